@@ -1,0 +1,41 @@
+# Finds nvcc, if there is one. Nothing links against CUDA: the kernels are embedded as a fat binary
+# and the driver is opened at run time, so one build starts on any machine.
+
+set(SUNDOG_HAVE_CUDA OFF)
+if(SUNDOG_CUDA)
+  find_program(SUNDOG_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin)
+  if(SUNDOG_NVCC)
+    get_filename_component(CUDAToolkit_ROOT ${SUNDOG_NVCC}/../.. ABSOLUTE)
+    find_package(CUDAToolkit 11.8 QUIET)
+    set(SUNDOG_HAVE_CUDA ${CUDAToolkit_FOUND})
+  endif()
+endif()
+if(NOT SUNDOG_HAVE_CUDA)
+  message(STATUS "No nvcc 11.8 or later, or SUNDOG_CUDA is off: building for CPUs only")
+  return()
+endif()
+
+if(NOT DEFINED SUNDOG_CUDA_ARCHITECTURES)
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capabilities ERROR_QUIET TIMEOUT 20)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+  string(REPLACE "." "" capabilities "${capabilities}")
+  list(REMOVE_DUPLICATES capabilities)
+  if(NOT capabilities)
+    set(capabilities 90)
+  endif()
+  set(SUNDOG_CUDA_ARCHITECTURES "${capabilities}" CACHE STRING
+      "GPUs to build machine code for, as in 80;90. Others compile the embedded PTX at first use.")
+endif()
+
+# One PTX, for the oldest GPU that both Sundog and this toolkit support, serves every target.
+if(CUDAToolkit_VERSION VERSION_LESS 13)
+  set(oldest compute_70)
+else()
+  set(oldest compute_75)
+endif()
+set(SUNDOG_GENCODE -gencode=arch=${oldest},code=${oldest})
+foreach(architecture IN LISTS SUNDOG_CUDA_ARCHITECTURES)
+  list(APPEND SUNDOG_GENCODE -gencode=arch=${oldest},code=sm_${architecture})
+endforeach()
+message(STATUS "CUDA ${CUDAToolkit_VERSION}: machine code for sm ${SUNDOG_CUDA_ARCHITECTURES}")

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sundog::coll {
+
+enum class Algorithm : std::uint8_t {
+  kAuto,
+  kPackets,  // data travels through the team's mailboxes with its flags: one hop, any buffers
+  kDirect,   // each PE loads from and stores to its peers' buffers, between two meetings
+  kLeader,   // as kDirect, but one PE does the work of all: for a stream on a shared GPU
+};
+
+}  // namespace sundog::coll

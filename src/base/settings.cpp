@@ -1,0 +1,141 @@
+#include "base/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace sundog {
+namespace {
+
+constexpr std::string_view kSwitchForms = "on|off";
+constexpr std::string_view kSizeForms = "a size such as 4096, 64K, 1.5G or 512MiB";
+constexpr std::string_view kSecondsForms = "a positive number of seconds";
+
+[[noreturn]] void reject(std::string_view name, std::string_view text, std::string_view forms) {
+  fail(Cause::kArgument, "{}=\"{}\" is malformed; set it to {}", name, text, forms);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  return lower;
+}
+
+// The position of `text` among `choices`, which bars separate.
+std::optional<int> find_choice(std::string_view text, std::string_view choices) {
+  const std::string wanted = lower_case(text);
+  for (int index = 0;; index++) {
+    const std::size_t bar = choices.find('|');
+    if (choices.substr(0, bar) == wanted) return index;
+    if (bar == std::string_view::npos) return std::nullopt;
+    choices.remove_prefix(bar + 1);
+  }
+}
+
+// Removes a finite number that is not negative from the front of `text`.
+std::optional<double> take_number(std::string_view& text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || !std::isfinite(value) || value < 0) return std::nullopt;
+  text.remove_prefix(end - text.data());
+  return value;
+}
+
+struct Row {
+  const char* name;
+  std::string_view forms;
+  void (*store)(Settings&, const Row&, std::string_view text);
+  const char* meaning;
+};
+
+// The row's forms list the enumerators in order.
+template <auto Field>
+void store_choice(Settings& settings, const Row& row, std::string_view text) {
+  const std::optional<int> index = find_choice(text, row.forms);
+  if (!index) reject(row.name, text, row.forms);
+  settings.*Field = static_cast<std::remove_reference_t<decltype(settings.*Field)>>(*index);
+}
+
+template <auto Field, auto Parse>
+void store(Settings& settings, const Row& row, std::string_view text) {
+  settings.*Field = Parse(row.name, text);
+}
+
+constexpr std::array kRows{
+    Row{"SUNDOG_HEAP", "auto|host|gpu", store_choice<&Settings::heap>,
+        "Where the NVSHMEM heap lives. auto: on the GPUs if any PE has a CUDA context."},
+    Row{"SUNDOG_HEAP_SIZE", "SIZE", store<&Settings::heap_size, parse_size>,
+        "The most that a PE's heap may grow to. Default: as much as memory allows."},
+    Row{"SUNDOG_ALGORITHM", "auto|packets|direct|leader", store_choice<&Settings::algorithm>,
+        "Use this algorithm for every collective that it can serve."},
+    Row{"SUNDOG_SIMD", "auto|baseline|avx2|avx512", store_choice<&Settings::simd>,
+        "The widest instructions that CPU reductions may use."},
+    Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,
+        "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
+    Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,
+        "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
+    Row{"SUNDOG_PIN", kSwitchForms, store<&Settings::pin, parse_switch>,
+        "Give each PE of `sundog run` cores of its own, if there are enough. Default: on."},
+    Row{"SUNDOG_START_TIMEOUT", "SECONDS", store<&Settings::start_timeout, parse_seconds>,
+        "How long start-up waits for an absent PE. Default: 300."},
+    Row{"SUNDOG_VERBOSE", kSwitchForms, store<&Settings::verbose, parse_switch>,
+        "Say what Sundog chose, and why. Default: off."},
+};
+
+}  // namespace
+
+std::optional<std::string_view> environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+bool parse_switch(std::string_view name, std::string_view text) {
+  if (find_choice(text, "1|on|yes|y|true|t")) return true;
+  if (find_choice(text, "0|off|no|n|false|f")) return false;
+  reject(name, text, "on or off (or 1, 0, true, false, yes, no)");
+}
+
+std::size_t parse_size(std::string_view name, std::string_view text) {
+  std::string_view suffix = text;
+  const std::optional<double> number = take_number(suffix);
+  std::optional<int> power = find_choice(suffix, "|k|m|g|t");
+  if (!power) power = find_choice(suffix, "b|kb|mb|gb|tb");
+  if (!power) power = find_choice(suffix, "b|kib|mib|gib|tib");
+  if (!number || !power) reject(name, text, kSizeForms);
+  const double bytes = std::ceil(std::ldexp(*number, 10 * *power));
+  if (bytes >= 0x1p62) reject(name, text, kSizeForms);
+  return static_cast<std::size_t>(bytes);
+}
+
+std::chrono::milliseconds parse_seconds(std::string_view name, std::string_view text) {
+  std::string_view rest = text;
+  const std::optional<double> seconds = take_number(rest);
+  if (!seconds || !rest.empty() || *seconds == 0 || *seconds > 1e9) {
+    reject(name, text, kSecondsForms);
+  }
+  return std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(*seconds));
+}
+
+Settings Settings::from_environment() {
+  Settings settings;
+  for (const Row& row : kRows) {
+    if (const auto text = environment(row.name)) row.store(settings, row, *text);
+  }
+  return settings;
+}
+
+std::string Settings::help() {
+  std::string text;
+  for (const Row& row : kRows) {
+    text += fmt::format("  {}={}\n      {}\n", row.name, row.forms, row.meaning);
+  }
+  return text;
+}
+
+}  // namespace sundog

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "sundog/coll/algorithm.h"
+
+namespace sundog {
+
+enum class HeapKind { kAuto, kHost, kGpu };
+enum class Simd { kAuto, kBaseline, kAvx2, kAvx512 };
+
+// The SUNDOG_* environment variables. The table in settings.cpp names and explains each.
+struct Settings {
+  HeapKind heap = HeapKind::kAuto;
+  std::optional<std::size_t> heap_size;
+  coll::Algorithm algorithm = coll::Algorithm::kAuto;
+  Simd simd = Simd::kAuto;
+  bool force_multi_gpu = false;
+  bool mps = true;
+  bool pin = true;
+  bool verbose = false;
+  std::chrono::milliseconds start_timeout = std::chrono::minutes(5);
+
+  // Throws for a malformed value, naming the variable and the forms that it accepts.
+  static Settings from_environment();
+
+  // Every variable with its forms and meaning, for `sundog --help`.
+  static std::string help();
+};
+
+// The value of an environment variable, unless it is unset or empty.
+std::optional<std::string_view> environment(const char* name);
+
+// Readers for the value `text` of the setting `name`. They throw if it is malformed.
+bool parse_switch(std::string_view name, std::string_view text);
+std::size_t parse_size(std::string_view name, std::string_view text);
+std::chrono::milliseconds parse_seconds(std::string_view name, std::string_view text);
+
+}  // namespace sundog

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string_view>
+
+#include "boot/rendezvous.h"
+
+namespace sundog::boot {
+
+// Whatever started this process. All that Sundog asks of it is a rank, and one ticket passed round.
+class Launcher {
+ public:
+  virtual ~Launcher() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  // Collective. Returns rank 0's ticket on every rank, and may be called again for another world.
+  virtual Ticket broadcast(const Ticket& ticket, std::chrono::milliseconds timeout) = 0;
+};
+
+// The launcher that the environment announces: the program's MPI if it is initialised, else PMI-1,
+// else PMIx. A process that nothing launched is a job of one. The connection belongs to the
+// process, and is closed properly when that exits.
+std::shared_ptr<Launcher> find_launcher();
+
+// The ranks of one communicator of the program's MPI. `communicator` is the address of an MPI_Comm,
+// or null for MPI_COMM_WORLD.
+std::shared_ptr<Launcher> mpi_launcher(const void* communicator);
+
+}  // namespace sundog::boot

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sundog::boot {
+
+// Says where the PEs of one world meet, and holds the secret that admits them. It is plain data,
+// and serves as the unique id of NCCL and NVSHMEM.
+struct Ticket {
+  std::array<std::byte, 128> bytes{};
+};
+
+// Opens a meeting place for one world. A thread of this process serves it until all have met.
+Ticket open_rendezvous();
+
+// Hands in this PE's card and returns everyone's, by rank, once all `size` PEs have come. Throws on
+// every PE if one is absent at the timeout, dies, repeats a rank, or differs in size or version.
+std::vector<std::string> meet(const Ticket& ticket, int rank, int size, std::string_view card,
+                              std::chrono::milliseconds timeout);
+
+}  // namespace sundog::boot

@@ -1,0 +1,21 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_library(sundog_test_support STATIC support/process.cpp)
+target_include_directories(sundog_test_support PUBLIC .)
+target_link_libraries(sundog_test_support PUBLIC sundog_base GTest::gtest GTest::gmock)
+
+# A GoogleTest executable in tests/, whose cases CTest runs one by one.
+function(sundog_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "LABEL" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE sundog_test_support GTest::gtest_main ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+                       PROPERTIES TIMEOUT 300 LABELS "${arg_LABEL}")
+endfunction()
+
+add_subdirectory(boot)
+add_subdirectory(core)
+add_subdirectory(tools)
