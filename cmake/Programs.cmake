@@ -1,0 +1,58 @@
+# sundog_add_program(TARGET OUTPUT path SOURCES file... [SHARED] [LINK flag...])
+#
+# Builds .c, .cpp or .cu files as a user does, through `sundog cc`, into `path` under the build
+# tree. SHARED makes a library in place of a program. With a .cu file among the sources and no CUDA
+# toolkit it does nothing, so ask `if(TARGET ...)` before depending on such a program.
+function(sundog_add_program target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED" "OUTPUT" "SOURCES;LINK")
+  set(cc $<TARGET_FILE:sundog_command> cc)
+  set(host_flags ${SUNDOG_WARNINGS} ${SUNDOG_SANITIZER_FLAGS})
+  if(arg_SHARED)
+    list(APPEND host_flags -fPIC)
+    list(APPEND arg_LINK -shared)
+  endif()
+
+  if(arg_SOURCES MATCHES "\\.cu(;|$)")
+    if(NOT SUNDOG_HAVE_CUDA)
+      return()
+    endif()
+    list(APPEND cc --target gpu ${SUNDOG_GENCODE})
+    list(TRANSFORM host_flags REPLACE "," "\\\\,")  # nvcc splits these at bare commas
+    list(TRANSFORM host_flags PREPEND -Xcompiler=)
+    if(SUNDOG_WERROR)
+      list(APPEND host_flags -Werror=all-warnings)
+    endif()
+  else()
+    # Never built: it puts the sources in compile_commands.json, for clang-tidy and editors.
+    add_library(${target}_index OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
+    target_include_directories(${target}_index PRIVATE ${SUNDOG_HOME}/include)
+    set_target_properties(${target}_index PROPERTIES C_STANDARD 11 CXX_STANDARD 17)
+  endif()
+
+  set(objects "")
+  set(object_folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.objects)
+  foreach(source IN LISTS arg_SOURCES)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source FILENAME name)
+    set(object ${object_folder}/${name}.o)
+    # The oldest standards that the installed headers support.
+    set(standard -std=c++17)
+    if(source MATCHES "\\.c$")
+      set(standard -std=gnu11)
+    endif()
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
+      COMMAND ${CMAKE_COMMAND} -E make_directory ${object_folder}
+      COMMAND ${cc} ${standard} -O2 ${host_flags} -MD -MF ${object}.d -c ${source} -o ${object}
+      COMMENT "sundog cc ${name}" VERBATIM)
+    list(APPEND objects ${object})
+  endforeach()
+
+  set(output ${PROJECT_BINARY_DIR}/${arg_OUTPUT})
+  cmake_path(GET output PARENT_PATH output_folder)
+  add_custom_command(OUTPUT ${output} DEPENDS ${objects} sundog_command
+    COMMAND ${CMAKE_COMMAND} -E make_directory ${output_folder}
+    COMMAND ${cc} ${host_flags} ${objects} ${arg_LINK} -o ${output}
+    COMMENT "sundog cc -o ${arg_OUTPUT}" VERBATIM)
+  add_custom_target(${target} ALL DEPENDS ${output})
+  add_dependencies(${target} sundog_home sundog_command)
+endfunction()
