@@ -1,0 +1,22 @@
+add_library(sundog_boot STATIC
+  absence.cpp announcement.cpp connection.cpp courier.cpp host.cpp launcher.cpp listener.cpp
+  meeting.cpp mpi.cpp pmi.cpp protocol.cpp rendezvous.cpp roll_call.cpp socket.cpp wire.cpp)
+target_link_libraries(sundog_boot PUBLIC sundog_base)
+
+# A rendezvous thread or an exit handler may run this code after a dlclose.
+target_link_options(sundog_boot INTERFACE "LINKER:-z,nodelete")
+
+# Only PMIx's headers are needed here: the library is opened at run time.
+option(SUNDOG_PMIX "Support Open MPI's mpirun and srun --mpi=pmix if PMIx's headers are found" ON)
+find_package(PkgConfig QUIET)
+if(SUNDOG_PMIX AND PKG_CONFIG_FOUND)
+  pkg_check_modules(PMIX QUIET pmix>=3)
+endif()
+if(SUNDOG_PMIX AND PMIX_FOUND)
+  target_sources(sundog_boot PRIVATE pmix.cpp)
+  target_include_directories(sundog_boot SYSTEM PRIVATE ${PMIX_INCLUDE_DIRS})
+  set_target_properties(sundog_boot PROPERTIES SUNDOG_HAS_PMIX ON)
+else()
+  message(STATUS "No PMIx headers, or SUNDOG_PMIX is off: PMIx launchers will be refused")
+  target_sources(sundog_boot PRIVATE pmix_absent.cpp)
+endif()

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+// What launchers say in the environment, whether or not they offer a protocol.
+namespace sundog::boot {
+
+struct Announcement {
+  std::string_view launcher;
+  const char* variable;
+  int size;
+  std::string_view remedy;  // for when no protocol answers
+};
+
+// The value of a variable that a launcher sets to a rank or a count. Throws if it is neither.
+std::optional<int> announced_number(const char* variable);
+
+std::optional<Announcement> torchrun_announcement();
+std::optional<Announcement> pmi_announcement();
+
+// Nested launchers each leave their variables. This picks the one most likely to be innermost.
+std::optional<Announcement> announcement();
+
+// Refuses to be a job of one where more ranks were announced.
+void require_alone(const std::optional<Announcement>& announced);
+
+// Refuses a job that Hydra or srun says is spread over several hosts.
+void require_one_host(int size);
+
+}  // namespace sundog::boot

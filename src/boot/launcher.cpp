@@ -1,0 +1,108 @@
+#include "boot/launcher.h"
+
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "boot/announcement.h"
+#include "boot/connection.h"
+#include "boot/mpi.h"
+#include "boot/pmi.h"
+#include "boot/pmix.h"
+
+namespace sundog::boot {
+namespace {
+
+class Singleton final : public Launcher {
+ public:
+  std::string_view name() const override { return "none"; }
+  int rank() const override { return 0; }
+  int size() const override { return 1; }
+  Ticket broadcast(const Ticket& ticket, std::chrono::milliseconds) override { return ticket; }
+};
+
+// Whether the PMIx rank in the environment is this process's to use. Children inherit it, and a
+// server lets them in as that same rank, so the first process to look leaves a mark for them.
+bool claim_pmix_rank() {
+  constexpr const char* kMark = "SUNDOG_CLAIMED_PMIX_RANK";
+  const auto job = environment("PMIX_NAMESPACE");
+  const auto rank = environment("PMIX_RANK");
+  if (!job || !rank) return false;
+  const std::string identity = fmt::format("{} {}", *job, *rank);
+  if (environment(kMark) == identity) return false;
+  check_errno(setenv(kMark, identity.c_str(), 1), "set an environment variable");
+  return true;
+}
+
+void close_at_exit(Connection& connection) {
+  // After a failure, leaving without a word is what makes the launcher end the other PEs.
+  const auto close = [](int status, void* self) {
+    if ((status & 0xff) == 0) static_cast<Connection*>(self)->close();
+  };
+  if (on_exit(close, &connection) != 0) fail_errno("register an exit handler");
+}
+
+// What the launcher gave this process. Never destroyed, as exit handlers may still use it.
+class Inheritance {
+ public:
+  static Inheritance& get() {
+    static auto* const inheritance = new Inheritance;
+    return *inheritance;
+  }
+
+  // PMI-1 comes first: launchers close stray descriptors, so a live socket is the innermost one's,
+  // while PMIx's variables pass through any number of them.
+  std::shared_ptr<Launcher> launcher() {
+    if (pmi_) return pmi_;
+    if (!has_pmix_rank_) {
+      require_alone(announcement());
+      return std::make_shared<Singleton>();
+    }
+    const std::lock_guard lock(mutex_);
+    if (!pmix_) {
+      pmix_ = connect_pmix();
+      close_at_exit(*pmix_);
+    }
+    if (pmix_->size() == 1) require_alone(torchrun_announcement());
+    return pmix_;
+  }
+
+  // An MPI that does not know the launcher's protocol makes each process a world of its own.
+  void require_matching_mpi() const {
+    if (mpi_communicator(nullptr)->size() > 1 || (pmi_ && pmi_->size() == 1)) return;
+    const std::optional<Announcement> announced = pmi_ ? pmi_announcement() : announcement();
+    if (!announced || announced->size <= 1) return;
+    fail(Cause::kUsage,
+         "{} announces {} ranks ({}={}), but MPI_COMM_WORLD has one: the program's MPI does not "
+         "work with that launcher. Use the mpirun of the MPI that the program was built with, or "
+         "the --mpi option of srun that suits it",
+         announced->launcher, announced->size, announced->variable, announced->size);
+  }
+
+ private:
+  Inheritance() {
+    if (pmi_) close_at_exit(*pmi_);
+  }
+
+  const std::shared_ptr<Connection> pmi_ = claim_pmi();
+  const bool has_pmix_rank_ = claim_pmix_rank();
+  std::mutex mutex_;
+  std::shared_ptr<Connection> pmix_;
+};
+
+}  // namespace
+
+std::shared_ptr<Launcher> find_launcher() {
+  if (mpi_stage() == MpiStage::kRunning) return mpi_launcher(nullptr);
+  return Inheritance::get().launcher();
+}
+
+std::shared_ptr<Launcher> mpi_launcher(const void* communicator) {
+  Inheritance::get().require_matching_mpi();
+  return mpi_communicator(communicator);
+}
+
+}  // namespace sundog::boot

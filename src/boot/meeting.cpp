@@ -1,0 +1,171 @@
+#include "boot/meeting.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "boot/absence.h"
+#include "boot/protocol.h"
+
+namespace sundog::boot {
+namespace {
+
+// How long after the deadline a PE may take to read a reply that its socket cannot hold at once.
+constexpr std::chrono::seconds kTimeToRead(1);
+
+struct Guest {
+  Greeting greeting;
+  Descriptor connection;
+  pid_t process;
+};
+
+class Meeting {
+ public:
+  explicit Meeting(Listener listener) : listener_(std::move(listener)) {}
+
+  void hold() {
+    try {
+      const std::string cards = gather();
+      listener_.close();
+      dismiss(cards);
+    } catch (const Error& error) {
+      refuse(encode_refusal(error));
+    }
+  }
+
+ private:
+  // Returns the reply for a full house, or throws the reason why there will be none.
+  std::string gather() {
+    while (guests_.empty() || arrivals_ < size_) {
+      if (const Guest* guest = admit()) {
+        check(*guest);
+      } else if (Clock::now() >= deadline_) {
+        std::vector<bool> present(size_);
+        for (const auto& [rank, unused] : guests_) present[rank] = true;
+        throw Error(Cause::kPeer, absence_message(format_absent(present), size_, timeout_));
+      } else {
+        await_news();
+      }
+    }
+    std::vector<std::string_view> cards;
+    cards.reserve(guests_.size());
+    for (const auto& [rank, guest] : guests_) cards.emplace_back(guest.greeting.card);
+    return encode_cards(cards);
+  }
+
+  // Stays open for PEs that have yet to come, so that they too learn the cause.
+  void refuse(std::string_view refusal) {
+    for (;;) {
+      // Those at the door first: the reply to a guest of this process may be the end of it.
+      while (arrivals_ < size_ && try_to_admit()) {
+      }
+      const bool last_round = arrivals_ >= size_ || Clock::now() >= deadline_;
+      if (last_round) listener_.close();
+      dismiss(refusal);
+      if (last_round) return;
+      await_news();
+      admit();
+    }
+  }
+
+  // The next PE at the door, if any.
+  const Guest* admit() {
+    while (std::optional<Request> request = listener_.next()) {
+      std::optional<Greeting> greeting = decode_greeting(request->body);
+      if (!greeting) continue;
+      arrivals_++;
+      size_ = std::max(size_, greeting->size);
+      if (const Deadline own = deadline_after(greeting->timeout); own < deadline_) {
+        deadline_ = own;
+        timeout_ = greeting->timeout;
+      }
+      const int rank = greeting->rank;
+      Guest guest{std::move(*greeting), std::move(request->connection), request->sender};
+      return &guests_.emplace(rank, std::move(guest))->second;
+    }
+    return nullptr;
+  }
+
+  // Being out of descriptors may be the very cause to report, and dismissing guests frees some.
+  bool try_to_admit() {
+    try {
+      return admit() != nullptr;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  void check(const Guest& guest) const {
+    const Greeting& greeting = guest.greeting;
+    if (greeting.version != own_version()) {
+      fail(Cause::kUsage,
+           "PE {} runs Sundog {}, but the process that began the start-up runs {}; load the same "
+           "libsundog.so in all",
+           greeting.rank, greeting.version, own_version());
+    }
+    if (const Guest& first = guests_.lower_bound(greeting.rank)->second; &first != &guest) {
+      fail(Cause::kUsage,
+           "PE {} arrived twice, from processes {} and {}; give each PE a rank of its own",
+           greeting.rank, first.process, guest.process);
+    }
+    // Earlier guests agree with each other, so any one of them will do.
+    const Guest& lowest = guests_.begin()->second;
+    const Greeting& other = (&lowest != &guest ? lowest : guests_.rbegin()->second).greeting;
+    if (other.size != greeting.size) {
+      fail(Cause::kUsage, "PE {} expects {} PEs, but PE {} expects {}; give all the same number",
+           other.rank, other.size, greeting.rank, greeting.size);
+    }
+  }
+
+  // A guest has nothing more to say, so its socket is ready only if it has gone.
+  void await_news() const {
+    std::vector<pollfd> sockets = listener_.sockets();
+    const std::size_t first_guest = sockets.size();
+    for (const auto& [rank, guest] : guests_)
+      sockets.push_back({guest.connection.get(), POLLIN, 0});
+    if (!await_any(sockets, deadline_)) return;
+    for (std::size_t i = first_guest; const auto& [rank, guest] : guests_) {
+      if (sockets[i++].revents == 0) continue;
+      fail(Cause::kPeer,
+           "PE {} (process {}) died while waiting for the others to start; look for an earlier "
+           "message from it or from the launcher",
+           rank, guest.process);
+    }
+  }
+
+  // Guests of this process come last, as one may end the process as soon as it has its reply. What
+  // has been sent by then can still be read.
+  void dismiss(std::string_view reply) {
+    const pid_t self = getpid();
+    for (const bool local : {false, true}) {
+      for (auto& [rank, guest] : guests_) {
+        if ((guest.process == self) != local) continue;
+        std::string_view unsent = reply;
+        send_all(guest.connection.get(), unsent, std::max(deadline_, Clock::now() + kTimeToRead));
+        guest.connection = {};
+      }
+    }
+    guests_.clear();
+  }
+
+  Listener listener_;
+  std::multimap<int, Guest> guests_;  // by rank
+  int arrivals_ = 0;
+  int size_ = 0;                         // the largest that a guest gave
+  Deadline deadline_ = Deadline::max();  // the earliest that a guest gave
+  std::chrono::milliseconds timeout_{};  // from which that came
+};
+
+}  // namespace
+
+void hold_meeting(Listener listener) noexcept {
+  try {
+    Meeting(std::move(listener)).hold();
+  } catch (const std::exception& error) {
+    // No caller to throw to. The PEs see their connections close, and point to this message.
+    say(error.what());
+  }
+}
+
+}  // namespace sundog::boot

@@ -1,0 +1,167 @@
+#include "boot/pmi.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <optional>
+
+#include "base/error.h"
+#include "base/settings.h"
+#include "boot/absence.h"
+#include "boot/announcement.h"
+#include "boot/mpi.h"
+#include "boot/roll_call.h"
+#include "boot/socket.h"
+
+namespace sundog::boot {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr std::chrono::seconds kFinalizeTimeout(5);
+constexpr std::size_t kMaxLineBytes = 65536;
+
+// Tells a socket from whatever is given its number after it has been closed.
+std::optional<ino_t> socket_identity(int fd) {
+  struct stat status {};
+  if (fstat(fd, &status) != 0 || !S_ISSOCK(status.st_mode)) return std::nullopt;
+  return status.st_ino;
+}
+
+// The value of `key` in a line such as "cmd=get_result rc=0 value=1f".
+std::optional<std::string_view> field(std::string_view line, std::string_view key) {
+  while (!line.empty()) {
+    const std::string_view word = line.substr(0, line.find(' '));
+    if (word.starts_with(key) && word.substr(key.size()).starts_with('=')) {
+      return word.substr(key.size() + 1);
+    }
+    line.remove_prefix(std::min(word.size() + 1, line.size()));
+  }
+  return std::nullopt;
+}
+
+class Pmi final : public Connection {
+ public:
+  Pmi(int fd, int rank, int size)
+      : fd_(fd), identity_(socket_identity(fd)), rank_(rank), size_(size) {}
+
+  std::string_view name() const override { return "PMI-1"; }
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+ private:
+  std::string exchange(const std::string& key, const std::string& value,
+                       milliseconds timeout) override {
+    if (size_ == 1) return value;
+    if (socket_identity(fd_) != identity_ || mpi_use_of_pmi() == MpiStage::kFinalized) {
+      fail(Cause::kUsage,
+           "the connection to the launcher (PMI_FD={}) has been closed, as MPI_Finalize does; "
+           "initialise Sundog before that",
+           fd_);
+    }
+    if (store_.empty()) open(timeout);
+    if (rank_ == 0) {
+      ask(fmt::format("put kvsname={} key={} value={}", store_, key, value), "put_result", timeout);
+    }
+    // Without the barrier, absent PEs are left for the rendezvous to name.
+    if (!gets_wait_) barrier(key, timeout);
+    if (rank_ == 0) return value;
+
+    send(fmt::format("get kvsname={} key={}", store_, key), timeout);
+    const std::optional<std::string> reply = receive("get_result", deadline_after(timeout));
+    if (!reply) throw Error(Cause::kPeer, absence_message("PE 0", size_, timeout));
+    return std::string(field(*reply, "value").value_or(""));
+  }
+
+  void finalize() override {
+    // Once MPICH has joined the conversation, it is for MPI_Finalize to end it.
+    if (store_.empty() || socket_identity(fd_) != identity_) return;
+    if (mpi_use_of_pmi() != MpiStage::kUnused) return;
+    ask("finalize", "finalize_ack", kFinalizeTimeout);
+  }
+
+  void open(milliseconds timeout) {
+    if (!environment("SUNDOG_JOB")) require_one_host(size_);
+    ask("init pmi_version=1 pmi_subversion=1", "response_to_init", timeout);
+    const std::string reply = ask("get_my_kvsname", "my_kvsname", timeout);
+    store_ = field(reply, "kvsname").value_or("");
+    gets_wait_ = environment("SUNDOG_JOB").has_value();
+  }
+
+  void barrier(std::string_view key, milliseconds timeout) {
+    const RollCall roll_call(fmt::format("{} {}", store_, key), rank_, size_);
+    send("barrier_in", timeout);
+    roll_call.await(timeout,
+                    [&](Deadline until) { return receive("barrier_out", until).has_value(); });
+  }
+
+  std::string ask(std::string_view command, std::string_view expected, milliseconds timeout) {
+    send(command, timeout);
+    std::optional<std::string> reply = receive(expected, deadline_after(timeout));
+    if (!reply) fail_silent(timeout);
+    return std::move(*reply);
+  }
+
+  void send(std::string_view command, milliseconds timeout) const {
+    const std::string line = fmt::format("cmd={}\n", command);
+    std::string_view unsent = line;
+    const Transfer transfer = send_all(fd_, unsent, deadline_after(timeout));
+    if (transfer == Transfer::kHungUp) fail_hung_up();
+    if (transfer == Transfer::kTimedOut) fail_silent(timeout);
+  }
+
+  // The next line, which must report the success of `expected`, or nothing by the deadline.
+  std::optional<std::string> receive(std::string_view expected, Deadline deadline) {
+    while (inbox_.find('\n') == std::string::npos && inbox_.size() < kMaxLineBytes) {
+      const Transfer transfer = receive_some(fd_, inbox_, deadline);
+      if (transfer == Transfer::kHungUp) fail_hung_up();
+      if (transfer == Transfer::kTimedOut) return std::nullopt;
+    }
+    std::string line = inbox_.substr(0, inbox_.find('\n'));
+    inbox_.erase(0, line.size() + 1);
+    if (field(line, "cmd") != expected || field(line, "rc").value_or("0") != "0") {
+      fail(Cause::kSystem,
+           "the launcher (PMI_FD={}) said \"{:.200}\" where a successful {} was due; look for a "
+           "message from it, or try another, such as `sundog run`",
+           fd_, line, expected);
+    }
+    return line;
+  }
+
+  [[noreturn]] void fail_hung_up() const {
+    fail(Cause::kSystem, "the launcher (PMI_FD={}) hung up; look for a message from it", fd_);
+  }
+
+  [[noreturn]] void fail_silent(milliseconds timeout) const {
+    fail(Cause::kSystem,
+         "the launcher (PMI_FD={}) did not answer within {}; see whether it is stopped", fd_,
+         format_seconds(timeout));
+  }
+
+  const int fd_;  // never closed here, since MPI_Init may yet want it
+  const std::optional<ino_t> identity_;
+  const int rank_;
+  const int size_;
+  std::string store_;       // the name of the job's key-value store, once the conversation is open
+  bool gets_wait_ = false;  // `sundog run` holds back its answer to a get until the key is put
+  std::string inbox_;
+};
+
+}  // namespace
+
+std::shared_ptr<Connection> claim_pmi() {
+  const std::optional<int> fd = announced_number("PMI_FD");
+  // A descriptor that closes on exec was opened here, and only happens to have that number.
+  if (!fd || !socket_identity(*fd) || fcntl(*fd, F_GETFD) != 0) return nullptr;
+  const std::optional<int> rank = announced_number("PMI_RANK");
+  const std::optional<int> size = announced_number("PMI_SIZE");
+  if (!rank || !size || *rank >= *size) {
+    fail(Cause::kArgument,
+         "PMI_RANK=\"{}\" is not a rank of PMI_SIZE=\"{}\"; leave both for the launcher to set",
+         environment("PMI_RANK").value_or(""), environment("PMI_SIZE").value_or(""));
+  }
+  check_errno(fcntl(*fd, F_SETFD, FD_CLOEXEC), "keep PMI_FD from child processes");
+  return std::make_shared<Pmi>(*fd, *rank, *size);
+}
+
+}  // namespace sundog::boot

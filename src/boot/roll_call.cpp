@@ -1,0 +1,48 @@
+#include "boot/roll_call.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "boot/absence.h"
+
+namespace sundog::boot {
+
+RollCall::RollCall(std::string_view barrier, int rank, int size)
+    : barrier_(std::hash<std::string_view>()(barrier)),
+      rank_(rank),
+      size_(size),
+      answer_(unix_socket(SOCK_DGRAM)) {
+  // A name that is taken already answers the roll just as well.
+  bind_to(answer_, name_of(rank));
+}
+
+void RollCall::await(std::chrono::milliseconds timeout,
+                     const std::function<bool(Deadline)>& released) const {
+  const Deadline deadline = deadline_after(timeout);
+  // Not only at the end, when the PEs that came first have given up and gone.
+  const auto interval = std::min<std::chrono::milliseconds>(timeout / 8, std::chrono::seconds(1));
+  std::vector<bool> present(size_);
+  present[rank_] = true;
+  do {
+    if (released(std::min(deadline, Clock::now() + interval))) return;
+    const Descriptor caller = unix_socket(SOCK_DGRAM);
+    for (int rank = 0; rank < size_; rank++) {
+      if (!present[rank]) present[rank] = connect_to(caller, name_of(rank));
+    }
+  } while (Clock::now() < deadline);
+
+  if (std::count(present.begin(), present.end(), true) == size_) {
+    fail(Cause::kSystem,
+         "all {} PEs reached the launcher's barrier, but it did not release them within {}; look "
+         "for a message from the launcher",
+         size_, format_seconds(timeout));
+  }
+  throw Error(Cause::kPeer, absence_message(format_absent(present), size_, timeout));
+}
+
+std::string RollCall::name_of(int rank) const {
+  return fmt::format("sundog-roll-{:x}-{}", barrier_, rank);
+}
+
+}  // namespace sundog::boot

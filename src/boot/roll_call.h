@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "base/descriptor.h"
+#include "boot/socket.h"
+
+namespace sundog::boot {
+
+// Finds out who is missing from a launcher's barrier, which no launcher will say. While a PE waits
+// it holds a socket named for the barrier and its rank. The names serve only the error message.
+class RollCall {
+ public:
+  // `barrier` must be the same on all PEs, and unlike that of any other barrier on this host.
+  RollCall(std::string_view barrier, int rank, int size);
+
+  // Calls `released`, which may sleep until the time that it is given, until it returns true.
+  // Throws at the timeout, naming the PEs that were never seen.
+  void await(std::chrono::milliseconds timeout,
+             const std::function<bool(Deadline)>& released) const;
+
+ private:
+  std::string name_of(int rank) const;
+
+  std::size_t barrier_;
+  int rank_;
+  int size_;
+  Descriptor answer_;
+};
+
+}  // namespace sundog::boot
