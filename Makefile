@@ -1,0 +1,46 @@
+# A thin front over CMakePresets.json. Each goal installs the packages that it needs.
+#
+#   make          build build/bin/sundog and its libraries
+#   make demo     solve a 2-D Jacobi problem on 4 PEs, on the GPU if there is one
+#   make test     build and run the tests; PRESET=asan or PRESET=tsan runs them under sanitizers
+#   make lint     check formatting, and run clang-tidy and the script linters
+#   make clean    remove the presets' build folders
+#
+# CMAKE_FLAGS goes to the configure step, as in `make CMAKE_FLAGS=-DSUNDOG_CUDA=OFF`.
+
+PRESET ?= default
+JOBS ?= $(shell nproc)
+
+# The shell looks for Ninja, since it may have been installed one line earlier.
+CONFIGURE = CMAKE_GENERATOR="$${CMAKE_GENERATOR:-$$(command -v ninja >/dev/null && echo Ninja)}" \
+            cmake --preset $(PRESET) $(CMAKE_FLAGS)
+BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS)
+
+.PHONY: all demo test lint clean
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	@$(CONFIGURE)
+	@$(BUILD) --target sundog_command sundog_home
+
+demo:
+	@scripts/install-packages build
+	@$(CONFIGURE)
+	@$(BUILD) --target demo
+
+test:
+	@scripts/install-packages build test
+	@$(CONFIGURE) -DSUNDOG_TESTS=ON
+	@$(BUILD)
+	@ctest --preset $(PRESET)
+
+lint: override PRESET = default
+lint:
+	@scripts/install-packages build test lint
+	@$(CONFIGURE) -DSUNDOG_TESTS=ON
+	@$(BUILD) --target sundog_home
+	@scripts/lint build
+
+clean:
+	rm -rf build build-asan build-tsan
