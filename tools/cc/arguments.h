@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "common/shell.h"
+
+namespace sundog::tools {
+
+// In rising order: the compiler of each can link the ones before it.
+enum class Language { kC, kCxx, kCuda };
+
+// What a compiler's arguments ask for, as far as `sundog cc` needs to know.
+struct Request {
+  struct Input {
+    std::size_t position;  // among the arguments
+    Language language;
+    bool is_source;
+    bool language_is_named;  // by -x
+  };
+
+  explicit Request(const Words& arguments);
+
+  std::vector<Input> inputs;
+  bool links = true;
+  bool names_standard = false;
+  bool names_architecture = false;
+  bool names_host_compiler = false;
+};
+
+}  // namespace sundog::tools

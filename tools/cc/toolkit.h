@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "common/shell.h"
+
+namespace sundog::tools {
+
+// A CUDA toolkit.
+class Toolkit {
+ public:
+  // The one whose nvcc is SUNDOG_NVCC, or on the PATH, or under CUDA_HOME, CUDA_PATH or, if neither
+  // is set, /usr/local/cuda.
+  static std::optional<Toolkit> find();
+
+  const std::filesystem::path& nvcc() const { return nvcc_; }
+
+  // What a host compiler needs in order to use the CUDA runtime. The runtime is linked statically,
+  // so a program that does not call it is unchanged.
+  Words host_compile_flags() const;
+  Words host_link_flags() const;
+
+ private:
+  explicit Toolkit(std::filesystem::path nvcc);
+
+  std::optional<std::filesystem::path> folder_with(const char* file) const;
+
+  std::filesystem::path nvcc_;
+};
+
+}  // namespace sundog::tools

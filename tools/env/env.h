@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace sundog::tools {
+
+// `sundog env`: lines for a POSIX shell that point existing builds and programs at Sundog.
+// Evaluating them twice changes nothing more.
+std::string environment_script();
+
+}  // namespace sundog::tools

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+
+#include "common/shell.h"
+
+namespace sundog::tools {
+
+struct RunOptions {
+  int pes = 1;
+  std::optional<std::chrono::milliseconds> timeout;
+  Words command;
+};
+
+// Reads the value `text` of the option `name` as a number of PEs. Throws if it is none.
+int parse_pes(std::string_view name, std::string_view text);
+
+// `sundog run`. Returns the job's exit status.
+int run(const RunOptions& options);
+
+}  // namespace sundog::tools
