@@ -76,6 +76,8 @@ std::optional<Announcement> announcement() {
   return std::nullopt;
 }
 
+bool srun_serves_pmi() { return in_srun_step() && !environment("MPI_LOCALNRANKS"); }
+
 void require_alone(const std::optional<Announcement>& announced) {
   if (!announced || announced->size <= 1) return;
   fail(Cause::kUsage,

@@ -22,6 +22,9 @@ std::optional<Announcement> pmi_announcement();
 // Nested launchers each leave their variables. This picks the one most likely to be innermost.
 std::optional<Announcement> announcement();
 
+// Whether PMI_FD leads to Slurm, and not to a Hydra that runs inside one of its steps.
+bool srun_serves_pmi();
+
 // Refuses to be a job of one where more ranks were announced.
 void require_alone(const std::optional<Announcement>& announced);
 

@@ -58,7 +58,11 @@ class Inheritance {
   std::shared_ptr<Launcher> launcher() {
     if (pmi_) return pmi_;
     if (!has_pmix_rank_) {
-      require_alone(announcement());
+      std::optional<Announcement> announced = announcement();
+      if (announced && mpi_use_of_pmi() == MpiStage::kFinalized) {
+        announced->remedy = "initialise Sundog before MPI_Finalize, which closes that way";
+      }
+      require_alone(announced);
       return std::make_shared<Singleton>();
     }
     const std::lock_guard lock(mutex_);

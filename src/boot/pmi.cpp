@@ -10,6 +10,7 @@
 #include "boot/absence.h"
 #include "boot/announcement.h"
 #include "boot/mpi.h"
+#include "boot/pmi_relay.h"
 #include "boot/roll_call.h"
 #include "boot/socket.h"
 
@@ -40,6 +41,8 @@ std::optional<std::string_view> field(std::string_view line, std::string_view ke
   return std::nullopt;
 }
 
+bool succeeded(std::string_view reply) { return field(reply, "rc").value_or("0") == "0"; }
+
 class Pmi final : public Connection {
  public:
   Pmi(int fd, int rank, int size)
@@ -63,13 +66,19 @@ class Pmi final : public Connection {
     if (rank_ == 0) {
       ask(fmt::format("put kvsname={} key={} value={}", store_, key, value), "put_result", timeout);
     }
-    // Without the barrier, absent PEs are left for the rendezvous to name.
-    if (!gets_wait_) barrier(key, timeout);
+    // `sundog run` holds a get until the key is put, and the rendezvous then names absent PEs.
+    if (!sundog_run_) barrier(key, timeout);
     if (rank_ == 0) return value;
 
     send(fmt::format("get kvsname={} key={}", store_, key), timeout);
     const std::optional<std::string> reply = receive("get_result", deadline_after(timeout));
     if (!reply) throw Error(Cause::kPeer, absence_message("PE 0", size_, timeout));
+    if (!succeeded(*reply)) {
+      fail(Cause::kPeer,
+           "PE 0 ended, or skipped this call, before it told the others where to meet; all {} PEs "
+           "must make this call",
+           size_);
+    }
     return std::string(field(*reply, "value").value_or(""));
   }
 
@@ -81,12 +90,20 @@ class Pmi final : public Connection {
   }
 
   void open(milliseconds timeout) {
-    if (!environment("SUNDOG_JOB")) require_one_host(size_);
-    ask("init pmi_version=1 pmi_subversion=1", "response_to_init", timeout);
+    std::string greeting = ask("init pmi_version=1 pmi_subversion=1", "response_to_init", timeout);
     const std::string reply = ask("get_my_kvsname", "my_kvsname", timeout);
     store_ = field(reply, "kvsname").value_or("");
-    gets_wait_ = environment("SUNDOG_JOB").has_value();
+    // The variable alone would also be found under another launcher that `sundog run` started.
+    sundog_run_ = store_ == fmt::format("sundog_{}", environment("SUNDOG_JOB").value_or(""));
+    if (sundog_run_) return;
+    require_one_host(size_);
+    if (srun_serves_pmi()) {
+      behind_relay_ = relay_second_init(fd_, std::move(greeting));
+      identity_ = socket_identity(fd_);
+    }
   }
+
+  int socket() const { return behind_relay_ ? behind_relay_.get() : fd_; }
 
   void barrier(std::string_view key, milliseconds timeout) {
     const RollCall roll_call(fmt::format("{} {}", store_, key), rank_, size_);
@@ -99,33 +116,36 @@ class Pmi final : public Connection {
     send(command, timeout);
     std::optional<std::string> reply = receive(expected, deadline_after(timeout));
     if (!reply) fail_silent(timeout);
+    if (!succeeded(*reply)) fail_unexpected(*reply, expected);
     return std::move(*reply);
   }
 
   void send(std::string_view command, milliseconds timeout) const {
     const std::string line = fmt::format("cmd={}\n", command);
     std::string_view unsent = line;
-    const Transfer transfer = send_all(fd_, unsent, deadline_after(timeout));
+    const Transfer transfer = send_all(socket(), unsent, deadline_after(timeout));
     if (transfer == Transfer::kHungUp) fail_hung_up();
     if (transfer == Transfer::kTimedOut) fail_silent(timeout);
   }
 
-  // The next line, which must report the success of `expected`, or nothing by the deadline.
+  // The next line, which must be of the kind `expected`, or nothing by the deadline.
   std::optional<std::string> receive(std::string_view expected, Deadline deadline) {
     while (inbox_.find('\n') == std::string::npos && inbox_.size() < kMaxLineBytes) {
-      const Transfer transfer = receive_some(fd_, inbox_, deadline);
+      const Transfer transfer = receive_some(socket(), inbox_, deadline);
       if (transfer == Transfer::kHungUp) fail_hung_up();
       if (transfer == Transfer::kTimedOut) return std::nullopt;
     }
     std::string line = inbox_.substr(0, inbox_.find('\n'));
     inbox_.erase(0, line.size() + 1);
-    if (field(line, "cmd") != expected || field(line, "rc").value_or("0") != "0") {
-      fail(Cause::kSystem,
-           "the launcher (PMI_FD={}) said \"{:.200}\" where a successful {} was due; look for a "
-           "message from it, or try another, such as `sundog run`",
-           fd_, line, expected);
-    }
+    if (field(line, "cmd") != expected) fail_unexpected(line, expected);
     return line;
+  }
+
+  [[noreturn]] void fail_unexpected(std::string_view line, std::string_view expected) const {
+    fail(Cause::kSystem,
+         "the launcher (PMI_FD={}) said \"{:.200}\" where a successful {} was due; look for a "
+         "message from it, or try another, such as `sundog run`",
+         fd_, line, expected);
   }
 
   [[noreturn]] void fail_hung_up() const {
@@ -139,11 +159,12 @@ class Pmi final : public Connection {
   }
 
   const int fd_;  // never closed here, since MPI_Init may yet want it
-  const std::optional<ino_t> identity_;
+  std::optional<ino_t> identity_;
+  Descriptor behind_relay_;  // the launcher's socket, if a relay has taken its place in fd_
   const int rank_;
   const int size_;
-  std::string store_;       // the name of the job's key-value store, once the conversation is open
-  bool gets_wait_ = false;  // `sundog run` holds back its answer to a get until the key is put
+  std::string store_;  // the name of the job's key-value store, once the conversation is open
+  bool sundog_run_ = false;
   std::string inbox_;
 };
 

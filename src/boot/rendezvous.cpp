@@ -3,12 +3,10 @@
 #include <pthread.h>
 
 #include <bit>
-#include <csignal>
-#include <system_error>
-#include <thread>
 
 #include "base/error.h"
 #include "boot/absence.h"
+#include "boot/detached.h"
 #include "boot/host.h"
 #include "boot/listener.h"
 #include "boot/meeting.h"
@@ -19,22 +17,6 @@ namespace {
 
 // The server keeps the time, as only it knows who is absent. A PE waits this much longer for it.
 constexpr std::chrono::seconds kGrace(3);
-
-// A new thread inherits this mask, so the program's signal handlers never run on it.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
-
- private:
-  sigset_t previous_{};
-};
 
 std::string greet(int rank, int size, std::string_view card, std::chrono::milliseconds timeout) {
   if (size < 1 || size > kMaxPes) {
@@ -56,14 +38,7 @@ std::string greet(int rank, int size, std::string_view card, std::chrono::millis
 Ticket open_rendezvous() {
   Listener listener;
   const Invitation invitation{.address = listener.address(), .host = this_host()};
-  try {
-    // The thread owns all that it touches, so the process may exit under it at any time.
-    const SignalsBlocked blocked;
-    std::thread(hold_meeting, std::move(listener)).detach();
-  } catch (const std::system_error& error) {
-    fail(Cause::kSystem, "cannot start a thread: {}; raise the limit on processes (ulimit -u)",
-         error.what());
-  }
+  start_detached(hold_meeting, std::move(listener));
   return std::bit_cast<Ticket>(invitation);
 }
 

@@ -1,0 +1,29 @@
+sundog_add_test(boot_test LABEL boot
+  SOURCES courier_test.cpp launcher_test.cpp pmi_test.cpp rendezvous_test.cpp support.cpp
+  LIBRARIES sundog_boot rapidcheck)
+add_dependencies(boot_test sundog_command)
+configure_file(with_slurm.sh ${PROJECT_BINARY_DIR}/tests/with_slurm.sh COPYONLY)
+
+get_target_property(has_pmix sundog_boot SUNDOG_HAS_PMIX)
+target_compile_definitions(boot_test PRIVATE SUNDOG_HAS_PMIX=$<BOOL:${has_pmix}>)
+
+function(add_probe name)
+  add_executable(${name} probe.cpp)
+  target_link_libraries(${name} PRIVATE sundog_boot ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  add_dependencies(boot_test ${name})
+endfunction()
+
+add_probe(boot_probe)
+
+# Not FindMPI, which finds one MPI where these tests want both.
+find_package(PkgConfig QUIET)
+foreach(mpi mpich ompi)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(${mpi} QUIET IMPORTED_TARGET ${mpi})
+  endif()
+  if(${mpi}_FOUND)
+    add_probe(boot_probe_${mpi} PkgConfig::${mpi})
+    target_compile_definitions(boot_probe_${mpi} PRIVATE PROBE_MPI MPICH_SKIP_MPICXX OMPI_SKIP_MPICXX)
+  endif()
+endforeach()
