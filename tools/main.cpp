@@ -64,6 +64,7 @@ Sorted sort_among_compiler_arguments(const Words& words) {
 int sundog_command(const Words& words) {
   CLI::App app("Builds and runs NVSHMEM, OpenSHMEM and NCCL programs.", "sundog");
   app.set_version_flag("--version", "sundog " SUNDOG_VERSION_STRING);
+  app.require_subcommand(0, 1);
 
   std::string target = "auto";
   CcOptions cc_options;

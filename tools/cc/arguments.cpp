@@ -82,8 +82,8 @@ Request::Request(const Words& arguments) {
         is_among(option, "-arch --gpu-architecture -code --gpu-code -gencode --generate-code");
     names_host_compiler |= is_among(option, "-ccbin --compiler-bindir");
   }
-  // Such as --version: libraries would turn the question into a link.
-  if (inputs.empty()) links = false;
+  // Such as --version: libraries would turn the question into a link. A bare --show shows them.
+  if (inputs.empty() && !arguments.empty()) links = false;
 }
 
 }  // namespace sundog::tools

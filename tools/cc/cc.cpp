@@ -26,8 +26,9 @@ Words search_flags(const fs::path& home, const Request& request) {
 Words face_libraries(const fs::path& home) {
   Words flags;
   for (const char* face : {"nvshmem_host", "sundog_shmem", "nccl"}) {
-    if (fs::exists(home / fmt::format("lib/lib{}.so", face)))
-      flags.push_back(fmt::format("-l{}", face));
+    // A missing face must not be made up for by a vendor's library of the same name.
+    if (!fs::exists(home / fmt::format("lib/lib{}.so", face))) continue;
+    flags.push_back(fmt::format("-l{}", face));
   }
   return flags;
 }
@@ -57,8 +58,9 @@ Words with_c_marked(Words arguments, const Request& request) {
   for (auto input = request.inputs.rbegin(); input != request.inputs.rend(); ++input) {
     if (input->language_is_named || !arguments[input->position].ends_with(".c")) continue;
     const auto position = static_cast<std::ptrdiff_t>(input->position);
-    if (input != request.inputs.rbegin())
+    if (input != request.inputs.rbegin()) {
       arguments.insert(arguments.begin() + position + 1, {"-x", "none"});
+    }
     arguments.insert(arguments.begin() + position, {"-x", "c"});
   }
   return arguments;
@@ -103,7 +105,10 @@ Words nvcc_command(const CcOptions& options, const Request& request, const Toolk
   }
   Words command{toolkit.nvcc(), "--forward-unknown-to-host-compiler"};
   if (!request.names_standard) command.emplace_back("-std=c++17");
-  if (!request.names_architecture && count_visible_gpus() > 0) command.emplace_back("-arch=native");
+  // Before CUDA 13, nvcc's default is too old for the device API. Every toolkit has sm_75.
+  if (!request.names_architecture) {
+    command.emplace_back(count_visible_gpus() > 0 ? "-arch=native" : "-arch=sm_75");
+  }
   if (!request.names_host_compiler && environment("SUNDOG_CXX")) {
     append(command, {"-ccbin", host_compiler(Language::kCxx)});
   }

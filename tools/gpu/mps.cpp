@@ -74,8 +74,9 @@ class Daemon {
     unsetenv("CUDA_VISIBLE_DEVICES");
     // The daemon looks for its server on the PATH.
     setenv("PATH", with_first("PATH", fs::absolute(control_).parent_path()).c_str(), 1);
-    if (const auto trouble = control({"-d"}, ""))
+    if (const auto trouble = control({"-d"}, "")) {
       fail(Cause::kGpu, "`{} -d` {}", kControl, *trouble);
+    }
     if (!await([&] { return fs::exists(folder_ / "control"); })) {
       fail(Cause::kGpu, "`{} -d` started no daemon", kControl);
     }

@@ -31,8 +31,13 @@ hwloc_topology_t topology_without_plugins() {
 
 Pinning::Pinning(int pes) : topology_(nullptr, hwloc_topology_destroy) {
   if (pes == 1 || surely_too_few_cpus(pes) || !discover()) return;
-  const int depth = hwloc_get_type_or_below_depth(topology_.get(), HWLOC_OBJ_CORE);
-  const auto cores = static_cast<int>(hwloc_get_nbobjs_by_depth(topology_.get(), depth));
+  const auto count_at = [&](int depth) {
+    return static_cast<int>(hwloc_get_nbobjs_by_depth(topology_.get(), depth));
+  };
+  int depth = hwloc_get_type_or_below_depth(topology_.get(), HWLOC_OBJ_CORE);
+  // A hardware thread each still keeps two spinning PEs from taking turns on one.
+  if (count_at(depth) < pes) depth = hwloc_get_type_depth(topology_.get(), HWLOC_OBJ_PU);
+  const int cores = count_at(depth);
   if (cores < pes) return;
   for (int pe = 0; pe < pes; pe++) {
     const Cpus& share = shares_.emplace_back(hwloc_bitmap_alloc(), hwloc_bitmap_free);

@@ -10,7 +10,7 @@ struct hwloc_bitmap_s;
 namespace sundog::tools {
 
 // Divides the cores that this process may use among PEs, neighbours to neighbours. With fewer
-// cores than PEs it pins nobody, since the scheduler then does better.
+// hardware threads than PEs it pins nobody, since the scheduler then does better.
 class Pinning {
  public:
   explicit Pinning(int pes);

@@ -22,6 +22,8 @@ std::string field(std::string_view request, std::string_view name) {
   return "";
 }
 
+bool is_sundogs(std::string_view key) { return key.starts_with("sundog"); }
+
 bool contains(const std::vector<int>& pes, int pe) {
   return std::ranges::find(pes, pe) != pes.end();
 }
@@ -60,6 +62,7 @@ void PmiServer::note_exit(int pe) {
   receive(pe);  // its last words may be a put or an abort
   exited_.push_back(pe);
   check_barrier();
+  check_start_up();
   if (pe != 0) return;
   for (const auto& [key, waiters] : std::exchange(awaited_, {})) {
     for (const int waiter : waiters) get(waiter, key);
@@ -83,6 +86,11 @@ void PmiServer::receive(int pe) {
 
 void PmiServer::handle(int pe, std::string_view request) {
   const std::string command = field(request, "cmd");
+  const std::string key = field(request, "key");
+  if (is_sundogs(key)) {
+    clients_[pe].start_ups++;
+    check_start_up();
+  }
   if (command == "init") {
     const int code = field(request, "pmi_version") == "1" ? 0 : -1;
     reply(pe, fmt::format("cmd=response_to_init pmi_version=1 pmi_subversion=1 rc={}", code));
@@ -95,9 +103,9 @@ void PmiServer::handle(int pe, std::string_view request) {
   } else if (command == "get_my_kvsname") {
     reply(pe, fmt::format("cmd=my_kvsname kvsname={}", job_name_));
   } else if (command == "put") {
-    put(pe, field(request, "key"), field(request, "value"));
+    put(pe, key, field(request, "value"));
   } else if (command == "get") {
-    get(pe, field(request, "key"));
+    get(pe, key);
   } else if (command == "barrier_in") {
     in_barrier_.push_back(pe);
     check_barrier();
@@ -144,7 +152,7 @@ void PmiServer::put(int pe, const std::string& key, std::string_view value) {
 void PmiServer::get(int pe, const std::string& key) {
   if (const auto found = values_.find(key); found != values_.end()) {
     reply(pe, fmt::format("cmd=get_result rc=0 msg=success value={}", found->second));
-  } else if (!key.starts_with("sundog")) {
+  } else if (!is_sundogs(key)) {
     reply(pe, "cmd=get_result rc=-1 msg=key_not_found value=unknown");
   } else if (contains(exited_, 0)) {
     reply(pe, "cmd=get_result rc=-1 msg=rank_0_has_exited value=unknown");
@@ -172,6 +180,15 @@ void PmiServer::check_barrier() {
     return end_job_({1, fmt::format("PE {} exited while PE {} waits for it in a PMI barrier; every "
                                     "PE must start up and shut down MPI",
                                     pe, in_barrier_[0])});
+  }
+}
+
+void PmiServer::check_start_up() {
+  for (const int pe : exited_) {
+    if (clients_[pe].start_ups >= clients_[0].start_ups) continue;
+    return end_job_({1, fmt::format("PE {} exited while the others wait for it to start up; every "
+                                    "PE must call nvshmem_init or shmem_init",
+                                    pe)});
   }
 }
 

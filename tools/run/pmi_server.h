@@ -15,7 +15,8 @@ namespace sundog::tools {
 // a table of keys and values, a barrier, and abort. It never blocks.
 //
 // One extension saves Sundog a barrier: a `get` of a key that begins with "sundog" waits until the
-// key has been put, or PE 0 has exited.
+// key has been put, or PE 0 has exited. Every other PE must get each such key that PE 0 puts, so
+// one that exits without doing so ends the job, which would otherwise wait for it.
 class PmiServer {
  public:
   PmiServer(int pes, std::string job_name, std::function<void(Verdict)> end_job);
@@ -33,6 +34,7 @@ class PmiServer {
   struct Client {
     Descriptor socket;
     std::string unread;
+    int start_ups = 0;  // how many of Sundog's keys it has put or asked for
   };
 
   void receive(int pe);
@@ -44,6 +46,7 @@ class PmiServer {
   void get(int pe, const std::string& key);
   void abort(int pe, std::string_view code);
   void check_barrier();
+  void check_start_up();
 
   std::string job_name_;
   std::function<void(Verdict)> end_job_;
