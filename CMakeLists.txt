@@ -19,6 +19,7 @@ add_subdirectory(src)
 add_subdirectory(api)
 add_subdirectory(tools)
 
+include(cmake/Packaging.cmake)
 include(cmake/Programs.cmake)
 if(SUNDOG_EXAMPLES OR SUNDOG_TESTS)
   add_subdirectory(examples)
