@@ -1,0 +1,144 @@
+// GPU sharing, against a mock of NVIDIA's MPS control program.
+
+#include <csignal>
+
+#include "tools/support.h"
+
+namespace sundog::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+using testing::StartsWith;
+
+// It logs requests to $MOCK/requests, and its daemon's id and folder to files beside that.
+constexpr const char* kControl = R"sh(#!/bin/sh
+control=$CUDA_MPS_PIPE_DIRECTORY/control
+request=${1:-$(cat)}
+echo "$request" >>"$MOCK/requests"
+case $request,$FAULT in
+  -d,refuses) echo "no driver" >&2; exit 1 ;;
+  -d,*)
+    setsid sleep 600 &
+    echo $! >"$MOCK/daemon"
+    printf %s "$CUDA_MPS_PIPE_DIRECTORY" >"$MOCK/folder"
+    printf %s "${CUDA_VISIBLE_DEVICES-all}" >"$MOCK/devices"
+    echo $! >"$control" ;;
+  quit,hangs) exec sleep 600 ;;
+  quit,*) kill "$(cat "$control")" ;;
+  get_server_list,stale) exit 1 ;;
+esac
+)sh";
+
+const std::string kReport = R"(echo "$CUDA_MPS_PIPE_DIRECTORY")";
+
+class Mps : public testing::Test {
+ protected:
+  Mps() { mock_.write("a bin/nvidia-cuda-mps-control", kControl); }
+
+  Command job(int pes, const std::string& script) const {
+    return script_job(pes, script, variables_);
+  }
+
+  std::string noted(const char* name) const { return read_file(mock_.path() / name); }
+  Words requests() const { return lines_of(noted("requests")); }
+
+  bool daemon_came_and_went() const {
+    const std::vector<pid_t> daemon = pids_in(noted("daemon"));
+    return daemon.size() == 1 && all_gone(daemon) && !fs::exists(noted("folder"));
+  }
+
+  const TemporaryFolder mock_;
+  // Always named, so that the machine's own daemon is never asked.
+  const std::string users_pipes_ = mock_.path() / "user's pipes";
+  Variables variables_{{"PATH", (mock_.path() / "a bin:/usr/bin:/bin").string()},
+                       {"CUDA_MPS_PIPE_DIRECTORY", users_pipes_},
+                       {"MOCK", mock_.path()},
+                       {"MOCK_GPUS", "1"}};
+};
+
+TEST_F(Mps, RunsForAJobThatSharesAGpu) {
+  const Outcome outcome =
+      run(job(2, R"sh(stat -c %a "$CUDA_MPS_PIPE_DIRECTORY" >&2; kill -0 $(cat "$MOCK/daemon") &&
+                    )sh" +
+                     kReport));
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_EQ(lines_of(outcome.out), Words(2, noted("folder")));
+  EXPECT_EQ(outcome.err, "700\n700\n");
+  EXPECT_THAT(requests(), ElementsAre("-d", "quit"));
+  EXPECT_TRUE(daemon_came_and_went());
+}
+
+TEST_F(Mps, IsLeftAloneWhereItCannotHelp) {
+  const std::vector<std::pair<int, Variables>> cases{
+      {1, {}},
+      {49, {}},
+      {2, {{"MOCK_GPUS", "0"}}},
+      {2, {{"MOCK_GPUS", "2"}}},
+      {2, {{"SUNDOG_MPS", "off"}}},
+      {2, {{"CUDA_VISIBLE_DEVICES", ""}}},
+      {2, {{"CUDA_VISIBLE_DEVICES", "-1"}}},
+  };
+  for (auto [pes, variables] : cases) {
+    variables.insert(variables_.begin(), variables_.end());
+    EXPECT_EQ(lines_of(run(script_job(pes, kReport, variables)).out), Words(pes, users_pipes_));
+  }
+  EXPECT_THAT(requests(), IsEmpty());
+}
+
+TEST_F(Mps, OnlyVisibleGpusCount) {
+  variables_["MOCK_GPUS"] = "4";
+  variables_["CUDA_VISIBLE_DEVICES"] = "2";
+  EXPECT_EQ(run(job(2, "echo $CUDA_VISIBLE_DEVICES")).out, "2\n2\n");
+  EXPECT_EQ(noted("devices"), "all");
+}
+
+TEST_F(Mps, ARunningDaemonIsUsedAndKept) {
+  mock_.write(users_pipes_ + "/control", "");
+  EXPECT_EQ(lines_of(run(job(2, kReport)).out), Words(2, users_pipes_));
+  EXPECT_THAT(requests(), ElementsAre("get_server_list"));
+}
+
+TEST_F(Mps, ADeadDaemonsFolderIsPassedOver) {
+  mock_.write(users_pipes_ + "/control", "");
+  variables_["FAULT"] = "stale";
+  EXPECT_TRUE(succeeded(run(job(2, "true"))));
+  EXPECT_THAT(requests(), ElementsAre("get_server_list", "-d", "quit"));
+  EXPECT_TRUE(fs::exists(users_pipes_ + "/control"));
+}
+
+TEST_F(Mps, AFailureToStartCostsOneWarning) {
+  variables_["FAULT"] = "refuses";
+  const Outcome outcome = run(job(2, kReport));
+  EXPECT_TRUE(failed(outcome, 0, "failed with status 1: no driver"));
+  EXPECT_THAT(lines_of(outcome.err), ElementsAre(StartsWith("sundog: warning:")));
+  EXPECT_EQ(lines_of(outcome.out), Words(2, users_pipes_));
+}
+
+TEST_F(Mps, StopsAfterAFailedJobEvenIfItWillNotQuit) {
+  variables_["FAULT"] = "hangs";
+  EXPECT_TRUE(failed(run(job(2, "exit 3")), 3, "exited with status 3"));
+  EXPECT_TRUE(daemon_came_and_went());
+}
+
+TEST_F(Mps, StopsWhenTheLauncherIsKilled) {
+  Process launcher(job(2, "echo $$; exec sleep 600"));
+  const std::vector<pid_t> pes = pids_in(launcher.await_lines(2));
+  ASSERT_THAT(pes, SizeIs(2));
+  kill(launcher.pid(), SIGKILL);
+  EXPECT_TRUE(eventually([&] { return daemon_came_and_went(); }));
+  EXPECT_TRUE(all_gone(pes));
+}
+
+TEST_F(Mps, RunsForAnotherLauncher) {
+  const MockInstallation sundog("sundog");
+  fs::copy_file(built("tests/mock_nvml/libnvidia-ml.so.1"), sundog.home + "/lib/libnccl.so.2");
+  const Outcome outcome = run(plain({sundog.command, "exec", "sh", "-c", kReport}, variables_));
+  EXPECT_EQ(outcome.out, noted("folder") + "\n");
+  EXPECT_TRUE(daemon_came_and_went());
+}
+
+}  // namespace
+}  // namespace sundog::test
