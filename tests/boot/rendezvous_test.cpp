@@ -299,7 +299,7 @@ TEST(Rendezvous, IsNotCrowdedOutByIdleConnections) {
 
 // Bytes that go wrong at any depth: in the secret, the length, or the greeting.
 std::string garbage_for(const Ticket& ticket) {
-  const std::string noise = *rc::gen::arbitrary<std::string>();
+  std::string noise = *rc::gen::arbitrary<std::string>();
   std::string greeting = encode_greeting({own_version(), 0, 2, kAmple, noise});
   const std::string request = request_for(ticket, greeting);
   switch (*rc::gen::inRange(0, 5)) {

@@ -19,7 +19,9 @@ printf '%s\n' "${0##*/}" "$@"
 exit "${STATUS:-0}"
 )";
 
-MATCHER_P(HasRun, words, "") { return !std::ranges::search(arg, words).empty(); }
+MATCHER_P(HasRun, words, "") {
+  return std::search(arg.begin(), arg.end(), words.begin(), words.end()) != arg.end();
+}
 
 class Cc : public testing::Test {
  protected:
