@@ -23,6 +23,8 @@ if(SUNDOG_SANITIZE)
       -fsanitize=${SUNDOG_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_options(${SUNDOG_SANITIZER_FLAGS})
   add_link_options(${SUNDOG_SANITIZER_FLAGS})
+  # ThreadSanitizer does not model fences. Only fence and quiet use them, not what it checks.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 find_package(Threads REQUIRED)

@@ -1,2 +1,15 @@
 add_subdirectory(base)
 add_subdirectory(boot)
+add_subdirectory(cuda)
+
+add_library(sundog SHARED
+  core/allocator.cpp core/describe.cpp core/health.cpp core/heap.cpp core/team.cpp core/world.cpp
+  host/host_memory.cpp host/reduce.cpp
+  runtime/ending.cpp runtime/host_caller.cpp runtime/job.cpp runtime/noticeboard.cpp
+  runtime/start.cpp runtime/team_table.cpp runtime/teams.cpp)
+# All of base and boot goes in, so that the faces share one copy.
+target_link_libraries(sundog PRIVATE sundog_cuda -Wl,--whole-archive sundog_boot sundog_base
+                                     -Wl,--no-whole-archive PUBLIC fmt::fmt Threads::Threads)
+target_include_directories(sundog PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+sundog_publish_library(sundog)
+sundog_publish_headers(sundog ${PROJECT_SOURCE_DIR}/include)

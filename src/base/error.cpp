@@ -13,7 +13,8 @@ void fail_errno(std::string_view action) {
   const int code = errno;
   const char* remedy = "";
   if (code == EMFILE) remedy = "; raise the limit on open files (ulimit -n)";
-  if (code == ENOMEM) remedy = "; free some memory, or raise the limit on address space (ulimit -v)";
+  if (code == ENOMEM)
+    remedy = "; free some memory, or raise the limit on address space (ulimit -v)";
   fail(Cause::kSystem, "cannot {}: {}{}", action, std::generic_category().message(code), remedy);
 }
 

@@ -28,6 +28,12 @@ class Error : public std::runtime_error {
   Cause cause_;
 };
 
+// A collective request that all of its PEs turn down alike. They stay in step, so the job goes on.
+class Refusal : public Error {
+ public:
+  explicit Refusal(const std::string& message) : Error(Cause::kArgument, message) {}
+};
+
 [[noreturn]] void throw_error(Cause cause, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>

@@ -1,18 +1,36 @@
 #include "base/log.h"
 
-#include <fmt/core.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cerrno>
 
-namespace sundog {
+#include "base/error.h"
 
-void say(std::string_view text) {
-  // Not through stdio: its lock may be held by the thread that is stuck.
+namespace sundog {
+namespace {
+
+std::atomic<int> narration = STDERR_FILENO;
+
+// Not through stdio: its lock may be held by the thread that is stuck.
+void write_line(int fd, std::string_view text) {
   const std::string line = fmt::format("sundog: {}\n", text);
-  while (write(STDERR_FILENO, line.data(), line.size()) < 0 && errno == EINTR) {
+  while (write(fd, line.data(), line.size()) < 0 && errno == EINTR) {
   }
+}
+
+}  // namespace
+
+void say(std::string_view text) { write_line(STDERR_FILENO, text); }
+
+void narrate(std::string_view text) { write_line(narration, text); }
+
+void narrate_to(const std::string& path) {
+  const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  const int old = narration.exchange(check_errno(fd, fmt::format("write to \"{}\"", path)));
+  if (old != STDERR_FILENO) close(old);
 }
 
 std::string format_bytes(std::size_t bytes) {

@@ -9,6 +9,10 @@ namespace sundog {
 // Writes "sundog: <text>" to stderr in one piece, so that lines of different PEs do not mix.
 void say(std::string_view text);
 
+// The same for an account of what Sundog chose, which goes to a file if one was named.
+void narrate(std::string_view text);
+void narrate_to(const std::string& path);
+
 // A size for people: "512 bytes", "1.5 GiB".
 std::string format_bytes(std::size_t bytes);
 

@@ -56,9 +56,8 @@ struct Row {
 // The row's forms list the enumerators in order.
 template <auto Field>
 void store_choice(Settings& settings, const Row& row, std::string_view text) {
-  const std::optional<int> index = find_choice(text, row.forms);
-  if (!index) reject(row.name, text, row.forms);
-  settings.*Field = static_cast<std::remove_reference_t<decltype(settings.*Field)>>(*index);
+  const int index = parse_choice(row.name, text, row.forms);
+  settings.*Field = static_cast<std::remove_reference_t<decltype(settings.*Field)>>(index);
 }
 
 template <auto Field, auto Parse>
@@ -99,6 +98,12 @@ bool parse_switch(std::string_view name, std::string_view text) {
   if (find_choice(text, "1|on|yes|y|true|t")) return true;
   if (find_choice(text, "0|off|no|n|false|f")) return false;
   reject(name, text, "on or off (or 1, 0, true, false, yes, no)");
+}
+
+int parse_choice(std::string_view name, std::string_view text, std::string_view choices) {
+  const std::optional<int> index = find_choice(text, choices);
+  if (!index) reject(name, text, choices);
+  return *index;
 }
 
 std::size_t parse_size(std::string_view name, std::string_view text) {

@@ -37,6 +37,8 @@ std::optional<std::string_view> environment(const char* name);
 
 // Readers for the value `text` of the setting `name`. They throw if it is malformed.
 bool parse_switch(std::string_view name, std::string_view text);
+// The position of the value among `choices`, which are in lower case with bars between them.
+int parse_choice(std::string_view name, std::string_view text, std::string_view choices);
 std::size_t parse_size(std::string_view name, std::string_view text);
 std::chrono::milliseconds parse_seconds(std::string_view name, std::string_view text);
 

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+// Code written for any group is compiled for the GPU by a CUDA compiler and for the CPU by any
+// other. It is always inlined into kernels, so that constant arguments prune it.
+#ifdef __CUDACC__
+#define SUNDOG_INLINE __device__ __forceinline__
+#define SUNDOG_ANYWHERE __host__ __device__ __forceinline__
+#else
+#define SUNDOG_INLINE inline
+#define SUNDOG_ANYWHERE inline
+#endif
+
+// SUNDOG_LAMBDA marks a large lambda: left as a call, it would put all that it captures in memory.
+#ifdef __CUDA_ARCH__
+#define SUNDOG_LAMBDA __attribute__((always_inline))
+#define SUNDOG_UNROLL _Pragma("unroll")
+#define SUNDOG_NO_UNROLL _Pragma("unroll 1")
+#else
+#define SUNDOG_LAMBDA
+#define SUNDOG_UNROLL
+#define SUNDOG_NO_UNROLL
+#endif
+
+namespace sundog::arch {
+
+template <class T>
+SUNDOG_ANYWHERE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+SUNDOG_INLINE constexpr T divide_up(T value, T divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+template <class T>
+SUNDOG_INLINE constexpr T round_up(T value, T multiple) {
+  return divide_up(value, multiple) * multiple;
+}
+
+SUNDOG_INLINE std::uintptr_t address_of(const void* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+// The bytes of `from` as a `To`, cut or padded with zeros. All of our targets are little-endian.
+template <class To, class From>
+SUNDOG_ANYWHERE To bits_as(const From& from) {
+  To to{};
+  memcpy(static_cast<void*>(&to), &from, lesser(sizeof to, sizeof from));
+  return to;
+}
+
+// Calls `use` with a zero of the unsigned type that has `width` bytes: 1, 2, 4 or 8.
+template <class Use>
+SUNDOG_INLINE auto with_word(std::size_t width, Use use) {
+  if (width == 8) return use(std::uint64_t{});
+  if (width == 4) return use(std::uint32_t{});
+  if (width == 2) return use(std::uint16_t{});
+  return use(std::uint8_t{});
+}
+
+}  // namespace sundog::arch

@@ -1,0 +1,128 @@
+// The group of one CPU thread.
+#pragma once
+
+#include <alloca.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "sundog/arch/fault.h"
+#include "sundog/arch/ordering.h"
+#include "sundog/arch/reduction.h"
+#include "sundog/arch/tuning.h"
+
+namespace sundog::arch {
+
+// What a CPU thread turns to when a wait drags on or a call is wrong.
+class Overseer {
+ public:
+  // Throws if the job has failed. Otherwise says whether `pe` has gone, and so will never answer.
+  virtual bool has_gone(int pe) const = 0;
+  [[noreturn]] virtual void fail_for_absence(int pe) const = 0;
+  [[noreturn]] virtual void fail(const Fault& fault) const = 0;
+
+ protected:
+  ~Overseer() = default;
+};
+
+// Reduces `bytes` from each of the sources, in their order, into every destination.
+using ReduceLoop = void (*)(Reduction reduction, char* const* dests, int dest_count,
+                            const char* const* sources, int source_count, std::size_t bytes);
+
+struct Cpu {
+  // Release and acquire are nearly free here, so one flag can cover a whole message.
+  static constexpr bool kFlagInData = false;
+  static constexpr std::size_t kPacketTraffic = kCpuPacketTraffic;
+  static constexpr std::size_t kMaxTile = std::size_t{1} << 62;
+  static constexpr Scope scope = Scope::kSystem;
+
+  const Overseer* overseer = nullptr;
+  ReduceLoop reduce_loop = nullptr;
+  bool crowded = false;  // there are more PEs than cores
+
+  static constexpr unsigned rank() { return 0; }
+  static constexpr unsigned size() { return 1; }
+  static constexpr void sync() {}
+
+  [[noreturn]] void fail(const Fault& fault) const {
+    overseer->fail(fault);
+    __builtin_unreachable();
+  }
+
+  // For a poll that found nothing, and that the program will probably repeat.
+  void give_way() const {
+    if (crowded) sched_yield();
+  }
+
+  // Differs from call to call, to take turns fairly.
+  static unsigned arbitrary() {
+    thread_local std::uint64_t state = 0;
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    return static_cast<unsigned>(state >> 33);
+  }
+
+  class Patience;
+};
+
+// Spins briefly, then yields, then sleeps. A put is a plain store and wakes nobody, so a sleeper
+// naps for a small part of the time that it has already waited.
+class Cpu::Patience {
+ public:
+  void pause(const Cpu& cpu, int pe) {
+    if (!cpu.crowded && spins_ < kSpins) {
+      spins_++;
+      return relax();
+    }
+    rest(*cpu.overseer, pe);
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr int kSpins = 256;
+  static constexpr Clock::duration kYieldFor = std::chrono::milliseconds(2);
+  static constexpr Clock::duration kLongestNap = std::chrono::milliseconds(5);
+
+  static void relax() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+
+  [[gnu::noinline]] void rest(const Overseer& overseer, int pe) {
+    // A peer may answer and then leave, so the caller gets one more look after it has gone.
+    if (gone_) overseer.fail_for_absence(pe);
+    gone_ = overseer.has_gone(pe);
+
+    const Clock::time_point now = Clock::now();
+    if (since_ == Clock::time_point()) since_ = now;
+    if (now - since_ < kYieldFor) {
+      sched_yield();
+    } else {
+      std::this_thread::sleep_for(std::min((now - since_) / 32, kLongestNap));
+    }
+  }
+
+  int spins_ = 0;
+  bool gone_ = false;
+  Clock::time_point since_;
+};
+
+inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t bytes) {
+  if (bytes != 0 && dest != source) std::memmove(dest, source, bytes);
+}
+
+template <class DestOf, class SourceOf>
+void reduce(const Cpu& cpu, Reduction reduction, int dest_count, DestOf dest_of, int source_count,
+            SourceOf source_of, std::size_t bytes) {
+  auto** dests = static_cast<char**>(alloca(dest_count * sizeof(char*)));
+  auto** sources = static_cast<const char**>(alloca(source_count * sizeof(char*)));
+  for (int i = 0; i < dest_count; i++) dests[i] = dest_of(i);
+  for (int i = 0; i < source_count; i++) sources[i] = source_of(i);
+  cpu.reduce_loop(reduction, dests, dest_count, sources, source_count, bytes);
+}
+
+}  // namespace sundog::arch

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+namespace sundog::arch {
+
+// What shared code can find wrong. The comments list the fault's values.
+enum class Problem : std::uint32_t {
+  kNoSuchPe,      // the PE, the number of PEs
+  kNoSuchRoot,    // the root, the size of the team
+  kNoSuchTeam,    // the handle
+  kNotSymmetric,  // the address, the bytes
+  kMisaligned,    // the address, the alignment
+  kComparison,    // the code
+  kSignalOp,      // the code
+  kMismatch,      // the peer, the call's number, our signature, the peer's
+  kGlobalExit,    // the status
+};
+
+// A kernel cannot format a message, so it hands these numbers to the host, which does.
+struct Fault {
+  Problem problem;
+  std::uint64_t values[6];
+};
+
+// Host memory that the GPU maps: how a PE and its kernels tell each other to stop.
+struct Alarm {
+  enum : std::uint32_t { kQuiet, kClaimed, kRaised };
+
+  std::uint32_t abort;  // set by the host: waiting kernels give up
+  std::uint32_t trap;   // whether a fault may take the CUDA context down with it
+  std::uint32_t state;  // of the two fields below
+  Fault fault;
+  char call[80];
+};
+
+}  // namespace sundog::arch

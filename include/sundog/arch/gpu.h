@@ -1,0 +1,107 @@
+// The groups of GPU threads that can make a call together: a thread, a warp or a block.
+#pragma once
+
+#include "sundog/arch/fault.h"
+#include "sundog/arch/ordering.h"
+#include "sundog/arch/tuning.h"
+
+namespace sundog::arch {
+
+// Ends the calling thread quietly. Barriers count a thread that has ended as arrived.
+[[noreturn]] SUNDOG_INLINE void end_thread() {
+#ifdef __CUDA_ARCH__
+  asm volatile("exit;");
+#endif
+  __builtin_unreachable();
+}
+
+// Hands a fault to the host. The first thread to fail writes it; the others wait for that, since
+// their trap would kill the writer.
+[[noreturn]] static __device__ __noinline__ void raise(Alarm* alarm, const char* call,
+                                                       Fault fault) {
+  constexpr Scope kHost = Scope::kSystem;
+  if (alarm == nullptr) {
+    __assert_fail(
+        "this GPU has no symmetric heap: call cudaSetDevice, then nvshmem_malloc or "
+        "nvshmem_barrier_all on the host, before a kernel communicates",
+        "sundog", 0, call);
+  }
+  if (fetch_update<std::uint32_t>(&alarm->state, Update::kCompareSwap, Alarm::kClaimed,
+                                  Alarm::kQuiet, kHost) == Alarm::kQuiet) {
+    alarm->fault = fault;
+    SUNDOG_NO_UNROLL
+    for (unsigned i = 0; i + 1 < sizeof alarm->call && call[i] != '\0'; i++) {
+      alarm->call[i] = call[i];
+    }
+    store_release<std::uint32_t>(&alarm->state, Alarm::kRaised, kHost);
+  }
+  while (load_acquire(&alarm->state, kHost) != Alarm::kRaised) {
+  }
+  if (alarm->trap != 0) __trap();
+  end_thread();
+}
+
+// What all three groups have in common.
+struct Gpu {
+  // A release waits for a round trip to the L2 cache, so small messages carry their own flags.
+  static constexpr bool kFlagInData = true;
+  static constexpr std::size_t kMaxTile = kGpuTile;
+
+  Alarm* alarm;
+  const char* call;
+  Scope scope;
+
+  [[noreturn]] SUNDOG_INLINE void fail(const Fault& fault) const { raise(alarm, call, fault); }
+
+  static SUNDOG_INLINE unsigned arbitrary() {
+    return static_cast<unsigned>(clock64()) * 2654435761U >> 8;
+  }
+
+  // Spins, and now and then looks at the alarm, which is far away in host memory.
+  class Patience {
+   public:
+    SUNDOG_INLINE void pause(const Gpu& gpu, int /*pe*/) {
+      if (++polls_ % kPollsPerLook != 0 || gpu.alarm == nullptr) return;
+      if (load_relaxed(&gpu.alarm->abort, Scope::kSystem) != 0) end_thread();
+    }
+
+   private:
+    static constexpr unsigned kPollsPerLook = 8192;
+    unsigned polls_ = 0;
+  };
+
+ protected:
+  static SUNDOG_INLINE unsigned index_in_block() {
+    return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  }
+  static SUNDOG_INLINE unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
+};
+
+struct Thread : Gpu {
+  static constexpr std::size_t kPacketTraffic = kThreadPacketTraffic;
+
+  static SUNDOG_INLINE unsigned rank() { return 0; }
+  static SUNDOG_INLINE unsigned size() { return 1; }
+  static SUNDOG_INLINE void sync() {}
+};
+
+struct Warp : Gpu {
+  static constexpr std::size_t kPacketTraffic = kWarpPacketTraffic;
+
+  static SUNDOG_INLINE unsigned rank() { return index_in_block() % 32; }
+  // A block's last warp may be short.
+  static SUNDOG_INLINE unsigned size() {
+    return lesser(32U, threads_in_block() - index_in_block() / 32 * 32);
+  }
+  static SUNDOG_INLINE void sync() { __syncwarp(); }
+};
+
+struct Block : Gpu {
+  static constexpr std::size_t kPacketTraffic = kBlockPacketTraffic;
+
+  static SUNDOG_INLINE unsigned rank() { return index_in_block(); }
+  static SUNDOG_INLINE unsigned size() { return threads_in_block(); }
+  static SUNDOG_INLINE void sync() { __syncthreads(); }
+};
+
+}  // namespace sundog::arch

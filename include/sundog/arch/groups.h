@@ -1,0 +1,17 @@
+// A group is the threads that make one call together. It has:
+//
+//   rank(), size(), sync()   as in CUDA's cooperative groups
+//   scope                    how far its releases and acquires must reach
+//   fail(fault)              how it reports a wrong call
+//   Patience                 how it passes the time in wait()
+//
+// and overloads of copy() and reduce(). This header brings the groups of the compiler in use.
+#pragma once
+
+#ifdef __CUDACC__
+#include "sundog/arch/gpu.h"
+#include "sundog/arch/gpu_loops.h"
+#else
+#include "sundog/arch/cpu.h"
+#endif
+#include "sundog/arch/wait.h"

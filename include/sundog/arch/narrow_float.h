@@ -1,0 +1,79 @@
+// The 16-bit floating-point formats, with no need for a CUDA toolkit. Both round to nearest even,
+// and give the same bits on a CPU and a GPU. The CPU's forms have no branches, so they vectorise.
+#pragma once
+
+#include "sundog/arch/compiler.h"
+
+namespace sundog::arch {
+
+constexpr std::uint32_t kFloatSign = 0x8000'0000;
+constexpr std::uint32_t kFloatInfinity = 0x7f80'0000;
+constexpr std::uint32_t kNarrowNan = 0x7fff;
+
+// The upper half of a float.
+struct Bfloat16 {
+  std::uint16_t bits;
+
+  Bfloat16() = default;
+
+  explicit SUNDOG_INLINE Bfloat16(float value) {
+    const auto wide = bits_as<std::uint32_t>(value);
+    const std::uint32_t rounded = (wide + 0x7fff + ((wide >> 16) & 1)) >> 16;
+    bits = static_cast<std::uint16_t>((wide & ~kFloatSign) > kFloatInfinity ? kNarrowNan : rounded);
+  }
+
+  explicit SUNDOG_INLINE operator float() const {
+    return bits_as<float>(std::uint32_t{bits} << 16);
+  }
+};
+
+// IEEE 754 binary16.
+struct Half {
+  std::uint16_t bits;
+
+  Half() = default;
+
+#ifdef __CUDA_ARCH__
+  explicit SUNDOG_INLINE Half(float value) {
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  }
+
+  explicit SUNDOG_INLINE operator float() const {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+  }
+#else
+  explicit SUNDOG_INLINE Half(float value) {
+    const auto wide = bits_as<std::uint32_t>(value);
+    const std::uint32_t size = wide & ~kFloatSign;
+    // Floats near 0.5 are 2^-24 apart, as subnormal halves are, so the addition does the rounding.
+    const std::uint32_t subnormal = bits_as<std::uint32_t>(bits_as<float>(size) + 0.5F) & 0x7ff;
+    const std::uint32_t normal = (size - kRebias + 0xfff + ((size >> 13) & 1)) >> 13;
+    const std::uint32_t narrow =
+        choose(size < kRebias + (1U << 23), subnormal, lesser(normal, kInfinity));
+    const std::uint32_t sign = (wide & kFloatSign) >> 16;
+    bits = static_cast<std::uint16_t>(choose(size > kFloatInfinity, kNarrowNan, sign | narrow));
+  }
+
+  explicit SUNDOG_INLINE operator float() const {
+    const std::uint32_t size = bits & 0x7fffU;
+    const auto subnormal =
+        bits_as<std::uint32_t>(static_cast<float>(static_cast<int>(size)) * 0x1p-24F);
+    const std::uint32_t normal = (size << 13) + choose(size >= kInfinity, 2 * kRebias, kRebias);
+    return bits_as<float>(((bits & 0x8000U) << 16) | choose(size < 0x400, subnormal, normal));
+  }
+
+ private:
+  static constexpr std::uint32_t kRebias = (127U - 15U) << 23;
+  static constexpr std::uint32_t kInfinity = 0x7c00;
+
+  // Unlike ?:, a mask does not tempt the compiler to move arithmetic under a branch.
+  static SUNDOG_INLINE std::uint32_t choose(bool first, std::uint32_t a, std::uint32_t b) {
+    const std::uint32_t mask = 0U - static_cast<std::uint32_t>(first);
+    return (a & mask) | (b & ~mask);
+  }
+#endif
+};
+
+}  // namespace sundog::arch

@@ -1,0 +1,200 @@
+// Every ordered access in Sundog. Data is published by a release and taken by an acquire; volatile
+// accesses with fences would pass on x86 and on one GPU, and fail elsewhere.
+#pragma once
+
+#include "sundog/arch/compiler.h"
+
+namespace sundog::arch {
+
+// Who must observe an ordering. kGpu is cheaper, and enough only if every PE is on this GPU.
+enum class Scope : std::uint8_t { kGpu, kSystem };
+
+// Two words moved by one instruction on a GPU. Each is atomic; the two together are not.
+struct alignas(16) WordPair {
+  std::uint64_t first;
+  std::uint64_t second;
+};
+
+enum class Update : std::uint8_t { kSwap, kCompareSwap, kAdd, kAnd, kOr, kXor };
+
+#ifdef __CUDA_ARCH__
+
+#define SUNDOG_PTX(operation, rest, ...)                        \
+  if (scope == Scope::kGpu) {                                   \
+    asm volatile(operation ".gpu" rest __VA_ARGS__ : "memory"); \
+  } else {                                                      \
+    asm volatile(operation ".sys" rest __VA_ARGS__ : "memory"); \
+  }
+
+#define SUNDOG_DEFINE_LOAD(name, operation)                             \
+  template <class Word>                                                 \
+  SUNDOG_INLINE Word name(const Word* from, Scope scope) {              \
+    if constexpr (sizeof(Word) == 16) {                                 \
+      Word pair;                                                        \
+      SUNDOG_PTX(operation, ".v2.u64 {%0, %1}, [%2];",                  \
+                 : "=l"(pair.first), "=l"(pair.second)                  \
+                 : "l"(from))                                           \
+      return pair;                                                      \
+    } else if constexpr (sizeof(Word) == 8) {                           \
+      Word word;                                                        \
+      SUNDOG_PTX(operation, ".u64 %0, [%1];", : "=l"(word) : "l"(from)) \
+      return word;                                                      \
+    } else {                                                            \
+      std::uint32_t word;                                               \
+      SUNDOG_PTX(operation, ".u%2 %0, [%1];",                           \
+                 : "=r"(word)                                           \
+                 : "l"(from), "n"(8 * int{sizeof(Word)}))               \
+      return static_cast<Word>(word);                                   \
+    }                                                                   \
+  }
+
+#define SUNDOG_DEFINE_STORE(name, operation)                                      \
+  template <class Word>                                                           \
+  SUNDOG_INLINE void name(Word* to, Word word, Scope scope) {                     \
+    if constexpr (sizeof(Word) == 16) {                                           \
+      SUNDOG_PTX(operation, ".v2.u64 [%0], {%1, %2};",                            \
+                 :                                                                \
+                 : "l"(to), "l"(word.first), "l"(word.second))                    \
+    } else if constexpr (sizeof(Word) == 8) {                                     \
+      SUNDOG_PTX(operation, ".u64 [%0], %1;", : : "l"(to), "l"(word))             \
+    } else {                                                                      \
+      SUNDOG_PTX(operation, ".u%2 [%0], %1;",                                     \
+                 :                                                                \
+                 : "l"(to), "r"(std::uint32_t{word}), "n"(8 * int{sizeof(Word)})) \
+    }                                                                             \
+  }
+
+SUNDOG_DEFINE_LOAD(load_relaxed, "ld.relaxed")
+SUNDOG_DEFINE_LOAD(load_acquire, "ld.acquire")
+SUNDOG_DEFINE_STORE(store_relaxed, "st.relaxed")
+SUNDOG_DEFINE_STORE(store_release, "st.release")
+
+SUNDOG_INLINE void fence_release(Scope scope){SUNDOG_PTX("fence.acq_rel", ";",
+                                                         :
+                                                         :)}
+
+// Also keeps later loads behind earlier stores.
+SUNDOG_INLINE void fence_full(Scope scope) {
+  SUNDOG_PTX("fence.sc", ";", : :)
+}
+
+#define SUNDOG_ATOM(name, operands)                               \
+  if constexpr (sizeof(Word) == 8) {                              \
+    SUNDOG_PTX("atom.relaxed", name "64 %0, [%1], " operands ";", \
+               : "=l"(old)                                        \
+               : "l"(word), "l"(value), "l"(expected))            \
+  } else {                                                        \
+    SUNDOG_PTX("atom.relaxed", name "32 %0, [%1], " operands ";", \
+               : "=r"(old)                                        \
+               : "l"(word), "r"(value), "r"(expected))            \
+  }                                                               \
+  break
+
+// Updates a word of 4 or 8 bytes atomically, ordering nothing, and returns what it held.
+template <class Word>
+SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expected, Scope scope) {
+  Word old = 0;
+  switch (update) {
+    case Update::kSwap:
+      SUNDOG_ATOM(".exch.b", "%2");
+    case Update::kCompareSwap:
+      SUNDOG_ATOM(".cas.b", "%3, %2");
+    case Update::kAdd:
+      SUNDOG_ATOM(".add.u", "%2");
+    case Update::kAnd:
+      SUNDOG_ATOM(".and.b", "%2");
+    case Update::kOr:
+      SUNDOG_ATOM(".or.b", "%2");
+    case Update::kXor:
+      SUNDOG_ATOM(".xor.b", "%2");
+  }
+  return old;
+}
+
+template <class Word>
+SUNDOG_INLINE void add_release(Word* word, Word value, Scope scope) {
+  fence_release(scope);
+  fetch_update(word, Update::kAdd, value, Word{}, scope);
+}
+
+#undef SUNDOG_ATOM
+#undef SUNDOG_DEFINE_STORE
+#undef SUNDOG_DEFINE_LOAD
+#undef SUNDOG_PTX
+
+#else
+
+template <int Order, class Word>
+SUNDOG_INLINE Word load(const Word* from) {
+  if constexpr (sizeof(Word) == 16) {
+    return {load<Order>(&from->first), load<Order>(&from->second)};
+  } else {
+    return __atomic_load_n(from, Order);
+  }
+}
+
+template <int Order, class Word>
+SUNDOG_INLINE void store(Word* to, Word word) {
+  if constexpr (sizeof(Word) == 16) {
+    store<Order>(&to->second, word.second);
+    store<Order>(&to->first, word.first);
+  } else {
+    __atomic_store_n(to, word, Order);
+  }
+}
+
+template <class Word>
+SUNDOG_INLINE Word load_relaxed(const Word* from, Scope /*scope*/) {
+  return load<__ATOMIC_RELAXED>(from);
+}
+
+template <class Word>
+SUNDOG_INLINE Word load_acquire(const Word* from, Scope /*scope*/) {
+  return load<__ATOMIC_ACQUIRE>(from);
+}
+
+template <class Word>
+SUNDOG_INLINE void store_relaxed(Word* to, Word word, Scope /*scope*/) {
+  store<__ATOMIC_RELAXED>(to, word);
+}
+
+template <class Word>
+SUNDOG_INLINE void store_release(Word* to, Word word, Scope /*scope*/) {
+  store<__ATOMIC_RELEASE>(to, word);
+}
+
+SUNDOG_INLINE void fence_release(Scope /*scope*/) { __atomic_thread_fence(__ATOMIC_ACQ_REL); }
+
+SUNDOG_INLINE void fence_full(Scope /*scope*/) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+// A CPU's atomics cost the same however they are ordered, so these both acquire and release.
+template <class Word>
+SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expected,
+                                Scope /*scope*/) {
+  switch (update) {
+    case Update::kSwap:
+      return __atomic_exchange_n(word, value, __ATOMIC_ACQ_REL);
+    case Update::kCompareSwap:
+      __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL,
+                                  __ATOMIC_ACQUIRE);
+      return expected;
+    case Update::kAdd:
+      return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
+    case Update::kAnd:
+      return __atomic_fetch_and(word, value, __ATOMIC_ACQ_REL);
+    case Update::kOr:
+      return __atomic_fetch_or(word, value, __ATOMIC_ACQ_REL);
+    case Update::kXor:
+      return __atomic_fetch_xor(word, value, __ATOMIC_ACQ_REL);
+  }
+  __builtin_unreachable();
+}
+
+template <class Word>
+SUNDOG_INLINE void add_release(Word* word, Word value, Scope scope) {
+  fetch_update(word, Update::kAdd, value, Word{}, scope);
+}
+
+#endif
+
+}  // namespace sundog::arch

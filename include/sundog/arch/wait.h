@@ -1,0 +1,17 @@
+#pragma once
+
+#include "sundog/arch/compiler.h"
+
+namespace sundog::arch {
+
+constexpr int kAnyPe = -1;
+
+// Every wait in Sundog goes through here, so none outlives a failed job. `pe` is the one that can
+// make `ready` true, if that is known.
+template <class Group, class Ready>
+SUNDOG_INLINE void wait(const Group& group, int pe, Ready ready) {
+  typename Group::Patience patience;
+  while (!ready()) patience.pause(group, pe);
+}
+
+}  // namespace sundog::arch

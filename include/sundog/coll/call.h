@@ -1,0 +1,118 @@
+// A collective call as plain data.
+#pragma once
+
+#include "sundog/arch/reduction.h"
+#include "sundog/coll/team.h"
+#include "sundog/rma/segment.h"
+
+namespace sundog::coll {
+
+enum class Kind : std::uint8_t {
+  kBroadcast,
+  kAllreduce,
+  kReduceScatter,
+  kAllgather,
+  kAlltoall,
+  kSetup,  // an allgather that Sundog makes for itself, and so leaves out when it counts calls
+  kBarrier,
+  // Barriers by other names, with an argument in `count` that the PEs must agree on.
+  kAllocate,
+  kFree,
+  kSplitStrided,
+  kSplit2d,
+  kSplitList,
+  kDestroy,
+  kFinalize,
+};
+
+struct Buffer {
+  char* address = nullptr;
+  std::size_t stride = 0;  // from one PE's copy to the next's; 0 if peers cannot reach it
+  std::size_t offset = 0;  // in its segment
+
+  static SUNDOG_INLINE Buffer local(const void* address) {
+    return {static_cast<char*>(const_cast<void*>(address))};
+  }
+
+  static SUNDOG_INLINE Buffer symmetric(const rma::SegmentView& segment, int pe,
+                                        const void* address) {
+    return {segment.on(pe, address), segment.stride, segment.offset_of(address)};
+  }
+};
+
+// One place in every member's copy of a buffer, counted round the team from rank `first`.
+class Copies {
+ public:
+  SUNDOG_INLINE Copies(const TeamView& team, const Buffer& buffer, std::size_t offset, int first)
+      : members_(team.members),
+        on_pe_0_(buffer.address + offset - static_cast<unsigned>(team.pe) * buffer.stride),
+        stride_(buffer.stride),
+        size_(team.size),
+        first_(first) {}
+
+  SUNDOG_INLINE int rank(int i) const { return first_ + i - (first_ + i < size_ ? 0 : size_); }
+  SUNDOG_INLINE char* operator()(int i) const {
+    return on_pe_0_ + static_cast<unsigned>(members_[rank(i)].pe) * stride_;
+  }
+
+ private:
+  const Member* members_;
+  char* on_pe_0_;
+  std::size_t stride_;
+  int size_;
+  int first_;
+};
+
+// Every collective is the same three questions: does a sender have a part for each receiver, or one
+// for all? Do all send, or only a root? Does a receiver reduce the parts, or lay them side by side?
+struct Call {
+  Kind kind = Kind::kBarrier;
+  std::size_t count = 0;           // the elements in one part
+  arch::Reduction reduction = {};  // its type is that of the elements, reduced or not
+  Buffer dest = {};
+  Buffer source = {};
+  int root = 0;
+
+  SUNDOG_INLINE bool moves_data() const { return kind < Kind::kBarrier; }
+  SUNDOG_INLINE bool scatters() const {
+    return kind == Kind::kReduceScatter || kind == Kind::kAlltoall;
+  }
+  SUNDOG_INLINE bool is_rooted() const { return kind == Kind::kBroadcast; }
+  SUNDOG_INLINE bool reduces() const {
+    return kind == Kind::kAllreduce || kind == Kind::kReduceScatter;
+  }
+  SUNDOG_INLINE bool gathers() const { return moves_data() && !reduces() && !is_rooted(); }
+
+  SUNDOG_INLINE std::size_t part_bytes() const {
+    return moves_data() ? rma::bytes_of(count, arch::width_of(reduction.type)) : 0;
+  }
+  SUNDOG_INLINE std::size_t source_bytes(const TeamView& team) const {
+    return rma::bytes_of(part_bytes(), scatters() ? team.size : 1);
+  }
+  SUNDOG_INLINE std::size_t dest_bytes(const TeamView& team) const {
+    return rma::bytes_of(part_bytes(), gathers() ? team.size : 1);
+  }
+
+  // Turns the program's pointers into symmetric buffers. segment_of(address, bytes) finds, or
+  // fails.
+  template <class SegmentOf>
+  SUNDOG_INLINE void locate(const TeamView& team, SegmentOf segment_of) {
+    if (part_bytes() == 0) return;
+    dest = Buffer::symmetric(segment_of(dest.address, dest_bytes(team)), team.pe, dest.address);
+    source =
+        Buffer::symmetric(segment_of(source.address, source_bytes(team)), team.pe, source.address);
+  }
+
+  // Whether the source is this PE's own part of the result, as in an allgather in place.
+  SUNDOG_INLINE bool is_nested(const TeamView& team) const {
+    return kind == Kind::kAllgather && source.address == dest.address + team.rank * part_bytes();
+  }
+};
+
+template <class Group>
+SUNDOG_INLINE void check_root(const Group& group, const TeamView& team, const Call& call) {
+  if (static_cast<unsigned>(call.root) < static_cast<unsigned>(team.size)) return;
+  group.fail({arch::Problem::kNoSuchRoot, {std::uint64_t(call.root), std::uint64_t(team.size)}});
+}
+
+}  // namespace sundog::coll

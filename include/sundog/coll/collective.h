@@ -1,0 +1,172 @@
+// The collectives. Each algorithm is written once, for every kind of call and every group.
+#pragma once
+
+#include "sundog/coll/wire.h"
+
+namespace sundog::coll {
+
+// A caller normally takes all the steps of a collective at once. A stream may spread them over
+// several kernels, to put a wait or a large grid in between.
+enum Steps : unsigned {
+  kOpen = 1,    // announce the call, with the data if that goes by mailbox
+  kMeet = 2,    // await the peers' announcements, and take their data
+  kWork = 4,    // load from and store to the peers' buffers
+  kLeave = 8,   // announce that this is done
+  kClose = 16,  // await the same from the peers
+  kAllSteps = 31,
+};
+
+// A pure function of what the PEs must agree on anyway. `packet_traffic` is the group's limit.
+SUNDOG_INLINE Algorithm choose(const TeamView& team, const Call& call, std::size_t packet_traffic) {
+  if (!call.moves_data()) return Algorithm::kDirect;
+  if (call.dest.stride == 0) return Algorithm::kPackets;
+  // With direct access a peer would overwrite parts that have yet to be read.
+  const std::size_t gap =
+      arch::address_of(call.dest.address) - arch::address_of(call.source.address);
+  if (call.scatters() && gap < call.source_bytes(team)) return Algorithm::kPackets;
+  if (team.forced != Algorithm::kAuto) {
+    return team.forced == Algorithm::kPackets ? Algorithm::kPackets : Algorithm::kDirect;
+  }
+  const std::size_t senders = call.is_rooted() ? 1 : team.size;
+  return call.part_bytes() * senders <= packet_traffic ? Algorithm::kPackets : Algorithm::kDirect;
+}
+
+// A meeting with no data, in two halves.
+template <class Group>
+SUNDOG_INLINE void announce(Lane<Group>& lane) {
+  lane.begin_epoch();
+  Wire<Group>(lane).send({}, true);
+}
+
+// One hop: each sender leaves its data in a mailbox, and each receiver takes what is meant for it.
+// No PE touches another's buffers, so they may lie anywhere. A long message takes several rounds.
+template <class Group, class AnyReduction>
+SUNDOG_INLINE void run_by_packets(const Group& group, const TeamView& team, const Call& call,
+                                  AnyReduction reduction, unsigned steps) {
+  Lane<Group> lane(group, team, 0, Signature::of(team, call, Algorithm::kPackets));
+  if ((steps & kOpen) && call.kind != Kind::kSetup) lane.begin_call();
+  const Wire<Group> wire(lane);
+  const std::size_t bytes = call.part_bytes();
+  const int parts = call.scatters() ? team.size : 1;
+  const int own_part = call.scatters() ? team.rank : 0;
+  const bool sends = !call.is_rooted() || team.rank == call.root;
+  const unsigned capacity = part_capacity(team, parts, Wire<Group>::kExpansion);
+  SUNDOG_NO_UNROLL
+  for (std::size_t at = 0;;) {
+    const auto length = static_cast<unsigned>(arch::lesser<std::size_t>(capacity, bytes - at));
+    if (steps & kOpen) {
+      lane.begin_epoch();
+      wire.send({call.source.address + at, bytes, sends ? parts : 0, length}, false);
+    }
+    if (steps & kMeet) {
+      // In place, one thread's result can land on another's source.
+      if (call.kind != Kind::kAllreduce) group.sync();
+      lane.await();
+      if (call.reduces()) {
+        wire.reduce(reduction, call.dest.address + at, length, own_part);
+      } else {
+        wire.gather({call.dest.address + at, bytes, call.gathers() ? team.size : 1, length},
+                    call.root, own_part);
+      }
+    }
+    at += length;
+    if (at == bytes) return lane.leave();
+    group.sync();  // the next header tells the peers that all our threads have read this one
+  }
+}
+
+// Calls visit(offset, length) for the tiles of `bytes` that fall to one of several equal shares.
+template <class Group, class Visit>
+SUNDOG_INLINE void for_each_tile(std::size_t bytes, std::size_t share, std::size_t shares,
+                                 Visit visit) {
+  const std::size_t even = arch::round_up(arch::divide_up(bytes, shares), scratch::kLine);
+  const std::size_t tile = arch::lesser(even, std::size_t{Group::kMaxTile});
+  SUNDOG_NO_UNROLL
+  for (std::size_t at = share * tile; at < bytes; at += shares * tile) {
+    visit(at, arch::lesser(tile, bytes - at));
+  }
+}
+
+// One lane's share of the work of `rank`, by direct loads and stores. Any PE can do it for any
+// rank. An allreduce is a reduce-scatter and an allgather in one pass: a rank reduces a slice from
+// every source, and stores it to every destination.
+template <class Group, class AnyReduction>
+SUNDOG_INLINE void work(const Group& group, const TeamView& team, const Call& call,
+                        AnyReduction reduction, int rank, unsigned lane, unsigned lanes) {
+  const std::size_t bytes = call.part_bytes();
+  // A rank stores to its own memory first, so that they do not all queue at one peer.
+  const auto dests = [&](std::size_t at) { return Copies(team, call.dest, at, rank); };
+  const auto sources = [&](std::size_t at) { return Copies(team, call.source, at, 0); };
+
+  if (call.reduces()) {
+    const bool sliced = !call.scatters();
+    const std::size_t part = sliced ? 0 : rank * bytes;
+    const std::size_t share = sliced ? std::size_t{lanes} * rank + lane : lane;
+    const int receivers = sliced ? team.size : 1;
+    for_each_tile<Group>(bytes, share, std::size_t{lanes} * receivers,
+                         [&](auto at, auto length) SUNDOG_LAMBDA {
+                           arch::reduce(group, reduction, receivers, dests(at), team.size,
+                                        sources(part + at), length);
+                         });
+    return;
+  }
+
+  // A gather's senders store to every receiver. A broadcast's receivers load from the root, which
+  // would otherwise make every copy by itself.
+  const Copies dest = dests(call.gathers() ? rank * bytes : 0);
+  const char* source =
+      call.is_nested(team) ? dest(0) : sources(0)(call.gathers() ? rank : call.root);
+  for_each_tile<Group>(bytes, lane, lanes, [&](auto at, auto length) SUNDOG_LAMBDA {
+    SUNDOG_NO_UNROLL
+    for (int i = 0; i < (call.gathers() ? team.size : 1); i++) {
+      const std::size_t part = call.scatters() ? dest.rank(i) * bytes : 0;
+      arch::copy(group, dest(i) + at, source + part + at, length);
+    }
+  });
+}
+
+// Which part of a direct collective a group carries out.
+struct Share {
+  Algorithm algorithm = Algorithm::kDirect;
+  unsigned steps = kAllSteps;
+  unsigned lane = 0;
+  unsigned lanes = 1;
+};
+
+// The first meeting says that every PE's buffers are ready, and the second that no PE still uses
+// them; a barrier is the first alone. Lanes meet only their namesakes: a kernel ends when all its
+// lanes have, and by then all of its peers' lanes have finished too, so blocks never wait for each
+// other.
+template <class Group, class AnyReduction>
+SUNDOG_INLINE void run_directly(const Group& group, const TeamView& team, const Call& call,
+                                AnyReduction reduction, const Share& share) {
+  Lane<Group> lane(group, team, share.lane, Signature::of(team, call, share.algorithm));
+  if (share.steps & kOpen) {
+    lane.begin_call();
+    announce(lane);
+  }
+  if (share.steps & kMeet) lane.await();
+  if (call.moves_data()) {
+    group.sync();
+    if (share.steps & kWork) {
+      work(group, team, call, reduction, team.rank, share.lane, share.lanes);
+      group.sync();
+    }
+    if (share.steps & kLeave) announce(lane);
+    if (share.steps & kClose) lane.await();
+  }
+  lane.leave();
+}
+
+// A whole collective, by one group on each PE.
+template <class Group, class AnyReduction>
+SUNDOG_INLINE void run(const Group& group, const TeamView& team, const Call& call,
+                       AnyReduction reduction) {
+  if (choose(team, call, Group::kPacketTraffic) == Algorithm::kPackets) {
+    run_by_packets(group, team, call, reduction, kAllSteps);
+  } else {
+    run_directly(group, team, call, reduction, {});
+  }
+}
+
+}  // namespace sundog::coll

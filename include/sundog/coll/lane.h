@@ -1,0 +1,125 @@
+// The one way in which the PEs of a team meet: each posts a header, and awaits everyone else's.
+//
+// A header is the call's signature with the meeting's number, its epoch, as a flag. PEs that
+// disagree on a call thus find out at its first meeting, whatever algorithms they chose.
+//
+// Even and odd epochs have a mailbox each, and that is enough. A PE posts epoch e + 2 only after it
+// has seen every header of e + 1, and a peer posts e + 1 only after it has read all it needs of e.
+#pragma once
+
+#include "sundog/arch/groups.h"
+#include "sundog/coll/signature.h"
+
+namespace sundog::coll {
+
+// Kept in team memory, since a CUDA graph replays a kernel's arguments unchanged.
+struct alignas(8) Clock {
+  std::uint32_t epochs;
+  std::uint32_t calls;
+};
+
+// The bytes of one sender's mailbox in lane 0, header included.
+SUNDOG_INLINE unsigned mailbox_bytes(const TeamView& team) {
+  constexpr unsigned kAll = scratch::kDataMailboxBytes;
+  return team.pushes ? kAll / team.size / 32 * 32 : kAll;
+}
+
+template <class Group>
+class Lane {
+ public:
+  // Flags start just short of their wrap-around, so that every job crosses it and none is the first
+  // to do so after an hour.
+  static constexpr std::uint32_t kFirstFlag = 0U - 40;
+
+  SUNDOG_INLINE Lane(const Group& group, const TeamView& team, unsigned index,
+                     const Signature& signature)
+      : group_(group), team_(team), index_(index), signature_(signature.pack()) {
+    group.sync();  // any thread may have written the source, or the clock
+    clock_ = *stored_clock();
+  }
+
+  // Ends the group's turn in the lane. Its results are then ready for all of its threads.
+  SUNDOG_INLINE void leave() const {
+    group_.sync();  // every thread has read the old clock
+    if (group_.rank() == 0) *stored_clock() = clock_;
+    group_.sync();
+  }
+
+  SUNDOG_INLINE void begin_call() { clock_.calls++; }
+  SUNDOG_INLINE void begin_epoch() { clock_.epochs++; }
+  SUNDOG_INLINE std::uint32_t flag() const { return kFirstFlag + clock_.epochs; }
+
+  // How many copies of its message a PE writes, and where each goes.
+  SUNDOG_INLINE int copies() const { return team_.pushes ? team_.size : 1; }
+  SUNDOG_INLINE char* outbox(int copy) const {
+    return (team_.pushes ? team_.members[copy].scratch : team_.scratch) + mailbox(team_.rank);
+  }
+
+  SUNDOG_INLINE const char* inbox(int sender) const {
+    return (team_.pushes ? team_.scratch : team_.members[sender].scratch) + mailbox(sender);
+  }
+
+  // With `releases`, a peer that sees the header also sees all that the group did before its last
+  // sync.
+  SUNDOG_INLINE void post(bool releases) const {
+    const std::uint64_t low = flag() & Signature::kFlagMask;
+    const arch::WordPair header{signature_.first | low, signature_.second | low};
+    for (int copy = group_.rank(); copy < copies(); copy += group_.size()) {
+      auto* slot = reinterpret_cast<arch::WordPair*>(outbox(copy));
+      if (releases) {
+        arch::store_release(slot, header, group_.scope);
+      } else {
+        arch::store_relaxed(slot, header, group_.scope);
+      }
+    }
+  }
+
+  // Acquires every peer's header and compares it. The work is shared, so it holds for the whole
+  // group only after a sync. The last threads take it, as the first ones post and move data.
+  SUNDOG_INLINE void await() const {
+    const std::uint64_t low = flag() & Signature::kFlagMask;
+    for (int peer = group_.size() - 1 - group_.rank(); peer < team_.size; peer += group_.size()) {
+      if (peer == team_.rank) continue;
+      const auto* slot = reinterpret_cast<const arch::WordPair*>(inbox(peer));
+      const int pe = team_.members[peer].pe;
+      arch::WordPair header;
+      arch::wait(group_, pe, [&] {
+        header = arch::load_acquire(slot, group_.scope);
+        return (((header.first ^ low) | (header.second ^ low)) & Signature::kFlagMask) == 0;
+      });
+      if ((header.first ^ low) != signature_.first || (header.second ^ low) != signature_.second) {
+        group_.fail({arch::Problem::kMismatch,
+                     {std::uint64_t(pe), clock_.calls, signature_.first, signature_.second,
+                      header.first, header.second}});
+      }
+    }
+  }
+
+  SUNDOG_INLINE const Group& group() const { return group_; }
+  SUNDOG_INLINE const TeamView& team() const { return team_; }
+  SUNDOG_INLINE unsigned index() const { return index_; }
+
+ private:
+  SUNDOG_INLINE Clock* stored_clock() const {
+    return reinterpret_cast<Clock*>(team_.scratch + scratch::kClocks) + index_;
+  }
+
+  SUNDOG_INLINE unsigned mailbox(int sender) const {
+    const unsigned parity = clock_.epochs % 2;
+    const unsigned place = team_.pushes ? sender : 0;
+    if (index_ == 0) {
+      return scratch::kDataMailboxes + parity * scratch::kDataMailboxBytes +
+             place * mailbox_bytes(team_);
+    }
+    return scratch::kLaneMailboxes + (2 * index_ + parity) * scratch::kLaneMailboxBytes +
+           place * scratch::kHeaderBytes;
+  }
+
+  const Group& group_;
+  const TeamView& team_;
+  unsigned index_;
+  arch::WordPair signature_;
+  Clock clock_;
+};
+
+}  // namespace sundog::coll

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/memory.h"
+#include "sundog/coll/call.h"
+#include "sundog/rma/condition.h"
+#include "sundog/rma/transfer.h"
+
+namespace sundog {
+
+// The user's CUDA stream, which may be the null one; or none, for a call made by the host itself.
+using Stream = std::optional<void*>;
+
+// The part of a team that lives on the GPU.
+class GpuTeam {
+ public:
+  virtual ~GpuTeam() = default;
+
+  virtual const coll::TeamView& view() const = 0;
+
+  // Queues a collective on the stream. Without one it returns when the collective is complete.
+  virtual void run(const coll::Call& call, Stream stream) = 0;
+};
+
+// Memory that only this PE's kernels use.
+using GpuBuffer = std::shared_ptr<char>;
+
+// A PE's GPU. It does what a CPU thread cannot: touch GPU memory, and act in a stream's order.
+// Work that names no stream goes, in order, to one of the executor's own.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  virtual Memory& gpu_memory() = 0;
+  // Host memory that kernels can address too.
+  virtual Memory& mapped_memory() = 0;
+  virtual GpuBuffer allocate(std::size_t bytes) = 0;
+
+  // Collective over the team.
+  virtual std::unique_ptr<GpuTeam> adopt(Team& team) = 0;
+
+  virtual int device() const = 0;
+  // The most PEs of this world that share one GPU.
+  virtual int sharers() const = 0;
+  virtual arch::Scope scope() const = 0;
+  virtual arch::Alarm* alarm() const = 0;
+
+  // Calls `use` with this GPU as the calling thread's.
+  virtual void with_context(const std::function<void()>& use) = 0;
+
+  // Where a variable lies in code that the program loaded through the driver, or null.
+  enum class Code { kModule, kLibrary };
+  virtual void* find_variable(Code kind, void* code, const char* name) = 0;
+
+  virtual void copy(void* dest, const void* source, std::size_t bytes, Stream stream) = 0;
+  virtual void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) = 0;
+  virtual void post(const rma::Atomic& atomic, Stream stream) = 0;
+  // As post(), but waits for the old value.
+  virtual std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) = 0;
+  // Holds the stream until all the variables meet the condition.
+  virtual void hold(const rma::Condition& condition, void* stream) = 0;
+
+  // Completes the work that named no stream.
+  virtual void quiet() = 0;
+  // Completes all of this process's work on the GPU.
+  virtual void drain() = 0;
+
+  // What a kernel has reported, if anything.
+  struct Report {
+    arch::Fault fault;
+    std::string call;
+  };
+  virtual std::optional<Report> report() const = 0;
+
+  // Releases every kernel and stream that waits for a peer. Any thread may call it.
+  virtual void abort() noexcept = 0;
+};
+
+}  // namespace sundog

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/memory.h"
+
+namespace sundog {
+
+// Why a world cannot go on. The first to be declared stands for all PEs.
+struct Failure {
+  enum class Kind : int {
+    kError,  // a wrong call, or a refusal by the system
+    kDeath,  // a PE vanished
+    kExit,   // a PE ended the job on purpose
+  };
+
+  Kind kind = Kind::kError;
+  int status = 1;  // for the job to exit with
+  std::string message;
+};
+
+// Which PEs of a world are still there, and its failure if it has one, in memory that all share.
+class Health {
+ public:
+  // Collective.
+  Health(Team& team, Memory& memory);
+
+  // Returns whether this failure is the world's first.
+  bool declare(const Failure& failure);
+  std::optional<Failure> failure() const;
+
+  // The thread that checks in stands for the PE: if it vanishes before it checks out, the PE died.
+  void check_in();
+  void check_out();
+
+  // Says that this PE makes no more calls. That is no failure unless a peer waits for it.
+  void leave();
+  bool has_left(int pe) const;
+
+  // Looks at the next PE that has not left. Every PE does so, which covers them all.
+  std::optional<int> find_dead_neighbour() const;
+
+ private:
+  struct Record;
+  Record& record(int pe) const;
+
+  std::unique_ptr<Segment> segment_;
+  int pe_;
+  int pes_;
+};
+
+}  // namespace sundog

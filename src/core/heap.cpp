@@ -1,0 +1,118 @@
+#include "core/heap.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "core/team.h"
+
+namespace sundog {
+namespace {
+
+// Growing a GPU heap takes milliseconds, so small allocations share the cost.
+constexpr std::size_t kGrowth = 16 * Segment::kGranule;
+
+}  // namespace
+
+Heap::Heap(Team& team, Memory& memory, Limit limit) : team_(team), memory_(memory), limit_(limit) {
+  const std::size_t wanted = std::ranges::max(team.allgather(limit.bytes));
+  const std::size_t possible = std::ranges::min(team.allgather(memory.capacity(team.size())));
+  const std::size_t slot = arch::round_up(wanted != 0 ? wanted : possible, Segment::kGranule);
+  segment_ = memory.reserve(team, slot);
+  view_ = {segment_->slot(team.rank()), segment_->slot(0), slot, slot};
+}
+
+void* Heap::allocate(std::size_t bytes, std::size_t alignment) {
+  if (!std::has_single_bit(alignment) || alignment > Segment::kGranule) {
+    fail(Cause::kArgument, "an alignment of {} is not possible; pass a power of two up to {}",
+         alignment, Segment::kGranule);
+  }
+  team_.barrier(coll::Kind::kAllocate, bytes, std::countr_zero(alignment));
+  std::optional<std::size_t> offset = allocator_.allocate(bytes, alignment);
+  if (!offset) {
+    grow_to_fit(bytes, alignment);
+    offset = allocator_.allocate(bytes, alignment).value();
+  }
+  untouched_ = std::max(untouched_, *offset + bytes);
+  return view_.local + *offset;
+}
+
+void* Heap::allocate_zeroed(std::size_t bytes) {
+  const std::size_t untouched = untouched_;
+  void* block = allocate(bytes);
+  const std::size_t offset = view_.offset_of(block);
+  if (offset < untouched) {
+    memory_.zero(block, std::min(bytes, untouched - offset));
+    team_.synchronize();  // or a quick peer's put could be wiped out
+  }
+  return block;
+}
+
+void Heap::release(void* block) {
+  size_of(block);
+  team_.barrier(coll::Kind::kFree, view_.offset_of(block));
+  allocator_.release(view_.offset_of(block));
+}
+
+void* Heap::graft(void* buffer, std::size_t bytes) {
+  team_.barrier(coll::Kind::kAllocate, bytes);
+  const bool is_whole = bytes != 0 && bytes % Segment::kGranule == 0;
+  std::optional<std::size_t> depth;
+  if (is_whole) depth = grafts_.allocate(bytes, Segment::kGranule);
+  if (is_whole && !depth && bytes <= view_.bytes - grafts_.end() - allocator_.end()) {
+    grafts_.extend(bytes, false);
+    depth = grafts_.allocate(bytes, Segment::kGranule);
+  }
+  if (depth) {
+    const std::size_t offset = view_.bytes - *depth - bytes;
+    if (segment_->graft(team_, offset, bytes, buffer)) return view_.local + offset;
+    grafts_.release(*depth);
+  }
+  throw Refusal(fmt::format(
+      "cannot make the {} at {} symmetric; every PE must pass one whole allocation of cuMemCreate, "
+      "made for sharing by file descriptor, and the heap must be on the GPU and have room",
+      format_bytes(bytes), buffer));
+}
+
+void Heap::prune(void* address, std::size_t bytes) {
+  const std::size_t offset = view_.offset_of(address);
+  team_.barrier(coll::Kind::kFree, offset);
+  const std::size_t depth = view_.bytes - offset - bytes;
+  if (!team_.all(grafts_.size_of(depth) == bytes)) {
+    throw Refusal(
+        fmt::format("no buffer of {} is registered at {}; pass what registering it returned",
+                    format_bytes(bytes), address));
+  }
+  segment_->prune(team_, offset);
+  grafts_.release(depth);
+}
+
+std::size_t Heap::size_of(const void* block) const {
+  if (const auto bytes = allocator_.size_of(view_.offset_of(block))) return *bytes;
+  fail(Cause::kArgument,
+       "{} is not a block of the symmetric heap, or was freed already; pass each pointer that a "
+       "symmetric allocation returned, once",
+       block);
+}
+
+void Heap::grow_to_fit(std::size_t bytes, std::size_t alignment) {
+  const bool seamless = segment_->is_seamless();
+  const std::size_t end = allocator_.end();
+  const std::size_t start = arch::round_up(seamless ? allocator_.tail() : end, alignment);
+  const std::size_t room = view_.bytes - grafts_.end();
+  const bool within_limit = bytes <= room - start;
+  if (within_limit) {
+    const std::size_t more = std::min(arch::round_up(start + bytes, kGrowth), room) - end;
+    if (segment_->commit(team_, end, more)) return allocator_.extend(more, !seamless);
+  }
+  throw Refusal(fmt::format(
+      "the symmetric heap is exhausted: {} more would not fit beside the {} in use, so every PE "
+      "gets NULL; {}",
+      format_bytes(bytes), format_bytes(allocator_.used()),
+      within_limit || limit_.bytes == 0 ? "ask for less, free some memory, or run fewer PEs"
+                                        : fmt::format("raise {}, which gives a PE {}",
+                                                      limit_.setting, format_bytes(view_.bytes))));
+}
+
+}  // namespace sundog

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "core/allocator.h"
+#include "core/memory.h"
+#include "sundog/rma/segment.h"
+
+namespace sundog {
+
+// The symmetric heap. Every call but view() is collective over its team.
+class Heap {
+ public:
+  // A cap on a PE's share. With none the heap may grow as far as the memory allows.
+  struct Limit {
+    std::size_t bytes = 0;
+    const char* setting = nullptr;
+  };
+
+  Heap(Team& team, Memory& memory, Limit limit);
+
+  // Covers all that the heap may ever hold, so it never changes.
+  const rma::SegmentView& view() const { return view_; }
+
+  // These throw a Refusal on every PE if there is no room.
+  void* allocate(std::size_t bytes, std::size_t alignment = Allocator::kGrain);
+  void* allocate_zeroed(std::size_t bytes);
+
+  void release(void* block);
+
+  // Makes a buffer of the program's own symmetric, at a second address, which is returned.
+  void* graft(void* buffer, std::size_t bytes);
+  void prune(void* address, std::size_t bytes);
+
+  // Throws if the heap did not give out `block`.
+  std::size_t size_of(const void* block) const;
+
+ private:
+  void grow_to_fit(std::size_t bytes, std::size_t alignment);
+
+  Team& team_;
+  Memory& memory_;
+  Limit limit_;
+  std::unique_ptr<Segment> segment_;
+  rma::SegmentView view_;
+  Allocator allocator_;
+  Allocator grafts_;           // counts down from the end of the slot
+  std::size_t untouched_ = 0;  // nothing from here on was ever given out, so it is still zero
+};
+
+}  // namespace sundog

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "core/executor.h"
+#include "core/memory.h"
+#include "sundog/coll/call.h"
+
+namespace sundog {
+
+class World;
+
+// Mixes a value into a name that several PEs derive without talking.
+std::uint64_t derive(std::uint64_t name, std::uint64_t value);
+
+// Some PEs of a world, in order, with scratch memory of their own: so teams never wait for each
+// other. One thread at a time makes a team's collective calls.
+class Team {
+ public:
+  // Collective over `pes`, which all pass the same unique `id`.
+  Team(World& world, std::span<const int> pes, std::uint64_t id);
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+  ~Team();
+
+  World& world() const { return world_; }
+  int rank() const { return view_.rank; }
+  int size() const { return view_.size; }
+  int pe_of(int rank) const { return members_[rank].pe; }
+  const coll::TeamView& view() const { return view_; }
+
+  // Null until the world has a GPU.
+  GpuTeam* gpu() const { return gpu_.get(); }
+
+  // Collective. `ranks` are the members of this PE's new team, or none if it joins no team.
+  std::unique_ptr<Team> split(std::span<const int> ranks);
+
+  // A collective on this CPU thread.
+  void run(const coll::Call& call) const;
+
+  // Only checks that every member makes this call. A host call that the GPU will carry out opens
+  // so, or it would never meet a peer that is in a host barrier by mistake.
+  void compare(const coll::Call& call) const;
+
+  // A barrier that also checks that every PE passed the same arguments.
+  void barrier(coll::Kind kind, std::uint64_t argument = 0, int small_argument = 0) const {
+    run({.kind = kind, .count = argument, .root = small_argument});
+  }
+
+  // These three are for Sundog's own needs, and do not count as calls of the program.
+  template <class T>
+  std::vector<T> allgather(const T& mine) const {
+    static_assert(std::is_trivially_copyable_v<T>);
+    std::vector<T> all(size());
+    run({coll::Kind::kSetup,
+         sizeof(T),
+         {},
+         coll::Buffer::local(all.data()),
+         coll::Buffer::local(&mine)});
+    return all;
+  }
+  bool all(bool mine) const;
+  void synchronize() const { all(true); }
+
+  // Collective. A tag for descriptors that no other call of any team uses.
+  std::uint64_t next_tag() { return derive(id_, ++tags_); }
+
+  // Collective. Gives every member a copy of rank 0's descriptor.
+  Descriptor share(Descriptor descriptor);
+
+ private:
+  friend class World;
+
+  World& world_;
+  std::uint64_t id_;
+  std::uint64_t tags_ = 0;
+  std::vector<coll::Member> members_;
+  coll::TeamView view_;
+  std::unique_ptr<Segment> scratch_;
+  std::unique_ptr<GpuTeam> gpu_;
+};
+
+}  // namespace sundog

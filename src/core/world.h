@@ -1,0 +1,103 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/settings.h"
+#include "boot/courier.h"
+#include "boot/rendezvous.h"
+#include "core/executor.h"
+#include "core/health.h"
+#include "core/team.h"
+#include "sundog/arch/cpu.h"
+
+namespace sundog {
+
+// PEs that started together. It is an ordinary object: a process may hold several, and threads of
+// one process may be the PEs of one.
+class World final : private arch::Overseer {
+ public:
+  struct Options {
+    boot::Ticket ticket;
+    int pe = 0;
+    int size = 1;
+    Settings settings = {};
+    const char* noun = "PE";  // what messages call one
+    // Called once, on the watching thread, when the world fails. `is_ours` says that this PE found
+    // the failure there, so that nobody has reported it yet.
+    std::function<void(World&, const Failure&, bool is_ours)> on_failure = {};
+  };
+
+  // Collective.
+  World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceLoop reduce_loop);
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World();
+
+  int pe() const { return options_.pe; }
+  int size() const { return options_.size; }
+  const Settings& settings() const { return options_.settings; }
+  const arch::Cpu& cpu() const { return cpu_; }
+  Team& team() const { return *team_; }
+  Health& health() const { return *health_; }
+  Memory& host_memory() const { return *host_memory_; }
+
+  // "PE 2"
+  std::string name_of(int pe) const;
+
+  // Null until attach().
+  Executor* executor() const { return executor_.load(std::memory_order_acquire); }
+
+  // Collective. Gives this PE a GPU, and every team that exists its scratch there.
+  void attach(std::unique_ptr<Executor> executor);
+
+  // Passes a descriptor to a peer, which asks for it by its tag.
+  void send(int pe, std::uint64_t tag, const Descriptor& descriptor) const;
+  Descriptor receive(int pe, std::uint64_t tag);
+
+  // The world's failure, which is first declared if a kernel has reported one.
+  struct Verdict {
+    Failure failure;
+    bool is_ours;
+  };
+  std::optional<Verdict> examine();
+
+  // Throws if the world has failed.
+  void check() const;
+
+ private:
+  friend class Team;
+  void enrol(std::uint64_t id, Team* team);
+
+  bool has_gone(int pe) const override;
+  [[noreturn]] void fail_for_absence(int pe) const override;
+  [[noreturn]] void fail(const arch::Fault& fault) const override;
+
+  void meet();
+  void watch(const std::stop_token& stop);
+
+  Options options_;
+  std::unique_ptr<Memory> host_memory_;
+  arch::Cpu cpu_;
+  boot::Courier courier_;
+  std::vector<std::string> addresses_;
+  std::chrono::steady_clock::time_point start_deadline_;
+
+  std::unique_ptr<Executor> owned_executor_;
+  std::atomic<Executor*> executor_ = nullptr;  // for the watching thread
+
+  std::mutex teams_mutex_;
+  std::map<std::uint64_t, Team*> teams_;
+  std::unique_ptr<Team> team_;
+  std::unique_ptr<Health> health_;
+  std::jthread watcher_;  // last, so that it stops first
+};
+
+}  // namespace sundog

@@ -1,0 +1,144 @@
+#include "cuda/device.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cuda/gpu.h"
+
+extern "C" [[gnu::visibility("hidden")]] const char sundog_kernel_image;
+
+namespace sundog::cuda {
+namespace {
+
+// Named by cuda.h from 12.3 on. An older driver refuses it, which we take for a no.
+constexpr int kAttributeMpsEnabled = 133;
+
+int attribute(CUdevice ordinal, int which) {
+  int value = 0;
+  driver().cuDeviceGetAttribute(&value, static_cast<CUdevice_attribute>(which), ordinal);
+  return value;
+}
+
+// Never released: the program's runtime shares it, and may have left state there.
+CUcontext first_context() {
+  CUcontext context = nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&context, 0), "create a context on GPU 0");
+  return context;
+}
+
+// What a PE tells the others about its GPU.
+struct Seat {
+  std::array<char, 16> gpu;
+  pid_t process;
+  int multiprocessors;
+  int has_mps;
+  int forces_multi_gpu;
+};
+
+}  // namespace
+
+int count_gpus() {
+  int count = 0;
+  try {
+    driver().cuDeviceGetCount(&count);
+  } catch (const Error&) {
+    return 0;
+  }
+  return count;
+}
+
+void borrow_first_gpu(const std::function<void()>& use) {
+  const ContextScope scope(first_context());
+  use();
+}
+
+Device::Device(World& world, bool may_trap) : world_(world) {
+  driver().cuCtxGetCurrent(&context_);
+  if (context_ == nullptr) context_ = first_context();
+  const ContextScope scope(context_);
+  check(driver().cuCtxGetDevice(&ordinal_), "identify the GPU");
+  if (attribute(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7 ||
+      attribute(ordinal_, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
+    fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
+  }
+  stream_ = std::make_unique<OwnStream>();
+  load_kernels();
+  survey();
+  page_->alarm.trap = may_trap ? 1 : 0;
+  check(driver().cuMemHostRegister(page_.get(), sizeof(Page), CU_MEMHOSTREGISTER_DEVICEMAP),
+        "map host memory for the GPU");
+}
+
+Device::~Device() {
+  const ContextScope scope(context_);
+  stream_.reset();
+  driver().cuModuleUnload(module_);
+  driver().cuMemHostUnregister(page_.get());
+}
+
+// CUDA would load each kernel at its first launch, and that waits for running kernels, which may be
+// waiting for this very launch. Asking about a kernel loads it now.
+void Device::load_kernels() {
+  check(driver().cuModuleLoadData(&module_, &sundog_kernel_image), "load Sundog's kernels");
+  const auto load = [&](const char* name) {
+    CUfunction kernel = nullptr;
+    int registers = 0;
+    check(driver().cuModuleGetFunction(&kernel, module_, name), "find Sundog's kernels");
+    check(driver().cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel),
+          "load Sundog's kernels");
+    return kernel;
+  };
+  kernels_ = {load("sundog_meet"), load("sundog_packets"), load("sundog_direct"),
+              load("sundog_lead"), load("sundog_atomic"),  load("sundog_wait")};
+}
+
+void Device::survey() {
+  CUuuid uuid{};
+  check(driver().cuDeviceGetUuid(&uuid, ordinal_), "identify the GPU");
+  const std::vector<Seat> seats = world_.team().allgather(
+      Seat{std::to_array(uuid.bytes), getpid(),
+           attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+           attribute(ordinal_, kAttributeMpsEnabled), world_.settings().force_multi_gpu ? 1 : 0});
+
+  placement_.one_gpu = true;
+  placement_.lanes = coll::scratch::kLanes;
+  for (const Seat& seat : seats) {
+    int sharers = 0;
+    for (const Seat& other : seats) {
+      if (other.gpu != seat.gpu) continue;
+      sharers++;
+      placement_.time_sliced |= other.process != seat.process && seat.has_mps == 0;
+    }
+    // One block of each multiprocessor is left for the program's own kernels.
+    const unsigned blocks = seat.multiprocessors * (kBlocksPerMultiprocessor - 1);
+    placement_.lanes = std::clamp(blocks / sharers, 1U, placement_.lanes);
+    placement_.sharers = std::max(placement_.sharers, sharers);
+    placement_.one_gpu &= sharers == world_.size() && seat.forces_multi_gpu == 0;
+  }
+
+  if (world_.pe() != 0) return;
+  if (placement_.time_sliced && world_.settings().mps) {
+    say("processes share a GPU without MPS, so each hand-off takes milliseconds; start the job "
+        "with `sundog run`, or put `sundog exec` before its launcher");
+  }
+  if (world_.settings().verbose) {
+    narrate(fmt::format("up to {} on a GPU, {}; {} path; {} blocks each for a stream collective",
+                        placement_.sharers,
+                        placement_.time_sliced ? "taking turns" : "running at once",
+                        placement_.one_gpu ? "one-GPU" : "several-GPU", placement_.lanes));
+  }
+}
+
+Site Device::site() const {
+  return {&page_->alarm, placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem};
+}
+
+void Device::complete(CUstream stream) const {
+  const CUresult result = driver().cuStreamSynchronize(stream);
+  world_.check();
+  check(result, "complete work on the GPU");
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+
+#include "core/world.h"
+#include "cuda/driver.h"
+#include "cuda/launch.h"
+
+namespace sundog::cuda {
+
+// How the PEs of a world are spread over GPUs. Every PE works out the same answer.
+struct Placement {
+  bool one_gpu = false;      // they all share one, so the shortcuts for that are open
+  bool time_sliced = false;  // some share a GPU without MPS, and take turns of milliseconds
+  int sharers = 1;           // the most on any GPU
+  unsigned lanes = 1;        // waiting blocks that a PE may launch, such that all PEs' blocks fit
+};
+
+// A PE's hold on its GPU: the context, the kernels and the alarm.
+class Device {
+ public:
+  struct Kernels {
+    CUfunction meet, packets, direct, lead, atomic, wait;
+  };
+
+  // Collective.
+  Device(World& world, bool may_trap);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device();
+
+  World& world() const { return world_; }
+  CUdevice ordinal() const { return ordinal_; }
+  CUcontext context() const { return context_; }
+  const Placement& placement() const { return placement_; }
+  const Kernels& kernels() const { return kernels_; }
+  Site site() const;
+
+  // For work that waits for no peer.
+  const OwnStream& stream() const { return *stream_; }
+
+  // A word of host memory that a kernel can write.
+  std::uint64_t* result() const { return &page_->result; }
+
+  struct Grid {
+    unsigned x = 1;
+    unsigned y = 1;
+    unsigned threads = kThreadsPerBlock;
+  };
+
+  template <class Argument>
+  static void launch(CUfunction kernel, Grid grid, CUstream stream, Argument argument) {
+    void* pointer = &argument;
+    check(driver().cuLaunchKernel(kernel, grid.x, grid.y, 1, grid.threads, 1, 1, 0, stream,
+                                  &pointer, nullptr),
+          "launch a kernel");
+  }
+
+  // Completes work that may have waited for a peer. Throws if an abort cut it short.
+  void complete(CUstream stream) const;
+
+ private:
+  // Our own memory, not the driver's, so that it can still be read after the context has gone.
+  struct alignas(64 << 10) Page {
+    arch::Alarm alarm;
+    std::uint64_t result;
+  };
+
+  void load_kernels();
+  void survey();
+
+  World& world_;
+  CUdevice ordinal_ = 0;
+  CUcontext context_ = nullptr;
+  CUmodule module_ = nullptr;
+  Kernels kernels_{};
+  Placement placement_;
+  std::unique_ptr<Page> page_ = std::make_unique<Page>();
+  std::unique_ptr<OwnStream> stream_;
+};
+
+}  // namespace sundog::cuda

@@ -1,0 +1,106 @@
+// CUDA's driver API, opened at run time so that one build starts on a machine without it.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace sundog::cuda {
+
+// cuda.h turns many of these names into their current versions, here and wherever they are used.
+#define SUNDOG_DRIVER_CALLS(X)      \
+  X(cuCtxGetCurrent)                \
+  X(cuCtxGetDevice)                 \
+  X(cuCtxPopCurrent)                \
+  X(cuCtxPushCurrent)               \
+  X(cuCtxSynchronize)               \
+  X(cuDeviceGetAttribute)           \
+  X(cuDeviceGetCount)               \
+  X(cuDeviceGetUuid)                \
+  X(cuDevicePrimaryCtxRetain)       \
+  X(cuDeviceTotalMem)               \
+  X(cuGetErrorString)               \
+  X(cuInit)                         \
+  X(cuLaunchKernel)                 \
+  X(cuFuncGetAttribute)             \
+  X(cuMemAddressFree)               \
+  X(cuMemAddressReserve)            \
+  X(cuMemAlloc)                     \
+  X(cuMemCreate)                    \
+  X(cuMemExportToShareableHandle)   \
+  X(cuMemFree)                      \
+  X(cuMemHostRegister)              \
+  X(cuMemHostUnregister)            \
+  X(cuMemImportFromShareableHandle) \
+  X(cuMemMap)                       \
+  X(cuMemRelease)                   \
+  X(cuMemRetainAllocationHandle)    \
+  X(cuMemSetAccess)                 \
+  X(cuMemUnmap)                     \
+  X(cuMemcpy2DAsync)                \
+  X(cuMemcpyAsync)                  \
+  X(cuMemsetD32Async)               \
+  X(cuMemsetD8Async)                \
+  X(cuModuleGetFunction)            \
+  X(cuModuleGetGlobal)              \
+  X(cuModuleLoadData)               \
+  X(cuModuleUnload)                 \
+  X(cuStreamBatchMemOp)             \
+  X(cuStreamCreate)                 \
+  X(cuStreamDestroy)                \
+  X(cuStreamIsCapturing)            \
+  X(cuStreamSynchronize)
+
+struct Driver {
+#define SUNDOG_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
+  SUNDOG_DRIVER_CALLS(SUNDOG_DECLARE)
+#undef SUNDOG_DECLARE
+  CUresult (*cuLibraryGetModule)(CUmodule* module, void* library);  // null before CUDA 12
+};
+
+// Loads and starts the driver the first time. Throws if there is none, or no GPU.
+const Driver& driver();
+
+// Throws "cannot <action>: <the driver's reason>" unless `result` is a success.
+[[noreturn]] void fail_driver(CUresult result, std::string_view action);
+inline void check(CUresult result, std::string_view action) {
+  if (result != CUDA_SUCCESS) fail_driver(result, action);
+}
+
+inline CUdeviceptr device_pointer(const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address);
+}
+
+inline char* host_pointer(CUdeviceptr address) {
+  return reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+// Makes a context current for a while: any thread may call Sundog, whatever GPU it has chosen.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context) noexcept;
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope();
+
+ private:
+  bool pushed_ = false;
+};
+
+// A stream that never waits for the program's default stream.
+class OwnStream {
+ public:
+  OwnStream();
+  OwnStream(const OwnStream&) = delete;
+  OwnStream& operator=(const OwnStream&) = delete;
+  ~OwnStream();
+
+  CUstream get() const { return stream_; }
+  void synchronize() const;
+
+ private:
+  CUstream stream_ = nullptr;
+};
+
+}  // namespace sundog::cuda

@@ -1,0 +1,169 @@
+#include <cstring>
+#include <mutex>
+
+#include "base/error.h"
+#include "cuda/gpu.h"
+#include "cuda/gpu_memory.h"
+#include "cuda/stream_team.h"
+
+namespace sundog::cuda {
+namespace {
+
+class CudaExecutor final : public Executor {
+ public:
+  CudaExecutor(World& world, bool may_trap)
+      : device_(world, may_trap), gpu_memory_(device_), mapped_memory_(device_), pool_(device_) {
+    const ContextScope scope(device_.context());
+    gates_.emplace();
+  }
+
+  Memory& gpu_memory() override { return gpu_memory_; }
+  Memory& mapped_memory() override { return mapped_memory_; }
+
+  GpuBuffer allocate(std::size_t bytes) override {
+    const ContextScope scope(device_.context());
+    CUdeviceptr address = 0;
+    check(driver().cuMemAlloc(&address, bytes), "allocate GPU memory");
+    return {host_pointer(address), [context = device_.context()](char* buffer) {
+              const ContextScope release_scope(context);
+              driver().cuMemFree(device_pointer(buffer));
+            }};
+  }
+
+  std::unique_ptr<GpuTeam> adopt(Team& team) override {
+    const ContextScope scope(device_.context());
+    return std::make_unique<StreamTeam>(device_, pool_, *gates_, team);
+  }
+
+  int device() const override { return device_.ordinal(); }
+  int sharers() const override { return device_.placement().sharers; }
+  arch::Scope scope() const override { return device_.site().scope; }
+  arch::Alarm* alarm() const override { return device_.site().alarm; }
+
+  void with_context(const std::function<void()>& use) override {
+    const ContextScope scope(device_.context());
+    use();
+  }
+
+  void* find_variable(Code kind, void* code, const char* name) override {
+    const ContextScope scope(device_.context());
+    auto* module = static_cast<CUmodule>(code);
+    if (kind == Code::kLibrary && (driver().cuLibraryGetModule == nullptr ||
+                                   driver().cuLibraryGetModule(&module, code) != CUDA_SUCCESS)) {
+      return nullptr;
+    }
+    CUdeviceptr address = 0;
+    driver().cuModuleGetGlobal(&address, nullptr, module, name);
+    return host_pointer(address);
+  }
+
+  void copy(void* dest, const void* source, std::size_t bytes, Stream stream) override {
+    if (bytes == 0 || dest == source) return;
+    const ContextScope scope(device_.context());
+    check(driver().cuMemcpyAsync(device_pointer(dest), device_pointer(source), bytes, pick(stream)),
+          "copy to or from the GPU");
+  }
+
+  void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) override {
+    const auto width = static_cast<std::ptrdiff_t>(strides.width);
+    if (strides.dest < width || strides.source < width) {
+      fail(Cause::kArgument,
+           "a stride is under 1, which a copy on the GPU cannot do; pass 1 or more");
+    }
+    CUDA_MEMCPY2D plan{};
+    plan.srcMemoryType = plan.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+    plan.srcDevice = device_pointer(source);
+    plan.srcPitch = strides.source;
+    plan.dstDevice = device_pointer(dest);
+    plan.dstPitch = strides.dest;
+    plan.WidthInBytes = strides.width;
+    plan.Height = strides.count;
+    const ContextScope scope(device_.context());
+    check(driver().cuMemcpy2DAsync(&plan, pick(stream)), "copy to or from the GPU with strides");
+  }
+
+  // A kernel starts after all earlier work of its stream is visible, so this also releases.
+  void post(const rma::Atomic& atomic, Stream stream) override {
+    launch_thread(device_.kernels().atomic, pick(stream), AtomicLaunch{site(), atomic, nullptr});
+  }
+
+  std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) override {
+    const ContextScope scope(device_.context());
+    std::uint64_t old = 0;
+    if (atomic.access == rma::Access::kLoad && stream) {
+      // The user's stream may wait for long, so it must not hold the shared word meanwhile.
+      copy(&old, atomic.word, atomic.width, stream);
+      device_.complete(pick(stream));
+      return old;
+    }
+    const std::lock_guard lock(result_mutex_);
+    if (atomic.access == rma::Access::kLoad) {
+      // A copy needs no multiprocessor, so it works while a kernel that fills the GPU waits for us.
+      copy(device_.result(), atomic.word, atomic.width, stream);
+    } else {
+      launch_thread(device_.kernels().atomic, pick(stream),
+                    AtomicLaunch{site(), atomic, device_.result()});
+    }
+    device_.complete(pick(stream));
+    std::memcpy(&old, device_.result(), atomic.width);
+    return old;
+  }
+
+  void hold(const rma::Condition& condition, void* stream) override {
+    launch_thread(device_.kernels().wait, pick(stream), WaitLaunch{site(), condition});
+  }
+
+  void quiet() override {
+    const ContextScope scope(device_.context());
+    device_.stream().synchronize();
+  }
+
+  void drain() override {
+    const ContextScope scope(device_.context());
+    const CUresult result = driver().cuCtxSynchronize();
+    // An exit handler may find that CUDA has shut down, or that the program has reset the device.
+    if (result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return;
+    check(result, "complete the program's work on the GPU");
+  }
+
+  std::optional<Report> report() const override {
+    const arch::Alarm& raised = *alarm();
+    if (arch::load_acquire(&raised.state, arch::Scope::kSystem) != arch::Alarm::kRaised) return {};
+    return Report{raised.fault, raised.call};
+  }
+
+  void abort() noexcept override {
+    arch::store_release(&alarm()->abort, 1U, arch::Scope::kSystem);
+    const ContextScope scope(device_.context());
+    gates_->open_all();
+  }
+
+ private:
+  CUstream pick(Stream stream) const {
+    return stream ? static_cast<CUstream>(*stream) : device_.stream().get();
+  }
+
+  // The word may be in host memory, and a launch costs far more than the wider scope.
+  Site site() const { return {alarm(), arch::Scope::kSystem}; }
+
+  template <class Argument>
+  void launch_thread(CUfunction kernel, CUstream stream, const Argument& argument) const {
+    const ContextScope scope(device_.context());
+    Device::launch(kernel, {.threads = 1}, stream, argument);
+  }
+
+  Device device_;
+  GpuMemory gpu_memory_;
+  MappedMemory mapped_memory_;
+  ScratchPool pool_;
+  std::optional<Gates> gates_;
+  std::mutex result_mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> make_executor(World& world, bool may_trap) {
+  return std::make_unique<CudaExecutor>(world, may_trap);
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,68 @@
+#include "cuda/gate.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace sundog::cuda {
+namespace {
+
+constexpr std::size_t kMaxBatch = 255;
+
+// A peer stores its count in a word of its own, and waits for its team's. An abort stores a count
+// from the far future: waits compare cyclically.
+constexpr std::uint32_t kFarFuture = 1U << 30;
+
+}  // namespace
+
+Gate::Gate(Gates& all, std::span<const coll::Member> members, int rank)
+    : all_(all), members_(members), rank_(rank) {
+  const std::lock_guard lock(all_.mutex_);
+  all_.gates_.insert(this);
+}
+
+Gate::~Gate() {
+  const std::lock_guard lock(all_.mutex_);
+  all_.gates_.erase(this);
+}
+
+CUdeviceptr Gate::word_of(int rank) const {
+  return device_pointer(members_[rank].scratch + coll::scratch::kGate);
+}
+
+void Gate::pass(CUstream stream) {
+  std::uint32_t count = 0;
+  {
+    const std::lock_guard lock(all_.mutex_);
+    if (all_.is_open_) return;
+    count = ++count_;
+  }
+  std::vector<CUstreamBatchMemOpParams> steps(1);
+  steps[0].writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+  steps[0].writeValue.address = word_of(rank_);
+  steps[0].writeValue.value = count;
+  for (int rank = 0; rank < std::ssize(members_); rank++) {
+    if (rank == rank_) continue;
+    auto& wait = steps.emplace_back().waitValue;
+    wait.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
+    wait.address = word_of(rank);
+    wait.value = count;
+    wait.flags = CU_STREAM_WAIT_VALUE_GEQ;
+  }
+  for (std::size_t at = 0; at < steps.size(); at += kMaxBatch) {
+    check(
+        driver().cuStreamBatchMemOp(stream, std::min(kMaxBatch, steps.size() - at), &steps[at], 0),
+        "queue a wait on the stream");
+  }
+}
+
+void Gates::open_all() noexcept {
+  const std::lock_guard lock(mutex_);
+  is_open_ = true;
+  for (const Gate* gate : gates_) {
+    for (int rank = 0; gate->count_ != 0 && rank < std::ssize(gate->members_); rank++) {
+      driver().cuMemsetD32Async(gate->word_of(rank), gate->count_ + kFarFuture, 1, stream_.get());
+    }
+  }
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,28 @@
+// All that the rest of Sundog knows of CUDA. A build without a toolkit has these too, and no GPUs.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/executor.h"
+
+namespace sundog {
+class World;
+}
+
+namespace sundog::cuda {
+
+// Whether the calling thread has chosen a GPU. This does not load or start the driver.
+bool has_context();
+
+// Starts the driver, if there is one.
+int count_gpus();
+
+// Calls `use` with the first GPU's context current, and leaves the thread as if it had no GPU.
+void borrow_first_gpu(const std::function<void()>& use);
+
+// Collective. An executor on the calling thread's GPU, or on the first if it has chosen none.
+// `may_trap` lets a kernel's fault end the CUDA context, so that its results are never used.
+std::unique_ptr<Executor> make_executor(World& world, bool may_trap);
+
+}  // namespace sundog::cuda

@@ -1,0 +1,39 @@
+// The arguments of the library's kernels, shared by kernels.cu and the code that launches them.
+#pragma once
+
+#include "sundog/arch/fault.h"
+#include "sundog/coll/collective.h"
+#include "sundog/rma/condition.h"
+#include "sundog/rma/transfer.h"
+
+namespace sundog::cuda {
+
+constexpr unsigned kThreadsPerBlock = 256;
+// The kernels are built so that this many blocks fit on a multiprocessor.
+constexpr unsigned kBlocksPerMultiprocessor = 3;
+
+struct Site {
+  arch::Alarm* alarm;
+  arch::Scope scope;
+};
+
+struct CollectiveLaunch {
+  Site site;
+  coll::TeamView team;
+  coll::Call call;
+  coll::Algorithm algorithm;
+  unsigned steps;
+};
+
+struct AtomicLaunch {
+  Site site;
+  rma::Atomic atomic;
+  std::uint64_t* result;  // may be null
+};
+
+struct WaitLaunch {
+  Site site;
+  rma::Condition condition;
+};
+
+}  // namespace sundog::cuda

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "cuda/virtual_memory.h"
+
+namespace sundog::cuda {
+
+// GPU scratch for teams. Sharing new GPU memory takes milliseconds and at least 2 MiB, so a PE cuts
+// its teams' scratch from larger shelves, and a peer maps a shelf once, when they first share a
+// team that uses it. PEs need not agree on which block a team gets.
+class ScratchPool {
+ public:
+  explicit ScratchPool(const Device& device) : device_(device) {}
+
+  struct Lease {
+    int block;
+    std::vector<coll::Member> members;
+  };
+
+  // Collective. A cleared block on every member.
+  Lease take(Team& team);
+  void give_back(int block);
+
+ private:
+  struct OwnShelf {
+    Descriptor memory;
+    std::set<int> sent_to;
+  };
+
+  int take_own_block(const Team& team);
+  char* address_of(int pe, int block);
+
+  const Device& device_;
+  std::mutex mutex_;
+  std::vector<OwnShelf> own_shelves_;
+  std::map<std::pair<int, int>, std::unique_ptr<AddressRange>> mapped_;  // by PE and shelf
+  std::set<int> free_blocks_;
+};
+
+}  // namespace sundog::cuda

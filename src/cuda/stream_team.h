@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "cuda/gate.h"
+#include "cuda/scratch_pool.h"
+
+namespace sundog::cuda {
+
+// Turns a team's collectives into kernel launches.
+class StreamTeam final : public GpuTeam {
+ public:
+  // Collective.
+  StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, Team& team);
+  StreamTeam(const StreamTeam&) = delete;
+  StreamTeam& operator=(const StreamTeam&) = delete;
+  ~StreamTeam() override;
+
+  const coll::TeamView& view() const override { return view_; }
+  void run(const coll::Call& call, Stream stream) override;
+
+ private:
+  coll::Algorithm choose(const coll::Call& call) const;
+  bool needs_gates(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
+  void enqueue(const coll::Call& call, CUstream stream);
+
+  const Device& device_;
+  ScratchPool& pool_;
+  ScratchPool::Lease lease_;
+  coll::TeamView view_;
+  Gate gate_;
+  std::optional<OwnStream> own_stream_;  // for host calls, which must not hold up other teams
+};
+
+}  // namespace sundog::cuda

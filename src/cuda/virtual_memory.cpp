@@ -1,0 +1,100 @@
+#include "cuda/virtual_memory.h"
+
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace sundog::cuda {
+namespace {
+
+constexpr auto kHandleType = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
+
+CUmemLocation location_of(const Device& device) {
+  CUmemLocation location{};
+  location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  location.id = device.ordinal();
+  return location;
+}
+
+}  // namespace
+
+AddressRange::AddressRange(const Device& device, std::size_t bytes)
+    : device_(device), bytes_(bytes) {
+  check(driver().cuMemAddressReserve(&start_, bytes, Segment::kGranule, 0, 0),
+        "reserve " + format_bytes(bytes) + " of addresses on the GPU");
+}
+
+AddressRange::~AddressRange() {
+  const ContextScope scope(device_.context());
+  while (!pieces_.empty()) unmap(pieces_.begin()->first);
+  driver().cuMemAddressFree(start_, bytes_);
+}
+
+Descriptor AddressRange::create(std::size_t offset, std::size_t bytes) {
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location = location_of(device_);
+  properties.requestedHandleTypes = kHandleType;
+  CUmemGenericAllocationHandle handle = 0;
+  Descriptor memory;
+  CUresult result = driver().cuMemCreate(&handle, bytes, &properties, 0);
+  if (result == CUDA_SUCCESS) result = map_and_export(offset, bytes, handle, memory);
+  if (result != CUDA_ERROR_OUT_OF_MEMORY) check(result, "allocate GPU memory that PEs can share");
+  return memory;
+}
+
+Descriptor AddressRange::alias(std::size_t offset, std::size_t bytes, void* buffer) {
+  CUmemGenericAllocationHandle handle = 0;
+  Descriptor memory;
+  if (driver().cuMemRetainAllocationHandle(&handle, buffer) == CUDA_SUCCESS) {
+    map_and_export(offset, bytes, handle, memory);
+  }
+  return memory;
+}
+
+void AddressRange::import(std::size_t offset, std::size_t bytes, const Descriptor& memory, int pe) {
+  CUmemGenericAllocationHandle handle = 0;
+  CUresult result =
+      driver().cuMemImportFromShareableHandle(&handle, host_pointer(memory.get()), kHandleType);
+  if (result == CUDA_SUCCESS) result = map(offset, bytes, handle);
+  if (result == CUDA_SUCCESS) return;
+  fail_driver(result, fmt::format("map the memory of {} on GPU {} (PEs on different GPUs need "
+                                  "peer-to-peer between them, and must each see both)",
+                                  device_.world().name_of(pe), device_.ordinal()));
+}
+
+// Takes over the handle: the mapping keeps the memory alive.
+CUresult AddressRange::map(std::size_t offset, std::size_t bytes,
+                           CUmemGenericAllocationHandle handle) {
+  CUresult result = driver().cuMemMap(start_ + offset, bytes, 0, handle, 0);
+  driver().cuMemRelease(handle);
+  if (result != CUDA_SUCCESS) return result;
+  pieces_.emplace(offset, bytes);
+  const CUmemAccessDesc access{location_of(device_), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  result = driver().cuMemSetAccess(start_ + offset, bytes, &access, 1);
+  if (result != CUDA_SUCCESS) unmap(offset);
+  return result;
+}
+
+// Sets `memory` only if both succeed.
+CUresult AddressRange::map_and_export(std::size_t offset, std::size_t bytes,
+                                      CUmemGenericAllocationHandle handle, Descriptor& memory) {
+  int fd = -1;
+  CUresult result = driver().cuMemExportToShareableHandle(&fd, handle, kHandleType, 0);
+  if (result != CUDA_SUCCESS) {
+    driver().cuMemRelease(handle);
+    return result;
+  }
+  Descriptor exported(fd);
+  fcntl(fd, F_SETFD, FD_CLOEXEC);
+  result = map(offset, bytes, handle);
+  if (result == CUDA_SUCCESS) memory = std::move(exported);
+  return result;
+}
+
+void AddressRange::unmap(std::size_t offset) {
+  driver().cuMemUnmap(start_ + offset, pieces_.extract(offset).mapped());
+}
+
+}  // namespace sundog::cuda

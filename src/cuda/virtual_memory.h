@@ -1,0 +1,45 @@
+// GPU memory that processes can share, by CUDA's virtual memory management. The device's context
+// must be current.
+#pragma once
+
+#include <map>
+
+#include "base/descriptor.h"
+#include "cuda/device.h"
+
+namespace sundog::cuda {
+
+// Addresses on the GPU, and the memory that has been mapped at them. The memory lives until the
+// last process unmaps it.
+class AddressRange {
+ public:
+  AddressRange(const Device& device, std::size_t bytes);
+  AddressRange(const AddressRange&) = delete;
+  AddressRange& operator=(const AddressRange&) = delete;
+  ~AddressRange();
+
+  char* start() const { return host_pointer(start_); }
+
+  // Maps new memory, and returns a descriptor for peers to map; an empty one if the GPU is full.
+  Descriptor create(std::size_t offset, std::size_t bytes);
+
+  // The same for the allocation that is mapped at `buffer`; empty if that cannot be shared.
+  Descriptor alias(std::size_t offset, std::size_t bytes, void* buffer);
+
+  // Maps memory that `pe` created. On another GPU it is reached by peer-to-peer.
+  void import(std::size_t offset, std::size_t bytes, const Descriptor& memory, int pe);
+
+  void unmap(std::size_t offset);
+
+ private:
+  CUresult map(std::size_t offset, std::size_t bytes, CUmemGenericAllocationHandle handle);
+  CUresult map_and_export(std::size_t offset, std::size_t bytes,
+                          CUmemGenericAllocationHandle handle, Descriptor& memory);
+
+  const Device& device_;
+  CUdeviceptr start_ = 0;
+  std::size_t bytes_;
+  std::map<std::size_t, std::size_t> pieces_;  // from an offset to a size
+};
+
+}  // namespace sundog::cuda

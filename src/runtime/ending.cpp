@@ -1,0 +1,122 @@
+#include "runtime/ending.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace sundog::runtime {
+namespace {
+
+// A launcher reports the first PE to fail, and kills the rest. So the others hang back, to let the
+// culprit be first and finish its sentence.
+constexpr std::chrono::milliseconds kCulpritsLead(100);
+
+// Only the first thread to get here goes on.
+void claim_the_exit() {
+  static std::atomic<bool> claimed;
+  if (!claimed.exchange(true)) return;
+  for (;;) pause();
+}
+
+// Exit handlers do not run: they might wait for the peers, or for kernels that do.
+[[noreturn]] void leave(World* world, int status) {
+  fcloseall();  // unlike fflush, it does not wait for a lock that a stuck thread holds
+  if (Executor* gpu = world != nullptr ? world->executor() : nullptr) {
+    // The program will see its kernels end, and must not print what they left as results.
+    dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
+    gpu->abort();
+  }
+  _exit(status);
+}
+
+void follow_any_failure(World& world) {
+  if (const auto verdict = world.examine())
+    follow_failure(world, verdict->failure, verdict->is_ours);
+}
+
+// "PE 2: " by the launcher's word, or nothing.
+std::string speaker_without_world() {
+  for (const char* variable : {"PMI_RANK", "PMIX_RANK"}) {
+    if (const auto rank = environment(variable)) return fmt::format("PE {}: ", *rank);
+  }
+  return "";
+}
+
+struct Watched {
+  std::mutex mutex;
+  std::map<World*, pid_t> worlds;  // a forked child inherits these, but is not the PE
+  int exit_status = 0;
+};
+
+Watched& watched() {
+  static Watched* const instance = [] {
+    on_exit([](int status, void* /*unused*/) { watched().exit_status = status & 0xff; }, nullptr);
+    return new Watched;  // outlives the exit handlers
+  }();
+  return *instance;
+}
+
+// Runs after all of the program's exit handlers, since one of those may yet finalize.
+[[gnu::destructor]] void announce_exit() {
+  const int status = watched().exit_status;
+  for (const auto& [world, process] : watched().worlds) {
+    if (process != getpid()) continue;
+    // The program may be leaving because a kernel trapped, and has not been told why.
+    if (const auto verdict = world->examine(); verdict && verdict->is_ours) {
+      follow_failure(*world, verdict->failure, true);
+    }
+    if (status != 0) world->health().declare({Failure::Kind::kExit, status, {}});
+    world->health().leave();
+  }
+}
+
+}  // namespace
+
+void end_with_error(World* world, const char* call, const std::exception& error) {
+  if (world == nullptr) {
+    claim_the_exit();
+    say(fmt::format("{}{}: {}", speaker_without_world(), call, error.what()));
+    leave(nullptr, 1);
+  }
+  follow_any_failure(*world);
+  // Under MPS one PE's trap fails the CUDA calls of all, and that PE has the better explanation.
+  if (const auto* ours = dynamic_cast<const Error*>(&error); ours && ours->cause() == Cause::kGpu) {
+    std::this_thread::sleep_for(kCulpritsLead);
+  }
+  const Failure failure{.message = fmt::format("PE {}: {}: {}", world->pe(), call, error.what())};
+  const bool is_ours = world->health().declare(failure);
+  follow_failure(*world, world->health().failure().value_or(failure), is_ours);
+}
+
+void end_job(World& world, int status) {
+  world.health().declare({Failure::Kind::kExit, status, {}});
+  if (Executor* gpu = world.executor()) gpu->abort();
+  std::exit(status);  // should an exit handler hang, the watching thread ends the process
+}
+
+void follow_failure(World& world, const Failure& failure, bool is_ours) {
+  if (is_ours && failure.kind != Failure::Kind::kExit) say(failure.message);
+  if (!is_ours || failure.kind == Failure::Kind::kDeath) std::this_thread::sleep_for(kCulpritsLead);
+  claim_the_exit();
+  leave(&world, failure.status);
+}
+
+ExitWatch::ExitWatch(World& world) : world_(world) {
+  const std::lock_guard lock(watched().mutex);
+  watched().worlds.emplace(&world, getpid());
+}
+
+ExitWatch::~ExitWatch() {
+  const std::lock_guard lock(watched().mutex);
+  watched().worlds.erase(&world_);
+}
+
+}  // namespace sundog::runtime

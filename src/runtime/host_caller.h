@@ -1,0 +1,115 @@
+#pragma once
+
+#include <type_traits>
+
+#include "base/error.h"
+#include "runtime/job.h"
+#include "sundog/shmem/verbs.h"
+
+namespace sundog::runtime {
+
+// One call of a SHMEM face, by a host thread. It is the C boundary: nothing here throws, and an
+// error ends the job. The thread does the work itself, unless the job has a GPU, which then does
+// it.
+class HostCaller {
+ public:
+  // `job` is null before init and after finalize.
+  HostCaller(Job* job, const char* call, Stream stream = {})
+      : job_(job), call_(call), stream_(stream) {}
+
+  // Returns body(job).
+  template <class Body>
+  decltype(auto) with_job(Body body) const noexcept {
+    try {
+      if (job_ == nullptr) fail_without_job();
+      return body(*job_);
+    } catch (const std::exception& error) {
+      end_with_error(job_ != nullptr ? &job_->world() : nullptr, call_, error);
+    }
+  }
+
+  // The same for a request that may be refused. The team's first PE says why, and all get
+  // `refused`.
+  template <class Body>
+  auto request(int team, std::invoke_result_t<Body, Job&> refused, Body body) const noexcept {
+    return with_job([&](Job& job) {
+      try {
+        if (team == shmem::kWorld) job.settle(false);
+        return body(job);
+      } catch (const Refusal& refusal) {
+        explain(team, refusal);
+        return refused;
+      }
+    });
+  }
+
+  // A request in which `make` stores new teams' handles in `results`. Unless it returns 0, they are
+  // invalid; and so they are, with no message, if the parent is.
+  int split(int parent, std::initializer_list<int*> results,
+            const std::function<void(Teams&)>& make) const noexcept;
+
+  void put(void* dest, const void* source, std::size_t bytes, int pe,
+           shmem::Completion when) const noexcept;
+  void get(void* dest, const void* source, std::size_t bytes, int pe,
+           shmem::Completion when) const noexcept;
+  void put_strided(void* dest, const void* source, const rma::Strides& strides,
+                   int pe) const noexcept;
+  void get_strided(void* dest, const void* source, const rma::Strides& strides,
+                   int pe) const noexcept;
+  void put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
+                  std::uint64_t value, int op, int pe, shmem::Completion when) const noexcept;
+
+  void post(const rma::Atomic& atomic, int pe) const noexcept;
+  std::uint64_t fetch(const rma::Atomic& atomic, int pe) const noexcept;
+  void signal(std::uint64_t* word, std::uint64_t value, int op, int pe) const noexcept;
+
+  std::uint64_t test(const rma::Condition& condition, rma::Quorum quorum,
+                     std::size_t* indices) const noexcept;
+  std::uint64_t wait(const rma::Condition& condition, rma::Quorum quorum,
+                     std::size_t* indices) const noexcept;
+
+  void fence() const noexcept;
+  void quiet() const noexcept;
+
+  // The call's buffers are still the program's own pointers.
+  void collective(int team, coll::Call call) const noexcept;
+  template <class KnownReduction>
+  void collective(int team, const coll::Call& call, KnownReduction /*unused*/) const noexcept {
+    collective(team, call);
+  }
+
+  // The heap. These give null for no bytes, and when it is exhausted.
+  void* allocate(std::size_t bytes, std::size_t alignment = Allocator::kGrain) const noexcept;
+  void* allocate_zeroed(std::size_t count, std::size_t width) const noexcept;
+  void release(void* block) const noexcept;
+
+  // Null unless `address` is symmetric and `pe` exists.
+  void* pointer(const void* address, int pe) const noexcept;
+
+  int my_pe() const noexcept;
+  int n_pes() const noexcept;
+  int team_my_pe(int team) const noexcept;
+  int team_n_pes(int team) const noexcept;
+  int translate(int from, int rank, int to) const noexcept;
+  [[noreturn]] void global_exit(int status) const noexcept;
+
+ private:
+  [[noreturn]] void fail_without_job() const;
+  void explain(int team, const Refusal& refusal) const;
+
+  Executor* gpu() const;
+  char* remote(const void* address, std::size_t bytes, int pe) const;
+  char* remote(const void* address, const rma::Strides& strides, std::ptrdiff_t stride,
+               int pe) const;
+  rma::Atomic remote(rma::Atomic atomic, int pe) const;
+  void copy(void* dest, const void* source, std::size_t bytes, shmem::Completion when) const;
+  void copy(void* dest, const void* source, const rma::Strides& strides) const;
+
+  Job* job_;
+  const char* call_;
+  Stream stream_;
+};
+
+using HostVerbs = shmem::Verbs<HostCaller>;
+
+}  // namespace sundog::runtime

@@ -1,0 +1,54 @@
+#include "runtime/job.h"
+
+#include "runtime/start.h"
+
+namespace sundog::runtime {
+namespace {
+
+World::Options exiting_on_failure(World::Options options) {
+  options.on_failure = follow_failure;
+  return options;
+}
+
+}  // namespace
+
+Job::Job(World::Options options, Heap::Limit limit)
+    : world_(make_world(exiting_on_failure(std::move(options)))),
+      exit_watch_(*world_),
+      teams_(*world_),
+      limit_(limit) {
+  if (const auto bytes = world_->settings().heap_size) limit_ = {*bytes, "SUNDOG_HEAP_SIZE"};
+}
+
+Heap& Job::heap() {
+  settle(true);
+  return *heap_;
+}
+
+const rma::SegmentView* Job::find_segment(const void* address, std::size_t bytes) const {
+  if (heap_view_.holds(address, bytes)) return &heap_view_;
+  for (const rma::SegmentView& segment : other_segments_) {
+    if (segment.holds(address, bytes)) return &segment;
+  }
+  return nullptr;
+}
+
+const rma::SegmentView& Job::other_segment_of(const void* address, std::size_t bytes) const {
+  if (const rma::SegmentView* segment = find_segment(address, bytes)) return *segment;
+  world_->cpu().fail({arch::Problem::kNotSymmetric, {arch::address_of(address), bytes}});
+}
+
+void Job::finish() {
+  if (Executor* gpu = world_->executor()) gpu->drain();
+  world_->team().barrier(coll::Kind::kFinalize);
+}
+
+void Job::settle(bool needs_heap) {
+  if (needs_heap && !is_settled()) place_heap(world_->host_memory());
+}
+
+void Job::place_heap(Memory& memory) {
+  heap_view_ = heap_.emplace(world_->team(), memory, limit_).view();
+}
+
+}  // namespace sundog::runtime

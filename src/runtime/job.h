@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/heap.h"
+#include "core/world.h"
+#include "runtime/ending.h"
+#include "runtime/teams.h"
+
+namespace sundog::runtime {
+
+// What a SHMEM face holds between init and finalize: a world, its teams and its symmetric memory.
+class Job {
+ public:
+  // Collective. `limit` is what the face's own settings ask for; SUNDOG_HEAP_SIZE overrides it.
+  Job(World::Options options, Heap::Limit limit);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  virtual ~Job() = default;
+
+  World& world() const { return *world_; }
+  Teams& teams() { return teams_; }
+
+  // Collective. Gives the heap a place if it has none yet.
+  Heap& heap();
+
+  // The segment that holds all of a range. Throws if none does.
+  const rma::SegmentView& segment_of(const void* address, std::size_t bytes) const {
+    return heap_view_.holds(address, bytes) ? heap_view_ : other_segment_of(address, bytes);
+  }
+  const rma::SegmentView* find_segment(const void* address, std::size_t bytes) const;
+
+  // Collective. Completes this PE's work and waits for the others', after which the job may go.
+  void finish();
+
+  // Every collective call of the host on the world team begins with this. The default puts the heap
+  // in host memory as soon as it is needed.
+  virtual void settle(bool needs_heap);
+
+ protected:
+  bool is_settled() const { return heap_.has_value(); }
+  void place_heap(Memory& memory);
+  void add_segment(const rma::SegmentView& segment) { other_segments_.push_back(segment); }
+
+ private:
+  const rma::SegmentView& other_segment_of(const void* address, std::size_t bytes) const;
+
+  std::unique_ptr<World> world_;
+  ExitWatch exit_watch_;
+  Teams teams_;
+  Heap::Limit limit_;
+  std::optional<Heap> heap_;
+  rma::SegmentView heap_view_;
+  std::vector<rma::SegmentView> other_segments_;
+};
+
+}  // namespace sundog::runtime

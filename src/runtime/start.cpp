@@ -1,0 +1,29 @@
+#include "runtime/start.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "host/host_memory.h"
+#include "host/reduce.h"
+
+namespace sundog::runtime {
+
+World::Options join(boot::Launcher& launcher, const Settings& settings) {
+  World::Options options{
+      .ticket = {}, .pe = launcher.rank(), .size = launcher.size(), .settings = settings};
+  if (options.size > 1) {
+    if (options.pe == 0) options.ticket = boot::open_rendezvous();
+    options.ticket = launcher.broadcast(options.ticket, settings.start_timeout);
+  }
+  if (settings.verbose && options.pe == 0) {
+    narrate(fmt::format("starting {} PEs; launcher: {}", options.size, launcher.name()));
+  }
+  return options;
+}
+
+std::unique_ptr<World> make_world(World::Options options) {
+  const arch::ReduceLoop reduce_loop = host::reduce_loop(options.settings.simd);
+  return std::make_unique<World>(std::move(options), std::make_unique<host::HostMemory>(),
+                                 reduce_loop);
+}
+
+}  // namespace sundog::runtime
