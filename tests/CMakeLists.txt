@@ -2,9 +2,13 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-add_library(sundog_test_support STATIC support/process.cpp)
+add_library(sundog_test_support STATIC support/jobs.cpp support/process.cpp)
 target_include_directories(sundog_test_support PUBLIC .)
+target_compile_definitions(sundog_test_support PRIVATE SUNDOG_HAVE_CUDA=$<BOOL:${SUNDOG_HAVE_CUDA}>)
 target_link_libraries(sundog_test_support PUBLIC sundog_base GTest::gtest GTest::gmock)
+
+# The tests labelled `threads`, whose PEs share a process. Only those mean anything to TSan.
+add_custom_target(threads_tests)
 
 # A GoogleTest executable in tests/, whose cases CTest runs one by one.
 function(sundog_add_test name)
@@ -14,8 +18,14 @@ function(sundog_add_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 300 LABELS "${arg_LABEL}")
+  if(arg_LABEL STREQUAL "threads")
+    add_dependencies(threads_tests ${name})
+  endif()
 endfunction()
 
 add_subdirectory(boot)
 add_subdirectory(core)
+add_subdirectory(examples)
+add_subdirectory(nvshmem)
+add_subdirectory(project)
 add_subdirectory(tools)

@@ -1,0 +1,78 @@
+#include "nvshmem/environment.h"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "nvshmem.h"
+
+namespace sundog::nvshmem {
+namespace {
+
+// Programs that work out the size that they need leave their small allocations out of it.
+constexpr std::size_t kHeapSlack = 8 << 20;
+
+bool read_switch(const char* name) {
+  const auto text = environment(name);
+  return text && parse_switch(name, *text);
+}
+
+std::optional<int> read_choice(const char* name, std::string_view choices) {
+  const auto text = environment(name);
+  return text ? std::optional(parse_choice(name, *text, choices)) : std::nullopt;
+}
+
+// %h stands for the host and %p for the process.
+std::string expand_path(std::string_view pattern) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::string path;
+  for (; !pattern.empty(); pattern.remove_prefix(1)) {
+    if (pattern.starts_with("%h") || pattern.starts_with("%p")) {
+      pattern.remove_prefix(1);
+      path += pattern.front() == 'h' ? host.data() : std::to_string(getpid());
+    } else {
+      path += pattern.front();
+    }
+  }
+  return path;
+}
+
+}  // namespace
+
+Environment::Environment()
+    : settings(Settings::from_environment()),
+      prints_version(read_switch("NVSHMEM_VERSION")),
+      prints_settings(read_switch("NVSHMEM_INFO")),
+      disables_p2p(read_switch("NVSHMEM_DISABLE_P2P")) {
+  constexpr const char* kSize = "NVSHMEM_SYMMETRIC_SIZE";
+  if (const auto text = environment(kSize))
+    heap_limit = {parse_size(kSize, *text) + kHeapSlack, kSize};
+
+  bootstrap = Bootstrap{read_choice("NVSHMEM_BOOTSTRAP", "pmi|mpi|shmem|uid|plugin").value_or(0)};
+  read_choice("NVSHMEM_BOOTSTRAP_PMI", "pmi|pmi-2|pmi2|pmix");  // the launcher's own is detected
+
+  const auto kind = read_choice("NVSHMEM_HEAP_KIND", "vidmem|device|sysmem|host");
+  if (kind >= 2 && settings.heap == HeapKind::kAuto) settings.heap = HeapKind::kHost;
+
+  const auto debug = read_choice("NVSHMEM_DEBUG", "none|warn|abort|version|info|trace");
+  prints_version |= debug >= 3;
+  settings.verbose |= debug >= 4;
+  if (const auto path = environment("NVSHMEM_DEBUG_FILE")) narrate_to(expand_path(*path));
+}
+
+void Environment::announce() const {
+  if (prints_version) {
+    narrate(fmt::format("{}, with the API of NVSHMEM {}.{}", NVSHMEM_VENDOR_STRING,
+                        NVSHMEM_VENDOR_MAJOR_VERSION, NVSHMEM_VENDOR_MINOR_VERSION));
+  }
+  if (prints_settings) narrate("settings:\n" + Settings::help());
+  if (disables_p2p) {
+    say("NVSHMEM_DISABLE_P2P has no effect: PEs of a node always reach each other's memory "
+        "directly");
+  }
+}
+
+}  // namespace sundog::nvshmem

@@ -1,0 +1,4 @@
+/* nvshmem.h holds the whole API. */
+#pragma once
+
+#include "nvshmem.h"

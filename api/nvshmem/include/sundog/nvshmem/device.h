@@ -1,0 +1,58 @@
+// The calls that kernels can make. Each translation unit has its own copy of the job's state, which
+// the library fills in, so nothing needs device linking.
+#pragma once
+
+#include "sundog/nvshmem/device_caller.h"
+#include "sundog/nvshmem/host.h"
+#include "sundog/nvshmem/verbs.h"
+
+static __constant__ sundog::nvshmem::KernelState sundog_kernel_state;
+
+namespace sundog::nvshmem {
+
+// Unnamed, or the linker would keep one unit's registrar, and the others would read zeros.
+namespace {
+
+class Registrar {
+ public:
+  Registrar() { sundog_nvshmem_add_unit(SUNDOG_ABI_VERSION, SUNDOG_VERSION_STRING, upload); }
+  ~Registrar() { sundog_nvshmem_remove_unit(upload); }
+
+ private:
+  static int upload(const void* state) {
+    cudaError_t error = cudaMemcpyToSymbol(sundog_kernel_state, state, sizeof(KernelState));
+    if (error == cudaSuccess) error = cudaStreamSynchronize(nullptr);
+    if (error != cudaSuccess) cudaGetLastError();  // the program must not take it for its own
+    return error;
+  }
+};
+
+const Registrar registrar;
+
+}  // namespace
+}  // namespace sundog::nvshmem
+
+// These are templates only so that the compiler skips the thousands that a program does not use.
+#define SUNDOG_IN_KERNEL(result, symbol, arguments, ...)                                         \
+  return static_cast<result>(                                                                    \
+      sundog::nvshmem::Verbs<sundog::nvshmem::DeviceCaller<Group>>(sundog_kernel_state, #symbol) \
+          .__VA_ARGS__ arguments)
+
+#ifdef __CUDA_ARCH__
+#define SUNDOG_HERE SUNDOG_IN_KERNEL
+#else
+#define SUNDOG_HERE(result, symbol, arguments, ...) return sundog_nvshmem_host::symbol arguments
+#endif
+
+#define SUNDOG_THREAD_CALL(result, symbol, parameters, ...) \
+  template <class Group = sundog::arch::Thread>             \
+  static SUNDOG_ANYWHERE result symbol parameters {         \
+    SUNDOG_HERE(result, symbol, __VA_ARGS__);               \
+  }
+#define SUNDOG_GROUP_CALL(Kind, result, symbol, parameters, ...) \
+  template <class Group = sundog::arch::Kind>                    \
+  static SUNDOG_INLINE result symbol parameters {                \
+    SUNDOG_IN_KERNEL(result, symbol, __VA_ARGS__);               \
+  }
+#define SUNDOG_STREAM_CALL SUNDOG_OMIT
+#include "sundog/nvshmem/calls.inc"

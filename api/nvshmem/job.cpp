@@ -1,0 +1,104 @@
+#include "nvshmem/job.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "cuda/gpu.h"
+#include "nvshmem/units.h"
+
+namespace sundog::nvshmem {
+namespace {
+
+struct Vote {
+  bool has_context;
+  HeapKind setting;
+};
+
+}  // namespace
+
+Job::Job(World::Options options, Heap::Limit limit) : runtime::Job(std::move(options), limit) {
+  for (int handle = 0; handle < shmem::kPredefinedTeams; handle++) {
+    identity_.predefined[handle].rank = teams().rank_in(handle);
+    identity_.predefined[handle].size = teams().size_of(handle);
+  }
+  settle(false);
+  inform_new_kernels();
+}
+
+Job::~Job() { forget_uploads(); }
+
+void Job::settle(bool needs_heap) {
+  if (is_settled()) return;
+  Team& all = world().team();
+  const std::vector<Vote> votes = all.allgather(Vote{cuda::has_context(), world().settings().heap});
+  const auto is_set_to = [&](HeapKind kind) {
+    return std::ranges::find(votes, kind, &Vote::setting) != votes.end();
+  };
+  const bool has_context = std::ranges::any_of(votes, &Vote::has_context);
+  if (!has_context && !needs_heap) return;
+
+  if (has_context || is_set_to(HeapKind::kGpu)) return attach(!is_set_to(HeapKind::kHost));
+  if (!all.all(has_units() && cuda::count_gpus() > 0)) {
+    if (world().settings().verbose && all.rank() == 0) narrate("the heap is in host memory");
+    return place_heap(world().host_memory());
+  }
+  if (all.rank() == 0 && !is_set_to(HeapKind::kHost)) {
+    say("the symmetric heap is in host memory, which kernels reach slowly; to have it on the GPU, "
+        "call cudaSetDevice before the first nvshmem_malloc");
+  }
+  attach(false);
+}
+
+void Job::attach(bool heap_on_gpu) {
+  world().attach(cuda::make_executor(world(), /*may_trap=*/true));
+  Executor& gpu = *world().executor();
+  place_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory());
+  if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().size());
+  if (world().settings().verbose && world().pe() == 0) {
+    narrate(heap_on_gpu ? "the heap is on the GPU"
+                        : "the heap is in host memory that the GPU maps");
+  }
+
+  constexpr std::size_t kTableBytes = shmem::kMaxTeams * sizeof(KernelTeam);
+  kernel_teams_ = gpu.allocate(kTableBytes);
+  gpu.gpu_memory().zero(kernel_teams_.get(), kTableBytes);
+  teams().listen([this](int handle, const Team* team) { publish_team(handle, team); });
+  kernel_state_.heap = heap().view();
+  kernel_state_.teams = reinterpret_cast<const KernelTeam*>(kernel_teams_.get());
+  kernel_state_.alarm = gpu.alarm();
+  kernel_state_.reachable_pes = world().size();
+  // Only system scope orders accesses to host memory for the host as well.
+  kernel_state_.scope = heap_on_gpu ? gpu.scope() : arch::Scope::kSystem;
+  gpu.with_context([&] { upload_to_units(kernel_state_, /*must_succeed=*/true); });
+}
+
+void Job::publish_team(int handle, const Team* team) {
+  if (handle < shmem::kPredefinedTeams) {
+    kernel_state_.predefined[handle] = team->gpu()->view();
+    return;
+  }
+  const KernelTeam entry = team != nullptr ? KernelTeam{team->gpu()->view(), handle} : KernelTeam{};
+  Executor& gpu = *world().executor();
+  gpu.copy(kernel_teams_.get() + shmem::place_of(handle) * sizeof entry, &entry, sizeof entry, {});
+  gpu.quiet();
+}
+
+void Job::inform_kernels_on(int device) const {
+  const Executor* gpu = world().executor();
+  if (gpu == nullptr || gpu->device() != device) upload_to_units(identity_, false);
+}
+
+void Job::inform_new_kernels() const {
+  if (!has_units()) return;
+  if (Executor* gpu = world().executor()) {
+    return gpu->with_context([&] { upload_to_new_units(kernel_state_); });
+  }
+  // With one GPU a program may launch a kernel without ever choosing it.
+  if (cuda::has_context()) {
+    upload_to_new_units(identity_);
+  } else if (cuda::count_gpus() == 1) {
+    cuda::borrow_first_gpu([&] { upload_to_new_units(identity_); });
+  }
+}
+
+}  // namespace sundog::nvshmem

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+
+#include "nvshmem/gpu_heap_guard.h"
+#include "runtime/host_caller.h"
+#include "sundog/nvshmem/kernel_state.h"
+#include "sundog/nvshmem/verbs.h"
+
+namespace sundog::nvshmem {
+
+// A job whose heap finds its place late, since programs choose their GPU after init.
+class Job final : public runtime::Job {
+ public:
+  Job(World::Options options, Heap::Limit limit);
+  ~Job() override;
+
+  using runtime::Job::is_settled;
+  void settle(bool needs_heap) override;
+
+  const KernelState& kernel_state() const { return kernel_state_; }
+
+  // Tells the program's kernels on the calling thread's GPU what they may know.
+  void inform_kernels_on(int device) const;
+  // The same for code that has just been loaded.
+  void inform_new_kernels() const;
+
+ private:
+  void attach(bool heap_on_gpu);
+  void publish_team(int handle, const Team* team);
+
+  KernelState identity_;  // all that a GPU without the heap is told
+  KernelState kernel_state_;
+  GpuBuffer kernel_teams_;
+  std::optional<GpuHeapGuard> guard_;
+};
+
+// Null outside init and finalize.
+inline Job* current_job = nullptr;
+
+using HostVerbs = Verbs<runtime::HostCaller>;
+
+inline HostVerbs host_call(const char* name, Stream stream = {}) {
+  return {current_job, name, stream};
+}
+
+}  // namespace sundog::nvshmem

@@ -1,0 +1,73 @@
+// The symmetric heap, and buffers of the program's own.
+#include <map>
+#include <mutex>
+
+#include "nvshmem.h"
+#include "nvshmem/job.h"
+#include "nvshmem/refuse.h"
+
+using namespace sundog;
+using namespace sundog::nvshmem;
+
+namespace {
+
+// A transfer's local side may be any memory, so registering it only keeps the books.
+std::mutex registered_mutex;
+std::map<std::uintptr_t, std::uintptr_t> registered;  // from a buffer's end to its start
+
+}  // namespace
+
+void* nvshmem_malloc(size_t size) { return host_call(__func__).allocate(size); }
+
+void* nvshmem_calloc(size_t count, size_t size) {
+  return host_call(__func__).allocate_zeroed(count, size);
+}
+
+void* nvshmem_align(size_t alignment, size_t size) {
+  return host_call(__func__).allocate(size, alignment);
+}
+
+void nvshmem_free(void* ptr) { host_call(__func__).release(ptr); }
+
+int nvshmemx_buffer_register(void* buffer, size_t size) {
+  const std::uintptr_t start = arch::address_of(buffer);
+  const std::lock_guard lock(registered_mutex);
+  const auto next = registered.upper_bound(start);
+  if (buffer == nullptr || start + size <= start ||
+      (next != registered.end() && next->second < start + size)) {
+    return refuse(__func__, fmt::format("the {} bytes at {} are no buffer, or overlap one that is "
+                                        "registered; register each buffer once",
+                                        size, buffer));
+  }
+  registered.emplace(start + size, start);
+  return NVSHMEMX_SUCCESS;
+}
+
+int nvshmemx_buffer_unregister(void* buffer) {
+  const std::lock_guard lock(registered_mutex);
+  const auto found = registered.upper_bound(arch::address_of(buffer));
+  if (found == registered.end() || found->second != arch::address_of(buffer)) {
+    return refuse(__func__, fmt::format("{} is not registered; pass the address that was", buffer));
+  }
+  registered.erase(found);
+  return NVSHMEMX_SUCCESS;
+}
+
+void nvshmemx_buffer_unregister_all() {
+  const std::lock_guard lock(registered_mutex);
+  registered.clear();
+}
+
+void* nvshmemx_buffer_register_symmetric(void* buffer, size_t size, int /*flags*/) {
+  return host_call(__func__).request(
+      shmem::kWorld, nullptr, [&](runtime::Job& job) { return job.heap().graft(buffer, size); });
+}
+
+int nvshmemx_buffer_unregister_symmetric(void* ptr, size_t size) {
+  return host_call(__func__).request(shmem::kWorld, NVSHMEMX_ERROR_INVALID_VALUE,
+                                     [&](runtime::Job& job) {
+                                       if (Executor* gpu = job.world().executor()) gpu->drain();
+                                       job.heap().prune(ptr, size);
+                                       return NVSHMEMX_SUCCESS;
+                                     });
+}

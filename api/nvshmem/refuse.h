@@ -1,0 +1,18 @@
+#pragma once
+
+#include "base/log.h"
+#include "nvshmem/job.h"
+
+namespace sundog::nvshmem {
+
+// For a call that has an error code and involves no other PE: says why it fails, and gives the
+// code.
+inline int refuse(const char* call, std::string_view reason,
+                  int code = NVSHMEMX_ERROR_INVALID_VALUE) {
+  const std::string speaker =
+      current_job != nullptr ? fmt::format("PE {}: ", current_job->world().pe()) : "";
+  say(fmt::format("{}{}: {}", speaker, call, reason));
+  return code;
+}
+
+}  // namespace sundog::nvshmem

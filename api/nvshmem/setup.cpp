@@ -1,0 +1,133 @@
+// Starting and ending the library.
+#include <bit>
+
+#include <fmt/format.h>
+
+#include "nvshmem.h"
+#include "nvshmem/environment.h"
+#include "nvshmem/job.h"
+#include "nvshmem/refuse.h"
+#include "nvshmem/shmem_launcher.h"
+#include "nvshmem/units.h"
+#include "runtime/start.h"
+
+namespace sundog::nvshmem {
+namespace {
+
+constexpr unsigned kWays =
+    NVSHMEMX_INIT_WITH_MPI_COMM | NVSHMEMX_INIT_WITH_SHMEM | NVSHMEMX_INIT_WITH_UNIQUEID;
+
+int unmatched_inits = 0;
+
+World::Options join(const Environment& environment, unsigned flags,
+                    const nvshmemx_init_attr_t* attr) {
+  if (std::popcount(flags & kWays) > 1) {
+    fail(Cause::kArgument, "flags {:#x} name several ways to start; pass one", flags);
+  }
+  if (flags & NVSHMEMX_INIT_WITH_UNIQUEID) {
+    if (attr == nullptr || attr->rank < 0 || attr->rank >= attr->ranks) {
+      fail(Cause::kArgument,
+           "the attributes hold no rank in a job; fill them in with "
+           "nvshmemx_set_attr_uniqueid_args");
+    }
+    return {std::bit_cast<boot::Ticket>(attr->uniqueid), attr->rank, attr->ranks,
+            environment.settings};
+  }
+  const bool by_shmem = (flags & kWays) == 0
+                            ? environment.bootstrap == Environment::Bootstrap::kShmem
+                            : (flags & NVSHMEMX_INIT_WITH_SHMEM) != 0;
+  const std::shared_ptr<boot::Launcher> launcher =
+      (flags & NVSHMEMX_INIT_WITH_MPI_COMM)
+          ? boot::mpi_launcher(attr != nullptr ? attr->mpi_comm : nullptr)
+      : by_shmem ? shmem_launcher()
+                 : boot::find_launcher();
+  return runtime::join(*launcher, environment.settings);
+}
+
+int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) noexcept {
+  if (unmatched_inits++ > 0) {
+    host_call(call).with_job([](runtime::Job& job) { job.settle(false); });
+    return NVSHMEMX_SUCCESS;
+  }
+  try {
+    check_units();
+    const Environment environment;
+    World::Options options = join(environment, flags, attr);
+    if (options.pe == 0) environment.announce();
+    // Not owned by a static, whose destructor would take the heap from under an exit handler.
+    current_job = new Job(std::move(options), environment.heap_limit);
+    return NVSHMEMX_SUCCESS;
+  } catch (const std::exception& error) {
+    runtime::end_with_error(nullptr, call, error);
+  }
+}
+
+void stop(const char* call) {
+  host_call(call).with_job([](runtime::Job& job) {
+    if (--unmatched_inits > 0) return;
+    job.finish();
+    delete std::exchange(current_job, nullptr);
+  });
+}
+
+}  // namespace
+}  // namespace sundog::nvshmem
+
+using namespace sundog;
+using namespace sundog::nvshmem;
+
+void nvshmem_init() { start(__func__, 0, nullptr); }
+
+int nvshmem_init_thread(int /*requested*/, int* provided) {
+  if (provided != nullptr) nvshmem_query_thread(provided);
+  return start(__func__, 0, nullptr);
+}
+
+void nvshmem_query_thread(int* provided) { *provided = NVSHMEM_THREAD_MULTIPLE; }
+
+int nvshmemx_init_attr(unsigned flags, nvshmemx_init_attr_t* attr) {
+  return start(__func__, flags, attr);
+}
+
+int nvshmemx_hostlib_init_attr(unsigned flags, nvshmemx_init_attr_t* attr) {
+  return start(__func__, flags, attr);
+}
+
+void nvshmem_finalize() { stop(__func__); }
+
+void nvshmemx_hostlib_finalize() { stop(__func__); }
+
+int nvshmemx_init_status() {
+  if (current_job == nullptr) return NVSHMEM_STATUS_NOT_INITIALIZED;
+  return current_job->is_settled() ? NVSHMEM_STATUS_IS_INITIALIZED : NVSHMEM_STATUS_IS_BOOTSTRAPPED;
+}
+
+int nvshmemx_get_uniqueid(nvshmemx_uniqueid_t* id) {
+  if (id == nullptr) return refuse(__func__, "the id is null; pass the address of one");
+  try {
+    *id = std::bit_cast<nvshmemx_uniqueid_t>(boot::open_rendezvous());
+    return NVSHMEMX_SUCCESS;
+  } catch (const std::exception& error) {
+    return refuse(__func__, error.what(), NVSHMEMX_ERROR_INTERNAL);
+  }
+}
+
+int nvshmemx_set_attr_uniqueid_args(int rank, int ranks, const nvshmemx_uniqueid_t* id,
+                                    nvshmemx_init_attr_t* attr) {
+  if (id == nullptr || attr == nullptr || rank < 0 || rank >= ranks) {
+    return refuse(__func__,
+                  fmt::format("rank {} of {} with id {} and attributes {} is not possible; "
+                              "pass a rank below the count, and two addresses",
+                              rank, ranks, fmt::ptr(id), fmt::ptr(attr)));
+  }
+  attr->rank = rank;
+  attr->ranks = ranks;
+  attr->uniqueid = *id;
+  return NVSHMEMX_SUCCESS;
+}
+
+int nvshmemx_set_attr_mpi_comm_args(void* mpi_comm, nvshmemx_init_attr_t* attr) {
+  if (attr == nullptr) return refuse(__func__, "the attributes are null; pass the address of some");
+  attr->mpi_comm = mpi_comm;
+  return NVSHMEMX_SUCCESS;
+}

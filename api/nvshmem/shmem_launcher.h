@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "boot/launcher.h"
+
+namespace sundog::nvshmem {
+
+// The PEs of the program's OpenSHMEM library, whichever that is. It must be initialised.
+std::shared_ptr<boot::Launcher> shmem_launcher();
+
+}  // namespace sundog::nvshmem

@@ -1,0 +1,104 @@
+// A job on a GPU takes seconds to start, so each of these runs many cases.
+#include <gtest/gtest.h>
+
+#include "support/jobs.h"
+
+namespace sundog::test {
+namespace {
+
+using Cases = std::vector<std::string>;
+using Environment = decltype(Command::environment);
+
+const Cases kEveryForm = {"early_team", "scalars", "crowd", "thread", "warp",
+                          "block",      "stream",  "host",  "graph"};
+const Cases kTeamsAndHeap = {"teams_in_kernels", "teams_on_streams", "heap"};
+
+Cases operator+(Cases first, const Cases& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+class GpuApi : public GpuTest {
+ protected:
+  static Outcome expect_pass(const char* program, int pes, const Cases& cases,
+                             const Environment& settings = {}) {
+    Command command = gpu_job(pes, std::filesystem::path("tests/nvshmem") / program, cases);
+    command.environment = settings;
+    Outcome outcome = run(command);
+    EXPECT_TRUE(passed(outcome, pes, cases));
+    return outcome;
+  }
+
+  static void expect_algorithm(const char* name) {
+    expect_pass("gpu_checks", 3, {"block", "stream", "graph", "large"},
+                {{"SUNDOG_ALGORITHM", name}});
+  }
+
+  static Outcome run_mistake(const std::string& name) {
+    Outcome outcome = run(gpu_job(2, "tests/nvshmem/gpu_scenarios", {"pick_gpu", name}));
+    EXPECT_EQ(count_of("passed " + name, outcome.out), 0) << outcome;
+    return outcome;
+  }
+};
+
+TEST_F(GpuApi, OnePe) { expect_pass("gpu_checks", 1, kEveryForm + kTeamsAndHeap); }
+
+TEST_F(GpuApi, TwoPes) { expect_pass("gpu_checks", 2, kEveryForm + kTeamsAndHeap); }
+
+TEST_F(GpuApi, FourPes) {
+  expect_pass("gpu_checks", 4, kEveryForm + kTeamsAndHeap + Cases{"large"});
+}
+
+TEST_F(GpuApi, SevenPes) { expect_pass("gpu_checks", 7, kEveryForm + kTeamsAndHeap); }
+
+TEST_F(GpuApi, TwoPesWithoutMps) {
+  expect_pass("gpu_checks", 2, Cases{"lightly"} + kEveryForm + Cases{"large"},
+              {{"SUNDOG_MPS", "off"}});
+}
+
+TEST_F(GpuApi, AsIfOnSeveralGpus) {
+  expect_pass("gpu_checks", 4, kEveryForm + Cases{"teams_on_streams", "large"},
+              {{"SUNDOG_FORCE_MULTI_GPU", "1"}});
+}
+
+TEST_F(GpuApi, Packets) { expect_algorithm("packets"); }
+
+TEST_F(GpuApi, Direct) { expect_algorithm("direct"); }
+
+TEST_F(GpuApi, Leader) { expect_algorithm("leader"); }
+
+TEST_F(GpuApi, ExhaustedHeapGivesNullAndRecovers) {
+  const Outcome outcome = expect_pass("gpu_checks", 2, {"exhaustion", "crowd"});
+  EXPECT_TRUE(reported(outcome, "sundog: PE [01]: nvshmem_malloc: ", {"GiB", "; "}));
+}
+
+TEST_F(GpuApi, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
+  expect_pass("gpu_scenarios", 4,
+              {"pick_gpu", "hello", "two_units", "late_library", "collective_launch"});
+}
+
+TEST_F(GpuApi, KernelsReachAHeapThatTheHostFilled) {
+  const Outcome outcome = expect_pass("gpu_scenarios", 3, {"host_filled_heap"});
+  EXPECT_TRUE(reported(outcome, "sundog: ", {"cudaSetDevice"}));
+}
+
+TEST_F(GpuApi, BadPeInAKernelIsNamed) {
+  const Outcome outcome = run_mistake("bad_pe");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_TRUE(reported(outcome, "sundog: PE 1: nvshmem_int_p", {"77", "; "}));
+}
+
+TEST_F(GpuApi, MismatchInAKernelShowsBothValues) {
+  const Outcome outcome = run_mistake("counts_differ");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_TRUE(reported(outcome, "sundog: PE [01]: nvshmemx_int_sum_reduce_block", {"555", "777"}));
+}
+
+TEST_F(GpuApi, HostAccessToAGpuHeapIsExplained) {
+  const Outcome outcome = run_mistake("host_access");
+  EXPECT_NE(outcome.status, 0) << outcome;
+  EXPECT_TRUE(reported(outcome, "sundog: PE 1: ", {"GPU", "; "}));
+}
+
+}  // namespace
+}  // namespace sundog::test
