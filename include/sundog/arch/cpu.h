@@ -11,6 +11,7 @@
 #include "sundog/arch/fault.h"
 #include "sundog/arch/ordering.h"
 #include "sundog/arch/reduction.h"
+#include "sundog/arch/tiles.h"
 #include "sundog/arch/tuning.h"
 
 namespace sundog::arch {
@@ -115,14 +116,15 @@ inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t
   if (bytes != 0 && dest != source) std::memmove(dest, source, bytes);
 }
 
-template <class DestOf, class SourceOf>
-void reduce(const Cpu& cpu, Reduction reduction, int dest_count, DestOf dest_of, int source_count,
-            SourceOf source_of, std::size_t bytes) {
-  auto** dests = static_cast<char**>(alloca(dest_count * sizeof(char*)));
-  auto** sources = static_cast<const char**>(alloca(source_count * sizeof(char*)));
-  for (int i = 0; i < dest_count; i++) dests[i] = dest_of(i);
-  for (int i = 0; i < source_count; i++) sources[i] = source_of(i);
-  cpu.reduce_loop(reduction, dests, dest_count, sources, source_count, bytes);
+template <class Dests, class Sources>
+void reduce(const Cpu& cpu, Reduction reduction, Dests dests, Sources sources, Tiles tiles) {
+  auto** to = static_cast<char**>(alloca(dests.count() * sizeof(char*)));
+  auto** from = static_cast<const char**>(alloca(sources.count() * sizeof(char*)));
+  tiles.for_each([&](std::size_t at, std::size_t bytes) {
+    for (int i = 0; i < dests.count(); i++) to[i] = dests(i) + at;
+    for (int i = 0; i < sources.count(); i++) from[i] = sources(i) + at;
+    cpu.reduce_loop(reduction, to, dests.count(), from, sources.count(), bytes);
+  });
 }
 
 }  // namespace sundog::arch

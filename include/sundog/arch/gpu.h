@@ -46,6 +46,7 @@ struct Gpu {
   // A release waits for a round trip to the L2 cache, so small messages carry their own flags.
   static constexpr bool kFlagInData = true;
   static constexpr std::size_t kMaxTile = kGpuTile;
+  static constexpr unsigned kAbreast = 32;  // threads whose accesses should be neighbours
 
   Alarm* alarm;
   const char* call;
@@ -79,6 +80,7 @@ struct Gpu {
 
 struct Thread : Gpu {
   static constexpr std::size_t kPacketTraffic = kThreadPacketTraffic;
+  static constexpr unsigned kAbreast = 1;
 
   static SUNDOG_INLINE unsigned rank() { return 0; }
   static SUNDOG_INLINE unsigned size() { return 1; }

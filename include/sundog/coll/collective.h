@@ -75,18 +75,6 @@ SUNDOG_INLINE void run_by_packets(const Group& group, const TeamView& team, cons
   }
 }
 
-// Calls visit(offset, length) for the tiles of `bytes` that fall to one of several equal shares.
-template <class Group, class Visit>
-SUNDOG_INLINE void for_each_tile(std::size_t bytes, std::size_t share, std::size_t shares,
-                                 Visit visit) {
-  const std::size_t even = arch::round_up(arch::divide_up(bytes, shares), scratch::kLine);
-  const std::size_t tile = arch::lesser(even, std::size_t{Group::kMaxTile});
-  SUNDOG_NO_UNROLL
-  for (std::size_t at = share * tile; at < bytes; at += shares * tile) {
-    visit(at, arch::lesser(tile, bytes - at));
-  }
-}
-
 // One lane's share of the work of `rank`, by direct loads and stores. Any PE can do it for any
 // rank. An allreduce is a reduce-scatter and an allgather in one pass: a rank reduces a slice from
 // every source, and stores it to every destination.
@@ -95,32 +83,29 @@ SUNDOG_INLINE void work(const Group& group, const TeamView& team, const Call& ca
                         AnyReduction reduction, int rank, unsigned lane, unsigned lanes) {
   const std::size_t bytes = call.part_bytes();
   // A rank stores to its own memory first, so that they do not all queue at one peer.
-  const auto dests = [&](std::size_t at) { return Copies(team, call.dest, at, rank); };
-  const auto sources = [&](std::size_t at) { return Copies(team, call.source, at, 0); };
+  const Copies dests(team, call.dest, call.gathers() ? rank * bytes : 0, rank);
 
   if (call.reduces()) {
     const bool sliced = !call.scatters();
-    const std::size_t part = sliced ? 0 : rank * bytes;
-    const std::size_t share = sliced ? std::size_t{lanes} * rank + lane : lane;
     const int receivers = sliced ? team.size : 1;
-    for_each_tile<Group>(bytes, share, std::size_t{lanes} * receivers,
-                         [&](auto at, auto length) SUNDOG_LAMBDA {
-                           arch::reduce(group, reduction, receivers, dests(at), team.size,
-                                        sources(part + at), length);
-                         });
+    const Copies sources(team, call.source, sliced ? 0 : rank * bytes, 0);
+    arch::reduce(group, reduction, arch::Buffers(receivers, dests),
+                 arch::Buffers(team.size, sources),
+                 arch::Tiles::share(bytes, sliced ? lanes * rank + lane : lane, lanes * receivers,
+                                    Group::kMaxTile));
     return;
   }
 
   // A gather's senders store to every receiver. A broadcast's receivers load from the root, which
   // would otherwise make every copy by itself.
-  const Copies dest = dests(call.gathers() ? rank * bytes : 0);
-  const char* source =
-      call.is_nested(team) ? dest(0) : sources(0)(call.gathers() ? rank : call.root);
-  for_each_tile<Group>(bytes, lane, lanes, [&](auto at, auto length) SUNDOG_LAMBDA {
+  const Copies sources(team, call.source, 0, call.gathers() ? rank : call.root);
+  const char* source = call.is_nested(team) ? dests(0) : sources(0);
+  const auto tiles = arch::Tiles::share(bytes, lane, lanes, Group::kMaxTile);
+  tiles.for_each([&](std::size_t at, std::size_t length) SUNDOG_LAMBDA {
     SUNDOG_NO_UNROLL
     for (int i = 0; i < (call.gathers() ? team.size : 1); i++) {
-      const std::size_t part = call.scatters() ? dest.rank(i) * bytes : 0;
-      arch::copy(group, dest(i) + at, source + part + at, length);
+      const std::size_t part = call.scatters() ? dests.rank(i) * bytes : 0;
+      arch::copy(group, dests(i) + at, source + part + at, length);
     }
   });
 }

@@ -44,9 +44,9 @@ class PlainWire {
 
   template <class AnyReduction>
   SUNDOG_INLINE void reduce(AnyReduction reduction, char* dest, unsigned bytes, int part) const {
-    arch::reduce(
-        lane_.group(), reduction, 1, [&](int) { return dest; }, lane_.team().size,
-        [&](int sender) { return lane_.inbox(sender) + place(part, bytes); }, bytes);
+    const auto inbox = [&](int sender) { return lane_.inbox(sender) + place(part, bytes); };
+    arch::reduce(lane_.group(), reduction, arch::Buffers(1, [&](int /*only*/) { return dest; }),
+                 arch::Buffers(lane_.team().size, inbox), arch::Tiles::whole(bytes));
   }
 
  private:

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "sundog/arch/compiler.h"
+
+namespace sundog::arch {
+
+// The part of a range of bytes that falls to one group: tiles of one size, evenly spaced.
+struct Tiles {
+  std::size_t first;
+  std::size_t size;
+  std::size_t step;
+  std::size_t end;
+
+  static SUNDOG_INLINE Tiles whole(std::size_t bytes) { return {0, bytes, bytes, bytes}; }
+
+  // One of several equal shares. No two write to one cache line.
+  static SUNDOG_INLINE Tiles share(std::size_t bytes, std::size_t index, std::size_t shares,
+                                   std::size_t largest) {
+    const std::size_t size = lesser(round_up(divide_up(bytes, shares), std::size_t{128}), largest);
+    return {index * size, size, shares * size, bytes};
+  }
+
+  // Calls visit(offset, length).
+  template <class Visit>
+  SUNDOG_INLINE void for_each(Visit visit) const {
+    SUNDOG_NO_UNROLL
+    for (std::size_t at = first; at < end; at += step) visit(at, lesser(size, end - at));
+  }
+};
+
+// A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th.
+template <class BufferOf>
+class Buffers {
+ public:
+  SUNDOG_INLINE Buffers(int count, BufferOf buffer_of) : count_(count), buffer_of_(buffer_of) {}
+
+  SUNDOG_INLINE int count() const { return count_; }
+  SUNDOG_INLINE auto operator()(int i) const { return buffer_of_(i); }
+
+ private:
+  int count_;
+  BufferOf buffer_of_;
+};
+
+}  // namespace sundog::arch
