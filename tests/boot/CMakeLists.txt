@@ -1,11 +1,13 @@
 sundog_add_test(boot_test LABEL boot
   SOURCES courier_test.cpp launcher_test.cpp pmi_test.cpp rendezvous_test.cpp support.cpp
   LIBRARIES sundog_boot rapidcheck)
-add_dependencies(boot_test sundog_command)
+add_dependencies(boot_test sundog_home example_hello)
+configure_file(beside_mpi.c ${PROJECT_BINARY_DIR}/tests/beside_mpi.c COPYONLY)
 configure_file(with_slurm.sh ${PROJECT_BINARY_DIR}/tests/with_slurm.sh COPYONLY)
 
 get_target_property(has_pmix sundog_boot SUNDOG_HAS_PMIX)
-target_compile_definitions(boot_test PRIVATE SUNDOG_HAS_PMIX=$<BOOL:${has_pmix}>)
+target_compile_definitions(boot_test PRIVATE SUNDOG_HAS_PMIX=$<BOOL:${has_pmix}>
+                           SANITIZED=$<BOOL:${SUNDOG_SANITIZE}>)
 
 function(add_probe name)
   add_executable(${name} probe.cpp)

@@ -1,4 +1,4 @@
-// The probe, as real processes under each launcher that is installed.
+// The probe and real programs, as processes under each launcher that is installed.
 
 #include <gtest/gtest.h>
 
@@ -22,6 +22,7 @@ constexpr int kSlurmUnavailable = 77;
 const std::string kProbe = test::built("tests/boot_probe");
 const std::string kMpichProbe = test::built("tests/boot_probe_mpich");
 const std::string kOpenMpiProbe = test::built("tests/boot_probe_ompi");
+const std::string kHello = test::built("examples/hello");
 const std::string kWithSlurm = test::built("tests/with_slurm.sh");
 
 Words operator+(Words left, const Words& right) {
@@ -44,6 +45,13 @@ Words met(int size, std::string_view protocol) {
   return lines;
 }
 
+// What hello and beside_mpi print.
+Words greetings(int size) {
+  Words lines(size);
+  for (int pe = 0; pe < size; pe++) lines[pe] = fmt::format("PE {} of {}", pe, size);
+  return lines;
+}
+
 test::Outcome run(const Words& words, const Variables& variables = {}) {
   test::Command command = unlaunched(words);
   const Variables common{
@@ -54,6 +62,7 @@ test::Outcome run(const Words& words, const Variables& variables = {}) {
       {"OMPI_MCA_pml", "ob1"},
       {"OMPI_MCA_btl", "self,vader"},
       {"UCX_TLS", "self,sm"},
+      {"SUNDOG_MPS", "off"},
       // MPI and PMIx leak, and synchronise in ways that the thread sanitizer cannot see.
       {"LSAN_OPTIONS", "detect_leaks=0"},
       {"TSAN_OPTIONS", "report_bugs=0"},
@@ -154,6 +163,16 @@ TEST_P(Launched, PesMeet) {
   }
 }
 
+TEST_P(Launched, ARealProgramRuns) {
+  expect_success(run(launch_(4) + Words{kHello}), greetings(4));
+}
+
+TEST_P(Launched, ARealProgramRunsUnderSundogExec) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitized library cannot be preloaded into a launcher";
+  expect_success(run(Words{kSundogRun.words[0], "exec"} + launch_(4) + Words{kHello}),
+                 greetings(4));
+}
+
 TEST_P(Launched, PesMeetAgain) {
   const Words once = met(3, launch_.protocol);
   expect_success(run(launch_(3) + Words{kProbe, "meet", "meet", "meet"}), once + once + once);
@@ -216,6 +235,20 @@ class BesideMpi : public Launched {
 
 INSTANTIATE_TEST_SUITE_P(, BesideMpi, kLaunches, testing::PrintToStringParamName());
 
+TEST_P(BesideMpi, ARealProgramStartsInEachOrder) {
+  const test::TemporaryFolder folder;
+  const std::string program = folder.path() / "beside_mpi";
+  const char* compiler = launch_.own_mpi == kMpichProbe ? "mpicc.mpich" : "mpicc.openmpi";
+  const test::Outcome build =
+      run({kSundogRun.words[0], "cc", test::built("tests/beside_mpi.c"), "-o", program},
+          {{"SUNDOG_CC", compiler}});
+  ASSERT_EQ(build.status, 0) << build;
+  for (const char* order : {"nvshmem_first", "mpi_first", "from_communicator"}) {
+    SCOPED_TRACE(order);
+    expect_success(run(launch_(3) + Words{program, order}), greetings(3));
+  }
+}
+
 TEST_P(BesideMpi, MpiFirst) {
   expect_success(run_three({"mpi_init", "meet", "meet_in_mpi_world", "mpi_sum", "mpi_finalize"}),
                  met(3, "MPI") + met(3, "MPI") + sums_);
@@ -267,8 +300,10 @@ class Slurm : public testing::Test {
   static void check(const std::string& script,
                     const std::function<void(const test::Outcome&)>& judge) {
     const test::Outcome outcome =
-        run({kWithSlurm, "sh", "-ec", script},
-            {{"PROBE", kProbe}, {"MPICH_PROBE", kMpichProbe}, {"SUNDOG", kSundogRun.words[0]}});
+        run({kWithSlurm, "sh", "-ec", script}, {{"PROBE", kProbe},
+                                                {"HELLO", kHello},
+                                                {"MPICH_PROBE", kMpichProbe},
+                                                {"SUNDOG", kSundogRun.words[0]}});
     if (outcome.status == kSlurmUnavailable) GTEST_SKIP() << outcome.err;
     judge(outcome);
   }
@@ -285,6 +320,11 @@ TEST_F(Slurm, Pmi2) {
 TEST_F(Slurm, Pmix) {
   if (!SUNDOG_HAS_PMIX) GTEST_SKIP() << "built without PMIx";
   check_success(R"(srun --mpi=pmix -n 3 "$PROBE" meet meet)", met(3, "PMIx") + met(3, "PMIx"));
+}
+
+TEST_F(Slurm, ARealProgramRunsOverEachProtocol) {
+  check_success(R"(srun --mpi=pmi2 -n 4 "$HELLO")", greetings(4));
+  if (SUNDOG_HAS_PMIX) check_success(R"(srun --mpi=pmix -n 4 "$HELLO")", greetings(4));
 }
 
 TEST_F(Slurm, MpichInEitherOrder) {

@@ -1,0 +1,152 @@
+// Users' own builds, with real compilers, against a Sundog that has been installed and then moved.
+
+#include "tools/support.h"
+
+namespace sundog::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::UnorderedElementsAre;
+
+const std::string kEnv = R"sh(eval "$("$PREFIX/bin/sundog" env)"; )sh";
+
+class Installed : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (SANITIZED) GTEST_SKIP() << "only `sundog cc` adds the sanitizers that this build needs";
+    std::error_code ignored;
+    if (!fs::equivalent(BUILD_ROOT, built("."), ignored)) GTEST_SKIP() << "the build has moved";
+    const fs::path first_place = folder_.path() / "first";
+    ASSERT_TRUE(succeeded(run({{CMAKE, "--install", BUILD_ROOT, "--prefix", first_place}})));
+    fs::rename(first_place, prefix_);
+    fs::copy(USER_PROJECT, work_);
+  }
+
+  Outcome shell(const std::string& script) const {
+    Command command =
+        plain({"bash", "-ec", R"(cd "$WORK"; )" + script}, {{"WORK", work_},
+                                                            {"PREFIX", prefix_},
+                                                            {"CMAKE", CMAKE},
+                                                            {"CUDA_VISIBLE_DEVICES", ""},
+                                                            {"CMAKE_PREFIX_PATH", std::nullopt}});
+    command.limit = std::chrono::seconds(240);
+    return run(command);
+  }
+
+  bool has(const std::string& program) const { return shell("command -v " + program).status == 0; }
+
+  void expect_four_pes(const std::string& script) const {
+    const Outcome outcome = shell(script);
+    EXPECT_TRUE(succeeded(outcome));
+    EXPECT_THAT(lines_of(outcome.out),
+                UnorderedElementsAre("PE 0 of 4", "PE 1 of 4", "PE 2 of 4", "PE 3 of 4"));
+  }
+
+  // `ldd` is a script that ends with that command.
+  void expect_loads(const std::string& ldd, const std::string& library) const {
+    const std::string loaded = shell(ldd).out;
+    EXPECT_THAT(loaded, HasSubstr(library + " => " + prefix_));
+    EXPECT_THAT(loaded, HasSubstr("libsundog.so => " + prefix_));
+  }
+
+  const TemporaryFolder folder_;
+  const std::string prefix_ = folder_.path() / "second place";
+  const std::string work_ = folder_.path() / "work";
+};
+
+TEST_F(Installed, ShadowsNothing) {
+  EXPECT_THAT(lines_of(shell(R"(cd "$PREFIX"; ls -d */*)").out),
+              ElementsAre("bin/sundog", "lib/sundog"));
+  EXPECT_TRUE(failed(shell(R"("$CMAKE" -B build -DPACKAGE=NVSHMEM -DCMAKE_PREFIX_PATH="$PREFIX" \
+                                -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF)"),
+                     1, "Could not find a package configuration file"));
+}
+
+TEST_F(Installed, CcAndRunNeedNoEnvironment) {
+  expect_four_pes(R"(PATH=$PREFIX/bin:$PATH; sundog cc hello.c; sundog run -n 4 ./a.out)");
+  expect_loads("ldd a.out", "libnvshmem_host.so.3");
+  EXPECT_EQ(shell("./a.out").out, "PE 0 of 1\n");
+}
+
+TEST_F(Installed, CcBuildsCudaCodeInSteps) {
+  if (!has("nvcc")) GTEST_SKIP() << "no nvcc";
+  expect_four_pes(R"(PATH=$PREFIX/bin:$PATH; sundog cc -c hello.cu; sundog cc hello.o
+                     sundog run -n 4 ./a.out)");
+  expect_loads("ldd a.out", "libnvshmem_host.so.3");
+}
+
+TEST_F(Installed, CcOutranksAnotherNcclOnTheLibraryPath) {
+  folder_.write(work_ + "/other/libnccl.so.2", "");
+  EXPECT_TRUE(
+      succeeded(shell(R"("$PREFIX/bin/sundog" cc nccl_version.c; LD_LIBRARY_PATH=other ./a.out)")));
+  expect_loads("LD_LIBRARY_PATH=other ldd a.out", "libnccl.so.2");
+}
+
+TEST_F(Installed, ExecOutranksAProgramsOwnNccl) {
+  folder_.write(work_ + "/other.c", "int ncclGetVersion(int* version) { return 1; }");
+  ASSERT_TRUE(succeeded(shell(R"(cc -shared -fPIC other.c -Wl,-soname,libnccl.so.2 -o libnccl.so.2
+    cc -I"$PREFIX/lib/sundog/include" nccl_version.c libnccl.so.2 \
+      -Wl,--disable-new-dtags,-rpath,"$WORK")")));
+  EXPECT_EQ(shell("./a.out").status, 1);
+  EXPECT_TRUE(succeeded(shell(R"("$PREFIX/bin/sundog" exec ./a.out)")));
+}
+
+TEST_F(Installed, OshccAndOshrun) {
+  for (const char* compiler : {"oshcc", "oshc++"}) {
+    expect_four_pes(kEnv + compiler + " hello_shmem.c; oshrun -np 4 ./a.out");
+    expect_loads("ldd a.out", "libsundog_shmem.so");
+  }
+}
+
+TEST_F(Installed, EveryLinkNameWorks) {
+  for (const char* flags : {"-lnvshmem", "-lnvshmem_host -lnvshmem_device"}) {
+    expect_four_pes(kEnv + "cc hello.c " + flags + "; nvshmrun -n 4 ./a.out");
+    expect_loads(kEnv + "ldd a.out", "libnvshmem_host.so.3");
+  }
+}
+
+TEST_F(Installed, PlainNvccAndMpirun) {
+  if (!has("nvcc") || !has("mpirun")) GTEST_SKIP() << "no nvcc, or no mpirun";
+  expect_four_pes(kEnv + R"(nvcc hello.cu -lnvshmem
+    export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    export OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_oob_tcp_if_include=lo
+    export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    mpirun -np 4 ./a.out)");
+  expect_loads(kEnv + "ldd a.out", "libnvshmem_host.so.3");
+}
+
+TEST_F(Installed, FindPackageNvshmem) {
+  ASSERT_TRUE(succeeded(shell(kEnv + R"("$CMAKE" -B build -DPACKAGE=NVSHMEM)")));
+  ASSERT_TRUE(succeeded(shell(R"("$CMAKE" --build build)")));
+  expect_four_pes(R"("$PREFIX/bin/sundog" run -n 4 build/hello)");
+  expect_loads("ldd build/hello", "libnvshmem_host.so.3");
+}
+
+TEST_F(Installed, FindPackageSundog) {
+  const Outcome outcome = shell(R"("$CMAKE" -B build -DCMAKE_PREFIX_PATH="$PREFIX"
+                                   "$CMAKE" --build build --target all job; build/nccl_version)");
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.out, HasSubstr("PE 3 of 4"));
+  expect_loads("ldd build/hello", "libnvshmem_host.so.3");
+  expect_loads("ldd build/hello_shmem", "libsundog_shmem.so");
+  expect_loads("ldd build/nccl_version", "libnccl.so.2");
+}
+
+TEST_F(Installed, PkgConfig) {
+  // Only pkg-config's flags may lead to Sundog. They are quoted for a shell, as a Makefile has.
+  const auto build = [](const std::string& source, const std::string& package) {
+    return kEnv + "unset CPATH LIBRARY_PATH; eval \"cc " + source +
+           " $(pkg-config --cflags --libs " + package + ")\"; ";
+  };
+  expect_four_pes(build("hello.c", "nvshmem") + "nvshmrun -n 4 ./a.out");
+  expect_four_pes(build("hello_shmem.c", "openshmem") + "oshrun -n 4 ./a.out");
+  expect_four_pes(build("hello_shmem.c", "sundog") + "oshrun -n 4 ./a.out");
+  const Outcome nccl = shell(build("nccl_version.c", "nccl") + "./a.out");
+  EXPECT_TRUE(succeeded(nccl));
+  EXPECT_EQ(nccl.out, shell(kEnv + "pkg-config --modversion nccl").out);
+}
+
+}  // namespace
+}  // namespace sundog::test

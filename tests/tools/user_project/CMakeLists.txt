@@ -1,0 +1,20 @@
+# A user's project, which the tests build against an installed Sundog.
+cmake_minimum_required(VERSION 3.18)
+project(UserProject C)
+
+if(PACKAGE STREQUAL "NVSHMEM")
+  find_package(NVSHMEM 3.4 REQUIRED)
+  find_package(NVSHMEM REQUIRED)
+  add_executable(hello hello.c)
+  target_link_libraries(hello PRIVATE nvshmem::nvshmem_host nvshmem::nvshmem_device)
+  return()
+endif()
+
+find_package(Sundog REQUIRED)
+add_executable(hello hello.c)
+target_link_libraries(hello PRIVATE Sundog::nvshmem)
+add_executable(hello_shmem hello_shmem.c)
+target_link_libraries(hello_shmem PRIVATE Sundog::shmem)
+add_executable(nccl_version nccl_version.c)
+target_link_libraries(nccl_version PRIVATE Sundog::nccl)
+add_custom_target(job COMMAND Sundog::command run -n 4 $<TARGET_FILE:hello> VERBATIM)
