@@ -16,12 +16,15 @@ function(sundog_add_program target)
     if(NOT SUNDOG_HAVE_CUDA)
       return()
     endif()
-    list(APPEND cc --target gpu ${SUNDOG_GENCODE})
-    list(TRANSFORM host_flags PREPEND -Xcompiler=)
+    list(APPEND cc --target gpu)
+    list(TRANSFORM host_flags PREPEND -Xcompiler= OUTPUT_VARIABLE cuda_flags)
+    list(PREPEND cuda_flags ${SUNDOG_GENCODE})
     if(SUNDOG_WERROR)
-      list(APPEND host_flags -Werror=all-warnings)
+      list(APPEND cuda_flags -Werror=all-warnings)
     endif()
+    set(link_flags ${cuda_flags})
   else()
+    set(link_flags ${host_flags})
     # Never built: it puts the sources in compile_commands.json, for clang-tidy and editors.
     add_library(${target}_index OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
     target_include_directories(${target}_index PRIVATE ${SUNDOG_HOME}/include)
@@ -35,13 +38,15 @@ function(sundog_add_program target)
     cmake_path(GET source FILENAME name)
     set(object ${object_folder}/${name}.o)
     # The oldest standards that the installed headers support.
-    set(standard -std=c++17)
+    set(flags -std=c++17 -O2 ${host_flags})
     if(source MATCHES "\\.c$")
-      set(standard -std=gnu11)
+      set(flags -std=gnu11 -O2 ${host_flags})
+    elseif(source MATCHES "\\.cu$")
+      set(flags -std=c++17 -O2 ${cuda_flags})
     endif()
     add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
       COMMAND ${CMAKE_COMMAND} -E make_directory ${object_folder}
-      COMMAND ${cc} ${standard} -O2 ${host_flags} -MD -MF ${object}.d -c ${source} -o ${object}
+      COMMAND ${cc} ${flags} -MD -MF ${object}.d -c ${source} -o ${object}
       COMMENT "sundog cc ${name}" VERBATIM)
     list(APPEND objects ${object})
   endforeach()
@@ -50,7 +55,7 @@ function(sundog_add_program target)
   cmake_path(GET output PARENT_PATH output_folder)
   add_custom_command(OUTPUT ${output} DEPENDS ${objects} sundog_command
     COMMAND ${CMAKE_COMMAND} -E make_directory ${output_folder}
-    COMMAND ${cc} ${host_flags} ${objects} ${arg_LINK} -o ${output}
+    COMMAND ${cc} ${link_flags} ${objects} ${arg_LINK} -o ${output}
     COMMENT "sundog cc -o ${arg_OUTPUT}" VERBATIM)
   add_custom_target(${target} ALL DEPENDS ${output})
   add_dependencies(${target} sundog_home sundog_command)
