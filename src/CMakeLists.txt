@@ -7,6 +7,8 @@ add_library(sundog SHARED
   host/host_memory.cpp host/reduce.cpp
   runtime/ending.cpp runtime/host_caller.cpp runtime/job.cpp runtime/noticeboard.cpp
   runtime/start.cpp runtime/team_table.cpp runtime/teams.cpp)
+# A complex product must round alike in every loop, or its bits would depend on the count.
+set_source_files_properties(host/reduce.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # All of base and boot goes in, so that the faces share one copy.
 target_link_libraries(sundog PRIVATE sundog_cuda -Wl,--whole-archive sundog_boot sundog_base
                                      -Wl,--no-whole-archive PUBLIC fmt::fmt Threads::Threads)

@@ -52,7 +52,14 @@ template <class Simd>
 void reduce_with(Reduction reduction, char* const* dests, int dest_count,
                  const char* const* sources, int source_count, std::size_t bytes) {
   const Operands operands{dests, dest_count, sources, source_count, bytes};
-  reduction.visit([&](auto known) { Simd::template run<decltype(known)>(operands); });
+  reduction.visit([&](auto known) {
+    // With AVX-512, GCC's vectoriser fuses a complex product whatever -ffp-contract says.
+    using Static = decltype(known);
+    constexpr bool kMayFuse =
+        std::is_same_v<Static, StaticReduction<Type::kComplexFloat, Op::kProduct>> ||
+        std::is_same_v<Static, StaticReduction<Type::kComplexDouble, Op::kProduct>>;
+    std::conditional_t<kMayFuse, Baseline, Simd>::template run<Static>(operands);
+  });
 }
 
 // The widest loop that this CPU can run, with vectors of at most `max_bits`.
