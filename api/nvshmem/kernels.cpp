@@ -64,6 +64,10 @@ void sundog_nvshmem_device_chosen(int device) {
   if (current_job != nullptr) current_job->inform_kernels_on(device);
 }
 
+void sundog_nvshmem_prepare_launch(const char* call) {
+  host_call(call).with_job([](runtime::Job& job) { job.settle(true); });
+}
+
 // Until the PEs have compared their GPUs, any of them might share this one.
 int sundog_nvshmem_gpu_sharers(const char* call) {
   return host_call(call).with_job([](runtime::Job& job) {

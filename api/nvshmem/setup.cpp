@@ -63,10 +63,14 @@ int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) no
 }
 
 void stop(const char* call) {
+  if (current_job == nullptr) return;  // as when an exit handler follows the program's own call
   host_call(call).with_job([](runtime::Job& job) {
     if (--unmatched_inits > 0) return;
     job.finish();
-    delete std::exchange(current_job, nullptr);
+    nvshmemx_buffer_unregister_all();
+    const Executor* gpu = job.world().executor();
+    const Job* const finished = std::exchange(current_job, nullptr);
+    if (gpu == nullptr || gpu->is_alive()) delete finished;
   });
 }
 

@@ -66,8 +66,13 @@ class Executor {
 
   // Completes the work that named no stream.
   virtual void quiet() = 0;
+  // Gives the program's default stream a short while to empty. cudaMemset and cudaMemcpy may return
+  // before they land, yet programs count on a barrier after them.
+  virtual void await_default_stream() = 0;
   // Completes all of this process's work on the GPU.
   virtual void drain() = 0;
+  // If not, CUDA has freed all that this object holds, which must then never be destroyed.
+  virtual bool is_alive() const = 0;
 
   // What a kernel has reported, if anything.
   struct Report {

@@ -67,7 +67,7 @@ void* Heap::graft(void* buffer, std::size_t bytes) {
   if (depth) {
     const std::size_t offset = view_.bytes - *depth - bytes;
     if (segment_->graft(team_, offset, bytes, buffer)) return view_.local + offset;
-    grafts_.release(*depth);
+    release_graft(*depth);
   }
   throw Refusal(fmt::format(
       "cannot make the {} at {} symmetric; every PE must pass one whole allocation of cuMemCreate, "
@@ -85,7 +85,12 @@ void Heap::prune(void* address, std::size_t bytes) {
                     format_bytes(bytes), address));
   }
   segment_->prune(team_, offset);
+  release_graft(depth);
+}
+
+void Heap::release_graft(std::size_t depth) {
   grafts_.release(depth);
+  if (grafts_.used() == 0) grafts_ = {};  // gives the room back to the heap
 }
 
 std::size_t Heap::size_of(const void* block) const {

@@ -37,6 +37,7 @@ class Heap {
   std::size_t size_of(const void* block) const;
 
  private:
+  void release_graft(std::size_t depth);
   void grow_to_fit(std::size_t bytes, std::size_t alignment);
 
   Team& team_;

@@ -46,8 +46,10 @@ void Team::run(const coll::Call& call) const {
 }
 
 void Team::compare(const coll::Call& call) const {
+  // Named as packets, the signature leaves out the buffers, which the GPU compares if it must.
+  const auto algorithm = call.moves_data() ? coll::Algorithm::kPackets : coll::Algorithm::kDirect;
   coll::run_directly(world_.cpu(), view_, call, call.reduction,
-                     {.steps = coll::kOpen | coll::kMeet});
+                     {algorithm, coll::kOpen | coll::kMeet});
 }
 
 bool Team::all(bool mine) const {

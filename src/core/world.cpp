@@ -92,7 +92,10 @@ void World::attach(std::unique_ptr<Executor> executor) {
 void World::enrol(std::uint64_t id, Team* team) {
   const std::lock_guard lock(teams_mutex_);
   if (team != nullptr) {
-    teams_.emplace(id, team);
+    if (!teams_.emplace(id, team).second) {
+      sundog::fail(Cause::kUsage, "a team with id {} exists already; get a new id for each team",
+                   id);
+    }
   } else {
     teams_.erase(id);
   }

@@ -22,9 +22,9 @@ int attribute(CUdevice ordinal, int which) {
 }
 
 // Never released: the program's runtime shares it, and may have left state there.
-CUcontext first_context() {
+CUcontext primary_context(CUdevice ordinal) {
   CUcontext context = nullptr;
-  check(driver().cuDevicePrimaryCtxRetain(&context, 0), "create a context on GPU 0");
+  check(driver().cuDevicePrimaryCtxRetain(&context, ordinal), "create a context on the GPU");
   return context;
 }
 
@@ -50,15 +50,16 @@ int count_gpus() {
 }
 
 void borrow_first_gpu(const std::function<void()>& use) {
-  const ContextScope scope(first_context());
+  const ContextScope scope(primary_context(0));
   use();
 }
 
 Device::Device(World& world, bool may_trap) : world_(world) {
   driver().cuCtxGetCurrent(&context_);
-  if (context_ == nullptr) context_ = first_context();
+  if (context_ == nullptr) context_ = primary_context(0);
   const ContextScope scope(context_);
   check(driver().cuCtxGetDevice(&ordinal_), "identify the GPU");
+  primary_context(ordinal_);  // or the runtime's exit handler could destroy it before finalize
   if (attribute(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7 ||
       attribute(ordinal_, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
     fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
@@ -66,6 +67,11 @@ Device::Device(World& world, bool may_trap) : world_(world) {
   stream_ = std::make_unique<OwnStream>();
   load_kernels();
   survey();
+  CUdeviceptr word = 0;
+  check(driver().cuMemAlloc(&word, sizeof(std::uint32_t)), "allocate GPU memory");
+  check(driver().cuMemsetD32Async(word, 0, 1, stream_->get()), "clear GPU memory");
+  stream_->synchronize();
+  page_->alarm.has_given_up = reinterpret_cast<std::uint32_t*>(host_pointer(word));
   page_->alarm.trap = may_trap ? 1 : 0;
   check(driver().cuMemHostRegister(page_.get(), sizeof(Page), CU_MEMHOSTREGISTER_DEVICEMAP),
         "map host memory for the GPU");
@@ -74,6 +80,7 @@ Device::Device(World& world, bool may_trap) : world_(world) {
 Device::~Device() {
   const ContextScope scope(context_);
   stream_.reset();
+  driver().cuMemFree(device_pointer(page_->alarm.has_given_up));
   driver().cuModuleUnload(module_);
   driver().cuMemHostUnregister(page_.get());
 }
@@ -111,8 +118,8 @@ void Device::survey() {
       sharers++;
       placement_.time_sliced |= other.process != seat.process && seat.has_mps == 0;
     }
-    // One block of each multiprocessor is left for the program's own kernels.
-    const unsigned blocks = seat.multiprocessors * (kBlocksPerMultiprocessor - 1);
+    // Half the GPU, so that a call can always complete beside another team's.
+    const unsigned blocks = seat.multiprocessors * kBlocksPerMultiprocessor / 2;
     placement_.lanes = std::clamp(blocks / sharers, 1U, placement_.lanes);
     placement_.sharers = std::max(placement_.sharers, sharers);
     placement_.one_gpu &= sharers == world_.size() && seat.forces_multi_gpu == 0;
@@ -132,7 +139,16 @@ void Device::survey() {
 }
 
 Site Device::site() const {
-  return {&page_->alarm, placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem};
+  return {&page_->alarm, page_->alarm.has_given_up,
+          placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem};
+}
+
+bool Device::is_alive() const {
+  const ContextScope scope(context_);
+  unsigned flags = 0;
+  const CUresult result = driver().cuMemHostGetFlags(&flags, page_.get());
+  return result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_DEINITIALIZED &&
+         result != CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
 void Device::complete(CUstream stream) const {

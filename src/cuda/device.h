@@ -56,6 +56,9 @@ class Device {
           "launch a kernel");
   }
 
+  // False once the program has reset the GPU, or CUDA has shut down.
+  bool is_alive() const;
+
   // Completes work that may have waited for a peer. Throws if an abort cut it short.
   void complete(CUstream stream) const;
 

@@ -6,6 +6,11 @@
 #include <cstdint>
 #include <string_view>
 
+// The first version, which CUDA 11.8 would choose, needs an option of the kernel's module.
+#ifndef cuStreamBatchMemOp
+#define cuStreamBatchMemOp cuStreamBatchMemOp_v2
+#endif
+
 namespace sundog::cuda {
 
 // cuda.h turns many of these names into their current versions, here and wherever they are used.
@@ -30,6 +35,7 @@ namespace sundog::cuda {
   X(cuMemCreate)                    \
   X(cuMemExportToShareableHandle)   \
   X(cuMemFree)                      \
+  X(cuMemHostGetFlags)              \
   X(cuMemHostRegister)              \
   X(cuMemHostUnregister)            \
   X(cuMemImportFromShareableHandle) \
@@ -50,6 +56,7 @@ namespace sundog::cuda {
   X(cuStreamCreate)                 \
   X(cuStreamDestroy)                \
   X(cuStreamIsCapturing)            \
+  X(cuStreamQuery)                  \
   X(cuStreamSynchronize)
 
 struct Driver {

@@ -9,6 +9,8 @@
 namespace sundog::cuda {
 namespace {
 
+constexpr std::chrono::milliseconds kDefaultStreamPatience(50);
+
 class CudaExecutor final : public Executor {
  public:
   CudaExecutor(World& world, bool may_trap)
@@ -65,6 +67,7 @@ class CudaExecutor final : public Executor {
   }
 
   void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) override {
+    if (strides.count == 1) return copy(dest, source, strides.width, stream);
     const auto width = static_cast<std::ptrdiff_t>(strides.width);
     if (strides.dest < width || strides.source < width) {
       fail(Cause::kArgument,
@@ -82,8 +85,10 @@ class CudaExecutor final : public Executor {
     check(driver().cuMemcpy2DAsync(&plan, pick(stream)), "copy to or from the GPU with strides");
   }
 
-  // A kernel starts after all earlier work of its stream is visible, so this also releases.
+  // Either way it follows all earlier work of its stream, so it also releases.
   void post(const rma::Atomic& atomic, Stream stream) override {
+    if (atomic.access == rma::Access::kStore && atomic.width >= 4)
+      return store(atomic, pick(stream));
     launch_thread(device_.kernels().atomic, pick(stream), AtomicLaunch{site(), atomic, nullptr});
   }
 
@@ -118,13 +123,24 @@ class CudaExecutor final : public Executor {
     device_.stream().synchronize();
   }
 
-  void drain() override {
+  // The wait is bounded, since a kernel there may itself be waiting for what follows this call.
+  void await_default_stream() override {
     const ContextScope scope(device_.context());
-    const CUresult result = driver().cuCtxSynchronize();
-    // An exit handler may find that CUDA has shut down, or that the program has reset the device.
-    if (result == CUDA_ERROR_DEINITIALIZED || result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return;
-    check(result, "complete the program's work on the GPU");
+    const auto start = std::chrono::steady_clock::now();
+    while (driver().cuStreamQuery(CU_STREAM_LEGACY) == CUDA_ERROR_NOT_READY) {
+      if (default_stream_is_stuck_) return;
+      default_stream_is_stuck_ = std::chrono::steady_clock::now() - start > kDefaultStreamPatience;
+    }
+    default_stream_is_stuck_ = false;
   }
+
+  void drain() override {
+    if (!is_alive()) return;
+    const ContextScope scope(device_.context());
+    check(driver().cuCtxSynchronize(), "complete the program's work on the GPU");
+  }
+
+  bool is_alive() const override { return device_.is_alive(); }
 
   std::optional<Report> report() const override {
     const arch::Alarm& raised = *alarm();
@@ -144,7 +160,18 @@ class CudaExecutor final : public Executor {
   }
 
   // The word may be in host memory, and a launch costs far more than the wider scope.
-  Site site() const { return {alarm(), arch::Scope::kSystem}; }
+  Site site() const { return {alarm(), alarm()->has_given_up, arch::Scope::kSystem}; }
+
+  // Unlike a kernel this needs no multiprocessor, so it reaches a kernel that fills the GPU.
+  void store(const rma::Atomic& atomic, CUstream stream) const {
+    CUstreamBatchMemOpParams step{};
+    step.writeValue.operation =
+        atomic.width == 8 ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    step.writeValue.address = device_pointer(atomic.word);
+    step.writeValue.value64 = atomic.value;
+    const ContextScope scope(device_.context());
+    check(driver().cuStreamBatchMemOp(stream, 1, &step, 0), "store to the GPU");
+  }
 
   template <class Argument>
   void launch_thread(CUfunction kernel, CUstream stream, const Argument& argument) const {
@@ -158,6 +185,7 @@ class CudaExecutor final : public Executor {
   ScratchPool pool_;
   std::optional<Gates> gates_;
   std::mutex result_mutex_;
+  std::atomic<bool> default_stream_is_stuck_ = false;
 };
 
 }  // namespace

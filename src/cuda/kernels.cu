@@ -29,7 +29,9 @@ SUNDOG_KERNEL sundog_packets(const CollectiveLaunch launch) {
                        launch.call.reduction, launch.steps);
 }
 
+// Kernels that touch the peers' buffers must not follow a meeting that failed.
 SUNDOG_KERNEL sundog_direct(const CollectiveLaunch launch) {
+  if (*launch.site.has_given_up != 0) return;
   coll::run_directly(group_at<arch::Block>(launch.site), launch.team, launch.call,
                      launch.call.reduction,
                      {coll::Algorithm::kDirect, launch.steps, blockIdx.x, gridDim.x});
@@ -37,6 +39,7 @@ SUNDOG_KERNEL sundog_direct(const CollectiveLaunch launch) {
 
 // The work of every rank. No block waits, so the grid may be of any size.
 SUNDOG_KERNEL sundog_lead(const CollectiveLaunch launch) {
+  if (*launch.site.has_given_up != 0) return;
   coll::work(group_at<arch::Block>(launch.site), launch.team, launch.call, launch.call.reduction,
              static_cast<int>(blockIdx.y), blockIdx.x, gridDim.x);
 }

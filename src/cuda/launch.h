@@ -14,6 +14,7 @@ constexpr unsigned kBlocksPerMultiprocessor = 3;
 
 struct Site {
   arch::Alarm* alarm;
+  const std::uint32_t* has_given_up;
   arch::Scope scope;
 };
 

@@ -73,6 +73,11 @@ Watched& watched() {
     if (const auto verdict = world->examine(); verdict && verdict->is_ours) {
       follow_failure(*world, verdict->failure, true);
     }
+    // Or because another PE's did, which under MPS fails the CUDA calls of all.
+    if (status != 0 && world->executor() != nullptr) {
+      std::this_thread::sleep_for(kCulpritsLead);
+      follow_any_failure(*world);
+    }
     if (status != 0) world->health().declare({Failure::Kind::kExit, status, {}});
     world->health().leave();
   }

@@ -208,6 +208,7 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     if (executor == nullptr) return team.run(call);
     if (!stream_) {
       executor->quiet();
+      executor->await_default_stream();
       team.compare(call);
       if (!call.moves_data()) return;
     }
@@ -217,6 +218,7 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
 
 void* HostCaller::allocate(std::size_t bytes, std::size_t alignment) const noexcept {
   if (bytes == 0) return with_job([](Job& /*job*/) { return nullptr; });
+  quiet();
   return request(shmem::kWorld, nullptr,
                  [&](Job& job) { return job.heap().allocate(bytes, alignment); });
 }
@@ -224,6 +226,7 @@ void* HostCaller::allocate(std::size_t bytes, std::size_t alignment) const noexc
 void* HostCaller::allocate_zeroed(std::size_t count, std::size_t width) const noexcept {
   const std::size_t bytes = rma::bytes_of(count, width);
   if (bytes == 0) return allocate(0);
+  quiet();
   return request(shmem::kWorld, nullptr,
                  [&](Job& job) { return job.heap().allocate_zeroed(bytes); });
 }

@@ -46,6 +46,7 @@ struct Cpu {
   static constexpr unsigned rank() { return 0; }
   static constexpr unsigned size() { return 1; }
   static constexpr void sync() {}
+  static constexpr void sync_or_end() {}
 
   [[noreturn]] void fail(const Fault& fault) const {
     overseer->fail(fault);

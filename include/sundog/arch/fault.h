@@ -32,6 +32,7 @@ struct Alarm {
   std::uint32_t state;  // of the two fields below
   Fault fault;
   char call[80];
+  std::uint32_t* has_given_up;  // in GPU memory, where it is quick to read
 };
 
 }  // namespace sundog::arch

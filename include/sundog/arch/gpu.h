@@ -15,6 +15,12 @@ namespace sundog::arch {
   __builtin_unreachable();
 }
 
+// The same for a thread that gives up. The library's later kernels must then do nothing.
+[[noreturn]] SUNDOG_INLINE void give_up(const Alarm* alarm) {
+  store_relaxed(alarm->has_given_up, 1U, Scope::kGpu);
+  end_thread();
+}
+
 // Hands a fault to the host. The first thread to fail writes it; the others wait for that, since
 // their trap would kill the writer.
 [[noreturn]] static __device__ __noinline__ void raise(Alarm* alarm, const char* call,
@@ -38,7 +44,7 @@ namespace sundog::arch {
   while (load_acquire(&alarm->state, kHost) != Alarm::kRaised) {
   }
   if (alarm->trap != 0) __trap();
-  end_thread();
+  give_up(alarm);
 }
 
 // What all three groups have in common.
@@ -63,7 +69,7 @@ struct Gpu {
    public:
     SUNDOG_INLINE void pause(const Gpu& gpu, int /*pe*/) {
       if (++polls_ % kPollsPerLook != 0 || gpu.alarm == nullptr) return;
-      if (load_relaxed(&gpu.alarm->abort, Scope::kSystem) != 0) end_thread();
+      if (load_relaxed(&gpu.alarm->abort, Scope::kSystem) != 0) give_up(gpu.alarm);
     }
 
    private:
@@ -85,6 +91,7 @@ struct Thread : Gpu {
   static SUNDOG_INLINE unsigned rank() { return 0; }
   static SUNDOG_INLINE unsigned size() { return 1; }
   static SUNDOG_INLINE void sync() {}
+  static SUNDOG_INLINE void sync_or_end() {}
 };
 
 struct Warp : Gpu {
@@ -96,6 +103,8 @@ struct Warp : Gpu {
     return lesser(32U, threads_in_block() - index_in_block() / 32 * 32);
   }
   static SUNDOG_INLINE void sync() { __syncwarp(); }
+  // Only the library's own kernels fail without a trap, and they work in blocks.
+  static SUNDOG_INLINE void sync_or_end() { sync(); }
 };
 
 struct Block : Gpu {
@@ -104,6 +113,9 @@ struct Block : Gpu {
   static SUNDOG_INLINE unsigned rank() { return index_in_block(); }
   static SUNDOG_INLINE unsigned size() { return threads_in_block(); }
   static SUNDOG_INLINE void sync() { __syncthreads(); }
+  static SUNDOG_INLINE void sync_or_end() {
+    if (static_cast<unsigned>(__syncthreads_count(1)) != size()) end_thread();
+  }
 };
 
 }  // namespace sundog::arch

@@ -1,6 +1,7 @@
 // A group is the threads that make one call together. It has:
 //
 //   rank(), size(), sync()   as in CUDA's cooperative groups
+//   sync_or_end()            a sync that ends all the threads if one has given up
 //   scope                    how far its releases and acquires must reach
 //   fail(fault)              how it reports a wrong call
 //   Patience                 how it passes the time in wait()

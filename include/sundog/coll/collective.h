@@ -24,6 +24,9 @@ SUNDOG_INLINE Algorithm choose(const TeamView& team, const Call& call, std::size
   const std::size_t gap =
       arch::address_of(call.dest.address) - arch::address_of(call.source.address);
   if (call.scatters() && gap < call.source_bytes(team)) return Algorithm::kPackets;
+  if (call.gathers() && 0 - gap < call.dest_bytes(team) && !call.is_nested(team)) {
+    return Algorithm::kPackets;
+  }
   if (team.forced != Algorithm::kAuto) {
     return team.forced == Algorithm::kPackets ? Algorithm::kPackets : Algorithm::kDirect;
   }
@@ -71,7 +74,7 @@ SUNDOG_INLINE void run_by_packets(const Group& group, const TeamView& team, cons
     }
     at += length;
     if (at == bytes) return lane.leave();
-    group.sync();  // the next header tells the peers that all our threads have read this one
+    group.sync_or_end();  // the next header tells the peers that all our threads have read this one
   }
 }
 
@@ -132,7 +135,7 @@ SUNDOG_INLINE void run_directly(const Group& group, const TeamView& team, const 
   }
   if (share.steps & kMeet) lane.await();
   if (call.moves_data()) {
-    group.sync();
+    group.sync_or_end();
     if (share.steps & kWork) {
       work(group, team, call, reduction, team.rank, share.lane, share.lanes);
       group.sync();

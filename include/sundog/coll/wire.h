@@ -232,6 +232,7 @@ class PacketWire {
     const unsigned capacity = mailbox_bytes(lane_.team()) / sizeof(Packet) - 1;
     SUNDOG_NO_UNROLL
     for (unsigned i = used + group_.rank(); i < capacity; i += group_.size()) write_packet(i, 0);
+    arch::fence_release(group_.scope);  // or the next header could overtake these
   }
 
   const Lane<Group>& lane_;

@@ -14,11 +14,15 @@ __device__ inline unsigned thread_in_block() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
 }
 
+// Dozens of calls inlined into one function would take minutes to compile.
+#define APART(call) \
+  [](auto... arguments) __attribute__((noinline)) { call(arguments...); }
+
 struct Thread {
   __device__ static unsigned size() { return 1; }
   __device__ static void sync() {}
   __device__ static void perform(const Step& step) {
-#define API(name) nvshmem_##name
+#define API(name) APART(nvshmem_##name)
 #include "perform.inc"
   }
 };
@@ -27,7 +31,7 @@ struct Warp {
   __device__ static unsigned size() { return kWarpSize; }
   __device__ static void sync() { __syncwarp(); }
   __device__ static void perform(const Step& step) {
-#define API(name) nvshmemx_##name##_warp
+#define API(name) APART(nvshmemx_##name##_warp)
 #include "perform.inc"
   }
 };
@@ -36,7 +40,7 @@ struct Block {
   __device__ static unsigned size() { return blockDim.x * blockDim.y * blockDim.z; }
   __device__ static void sync() { __syncthreads(); }
   __device__ static void perform(const Step& step) {
-#define API(name) nvshmemx_##name##_block
+#define API(name) APART(nvshmemx_##name##_block)
 #include "perform.inc"
   }
 };

@@ -54,6 +54,7 @@ typedef int (*sundog_nvshmem_uploader)(const void* state);
 void sundog_nvshmem_add_unit(int abi, const char* version, sundog_nvshmem_uploader upload);
 void sundog_nvshmem_remove_unit(sundog_nvshmem_uploader upload);
 void sundog_nvshmem_device_chosen(int device);
+void sundog_nvshmem_prepare_launch(const char* call);
 int sundog_nvshmem_gpu_sharers(const char* call);
 void sundog_nvshmem_report(const char* call, const char* message);
 

@@ -40,6 +40,7 @@ static inline int nvshmemx_collective_launch(const void* func, dim3 grid, dim3 b
                                              size_t shared_bytes, cudaStream_t stream) {
   const unsigned long long wanted = 1ULL * grid.x * grid.y * grid.z;
   int most = 0;
+  sundog_nvshmem_prepare_launch(__func__);
   const int status = sundog_resident_blocks(__func__, func, block, shared_bytes, &most);
   if (status != NVSHMEMX_SUCCESS) return status;
   if (most == 0 || wanted > (unsigned)most) {
