@@ -11,3 +11,4 @@ function(sundog_add_face target name)
 endfunction()
 
 add_subdirectory(nvshmem)
+add_subdirectory(shmem)

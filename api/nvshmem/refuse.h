@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/log.h"
 #include "nvshmem/job.h"
 
 namespace sundog::nvshmem {
@@ -9,9 +8,7 @@ namespace sundog::nvshmem {
 // code.
 inline int refuse(const char* call, std::string_view reason,
                   int code = NVSHMEMX_ERROR_INVALID_VALUE) {
-  const std::string speaker =
-      current_job != nullptr ? fmt::format("PE {}: ", current_job->world().pe()) : "";
-  say(fmt::format("{}{}: {}", speaker, call, reason));
+  host_call(call).warn(reason);
   return code;
 }
 

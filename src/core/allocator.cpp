@@ -16,15 +16,23 @@ std::optional<std::size_t> Allocator::allocate(std::size_t bytes, std::size_t al
   for (auto fit = gaps_by_size_.lower_bound({bytes, 0}); fit != gaps_by_size_.end(); ++fit) {
     const auto [size, start] = *fit;
     const std::size_t offset = arch::round_up(start, alignment);
-    if (offset + bytes > start + size) continue;
-    remove_gap(gaps_.find(start));
-    add_gap(start, offset - start);
-    add_gap(offset + bytes, start + size - offset - bytes);
-    blocks_.emplace(offset, bytes);
-    used_ += bytes;
-    return offset;
+    if (offset + bytes <= start + size && allocate_at(offset, bytes)) return offset;
   }
   return std::nullopt;
+}
+
+bool Allocator::allocate_at(std::size_t offset, std::size_t bytes) {
+  auto gap = gaps_.upper_bound(offset);
+  if (bytes > end_ || gap == gaps_.begin()) return false;
+  bytes = arch::round_up(bytes, kGrain);
+  const auto [start, size] = *--gap;
+  if (offset + bytes > start + size) return false;
+  remove_gap(gap);
+  add_gap(start, offset - start);
+  add_gap(offset + bytes, start + size - offset - bytes);
+  blocks_.emplace(offset, bytes);
+  used_ += bytes;
+  return true;
 }
 
 void Allocator::release(std::size_t offset) {

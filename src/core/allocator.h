@@ -20,6 +20,8 @@ class Allocator {
   void extend(std::size_t bytes, bool seam);
 
   std::optional<std::size_t> allocate(std::size_t bytes, std::size_t alignment);
+  // Takes the block at `offset`, if all of it is free.
+  bool allocate_at(std::size_t offset, std::size_t bytes);
   void release(std::size_t offset);
 
   // The size of the block that begins at `offset`, if there is one.

@@ -10,13 +10,24 @@ namespace {
 using coll::Kind;
 using coll::Signature;
 
-constexpr std::array kKinds{"broadcast",        "allreduce",
-                            "reduce-scatter",   "allgather",
-                            "all-to-all",       "the set-up of another call",
-                            "barrier",          "symmetric allocation",
-                            "symmetric free",   "strided team split",
-                            "2-D team split",   "team from a list",
-                            "team destruction", "finalize"};
+constexpr std::array kKinds{"broadcast",
+                            "allreduce",
+                            "reduce-scatter",
+                            "allgather",
+                            "all-to-all",
+                            "the set-up of another call",
+                            "barrier",
+                            "collect",
+                            "strided all-to-all",
+                            "inclusive scan",
+                            "exclusive scan",
+                            "symmetric allocation",
+                            "symmetric free",
+                            "strided team split",
+                            "2-D team split",
+                            "team from a list",
+                            "team destruction",
+                            "finalize"};
 static_assert(kKinds.size() == static_cast<std::size_t>(Kind::kFinalize) + 1);
 
 constexpr std::array kTypes{"uint8", "uint16", "uint32",      "uint64",        "int8",
@@ -69,7 +80,10 @@ Difference first_difference(const Signature& a, const Signature& b) {
   if (a.root != b.root && a.kind == Kind::kAllocate) {
     return {"alignment", std::to_string(1 << a.root), std::to_string(1 << b.root)};
   }
-  if (a.root != b.root) return {"root", std::to_string(a.root), std::to_string(b.root)};
+  if (a.root != b.root) {
+    return {a.kind == Kind::kStridedAlltoall ? "destination's stride" : "root",
+            std::to_string(a.root), std::to_string(b.root)};
+  }
   if (a.algorithm != b.algorithm) {
     return {"algorithm", name_of(kAlgorithms, a.algorithm), name_of(kAlgorithms, b.algorithm),
             "every member must use the same form of the call (thread, warp, block or stream), the "

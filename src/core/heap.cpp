@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -29,13 +30,9 @@ void* Heap::allocate(std::size_t bytes, std::size_t alignment) {
          alignment, Segment::kGranule);
   }
   team_.barrier(coll::Kind::kAllocate, bytes, std::countr_zero(alignment));
-  std::optional<std::size_t> offset = allocator_.allocate(bytes, alignment);
-  if (!offset) {
-    grow_to_fit(bytes, alignment);
-    offset = allocator_.allocate(bytes, alignment).value();
-  }
-  untouched_ = std::max(untouched_, *offset + bytes);
-  return view_.local + *offset;
+  const std::size_t offset = place(bytes, alignment);
+  untouched_ = std::max(untouched_, offset + bytes);
+  return view_.local + offset;
 }
 
 void* Heap::allocate_zeroed(std::size_t bytes) {
@@ -47,6 +44,28 @@ void* Heap::allocate_zeroed(std::size_t bytes) {
     team_.synchronize();  // or a quick peer's put could be wiped out
   }
   return block;
+}
+
+// The books lie outside the heap, so a released block keeps its data, and its own space can be part
+// of the new one.
+void* Heap::reallocate(void* block, std::size_t bytes) {
+  const std::size_t old_bytes = size_of(block);
+  const std::size_t old_offset = view_.offset_of(block);
+  team_.barrier(coll::Kind::kAllocate, bytes);
+  release(block);
+  std::size_t offset = old_offset;
+  try {
+    if (!allocator_.allocate_at(old_offset, bytes)) offset = place(bytes, Allocator::kGrain);
+  } catch (const Refusal&) {
+    allocator_.allocate_at(old_offset, old_bytes);
+    throw;
+  }
+  untouched_ = std::max(untouched_, offset + bytes);
+  if (offset != old_offset) {
+    std::memmove(view_.local + offset, block, old_bytes);
+    team_.synchronize();  // or a quick peer's put could be overwritten
+  }
+  return view_.local + offset;
 }
 
 void Heap::release(void* block) {
@@ -99,6 +118,12 @@ std::size_t Heap::size_of(const void* block) const {
        "{} is not a block of the symmetric heap, or was freed already; pass each pointer that a "
        "symmetric allocation returned, once",
        block);
+}
+
+std::size_t Heap::place(std::size_t bytes, std::size_t alignment) {
+  if (const auto offset = allocator_.allocate(bytes, alignment)) return *offset;
+  grow_to_fit(bytes, alignment);
+  return allocator_.allocate(bytes, alignment).value();
 }
 
 void Heap::grow_to_fit(std::size_t bytes, std::size_t alignment) {

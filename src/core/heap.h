@@ -26,6 +26,8 @@ class Heap {
   // These throw a Refusal on every PE if there is no room.
   void* allocate(std::size_t bytes, std::size_t alignment = Allocator::kGrain);
   void* allocate_zeroed(std::size_t bytes);
+  // For a heap that the host can address. A refusal leaves the block as it was.
+  void* reallocate(void* block, std::size_t bytes);
 
   void release(void* block);
 
@@ -38,6 +40,7 @@ class Heap {
 
  private:
   void release_graft(std::size_t depth);
+  std::size_t place(std::size_t bytes, std::size_t alignment);
   void grow_to_fit(std::size_t bytes, std::size_t alignment);
 
   Team& team_;

@@ -97,6 +97,12 @@ std::size_t HostMemory::capacity(int pes) const {
 }
 
 std::unique_ptr<Segment> HostMemory::reserve(Team& team, std::size_t slot_bytes) {
+  return map_slots(make_shared_file(team, slot_bytes), team.size(), slot_bytes);
+}
+
+void HostMemory::zero(void* address, std::size_t bytes) { std::memset(address, 0, bytes); }
+
+Descriptor make_shared_file(Team& team, std::size_t slot_bytes) {
   const std::size_t bytes = rma::bytes_of(slot_bytes, team.size());
   Descriptor file;
   if (team.rank() == 0) {
@@ -105,9 +111,12 @@ std::unique_ptr<Segment> HostMemory::reserve(Team& team, std::size_t slot_bytes)
       fail_errno("make " + format_bytes(bytes) + " of shared memory");
     }
   }
-  return std::make_unique<HostSegment>(map_once(team.share(std::move(file)), bytes), slot_bytes);
+  return team.share(std::move(file));
 }
 
-void HostMemory::zero(void* address, std::size_t bytes) { std::memset(address, 0, bytes); }
+std::unique_ptr<Segment> map_slots(const Descriptor& file, int slots, std::size_t slot_bytes) {
+  return std::make_unique<HostSegment>(map_once(file, rma::bytes_of(slot_bytes, slots)),
+                                       slot_bytes);
+}
 
 }  // namespace sundog::host

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/descriptor.h"
 #include "core/memory.h"
 
 namespace sundog::host {
@@ -12,5 +13,9 @@ class HostMemory final : public Memory {
   std::unique_ptr<Segment> reserve(Team& team, std::size_t slot_bytes) override;
   void zero(void* address, std::size_t bytes) override;
 };
+
+// The two halves of reserve(), for a caller that needs the file. The first is collective.
+Descriptor make_shared_file(Team& team, std::size_t slot_bytes);
+std::unique_ptr<Segment> map_slots(const Descriptor& file, int slots, std::size_t slot_bytes);
 
 }  // namespace sundog::host

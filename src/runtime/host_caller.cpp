@@ -26,14 +26,23 @@ struct GpuReader {
 }  // namespace
 
 void HostCaller::fail_without_job() const {
-  const char* face = std::string_view(call_).find("shmem") < 2 ? "shmem" : "nvshmem";
+  const std::string_view call = call_;
+  const char* face = call.starts_with("nv") || call.starts_with("sundog") ? "nvshmem" : "shmem";
   fail(Cause::kUsage, "the library is not running; call this between {0}_init and {0}_finalize",
        face);
 }
 
 void HostCaller::explain(int team, const Refusal& refusal) const {
-  if (job_->teams().rank_in(team) > 0) return;
-  say(fmt::format("PE {}: {}: {}", job_->world().pe(), call_, refusal.what()));
+  if (job_->teams().rank_in(team) <= 0) warn(refusal.what());
+}
+
+void HostCaller::end_with(const std::exception& error) const noexcept {
+  end_with_error(job_ != nullptr ? &job_->world() : nullptr, call_, error);
+}
+
+void HostCaller::warn(std::string_view reason) const {
+  const std::string speaker = job_ != nullptr ? fmt::format("PE {}: ", job_->world().pe()) : "";
+  say(fmt::format("{}{}: {}", speaker, call_, reason));
 }
 
 // Null if this thread does the work. Where CUDA is not in use, it stands in for the null stream.
@@ -229,6 +238,16 @@ void* HostCaller::allocate_zeroed(std::size_t count, std::size_t width) const no
   quiet();
   return request(shmem::kWorld, nullptr,
                  [&](Job& job) { return job.heap().allocate_zeroed(bytes); });
+}
+
+void* HostCaller::reallocate(void* block, std::size_t bytes) const noexcept {
+  if (block == nullptr) return allocate(bytes);
+  if (bytes != 0) {
+    return request(shmem::kWorld, nullptr,
+                   [&](Job& job) { return job.heap().reallocate(block, bytes); });
+  }
+  release(block);
+  return nullptr;
 }
 
 void HostCaller::release(void* block) const noexcept {

@@ -24,9 +24,14 @@ class HostCaller {
       if (job_ == nullptr) fail_without_job();
       return body(*job_);
     } catch (const std::exception& error) {
-      end_with_error(job_ != nullptr ? &job_->world() : nullptr, call_, error);
+      end_with(error);
     }
   }
+
+  const char* name() const { return call_; }
+  [[noreturn]] void end_with(const std::exception& error) const noexcept;
+  // Says why a call that has an error code is about to return one.
+  void warn(std::string_view reason) const;
 
   // The same for a request that may be refused. The team's first PE says why, and all get
   // `refused`.
@@ -81,6 +86,7 @@ class HostCaller {
   // The heap. These give null for no bytes, and when it is exhausted.
   void* allocate(std::size_t bytes, std::size_t alignment = Allocator::kGrain) const noexcept;
   void* allocate_zeroed(std::size_t count, std::size_t width) const noexcept;
+  void* reallocate(void* block, std::size_t bytes) const noexcept;  // in host memory only
   void release(void* block) const noexcept;
 
   // Null unless `address` is symmetric and `pe` exists.

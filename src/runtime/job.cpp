@@ -1,5 +1,6 @@
 #include "runtime/job.h"
 
+#include "base/error.h"
 #include "runtime/start.h"
 
 namespace sundog::runtime {
@@ -35,6 +36,12 @@ const rma::SegmentView* Job::find_segment(const void* address, std::size_t bytes
 
 const rma::SegmentView& Job::other_segment_of(const void* address, std::size_t bytes) const {
   if (const rma::SegmentView* segment = find_segment(address, bytes)) return *segment;
+  if (!other_segments_.empty()) {
+    fail(Cause::kArgument,
+         "address {:#x} ({} bytes) is not symmetric; pass memory from a symmetric allocation, or a "
+         "global or static variable of the executable itself, and stay within it",
+         arch::address_of(address), bytes);
+  }
   world_->cpu().fail({arch::Problem::kNotSymmetric, {arch::address_of(address), bytes}});
 }
 

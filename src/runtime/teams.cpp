@@ -7,7 +7,6 @@
 #include "core/describe.h"
 
 namespace sundog::runtime {
-namespace {
 
 using coll::Kind;
 using shmem::kInvalidTeam;
@@ -17,8 +16,6 @@ std::vector<int> progression(int start, int stride, int size) {
   for (int i = 0; i < size; i++) ranks[i] = start + i * stride;
   return ranks;
 }
-
-}  // namespace
 
 Teams::Teams(World& world) : world_(world), noticeboard_(world) {
   Team& all = world.team();
@@ -94,10 +91,11 @@ Teams::Axes Teams::split_2d(int parent, int columns, int row_contexts, int colum
 }
 
 int Teams::assemble(std::uint64_t id, int size, int rank, int contexts) {
-  std::unique_ptr<Team> team = noticeboard_.assemble(id, size, rank);
-  const int handle = reserve_together(*team, true);
-  add(handle, std::move(team), contexts);
-  return handle;
+  return adopt(noticeboard_.assemble(id, size, rank), contexts);
+}
+
+int Teams::convene(std::uint64_t id, std::span<const int> pes) {
+  return adopt(std::make_unique<Team>(world_, pes, id), 0);
 }
 
 void Teams::destroy(int handle) {
@@ -126,6 +124,12 @@ int Teams::split(Team& parent, std::span<const int> ranks, int contexts) {
   const int handle = reserve_together(parent, is_member);
   std::unique_ptr<Team> team = parent.split(is_member ? ranks : std::span<const int>());
   if (is_member) add(handle, std::move(team), contexts);
+  return handle;
+}
+
+int Teams::adopt(std::unique_ptr<Team> team, int contexts) {
+  const int handle = reserve_together(*team, true);
+  add(handle, std::move(team), contexts);
   return handle;
 }
 

@@ -10,6 +10,8 @@
 
 namespace sundog::runtime {
 
+std::vector<int> progression(int start, int stride, int size);
+
 // The teams of a SHMEM job, by handle, and the ways to make them. Those are collective over the
 // parent, give an invalid handle to PEs that they leave out, and throw a Refusal on all PEs if the
 // arguments make no team.
@@ -41,6 +43,8 @@ class Teams {
 
   // Collective over the `size` PEs that pass this `id`, and no others.
   int assemble(std::uint64_t id, int size, int rank, int contexts);
+  // The same for PEs that all know the members already.
+  int convene(std::uint64_t id, std::span<const int> pes);
 
   // Collective over the team. Does nothing for the invalid one.
   void destroy(int handle);
@@ -56,6 +60,7 @@ class Teams {
   }
 
   int split(Team& parent, std::span<const int> ranks, int contexts);
+  int adopt(std::unique_ptr<Team> team, int contexts);
   int reserve_together(Team& team, bool needs_one);
   void add(int handle, std::unique_ptr<Team> team, int contexts);
 

@@ -16,6 +16,10 @@ enum class Kind : std::uint8_t {
   kSetup,  // an allgather that Sundog makes for itself, and so leaves out when it counts calls
   kBarrier,
   // Barriers by other names, with an argument in `count` that the PEs must agree on.
+  kCollect,  // these four open collectives that the host then carries out by itself
+  kStridedAlltoall,
+  kInclusiveScan,
+  kExclusiveScan,
   kAllocate,
   kFree,
   kSplitStrided,

@@ -51,13 +51,29 @@ class Verbs : public Caller {
   template <std::size_t Width>
   SUNDOG_INLINE void iput(void* dest, const void* source, std::ptrdiff_t dest_stride,
                           std::ptrdiff_t source_stride, std::size_t count, int pe) const {
-    this->put_strided(dest, source, strides(Width, dest_stride, source_stride, 1, count), pe);
+    ibput<Width>(dest, source, dest_stride, source_stride, 1, count, pe);
   }
 
   template <std::size_t Width>
   SUNDOG_INLINE void iget(void* dest, const void* source, std::ptrdiff_t dest_stride,
                           std::ptrdiff_t source_stride, std::size_t count, int pe) const {
-    this->get_strided(dest, source, strides(Width, dest_stride, source_stride, 1, count), pe);
+    ibget<Width>(dest, source, dest_stride, source_stride, 1, count, pe);
+  }
+
+  // The same for `count` blocks of `block` elements.
+
+  template <std::size_t Width>
+  SUNDOG_INLINE void ibput(void* dest, const void* source, std::ptrdiff_t dest_stride,
+                           std::ptrdiff_t source_stride, std::size_t block, std::size_t count,
+                           int pe) const {
+    this->put_strided(dest, source, strides(Width, dest_stride, source_stride, block, count), pe);
+  }
+
+  template <std::size_t Width>
+  SUNDOG_INLINE void ibget(void* dest, const void* source, std::ptrdiff_t dest_stride,
+                           std::ptrdiff_t source_stride, std::size_t block, std::size_t count,
+                           int pe) const {
+    this->get_strided(dest, source, strides(Width, dest_stride, source_stride, block, count), pe);
   }
 
   // Strides and blocks count in elements.
