@@ -1,5 +1,7 @@
 #include "exec/exec.h"
 
+#include <fcntl.h>
+
 #include <cstdlib>
 
 #include "base/log.h"
@@ -11,14 +13,17 @@ namespace sundog::tools {
 namespace {
 
 // Only a preloaded library beats one that a program finds by its RPATH, as PyTorch does NCCL.
-void preload(const std::filesystem::path& library) {
-  std::string entry = library;
-  // LD_PRELOAD splits at spaces and knows no quotes, but the search path does not split there.
-  if (entry.find(' ') != std::string::npos) {
-    entry = library.filename();
-    setenv("LD_LIBRARY_PATH", with_first("LD_LIBRARY_PATH", library.parent_path()).c_str(), 1);
+// LD_PRELOAD splits at spaces and knows no quotes, and a bare name there would follow that RPATH
+// too. So a folder with a space goes by a descriptor, which must stay open while the command runs.
+Descriptor preload(std::filesystem::path library) {
+  Descriptor folder;
+  if (library.native().find(' ') != std::string::npos) {
+    folder = Descriptor(check_errno(open(library.parent_path().c_str(), O_PATH | O_CLOEXEC),
+                                    "open Sundog's library folder"));
+    library = fmt::format("/proc/{}/fd/{}", getpid(), folder.get()) / library.filename();
   }
-  setenv("LD_PRELOAD", with_first("LD_PRELOAD", entry).c_str(), 1);
+  setenv("LD_PRELOAD", with_first("LD_PRELOAD", library).c_str(), 1);
+  return folder;
 }
 
 }  // namespace
@@ -34,7 +39,8 @@ int exec(const Words& command) {
   Program program(command);
   return with_gpu_sharing(settings, std::nullopt, [&] {
     return Supervisor::launch([&](Supervisor& supervisor) {
-      supervisor.start(quote(command[0]), program, [&] { preload(nccl); });
+      const Descriptor folder = preload(nccl);
+      supervisor.start(quote(command[0]), program, [] {});
       const Verdict verdict = supervisor.wait({}, std::nullopt);
       if (!verdict.reason.empty()) say(verdict.reason);
       return verdict.status;
