@@ -144,14 +144,14 @@ void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, s
   });
 }
 
-void HostCaller::post(const rma::Atomic& atomic, int pe) const noexcept {
+void HostCaller::post_slowly(const rma::Atomic& atomic, int pe) const noexcept {
   with_job([&](Job& job) {
     if (Executor* executor = gpu()) return executor->post(remote(atomic, pe), stream_);
     rma::perform(job.world().cpu(), remote(atomic, pe));
   });
 }
 
-std::uint64_t HostCaller::fetch(const rma::Atomic& atomic, int pe) const noexcept {
+std::uint64_t HostCaller::fetch_slowly(const rma::Atomic& atomic, int pe) const noexcept {
   return with_job([&](Job& job) {
     if (Executor* executor = gpu()) return executor->fetch(remote(atomic, pe), stream_);
     return rma::perform(job.world().cpu(), remote(atomic, pe));

@@ -64,8 +64,18 @@ class HostCaller {
   void put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
                   std::uint64_t value, int op, int pe, shmem::Completion when) const noexcept;
 
-  void post(const rma::Atomic& atomic, int pe) const noexcept;
-  std::uint64_t fetch(const rma::Atomic& atomic, int pe) const noexcept;
+  // Inlined into a typed call, these come down to a range check and one instruction. The long way
+  // gets copies, so that the short one keeps nothing in memory.
+  [[gnu::always_inline]] void post(const rma::Atomic& atomic, int pe) const noexcept {
+    const rma::Atomic direct = shortcut(atomic, pe);
+    if (direct.word == nullptr) return HostCaller(*this).post_slowly(rma::Atomic(atomic), pe);
+    rma::perform(arch::Cpu{}, direct);
+  }
+  [[gnu::always_inline]] std::uint64_t fetch(const rma::Atomic& atomic, int pe) const noexcept {
+    const rma::Atomic direct = shortcut(atomic, pe);
+    if (direct.word == nullptr) return HostCaller(*this).fetch_slowly(rma::Atomic(atomic), pe);
+    return rma::perform(arch::Cpu{}, direct);
+  }
   void signal(std::uint64_t* word, std::uint64_t value, int op, int pe) const noexcept;
 
   std::uint64_t test(const rma::Condition& condition, rma::Quorum quorum,
@@ -102,6 +112,15 @@ class HostCaller {
  private:
   [[noreturn]] void fail_without_job() const;
   void explain(int team, const Refusal& refusal) const;
+
+  [[gnu::always_inline]] rma::Atomic shortcut(rma::Atomic atomic, int pe) const {
+    const bool may =
+        job_ != nullptr && !stream_ && arch::address_of(atomic.word) % atomic.width == 0;
+    atomic.word = may ? job_->shortcut(atomic.word, atomic.width, pe) : nullptr;
+    return atomic;
+  }
+  [[gnu::cold]] void post_slowly(const rma::Atomic& atomic, int pe) const noexcept;
+  [[gnu::cold]] std::uint64_t fetch_slowly(const rma::Atomic& atomic, int pe) const noexcept;
 
   Executor* gpu() const;
   char* remote(const void* address, std::size_t bytes, int pe) const;

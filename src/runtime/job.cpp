@@ -56,6 +56,7 @@ void Job::settle(bool needs_heap) {
 
 void Job::place_heap(Memory& memory) {
   heap_view_ = heap_.emplace(world_->team(), memory, limit_).view();
+  if (world_->executor() == nullptr) pes_in_host_reach_ = world_->size();
 }
 
 }  // namespace sundog::runtime

@@ -32,6 +32,15 @@ class Job {
   }
   const rma::SegmentView* find_segment(const void* address, std::size_t bytes) const;
 
+  // What a range is on `pe`, if it takes no more than a few comparisons to see that a host thread
+  // may touch it. Otherwise null, and nothing is known.
+  char* shortcut(const void* address, std::size_t bytes, int pe) const {
+    if (static_cast<unsigned>(pe) >= pes_in_host_reach_) return nullptr;
+    if (heap_view_.holds(address, bytes)) return heap_view_.on(pe, address);
+    if (other_segments_.empty() || !other_segments_[0].holds(address, bytes)) return nullptr;
+    return other_segments_[0].on(pe, address);
+  }
+
   // Collective. Completes this PE's work and waits for the others', after which the job may go.
   void finish();
 
@@ -52,6 +61,7 @@ class Job {
   Teams teams_;
   Heap::Limit limit_;
   std::optional<Heap> heap_;
+  unsigned pes_in_host_reach_ = 0;  // none until the heap has a place, and none if a GPU serves it
   rma::SegmentView heap_view_;
   std::vector<rma::SegmentView> other_segments_;
 };
