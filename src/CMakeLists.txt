@@ -5,8 +5,8 @@ add_subdirectory(cuda)
 add_library(sundog SHARED
   core/allocator.cpp core/describe.cpp core/health.cpp core/heap.cpp core/team.cpp core/world.cpp
   host/executable.cpp host/globals.cpp host/host_memory.cpp host/reduce.cpp
-  runtime/active_sets.cpp runtime/collectives.cpp runtime/contexts.cpp runtime/lock.cpp
-  runtime/ending.cpp runtime/host_caller.cpp runtime/job.cpp runtime/noticeboard.cpp
+  runtime/active_sets.cpp runtime/collectives.cpp runtime/contexts.cpp runtime/ending.cpp
+  runtime/host_caller.cpp runtime/job.cpp runtime/lock.cpp runtime/noticeboard.cpp
   runtime/start.cpp runtime/team_table.cpp runtime/teams.cpp)
 # A complex product must round alike in every loop, or its bits would depend on the count.
 set_source_files_properties(host/reduce.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

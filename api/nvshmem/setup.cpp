@@ -9,6 +9,7 @@
 #include "nvshmem/refuse.h"
 #include "nvshmem/shmem_launcher.h"
 #include "nvshmem/units.h"
+#include "runtime/lifetime.h"
 #include "runtime/start.h"
 
 namespace sundog::nvshmem {
@@ -16,8 +17,6 @@ namespace {
 
 constexpr unsigned kWays =
     NVSHMEMX_INIT_WITH_MPI_COMM | NVSHMEMX_INIT_WITH_SHMEM | NVSHMEMX_INIT_WITH_UNIQUEID;
-
-int unmatched_inits = 0;
 
 World::Options join(const Environment& environment, unsigned flags,
                     const nvshmemx_init_attr_t* attr) {
@@ -45,33 +44,18 @@ World::Options join(const Environment& environment, unsigned flags,
 }
 
 int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) noexcept {
-  if (unmatched_inits++ > 0) {
-    host_call(call).with_job([](runtime::Job& job) { job.settle(false); });
-    return NVSHMEMX_SUCCESS;
-  }
-  try {
+  runtime::start_job(current_job, call, [&] {
     check_units();
     const Environment environment;
     World::Options options = join(environment, flags, attr);
     if (options.pe == 0) environment.announce();
-    // Not owned by a static, whose destructor would take the heap from under an exit handler.
-    current_job = new Job(std::move(options), environment.heap_limit);
-    return NVSHMEMX_SUCCESS;
-  } catch (const std::exception& error) {
-    runtime::end_with_error(nullptr, call, error);
-  }
+    return new Job(std::move(options), environment.heap_limit);
+  });
+  return NVSHMEMX_SUCCESS;
 }
 
 void stop(const char* call) {
-  if (current_job == nullptr) return;  // as when an exit handler follows the program's own call
-  host_call(call).with_job([](runtime::Job& job) {
-    if (--unmatched_inits > 0) return;
-    job.finish();
-    nvshmemx_buffer_unregister_all();
-    const Executor* gpu = job.world().executor();
-    const Job* const finished = std::exchange(current_job, nullptr);
-    if (gpu == nullptr || gpu->is_alive()) delete finished;
-  });
+  if (runtime::stop_job(current_job, call)) nvshmemx_buffer_unregister_all();
 }
 
 }  // namespace

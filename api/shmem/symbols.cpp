@@ -14,12 +14,14 @@ using sundog::shmem::kOnQuiet;
 using sundog::shmem::kOnReturn;
 using sundog::shmem::kWorld;
 
+// In a file this large the compiler soon stops inlining, unless told to go on.
 #define SUNDOG_DEFINE(result, prefix, name, suffix, parameters, arguments, ...) \
-  result p##prefix##name##suffix parameters {                                   \
+  [[gnu::flatten]] result p##prefix##name##suffix parameters noexcept {         \
     [[maybe_unused]] const Call call(#prefix #name #suffix);                    \
     return static_cast<result>((__VA_ARGS__));                                  \
   }                                                                             \
-  [[gnu::weak, gnu::alias("p" #prefix #name #suffix)]] result prefix##name##suffix parameters;
+  [[gnu::weak,                                                                  \
+    gnu::alias("p" #prefix #name #suffix)]] result prefix##name##suffix parameters noexcept;
 
 extern "C" {
 SUNDOG_SHMEM_CALLS(SUNDOG_DEFINE)

@@ -20,14 +20,17 @@ Heap::Heap(Team& team, Memory& memory, Limit limit) : team_(team), memory_(memor
   const std::size_t wanted = std::ranges::max(team.allgather(limit.bytes));
   const std::size_t possible = std::ranges::min(team.allgather(memory.capacity(team.size())));
   const std::size_t slot = arch::round_up(wanted != 0 ? wanted : possible, Segment::kGranule);
-  segment_ = memory.reserve(team, slot);
-  view_ = {segment_->slot(team.rank()), segment_->slot(0), slot, slot};
+  // A block is aligned on every PE only as well as the stride is.
+  const std::size_t stride =
+      arch::round_up(slot, std::min(std::bit_floor(slot), Segment::kMaxAlignment));
+  segment_ = memory.reserve(team, stride);
+  view_ = {segment_->slot(team.rank()), segment_->slot(0), stride, slot};
 }
 
 void* Heap::allocate(std::size_t bytes, std::size_t alignment) {
-  if (!std::has_single_bit(alignment) || alignment > Segment::kGranule) {
+  if (!std::has_single_bit(alignment) || alignment > segment_->alignment()) {
     fail(Cause::kArgument, "an alignment of {} is not possible; pass a power of two up to {}",
-         alignment, Segment::kGranule);
+         alignment, segment_->alignment());
   }
   team_.barrier(coll::Kind::kAllocate, bytes, std::countr_zero(alignment));
   const std::size_t offset = place(bytes, alignment);
@@ -131,7 +134,7 @@ void Heap::grow_to_fit(std::size_t bytes, std::size_t alignment) {
   const std::size_t end = allocator_.end();
   const std::size_t start = arch::round_up(seamless ? allocator_.tail() : end, alignment);
   const std::size_t room = view_.bytes - grafts_.end();
-  const bool within_limit = bytes <= room - start;
+  const bool within_limit = start <= room && bytes <= room - start;
   if (within_limit) {
     const std::size_t more = std::min(arch::round_up(start + bytes, kGrowth), room) - end;
     if (segment_->commit(team_, end, more)) return allocator_.extend(more, !seamless);

@@ -13,6 +13,7 @@ class Segment {
  public:
   // Segments of this size or more begin on a multiple of it.
   static constexpr std::size_t kGranule = 2 << 20;
+  static constexpr std::size_t kMaxAlignment = 64 << 20;
 
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
@@ -30,6 +31,9 @@ class Segment {
     return false;
   }
   virtual void prune(Team& /*team*/, std::size_t /*offset*/) {}
+
+  // What every slot begins on a multiple of, if the stride is whole granules.
+  virtual std::size_t alignment() const { return kGranule; }
 
   // Whether one buffer may lie across ranges that were committed separately.
   virtual bool is_seamless() const { return true; }

@@ -17,11 +17,16 @@
 namespace sundog::host {
 namespace {
 
-// A shared file, mapped on a granule's boundary if it is as large as one.
+// The largest power of two that divides `bytes`, within reason.
+std::size_t alignment_for(std::size_t bytes) {
+  return std::clamp(bytes & (0 - bytes), Segment::kGranule, Segment::kMaxAlignment);
+}
+
+// A shared file, mapped on a granule's boundary or better if it is as large as one.
 class Mapping {
  public:
   Mapping(const Descriptor& file, std::size_t bytes) {
-    const std::size_t alignment = bytes >= Segment::kGranule ? Segment::kGranule : 1;
+    const std::size_t alignment = bytes >= Segment::kGranule ? alignment_for(bytes) : 1;
     reserved_bytes_ = bytes + alignment - 1;
     reserved_ = mmap(nullptr, reserved_bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (reserved_ == MAP_FAILED) fail_errno("reserve " + format_bytes(bytes) + " of address space");
@@ -72,6 +77,8 @@ class HostSegment final : public Segment {
   bool commit(Team& /*team*/, std::size_t /*offset*/, std::size_t /*bytes*/) override {
     return true;  // the kernel does it a page at a time
   }
+
+  std::size_t alignment() const override { return alignment_for(stride()); }
 
  private:
   std::shared_ptr<Mapping> mapping_;

@@ -13,6 +13,7 @@ namespace {
 using coll::Buffer;
 using coll::Call;
 using coll::Copies;
+using rma::Access;
 
 // Stack space that stays in the first-level cache. It holds whole elements of any type.
 using Tile = std::array<char, 4096>;
@@ -22,9 +23,10 @@ std::size_t width_in(const Call& call) { return arch::width_of(call.reduction.ty
 std::size_t bytes_in(const Call& call) { return rma::bytes_of(call.count, width_in(call)); }
 
 // A buffer of no bytes may have any address.
-Buffer locate(const Job& job, const Buffer& buffer, std::size_t bytes) {
+Buffer locate(const Job& job, const Buffer& buffer, std::size_t bytes, Access access) {
   if (bytes == 0) return {};
-  return Buffer::symmetric(job.segment_of(buffer.address, bytes), job.world().pe(), buffer.address);
+  return Buffer::symmetric(job.segment_of(buffer.address, bytes, access), job.world().pe(),
+                           buffer.address);
 }
 
 // The first meeting says that every PE's buffers are ready, and the second that none is in use.
@@ -49,7 +51,7 @@ void collect(const Job& job, const Team& team, Call call) {
     if (rank == team.rank()) offset = bytes_in(call);
     call.count += std::min(counts[rank], SIZE_MAX - call.count);
   }
-  call.dest = locate(job, call.dest, bytes_in(call));
+  call.dest = locate(job, call.dest, bytes_in(call), Access::kStore);
   run_between_meetings(team, call, [&] {
     const Copies dests(team.view(), call.dest, offset, team.rank());
     for (int i = 0; i < team.size(); i++) arch::copy(job.world().cpu(), dests(i), source, bytes);
@@ -72,7 +74,7 @@ void alltoall_strided(const Job& job, const Team& team, Call call, std::ptrdiff_
   whole.count = rma::bytes_of(call.count, team.size());
 
   const char* const source = std::exchange(call.source, {}).address;
-  call.dest = locate(job, call.dest, whole.span(whole.dest));
+  call.dest = locate(job, call.dest, whole.span(whole.dest), Access::kStore);
   call.root = static_cast<int>(dest_stride);  // the senders apply it, so they must agree
   run_between_meetings(team, call, [&] {
     const Copies dests(team.view(), call.dest, team.rank() * call.count * part.dest, team.rank());
@@ -88,8 +90,8 @@ void alltoall_strided(const Job& job, const Team& team, Call call, std::ptrdiff_
 void scan(const Job& job, const Team& team, Call call) {
   const arch::Cpu& cpu = job.world().cpu();
   const std::size_t bytes = bytes_in(call);
-  call.dest = locate(job, call.dest, bytes);
-  call.source = locate(job, call.source, bytes);
+  call.dest = locate(job, call.dest, bytes, Access::kStore);
+  call.source = locate(job, call.source, bytes, Access::kLoad);
 
   const auto scan_tile = [&](std::size_t at, std::size_t length) {
     const Copies dests(team.view(), call.dest, at, 0);
@@ -120,16 +122,15 @@ void broadcast_to_others(const Job& job, const Team& team, Call call) {
   const bool is_root = team.rank() == call.root;
   const std::size_t bytes = bytes_in(call);
   char* const dest = call.dest.address;
+  if (!is_root) locate(job, call.dest, bytes, Access::kStore);  // only to check it
   if (bytes <= sizeof(Tile)) {
     // Buffers that are not located go by mailbox, in one hop.
-    locate(job, is_root ? call.source : call.dest, bytes);
     Tile discarded;
     if (is_root) call.dest = Buffer::local(discarded.data());
     return team.run(call);
   }
-  if (!is_root) locate(job, call.dest, bytes);
   call.dest = {};
-  call.source = locate(job, call.source, bytes);
+  call.source = locate(job, call.source, bytes, Access::kLoad);
   run_between_meetings(team, call, [&] {
     if (!is_root) arch::copy(cpu, dest, Copies(team.view(), call.source, 0, 0)(call.root), bytes);
   });

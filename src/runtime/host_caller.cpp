@@ -6,6 +6,7 @@
 namespace sundog::runtime {
 namespace {
 
+using rma::Access;
 using shmem::Completion;
 
 void check_alignment(const arch::Cpu& cpu, const void* address, std::size_t width) {
@@ -18,8 +19,8 @@ struct GpuReader {
   Executor& gpu;
 
   std::uint64_t operator()(const void* variable, std::size_t width) const {
-    return gpu.fetch(
-        {const_cast<void*>(variable), static_cast<std::uint8_t>(width), rma::Access::kLoad}, {});
+    return gpu.fetch({const_cast<void*>(variable), static_cast<std::uint8_t>(width), Access::kLoad},
+                     {});
   }
 };
 
@@ -56,19 +57,21 @@ inline Executor* HostCaller::gpu() const {
   return executor;
 }
 
-inline char* HostCaller::remote(const void* address, std::size_t bytes, int pe) const {
+inline char* HostCaller::remote(Access access, const void* address, std::size_t bytes,
+                                int pe) const {
   rma::check_pe(job_->world().cpu(), pe, job_->world().size());
-  return job_->segment_of(address, bytes).on(pe, address);
+  return job_->segment_of(address, bytes, access).on(pe, address);
 }
 
-char* HostCaller::remote(const void* address, const rma::Strides& strides, std::ptrdiff_t stride,
-                         int pe) const {
+char* HostCaller::remote(Access access, const void* address, const rma::Strides& strides,
+                         std::ptrdiff_t stride, int pe) const {
   const std::ptrdiff_t start = strides.start(stride);
-  return remote(static_cast<const char*>(address) + start, strides.span(stride), pe) - start;
+  return remote(access, static_cast<const char*>(address) + start, strides.span(stride), pe) -
+         start;
 }
 
 inline rma::Atomic HostCaller::remote(rma::Atomic atomic, int pe) const {
-  char* const word = remote(atomic.word, atomic.width, pe);
+  char* const word = remote(atomic.access, atomic.word, atomic.width, pe);
   check_alignment(job_->world().cpu(), atomic.word, atomic.width);
   atomic.word = word;
   return atomic;
@@ -108,28 +111,30 @@ int HostCaller::split(int parent, std::initializer_list<int*> results,
 void HostCaller::put(void* dest, const void* source, std::size_t bytes, int pe,
                      Completion when) const noexcept {
   with_job([&](Job& /*job*/) {
-    if (bytes != 0) copy(remote(dest, bytes, pe), source, bytes, when);
+    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), source, bytes, when);
   });
 }
 
 void HostCaller::get(void* dest, const void* source, std::size_t bytes, int pe,
                      Completion when) const noexcept {
   with_job([&](Job& /*job*/) {
-    if (bytes != 0) copy(dest, remote(source, bytes, pe), bytes, when);
+    if (bytes != 0) copy(dest, remote(Access::kLoad, source, bytes, pe), bytes, when);
   });
 }
 
 void HostCaller::put_strided(void* dest, const void* source, const rma::Strides& strides,
                              int pe) const noexcept {
   with_job([&](Job& /*job*/) {
-    if (!strides.is_empty()) copy(remote(dest, strides, strides.dest, pe), source, strides);
+    if (!strides.is_empty())
+      copy(remote(Access::kStore, dest, strides, strides.dest, pe), source, strides);
   });
 }
 
 void HostCaller::get_strided(void* dest, const void* source, const rma::Strides& strides,
                              int pe) const noexcept {
   with_job([&](Job& /*job*/) {
-    if (!strides.is_empty()) copy(dest, remote(source, strides, strides.source, pe), strides);
+    if (!strides.is_empty())
+      copy(dest, remote(Access::kLoad, source, strides, strides.source, pe), strides);
   });
 }
 
@@ -138,7 +143,7 @@ void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, s
   with_job([&](Job& job) {
     const arch::Cpu& cpu = job.world().cpu();
     const rma::Atomic signal = remote(rma::signal_of(cpu, word, value, op), pe);
-    if (bytes != 0) copy(remote(dest, bytes, pe), source, bytes, when);
+    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), source, bytes, when);
     Executor* executor = gpu();
     executor != nullptr ? executor->post(signal, stream_) : rma::release_signal(cpu, signal);
   });
@@ -209,8 +214,9 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     const Team& team = job.teams().at(handle);
     if (handle == shmem::kWorld) job.settle(false);
     coll::check_root(job.world().cpu(), team.view(), call);
+    const void* const dest = call.dest.address;
     call.locate(team.view(), [&](const void* address, std::size_t bytes) {
-      return job.segment_of(address, bytes);
+      return job.segment_of(address, bytes, address == dest ? Access::kStore : Access::kLoad);
     });
 
     Executor* executor = gpu();

@@ -123,9 +123,9 @@ class HostCaller {
   [[gnu::cold]] std::uint64_t fetch_slowly(const rma::Atomic& atomic, int pe) const noexcept;
 
   Executor* gpu() const;
-  char* remote(const void* address, std::size_t bytes, int pe) const;
-  char* remote(const void* address, const rma::Strides& strides, std::ptrdiff_t stride,
-               int pe) const;
+  char* remote(rma::Access access, const void* address, std::size_t bytes, int pe) const;
+  char* remote(rma::Access access, const void* address, const rma::Strides& strides,
+               std::ptrdiff_t stride, int pe) const;
   rma::Atomic remote(rma::Atomic atomic, int pe) const;
   void copy(void* dest, const void* source, std::size_t bytes, shmem::Completion when) const;
   void copy(void* dest, const void* source, const rma::Strides& strides) const;

@@ -34,8 +34,13 @@ const rma::SegmentView* Job::find_segment(const void* address, std::size_t bytes
   return nullptr;
 }
 
-const rma::SegmentView& Job::other_segment_of(const void* address, std::size_t bytes) const {
-  if (const rma::SegmentView* segment = find_segment(address, bytes)) return *segment;
+const rma::SegmentView& Job::other_segment_of(const void* address, std::size_t bytes,
+                                              rma::Access access) const {
+  if (const rma::SegmentView* segment = find_segment(address, bytes)) {
+    if (segment->stride != 0 || access == rma::Access::kLoad) return *segment;
+    fail(Cause::kArgument, "address {} is that of a constant; pass a variable as the destination",
+         address);
+  }
   if (!other_segments_.empty()) {
     fail(Cause::kArgument,
          "address {:#x} ({} bytes) is not symmetric; pass memory from a symmetric allocation, or a "

@@ -26,9 +26,10 @@ class Job {
   // Collective. Gives the heap a place if it has none yet.
   Heap& heap();
 
-  // The segment that holds all of a range. Throws if none does.
-  const rma::SegmentView& segment_of(const void* address, std::size_t bytes) const {
-    return heap_view_.holds(address, bytes) ? heap_view_ : other_segment_of(address, bytes);
+  // The segment that holds all of a range. Throws if none does, or if it forbids the access.
+  const rma::SegmentView& segment_of(const void* address, std::size_t bytes,
+                                     rma::Access access) const {
+    return heap_view_.holds(address, bytes) ? heap_view_ : other_segment_of(address, bytes, access);
   }
   const rma::SegmentView* find_segment(const void* address, std::size_t bytes) const;
 
@@ -51,10 +52,12 @@ class Job {
  protected:
   bool is_settled() const { return heap_.has_value(); }
   void place_heap(Memory& memory);
+  // The first must be writable. One with a stride of 0 holds constants, the same on every PE.
   void add_segment(const rma::SegmentView& segment) { other_segments_.push_back(segment); }
 
  private:
-  const rma::SegmentView& other_segment_of(const void* address, std::size_t bytes) const;
+  const rma::SegmentView& other_segment_of(const void* address, std::size_t bytes,
+                                           rma::Access access) const;
 
   std::unique_ptr<World> world_;
   ExitWatch exit_watch_;

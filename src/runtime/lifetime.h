@@ -24,13 +24,16 @@ void start_job(FaceJob*& job, const char* call, Make make) noexcept {
   }
 }
 
+// Returns whether this call ended the job.
 template <class FaceJob>
-void stop_job(FaceJob*& job, const char* call) noexcept {
-  HostCaller(job, call).with_job([&](Job& running) {
-    if (--unmatched_inits < FaceJob >> 0) return;
-    running.finish();
-    delete std::exchange(job, nullptr);
-  });
+bool stop_job(FaceJob*& job, const char* call) noexcept {
+  if (job == nullptr) return false;  // as when an exit handler follows the program's own call
+  if (--unmatched_inits < FaceJob >> 0) return false;
+  HostCaller(job, call).with_job([](Job& running) { running.finish(); });
+  const FaceJob* const finished = std::exchange(job, nullptr);
+  const Executor* gpu = finished->world().executor();
+  if (gpu == nullptr || gpu->is_alive()) delete finished;
+  return true;
 }
 
 }  // namespace sundog::runtime

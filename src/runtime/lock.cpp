@@ -27,14 +27,18 @@ struct Lock::State {
 void Lock::acquire() const {
   State state = decode(add(kOneTicket));
   const std::uint64_t ticket = state.next_ticket;
-  while (state.serving != ticket) {
-    // Waiting for one holder at a time finds out if that one ends without letting go.
-    const State before = state;
-    arch::wait(world_.cpu(), before.holder(), [&] {
-      state = decode(load());
-      return state.serving != before.serving || state.holder() != before.holder();
-    });
-  }
+  arch::wait(world_.cpu(), arch::kAnyPe, [&] {
+    if (state.serving == ticket) return true;
+    // A holder may let go and then leave, so the lock gets one more look after it has gone.
+    const int holder = state.holder();
+    const bool has_left = holder >= 0 && world_.health().has_left(holder);
+    state = decode(load());
+    if (has_left && state.holder() == holder) {
+      fail(Cause::kPeer, "{} has ended while holding the lock at {}; clear each lock that was set",
+           world_.name_of(holder), static_cast<void*>(word_));
+    }
+    return state.serving == ticket;
+  });
   add(world_.pe() + 1);  // unlike the loads, it acquires what the last holder released
 }
 
