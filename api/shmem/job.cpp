@@ -18,7 +18,7 @@ int Job::team_of(runtime::ActiveSet set, const long* sync) {
   // Threads may make collectives on one set at the same time, each with its own work array.
   // Without threads one team serves all arrays, and so notices PEs that make different calls.
   if (any_pe_has_threads_) {
-    const rma::SegmentView& segment = segment_of(sync, sizeof *sync);
+    const rma::SegmentView& segment = segment_of(sync, sizeof *sync, rma::Access::kLoad);
     set.channel = derive(segment.bytes, segment.offset_of(sync));
   }
   return active_sets_.team_of(set);
