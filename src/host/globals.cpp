@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
@@ -91,10 +92,11 @@ void copy(char* dest, const Pages& pages) {
   backing().file ? copy_from_shared(dest, pages) : copy_from_private(dest, pages);
 }
 
-// Moves a mapping over the pages in one step. Unlike mmap, it leaves a sanitizer's records alone.
+// Moves a mapping over the pages in one step. Unlike mmap, this leaves a sanitizer's records alone.
+// It bypasses the C library, whose mremap UCX replaces with one that drops the last argument.
 bool replace(const Pages& pages, void* mapping) {
-  return mapping != MAP_FAILED && mremap(mapping, pages.bytes, pages.bytes,
-                                         MREMAP_MAYMOVE | MREMAP_FIXED, pages.start) != MAP_FAILED;
+  return mapping != MAP_FAILED && syscall(SYS_mremap, mapping, pages.bytes, pages.bytes,
+                                          MREMAP_MAYMOVE | MREMAP_FIXED, pages.start) != -1;
 }
 
 void move_to(Descriptor file, std::size_t slot_offset, std::vector<Pages> all_pages) {
@@ -108,7 +110,10 @@ void move_to(Descriptor file, std::size_t slot_offset, std::vector<Pages> all_pa
     void* shared = mmap(nullptr, pages.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(),
                         static_cast<off_t>(slot_offset + pages.offset));
     if (shared != MAP_FAILED) copy(static_cast<char*>(shared), pages);
-    return replace(pages, shared);
+    if (!replace(pages, shared)) return false;
+    // The file keeps the data. MPI libraries watch this call, and forget the pages they had pinned.
+    madvise(pages.start, pages.bytes, MADV_DONTNEED);
+    return true;
   });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (!moved) fail_errno("move the global variables to shared memory");

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <shmem.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,6 +35,12 @@ static void* sleep_through_init(void* unused) {
   while (sleeper_state != kWoken) pthread_cond_wait(&woken, &mutex);
   pthread_mutex_unlock(&mutex);
   return unused;
+}
+
+// UCX, which comes with many an MPI, puts a function here that cannot move a mapping to an address.
+void* mremap(void* start, size_t old_bytes, size_t new_bytes, int flags, ...) {
+  (void)start, (void)old_bytes, (void)new_bytes, (void)flags;
+  return MAP_FAILED;
 }
 
 static void count_fork(void) { forks_prepared++; }
