@@ -134,8 +134,8 @@ CASE(atomics) {
   on_each_route("", check_signals);
 
   names = &kOld;
-  SUNDOG_SHMEM_OLD_EXTENDED_AMO_TYPES(WITHOUT_CONTEXT, WITHOUT_CONTEXT, check_extended)
-  SUNDOG_SHMEM_OLD_AMO_TYPES(WITHOUT_CONTEXT, WITHOUT_CONTEXT, check_standard)
+  SUNDOG_SHMEM_EXTENDED_AMO_TYPES(WITHOUT_CONTEXT, WITHOUT_CONTEXT, check_extended)
+  SUNDOG_SHMEM_AMO_TYPES(WITHOUT_CONTEXT, WITHOUT_CONTEXT, check_standard)
   const Route untyped{SHMEM_CTX_INVALID, SHMEM_TEAM_WORLD, ""};
   Cell<long>(untyped).fetch("_swap", true, -(1L << 40), -(1L << 40));
 }

@@ -17,16 +17,15 @@ static uint64_t flag;
 // clang-format off
 #define BOTH_WAYS(T, CHECK) { CHECK(T, DIRECT) } { CHECK(T, BY_CONTEXT) }
 #define ONE_WAY(T, CHECK) { CHECK(T) }
-#define OLD_AMO_TYPES(X, C) X(int, C) X(long, C) X(long long, C)
 #define UNSIGNED_TYPES(X, C) X(unsigned, C) X(unsigned long, C) X(unsigned long long, C)
-#define OLD_EXTENDED_AMO_TYPES(X, C) OLD_AMO_TYPES(X, C) X(float, C) X(double, C)
-#define AMO_TYPES(X, C) OLD_AMO_TYPES(X, C) UNSIGNED_TYPES(X, C)
+#define AMO_TYPES(X, C) X(int, C) X(long, C) X(long long, C) UNSIGNED_TYPES(X, C)
 #define EXTENDED_AMO_TYPES(X, C) AMO_TYPES(X, C) X(float, C) X(double, C)
 #define BITWISE_AMO_TYPES(X, C) UNSIGNED_TYPES(X, C) X(int32_t, C) X(int64_t, C)
 #define WAIT_TYPES(X, C) AMO_TYPES(X, C) X(short, C) X(unsigned short, C)
 #define RMA_TYPES(X, C) WAIT_TYPES(X, C) X(float, C) X(double, C) X(long double, C) \
   X(char, C) X(signed char, C) X(unsigned char, C)
-#define ARITHMETIC_TYPES(X, C) RMA_TYPES(X, C) X(sundog_complex_float, C) X(sundog_complex_double, C)
+#define ARITHMETIC_TYPES(X, C) RMA_TYPES(X, C) \
+  X(sundog_complex_float, C) X(sundog_complex_double, C)
 #define BITWISE_TYPES(X, C) BITWISE_AMO_TYPES(X, C) \
   X(int8_t, C) X(int16_t, C) X(unsigned char, C) X(unsigned short, C)
 // clang-format on
@@ -145,8 +144,8 @@ int main(void) {
   EXTENDED_AMO_TYPES(BOTH_WAYS, EXTENDED_AMOS);
   AMO_TYPES(BOTH_WAYS, AMOS);
   BITWISE_AMO_TYPES(BOTH_WAYS, BITWISE_AMOS);
-  OLD_EXTENDED_AMO_TYPES(ONE_WAY, OLD_EXTENDED_AMOS);
-  OLD_AMO_TYPES(ONE_WAY, OLD_AMOS);
+  EXTENDED_AMO_TYPES(ONE_WAY, OLD_EXTENDED_AMOS);
+  AMO_TYPES(ONE_WAY, OLD_AMOS);
   WAIT_TYPES(ONE_WAY, WAITS);
   RMA_TYPES(ONE_WAY, MOVES);
   ARITHMETIC_TYPES(ONE_WAY, ARITHMETIC);

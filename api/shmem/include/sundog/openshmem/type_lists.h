@@ -10,7 +10,7 @@
 #define SUNDOG_SHMEM_OMIT(...)
 
 /* clang-format off */
-#define SUNDOG_SHMEM_OLD_AMO_TYPES(X, ALIAS, with) \
+#define SUNDOG_SHMEM_WIDE_SIGNED_TYPES(X, ALIAS, with) \
   X(_int, int, with) X(_long, long, with) X(_longlong, long long, with)
 #define SUNDOG_SHMEM_WIDE_UNSIGNED_TYPES(X, ALIAS, with) \
   X(_uint, unsigned, with) X(_ulong, unsigned long, with) X(_ulonglong, unsigned long long, with)
@@ -20,37 +20,37 @@
 #define SUNDOG_SHMEM_COMPLEX_TYPES(X, ALIAS, with) \
   X(_complexf, sundog_complex_float, with) X(_complexd, sundog_complex_double, with)
 
-#define SUNDOG_SHMEM_AMO_TYPES(X, ALIAS, with)                                                 \
-  SUNDOG_SHMEM_OLD_AMO_TYPES(X, ALIAS, with) SUNDOG_SHMEM_WIDE_UNSIGNED_TYPES(X, ALIAS, with)  \
-  ALIAS(_int32, int32_t, with)   ALIAS(_int64, int64_t, with)   ALIAS(_ptrdiff, ptrdiff_t, with) \
+#define SUNDOG_SHMEM_AMO_TYPES(X, ALIAS, with)                                                    \
+  SUNDOG_SHMEM_WIDE_SIGNED_TYPES(X, ALIAS, with) SUNDOG_SHMEM_WIDE_UNSIGNED_TYPES(X, ALIAS, with) \
+  ALIAS(_int32, int32_t, with)   ALIAS(_int64, int64_t, with)   ALIAS(_ptrdiff, ptrdiff_t, with)  \
   ALIAS(_uint32, uint32_t, with) ALIAS(_uint64, uint64_t, with) ALIAS(_size, size_t, with)
 #define SUNDOG_SHMEM_EXTENDED_AMO_TYPES(X, ALIAS, with) \
   SUNDOG_SHMEM_AMO_TYPES(X, ALIAS, with) SUNDOG_SHMEM_REAL_TYPES(X, ALIAS, with)
-#define SUNDOG_SHMEM_BITWISE_AMO_TYPES(X, ALIAS, with)  \
-  SUNDOG_SHMEM_WIDE_UNSIGNED_TYPES(X, ALIAS, with)      \
-  X(_int32, int32_t, with) X(_int64, int64_t, with)     \
+#define SUNDOG_SHMEM_BITWISE_AMO_TYPES(X, ALIAS, with) \
+  SUNDOG_SHMEM_WIDE_UNSIGNED_TYPES(X, ALIAS, with)     \
+  X(_int32, int32_t, with) X(_int64, int64_t, with)    \
   ALIAS(_uint32, uint32_t, with) ALIAS(_uint64, uint64_t, with)
 #define SUNDOG_SHMEM_WAIT_TYPES(X, ALIAS, with) \
   SUNDOG_SHMEM_AMO_TYPES(X, ALIAS, with) X(_short, short, with) X(_ushort, unsigned short, with)
-#define SUNDOG_SHMEM_RMA_TYPES(X, ALIAS, with)                                                \
-  SUNDOG_SHMEM_EXTENDED_AMO_TYPES(X, ALIAS, with) X(_longdouble, long double, with)           \
-  SUNDOG_SHMEM_NARROW_UNSIGNED_TYPES(X, ALIAS, with)                                          \
-  X(_char, char, with) X(_schar, signed char, with) X(_short, short, with)                    \
-  ALIAS(_int8, int8_t, with)   ALIAS(_int16, int16_t, with)                                   \
+#define SUNDOG_SHMEM_RMA_TYPES(X, ALIAS, with)                                      \
+  SUNDOG_SHMEM_EXTENDED_AMO_TYPES(X, ALIAS, with) X(_longdouble, long double, with) \
+  SUNDOG_SHMEM_NARROW_UNSIGNED_TYPES(X, ALIAS, with)                                \
+  X(_char, char, with) X(_schar, signed char, with) X(_short, short, with)          \
+  ALIAS(_int8, int8_t, with)   ALIAS(_int16, int16_t, with)                         \
   ALIAS(_uint8, uint8_t, with) ALIAS(_uint16, uint16_t, with)
 #define SUNDOG_SHMEM_ARITHMETIC_TYPES(X, ALIAS, with) \
   SUNDOG_SHMEM_RMA_TYPES(X, ALIAS, with) SUNDOG_SHMEM_COMPLEX_TYPES(X, ALIAS, with)
-#define SUNDOG_SHMEM_BITWISE_TYPES(X, ALIAS, with)                                                  \
-  SUNDOG_SHMEM_BITWISE_AMO_TYPES(X, ALIAS, with) SUNDOG_SHMEM_NARROW_UNSIGNED_TYPES(X, ALIAS, with) \
-  X(_int8, int8_t, with) X(_int16, int16_t, with)                                                   \
+#define SUNDOG_SHMEM_BITWISE_TYPES(X, ALIAS, with)   \
+  SUNDOG_SHMEM_BITWISE_AMO_TYPES(X, ALIAS, with)     \
+  SUNDOG_SHMEM_NARROW_UNSIGNED_TYPES(X, ALIAS, with) \
+  X(_int8, int8_t, with) X(_int16, int16_t, with)    \
   ALIAS(_uint8, uint8_t, with) ALIAS(_uint16, uint16_t, with) ALIAS(_size, size_t, with)
 
-/* For the deprecated calls. */
-#define SUNDOG_SHMEM_OLD_EXTENDED_AMO_TYPES(X, ALIAS, with) \
-  SUNDOG_SHMEM_OLD_AMO_TYPES(X, ALIAS, with) SUNDOG_SHMEM_REAL_TYPES(X, ALIAS, with)
-#define SUNDOG_SHMEM_OLD_BITWISE_TYPES(X, ALIAS, with)              \
-  SUNDOG_SHMEM_OLD_AMO_TYPES(X, ALIAS, with) X(_short, short, with) \
-  SUNDOG_SHMEM_WIDE_UNSIGNED_TYPES(X, ALIAS, with) SUNDOG_SHMEM_NARROW_UNSIGNED_TYPES(X, ALIAS, with)
+/* For the deprecated reductions. */
+#define SUNDOG_SHMEM_OLD_BITWISE_TYPES(X, ALIAS, with)                  \
+  SUNDOG_SHMEM_WIDE_SIGNED_TYPES(X, ALIAS, with) X(_short, short, with) \
+  SUNDOG_SHMEM_WIDE_UNSIGNED_TYPES(X, ALIAS, with)                      \
+  SUNDOG_SHMEM_NARROW_UNSIGNED_TYPES(X, ALIAS, with)
 #define SUNDOG_SHMEM_OLD_ORDERED_TYPES(X, ALIAS, with)                                   \
   SUNDOG_SHMEM_OLD_BITWISE_TYPES(X, ALIAS, with) SUNDOG_SHMEM_REAL_TYPES(X, ALIAS, with) \
   X(_longdouble, long double, with)
