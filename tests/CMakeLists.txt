@@ -23,6 +23,9 @@ function(sundog_add_test name)
   endif()
 endfunction()
 
+# A list of sanitizers has commas, which a generator expression cannot take.
+string(COMPARE NOTEQUAL "${SUNDOG_SANITIZE}" "" SUNDOG_IS_SANITIZED)
+
 add_subdirectory(boot)
 add_subdirectory(core)
 add_subdirectory(examples)

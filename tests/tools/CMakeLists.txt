@@ -4,7 +4,8 @@ sundog_add_test(tools_test LABEL tools
 add_dependencies(tools_test sundog_home boot_probe mock_nvml)
 target_compile_options(tools_test PRIVATE -O0)  # it only waits for other programs
 set(package_facts BUILD_ROOT="${PROJECT_BINARY_DIR}" CMAKE="${CMAKE_COMMAND}"
-    USER_PROJECT="${CMAKE_CURRENT_SOURCE_DIR}/user_project" SANITIZED=$<BOOL:${SUNDOG_SANITIZE}>)
+    USER_PROJECT="${CMAKE_CURRENT_SOURCE_DIR}/user_project"
+    SANITIZED=$<BOOL:${SUNDOG_IS_SANITIZED}>)
 set_property(SOURCE package_test.cpp PROPERTY COMPILE_DEFINITIONS ${package_facts})
 
 add_library(mock_nvml MODULE mock_nvml.c)
