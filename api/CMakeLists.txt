@@ -12,3 +12,4 @@ endfunction()
 
 add_subdirectory(nvshmem)
 add_subdirectory(shmem)
+add_subdirectory(nccl)

@@ -4,7 +4,12 @@ sundog_add_face(sundog_nvshmem nvshmem_host
 set_target_properties(sundog_nvshmem PROPERTIES SOVERSION 3)
 
 # The other names that programs link by. The device API is all in headers, so its archive is empty.
-file(WRITE ${SUNDOG_HOME}/lib/libnvshmem_device.a "!<arch>\n")
+file(CONFIGURE OUTPUT empty.c CONTENT "")
+add_library(sundog_nvshmem_device STATIC ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+set_target_properties(sundog_nvshmem_device PROPERTIES
+  OUTPUT_NAME nvshmem_device ARCHIVE_OUTPUT_DIRECTORY ${SUNDOG_HOME}/lib)
+add_dependencies(sundog_home sundog_nvshmem_device)
+file(MAKE_DIRECTORY ${SUNDOG_HOME}/lib)
 file(CREATE_LINK libnvshmem_host.so.3 ${SUNDOG_HOME}/lib/libnvshmem.so SYMBOLIC)
 
 # Thousands of functions that only pass their arguments on: more optimisation would just take time.

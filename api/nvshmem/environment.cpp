@@ -1,9 +1,5 @@
 #include "nvshmem/environment.h"
 
-#include <unistd.h>
-
-#include <array>
-
 #include "base/error.h"
 #include "base/log.h"
 #include "nvshmem.h"
@@ -22,22 +18,6 @@ bool read_switch(const char* name) {
 std::optional<int> read_choice(const char* name, std::string_view choices) {
   const auto text = environment(name);
   return text ? std::optional(parse_choice(name, *text, choices)) : std::nullopt;
-}
-
-// %h stands for the host and %p for the process.
-std::string expand_path(std::string_view pattern) {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  std::string path;
-  for (; !pattern.empty(); pattern.remove_prefix(1)) {
-    if (pattern.starts_with("%h") || pattern.starts_with("%p")) {
-      pattern.remove_prefix(1);
-      path += pattern.front() == 'h' ? host.data() : std::to_string(getpid());
-    } else {
-      path += pattern.front();
-    }
-  }
-  return path;
 }
 
 }  // namespace
@@ -60,7 +40,7 @@ Environment::Environment()
   const auto debug = read_choice("NVSHMEM_DEBUG", "none|warn|abort|version|info|trace");
   prints_version |= debug >= 3;
   settings.verbose |= debug >= 4;
-  if (const auto path = environment("NVSHMEM_DEBUG_FILE")) narrate_to(expand_path(*path));
+  if (const auto path = environment("NVSHMEM_DEBUG_FILE")) narrate_to(*path);
 }
 
 void Environment::announce() const {

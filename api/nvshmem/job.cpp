@@ -50,7 +50,7 @@ void Job::settle(bool needs_heap) {
 }
 
 void Job::attach(bool heap_on_gpu) {
-  world().attach(cuda::make_executor(world(), /*may_trap=*/true));
+  world().attach(cuda::make_executor(world(), cuda::chosen_context(), /*may_trap=*/true));
   Executor& gpu = *world().executor();
   place_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory());
   if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().size());
@@ -60,7 +60,7 @@ void Job::attach(bool heap_on_gpu) {
   }
 
   constexpr std::size_t kTableBytes = shmem::kMaxTeams * sizeof(KernelTeam);
-  kernel_teams_ = gpu.allocate(kTableBytes);
+  kernel_teams_ = cuda::allocate(cuda::chosen_context(), kTableBytes);
   gpu.gpu_memory().zero(kernel_teams_.get(), kTableBytes);
   teams().listen([this](int handle, const Team* team) { publish_team(handle, team); });
   kernel_state_.heap = heap().view();

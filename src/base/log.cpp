@@ -21,13 +21,29 @@ void write_line(int fd, std::string_view text) {
   }
 }
 
+std::string expand_path(std::string_view pattern) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  std::string path;
+  for (; !pattern.empty(); pattern.remove_prefix(1)) {
+    if (pattern.starts_with("%h") || pattern.starts_with("%p")) {
+      pattern.remove_prefix(1);
+      path += pattern.front() == 'h' ? host.data() : std::to_string(getpid());
+    } else {
+      path += pattern.front();
+    }
+  }
+  return path;
+}
+
 }  // namespace
 
 void say(std::string_view text) { write_line(STDERR_FILENO, text); }
 
 void narrate(std::string_view text) { write_line(narration, text); }
 
-void narrate_to(const std::string& path) {
+void narrate_to(std::string_view pattern) {
+  const std::string path = expand_path(pattern);
   const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   const int old = narration.exchange(check_errno(fd, fmt::format("write to \"{}\"", path)));
   if (old != STDERR_FILENO) close(old);

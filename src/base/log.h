@@ -11,7 +11,8 @@ void say(std::string_view text);
 
 // The same for an account of what Sundog chose, which goes to a file if one was named.
 void narrate(std::string_view text);
-void narrate_to(const std::string& path);
+// In the path, %h stands for the host and %p for the process.
+void narrate_to(std::string_view pattern);
 
 // A size for people: "512 bytes", "1.5 GiB".
 std::string format_bytes(std::size_t bytes);

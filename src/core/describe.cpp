@@ -15,6 +15,9 @@ constexpr std::array kKinds{"broadcast",
                             "reduce-scatter",
                             "allgather",
                             "all-to-all",
+                            "reduce",
+                            "gather",
+                            "scatter",
                             "the set-up of another call",
                             "barrier",
                             "collect",
@@ -30,13 +33,15 @@ constexpr std::array kKinds{"broadcast",
                             "finalize"};
 static_assert(kKinds.size() == static_cast<std::size_t>(Kind::kFinalize) + 1);
 
-constexpr std::array kTypes{"uint8", "uint16", "uint32",      "uint64",        "int8",
-                            "int16", "int32",  "int64",       "half",          "bfloat16",
-                            "float", "double", "long double", "complex float", "complex double"};
+constexpr std::array kTypes{"uint8",         "uint16",        "uint32", "uint64",   "int8",
+                            "int16",         "int32",         "int64",  "fp8 e4m3", "fp8 e5m2",
+                            "half",          "bfloat16",      "float",  "double",   "long double",
+                            "complex float", "complex double"};
 static_assert(kTypes.size() == static_cast<std::size_t>(arch::Type::kComplexDouble) + 1);
 
 constexpr std::array kOps{"sum", "product", "min", "max", "and", "or", "xor"};
-constexpr std::array kAlgorithms{"auto", "packets", "direct", "leader"};
+constexpr std::array kAlgorithms{"auto", "packets", "direct", "leader", "staged", "ring", "tree"};
+constexpr std::array kScalings{"sum", "pre-multiplied sum", "average"};
 
 template <class Names, class Enum>
 std::string name_of(const Names& names, Enum value) {
@@ -76,6 +81,9 @@ Difference first_difference(const Signature& a, const Signature& b) {
   if (a.count != b.count) return difference_in_count(a.kind, a.count, b.count);
   if (a.reduction.op != b.reduction.op) {
     return {"operation", name_of(kOps, a.reduction.op), name_of(kOps, b.reduction.op)};
+  }
+  if (a.scaling != b.scaling) {
+    return {"operation", name_of(kScalings, a.scaling), name_of(kScalings, b.scaling)};
   }
   if (a.root != b.root && a.kind == Kind::kAllocate) {
     return {"alignment", std::to_string(1 << a.root), std::to_string(1 << b.root)};
@@ -138,6 +146,11 @@ std::string describe_argument(const arch::Fault& fault, std::string_view noun) {
       return fmt::format("{} is not a comparison; pass one of the _CMP_ constants", value);
     case Problem::kSignalOp:
       return fmt::format("{} is not a signal operation; pass _SIGNAL_SET or _SIGNAL_ADD", value);
+    case Problem::kMessageSize:
+      return fmt::format(
+          "{} {} sent {} bytes to a receive of {}; give a send and its receive the same "
+          "count and type, and make them in the same order",
+          noun, value, bound, fault.values[2]);
     default:
       return fmt::format("a kernel ended the job with status {}", value);
   }
@@ -145,9 +158,14 @@ std::string describe_argument(const arch::Fault& fault, std::string_view noun) {
 
 }  // namespace
 
+std::string_view name_of(coll::Algorithm algorithm) {
+  return kAlgorithms.at(static_cast<std::size_t>(algorithm));
+}
+
 Error describe(const arch::Fault& fault, std::string_view noun, int pe) {
   if (fault.problem == arch::Problem::kMismatch) return describe_mismatch(fault, noun, pe);
-  return {Cause::kArgument, describe_argument(fault, noun)};
+  const bool is_usage = fault.problem == arch::Problem::kMessageSize;
+  return {is_usage ? Cause::kUsage : Cause::kArgument, describe_argument(fault, noun)};
 }
 
 std::uint64_t pack_stride(int start, int stride, int size) {

@@ -3,10 +3,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <vector>
 
 #include "core/memory.h"
 #include "sundog/coll/call.h"
+#include "sundog/coll/messages.h"
 #include "sundog/rma/condition.h"
 #include "sundog/rma/transfer.h"
 
@@ -23,7 +26,13 @@ class GpuTeam {
   virtual const coll::TeamView& view() const = 0;
 
   // Queues a collective on the stream. Without one it returns when the collective is complete.
-  virtual void run(const coll::Call& call, Stream stream) = 0;
+  virtual coll::Algorithm run(const coll::Call& call, Stream stream) = 0;
+
+  // As Team's. From then on the team's calls also keep their order across streams.
+  virtual void open_links(Team& team) = 0;
+  virtual void exchange(std::span<const coll::Message> messages, void* stream) = 0;
+  // Takes a place in that order, as a call that does nothing would.
+  virtual void join(void* stream) = 0;
 };
 
 // Memory that only this PE's kernels use.
@@ -38,7 +47,6 @@ class Executor {
   virtual Memory& gpu_memory() = 0;
   // Host memory that kernels can address too.
   virtual Memory& mapped_memory() = 0;
-  virtual GpuBuffer allocate(std::size_t bytes) = 0;
 
   // Collective over the team.
   virtual std::unique_ptr<GpuTeam> adopt(Team& team) = 0;
@@ -48,6 +56,9 @@ class Executor {
   virtual int sharers() const = 0;
   virtual arch::Scope scope() const = 0;
   virtual arch::Alarm* alarm() const = 0;
+
+  // Whether this GPU's kernels can use an address. They cannot use ordinary host memory.
+  virtual bool can_reach(const void* address) const = 0;
 
   // Calls `use` with this GPU as the calling thread's.
   virtual void with_context(const std::function<void()>& use) = 0;
@@ -80,6 +91,11 @@ class Executor {
     std::string call;
   };
   virtual std::optional<Report> report() const = 0;
+
+  // The PEs that kernels have been kept waiting by since the last call.
+  virtual std::vector<int> take_awaited_pes() = 0;
+  // Turns the waits of streams into waits of kernels, which can say what they wait for.
+  virtual void stop_holding_streams() noexcept = 0;
 
   // Releases every kernel and stream that waits for a peer. Any thread may call it.
   virtual void abort() noexcept = 0;

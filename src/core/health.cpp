@@ -25,6 +25,7 @@ struct alignas(128) Health::Record {
   std::atomic<int> first_to_fail;  // in PE 0's record only: that PE plus one
   std::atomic<bool> failure_is_taken;
   Failure::Kind kind;
+  Cause cause;
   int status;
   std::array<char, 700> message;
 };
@@ -40,6 +41,7 @@ bool Health::declare(const Failure& failure) {
   Record& mine = record(pe_);
   if (mine.failure_is_taken.exchange(true)) return false;
   mine.kind = failure.kind;
+  mine.cause = failure.cause;
   mine.status = failure.status;
   failure.message.copy(mine.message.data(), mine.message.size() - 1);
   int none = 0;
@@ -50,7 +52,7 @@ std::optional<Failure> Health::failure() const {
   const int first = record(0).first_to_fail.load(std::memory_order_acquire);
   if (first == 0) return std::nullopt;
   const Record& theirs = record(first - 1);
-  return Failure{theirs.kind, theirs.status, theirs.message.data()};
+  return Failure{theirs.kind, theirs.status, theirs.message.data(), theirs.cause};
 }
 
 void Health::check_in() {
@@ -73,6 +75,13 @@ void Health::check_out() {
 void Health::leave() { record(pe_).presence = Presence::kLeft; }
 
 bool Health::has_left(int pe) const { return record(pe).presence == Presence::kLeft; }
+
+bool Health::has_anyone_left() const {
+  for (int pe = 0; pe < pes_; pe++) {
+    if (has_left(pe)) return true;
+  }
+  return false;
+}
 
 std::optional<int> Health::find_dead_neighbour() const {
   int pe = (pe_ + 1) % pes_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/error.h"
 #include "core/memory.h"
 
 namespace sundog {
@@ -19,6 +20,7 @@ struct Failure {
   Kind kind = Kind::kError;
   int status = 1;  // for the job to exit with
   std::string message;
+  Cause cause = Cause::kPeer;
 };
 
 // Which PEs of a world are still there, and its failure if it has one, in memory that all share.
@@ -38,6 +40,7 @@ class Health {
   // Says that this PE makes no more calls. That is no failure unless a peer waits for it.
   void leave();
   bool has_left(int pe) const;
+  bool has_anyone_left() const;
 
   // Looks at the next PE that has not left. Every PE does so, which covers them all.
   std::optional<int> find_dead_neighbour() const;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/error.h"
+#include "base/log.h"
 #include "core/world.h"
-#include "sundog/coll/collective.h"
+#include "sundog/coll/linked.h"
 
 namespace sundog {
 
@@ -21,6 +23,7 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id) : world_(wo
   view_.pe = world.pe();
   view_.rank = view_.rank_of(world.pe());
   view_.forced = world.settings().algorithm;
+  coll::set_pushing(view_, false);
 
   // The odd line keeps the members' headers from competing for one set of the cache.
   scratch_ = world.host_memory().reserve(*this, coll::scratch::kMembers + coll::scratch::kLine);
@@ -41,8 +44,34 @@ std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   return std::make_unique<Team>(world_, pes, derive(tag, pes.front()));
 }
 
-void Team::run(const coll::Call& call) const {
-  coll::run(world_.cpu(), view_, call, call.reduction);
+coll::Algorithm Team::run(const coll::Call& call) const {
+  using coll::Algorithm;
+  const arch::Cpu& cpu = world_.cpu();
+  const Algorithm algorithm = coll::choose(view_, links_, call, arch::Cpu::kPacketTraffic);
+  if (algorithm == Algorithm::kPackets) {
+    coll::run_by_packets(cpu, view_, call, call.reduction, coll::kAllSteps);
+  } else if (algorithm == Algorithm::kDirect) {
+    coll::run_directly(cpu, view_, call, call.reduction, {});
+  } else if (algorithm == Algorithm::kStaged) {
+    coll::StagedCall(cpu, view_, links_, call, 0).run(1);
+  } else {
+    coll::RelayedCall(cpu, view_, links_, call, 0, 1).run(algorithm);
+  }
+  return algorithm;
+}
+
+void Team::open_links() {
+  coll::Links links{.lanes = 1, .pipe_lanes = 1};
+  link_memory_ = allocate_links(*this, world_.host_memory(), links);
+  links_ = links;
+  if (gpu_) gpu_->open_links(*this);
+}
+
+void Team::exchange(std::span<const coll::Message> messages) const {
+  std::vector<std::size_t> offsets(messages.size());
+  coll::Exchange(world_.cpu(), view_, links_, 0, messages.data(), static_cast<int>(messages.size()),
+                 offsets.data())
+      .run();
 }
 
 void Team::compare(const coll::Call& call) const {
@@ -61,6 +90,17 @@ Descriptor Team::share(Descriptor descriptor) {
   if (rank() != 0) return world_.receive(pe_of(0), tag);
   for (int member = 1; member < size(); member++) world_.send(pe_of(member), tag, descriptor);
   return descriptor;
+}
+
+std::unique_ptr<Segment> allocate_links(Team& team, Memory& memory, coll::Links& links) {
+  links.stride = arch::round_up(links.bytes(team.size()), Segment::kGranule);
+  std::unique_ptr<Segment> segment = memory.reserve(team, links.stride);
+  if (!segment->commit(team, 0, links.stride)) {
+    fail(Cause::kSystem, "there is no memory for {} of scratch; free some first",
+         format_bytes(links.stride));
+  }
+  links.slots = segment->slot(0);
+  return segment;
 }
 
 }  // namespace sundog

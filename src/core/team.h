@@ -40,7 +40,12 @@ class Team {
   std::unique_ptr<Team> split(std::span<const int> ranks);
 
   // A collective on this CPU thread.
-  void run(const coll::Call& call) const;
+  coll::Algorithm run(const coll::Call& call) const;
+
+  // Collective. Readies the team for messages, and for large collectives on private buffers.
+  void open_links();
+  // Completes the messages on this CPU thread.
+  void exchange(std::span<const coll::Message> messages) const;
 
   // Only checks that every member makes this call. A host call that the GPU will carry out opens
   // so, or it would never meet a peer that is in a host barrier by mistake.
@@ -81,7 +86,12 @@ class Team {
   std::vector<coll::Member> members_;
   coll::TeamView view_;
   std::unique_ptr<Segment> scratch_;
+  coll::Links links_;
+  std::unique_ptr<Segment> link_memory_;
   std::unique_ptr<GpuTeam> gpu_;
 };
+
+// Collective. Gives `links`, whose lanes are set, its memory.
+std::unique_ptr<Segment> allocate_links(Team& team, Memory& memory, coll::Links& links);
 
 }  // namespace sundog

@@ -28,6 +28,12 @@ std::jthread thread_without_signals(Body body) {
   return thread;
 }
 
+std::string absence_of(const std::string& name) {
+  return name +
+         " has ended without doing its part in this call; every member must make each "
+         "collective call, and each receive needs its send";
+}
+
 }  // namespace
 
 World::World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceLoop reduce_loop)
@@ -120,8 +126,9 @@ std::optional<World::Verdict> World::examine() {
   bool is_ours = false;
   const Executor* gpu = executor();
   if (const auto report = gpu != nullptr ? gpu->report() : std::nullopt) {
-    Failure failure{.message = fmt::format("{}: {}: {}", name_of(pe()), report->call,
-                                           describe(report->fault, options_.noun, pe()).what())};
+    const Error error = describe(report->fault, options_.noun, pe());
+    Failure failure{.message = fmt::format("{}: {}: {}", name_of(pe()), report->call, error.what()),
+                    .cause = error.cause()};
     if (report->fault.problem == arch::Problem::kGlobalExit) {
       failure.kind = Failure::Kind::kExit;
       failure.status = static_cast<int>(report->fault.values[0]);
@@ -137,29 +144,53 @@ void World::watch(const std::stop_token& stop) {
   std::condition_variable_any stopped;
   std::unique_lock lock(mutex);
   const auto is_stopped = [&] { return stop.stop_requested(); };
+  bool has_failed = false;
   while (!stopped.wait_for(lock, stop, kWatchInterval, is_stopped)) {
-    bool found_death = false;
-    if (const std::optional<int> dead = health_->find_dead_neighbour()) {
-      found_death = health_->declare(
-          {Failure::Kind::kDeath, 1,
-           fmt::format(
-               "{}: {} has died: it crashed or was killed; look for the cause in its output",
-               name_of(pe()), name_of(*dead))});
+    if (!has_failed && !is_abandoned_) {
+      const std::optional<Failure> trouble = look_for_trouble();
+      const bool is_ours = trouble && health_->declare(*trouble);
+      const std::optional<Verdict> verdict = examine();
+      has_failed = verdict.has_value();
+      if (has_failed && options_.on_failure)
+        options_.on_failure(*this, verdict->failure, verdict->is_ours || is_ours);
     }
-    if (const std::optional<Verdict> verdict = examine()) {
-      if (options_.on_failure) {
-        options_.on_failure(*this, verdict->failure, verdict->is_ours || found_death);
-      }
-      if (Executor* gpu = executor()) gpu->abort();
-      stopped.wait(lock, stop, is_stopped);
+    // Again and again, as work that was already queued may come to wait only later.
+    if (Executor* gpu = executor(); gpu != nullptr && (has_failed || is_abandoned_)) gpu->abort();
+  }
+}
+
+std::optional<Failure> World::look_for_trouble() {
+  if (const std::optional<int> dead = health_->find_dead_neighbour()) {
+    return Failure{
+        Failure::Kind::kDeath, 1,
+        fmt::format("{}: {} has died: it crashed or was killed; look for the cause in its output",
+                    name_of(pe()), name_of(*dead))};
+  }
+  Executor* gpu = executor();
+  const auto has_left = [&](int peer) { return peer != pe() && health_->has_left(peer); };
+  if (gpu == nullptr || !health_->has_anyone_left()) return std::nullopt;
+  gpu->stop_holding_streams();
+  // A peer may answer and then leave, so one look is not enough.
+  for (const int peer : gpu->take_awaited_pes()) {
+    if (has_left(peer) && ++vain_looks_[peer] == 3) {
+      return Failure{.message =
+                         fmt::format("{}: a kernel: {}", name_of(pe()), absence_of(name_of(peer)))};
     }
   }
+  return std::nullopt;
+}
+
+void World::abandon() {
+  is_abandoned_ = true;
+  if (Executor* gpu = executor()) gpu->abort();
+  health_->leave();
 }
 
 void World::check() const {
   if (const auto failure = health_ ? health_->failure() : std::nullopt) {
-    throw Error(Cause::kPeer, failure->message);
+    throw Error(failure->cause, failure->message);
   }
+  if (is_abandoned_) throw Error(Cause::kUsage, "the call was cut short by an abort");
 }
 
 bool World::has_gone(int pe) const {
@@ -170,10 +201,7 @@ bool World::has_gone(int pe) const {
 
 void World::fail_for_absence(int pe) const {
   check();
-  sundog::fail(Cause::kPeer,
-               "{} has ended without making this call; every member of a team must make each of "
-               "its collective calls",
-               name_of(pe));
+  throw Error(Cause::kPeer, absence_of(name_of(pe)));
 }
 
 void World::fail(const arch::Fault& fault) const { throw describe(fault, options_.noun, pe()); }

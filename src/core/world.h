@@ -61,6 +61,8 @@ class World final : private arch::Overseer {
   // Passes a descriptor to a peer, which asks for it by its tag.
   void send(int pe, std::uint64_t tag, const Descriptor& descriptor) const;
   Descriptor receive(int pe, std::uint64_t tag);
+  // The same from any PE, even after a failure. It is empty if none comes in time.
+  Descriptor salvage(std::uint64_t tag) { return courier_.receive(tag, settings().start_timeout); }
 
   // The world's failure, which is first declared if a kernel has reported one.
   struct Verdict {
@@ -69,7 +71,11 @@ class World final : private arch::Overseer {
   };
   std::optional<Verdict> examine();
 
-  // Throws if the world has failed.
+  // Leaves the world in mid-call, from any thread. This PE's waits end, on the GPU too, and so do
+  // those of peers that still need it.
+  void abandon();
+
+  // Throws if the world has failed, or has been abandoned.
   void check() const;
 
  private:
@@ -82,6 +88,7 @@ class World final : private arch::Overseer {
 
   void meet();
   void watch(const std::stop_token& stop);
+  std::optional<Failure> look_for_trouble();
 
   Options options_;
   std::unique_ptr<Memory> host_memory_;
@@ -92,6 +99,9 @@ class World final : private arch::Overseer {
 
   std::unique_ptr<Executor> owned_executor_;
   std::atomic<Executor*> executor_ = nullptr;  // for the watching thread
+
+  std::atomic<bool> is_abandoned_ = false;
+  std::map<int, int> vain_looks_;  // how often kernels were seen waiting for a PE that had left
 
   std::mutex teams_mutex_;
   std::map<std::uint64_t, Team*> teams_;

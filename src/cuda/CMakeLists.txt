@@ -21,8 +21,8 @@ add_custom_command(
   VERBATIM)
 
 target_sources(sundog_cuda PRIVATE
-  device.cpp driver.cpp executor.cpp gate.cpp gpu_memory.cpp image.cpp scratch_pool.cpp
-  stream_team.cpp virtual_memory.cpp)
+  device.cpp driver.cpp executor.cpp gate.cpp gpu.cpp gpu_memory.cpp image.cpp kernels.cpp
+  scratch_pool.cpp stream_order.cpp stream_team.cpp virtual_memory.cpp)
 target_include_directories(sundog_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 set_source_files_properties(image.cpp PROPERTIES
   OBJECT_DEPENDS ${image} COMPILE_DEFINITIONS "SUNDOG_KERNEL_IMAGE=\"${image}\"")

@@ -15,6 +15,14 @@ int count_gpus() { return 0; }
 
 void borrow_first_gpu(const std::function<void()>& /*use*/) { refuse(); }
 
-std::unique_ptr<Executor> make_executor(World& /*world*/, bool /*may_trap*/) { refuse(); }
+Context context_of(int /*ordinal*/) { refuse(); }
+
+Context chosen_context() { refuse(); }
+
+GpuBuffer allocate(Context /*context*/, std::size_t /*bytes*/) { refuse(); }
+
+std::unique_ptr<Executor> make_executor(World& /*world*/, Context /*context*/, bool /*may_trap*/) {
+  refuse();
+}
 
 }  // namespace sundog::cuda

@@ -7,8 +7,6 @@
 #include "base/log.h"
 #include "cuda/gpu.h"
 
-extern "C" [[gnu::visibility("hidden")]] const char sundog_kernel_image;
-
 namespace sundog::cuda {
 namespace {
 
@@ -19,13 +17,6 @@ int attribute(CUdevice ordinal, int which) {
   int value = 0;
   driver().cuDeviceGetAttribute(&value, static_cast<CUdevice_attribute>(which), ordinal);
   return value;
-}
-
-// Never released: the program's runtime shares it, and may have left state there.
-CUcontext primary_context(CUdevice ordinal) {
-  CUcontext context = nullptr;
-  check(driver().cuDevicePrimaryCtxRetain(&context, ordinal), "create a context on the GPU");
-  return context;
 }
 
 // What a PE tells the others about its GPU.
@@ -39,33 +30,16 @@ struct Seat {
 
 }  // namespace
 
-int count_gpus() {
-  int count = 0;
-  try {
-    driver().cuDeviceGetCount(&count);
-  } catch (const Error&) {
-    return 0;
-  }
-  return count;
-}
-
-void borrow_first_gpu(const std::function<void()>& use) {
-  const ContextScope scope(primary_context(0));
-  use();
-}
-
-Device::Device(World& world, bool may_trap) : world_(world) {
-  driver().cuCtxGetCurrent(&context_);
-  if (context_ == nullptr) context_ = primary_context(0);
+Device::Device(World& world, CUcontext context, bool may_trap) : world_(world), context_(context) {
   const ContextScope scope(context_);
   check(driver().cuCtxGetDevice(&ordinal_), "identify the GPU");
-  primary_context(ordinal_);  // or the runtime's exit handler could destroy it before finalize
+  context_of(ordinal_);  // or the runtime's exit handler could destroy it before finalize
   if (attribute(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7 ||
       attribute(ordinal_, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
     fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
   }
   stream_ = std::make_unique<OwnStream>();
-  load_kernels();
+  kernels_ = Kernels::of(context_);
   survey();
   CUdeviceptr word = 0;
   check(driver().cuMemAlloc(&word, sizeof(std::uint32_t)), "allocate GPU memory");
@@ -81,24 +55,7 @@ Device::~Device() {
   const ContextScope scope(context_);
   stream_.reset();
   driver().cuMemFree(device_pointer(page_->alarm.has_given_up));
-  driver().cuModuleUnload(module_);
   driver().cuMemHostUnregister(page_.get());
-}
-
-// CUDA would load each kernel at its first launch, and that waits for running kernels, which may be
-// waiting for this very launch. Asking about a kernel loads it now.
-void Device::load_kernels() {
-  check(driver().cuModuleLoadData(&module_, &sundog_kernel_image), "load Sundog's kernels");
-  const auto load = [&](const char* name) {
-    CUfunction kernel = nullptr;
-    int registers = 0;
-    check(driver().cuModuleGetFunction(&kernel, module_, name), "find Sundog's kernels");
-    check(driver().cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel),
-          "load Sundog's kernels");
-    return kernel;
-  };
-  kernels_ = {load("sundog_meet"), load("sundog_packets"), load("sundog_direct"),
-              load("sundog_lead"), load("sundog_atomic"),  load("sundog_wait")};
 }
 
 void Device::survey() {

@@ -4,6 +4,7 @@
 
 #include "core/world.h"
 #include "cuda/driver.h"
+#include "cuda/kernels.h"
 #include "cuda/launch.h"
 
 namespace sundog::cuda {
@@ -19,12 +20,8 @@ struct Placement {
 // A PE's hold on its GPU: the context, the kernels and the alarm.
 class Device {
  public:
-  struct Kernels {
-    CUfunction meet, packets, direct, lead, atomic, wait;
-  };
-
   // Collective.
-  Device(World& world, bool may_trap);
+  Device(World& world, CUcontext context, bool may_trap);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   ~Device();
@@ -33,7 +30,7 @@ class Device {
   CUdevice ordinal() const { return ordinal_; }
   CUcontext context() const { return context_; }
   const Placement& placement() const { return placement_; }
-  const Kernels& kernels() const { return kernels_; }
+  const Kernels& kernels() const { return *kernels_; }
   Site site() const;
 
   // For work that waits for no peer.
@@ -69,14 +66,12 @@ class Device {
     std::uint64_t result;
   };
 
-  void load_kernels();
   void survey();
 
   World& world_;
   CUdevice ordinal_ = 0;
   CUcontext context_ = nullptr;
-  CUmodule module_ = nullptr;
-  Kernels kernels_{};
+  std::shared_ptr<const Kernels> kernels_;
   Placement placement_;
   std::unique_ptr<Page> page_ = std::make_unique<Page>();
   std::unique_ptr<OwnStream> stream_;

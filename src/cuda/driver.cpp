@@ -24,6 +24,7 @@ Driver load() {
   SUNDOG_DRIVER_CALLS(SUNDOG_RESOLVE)
 #undef SUNDOG_RESOLVE
 #undef SUNDOG_TEXT
+  resolve(library, "cuStreamGetCaptureInfo_v2", calls.get_capture_info);
   calls.cuLibraryGetModule =
       reinterpret_cast<decltype(calls.cuLibraryGetModule)>(dlsym(library, "cuLibraryGetModule"));
   if (const CUresult result = calls.cuInit(0); result != CUDA_SUCCESS) {
@@ -62,6 +63,14 @@ void fail_driver(CUresult result, std::string_view action) {
   driver().cuGetErrorString(result, &reason);
   fail(Cause::kGpu, "cannot {}: {}{}", action, reason != nullptr ? reason : "unknown error",
        remedy_for(result));
+}
+
+std::optional<cuuint64_t> capture_of(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  cuuint64_t id = 0;
+  check(driver().get_capture_info(stream, &status, &id, nullptr, nullptr, nullptr),
+        "inspect the stream");
+  return status != CU_STREAM_CAPTURE_STATUS_NONE ? std::optional(id) : std::nullopt;
 }
 
 ContextScope::ContextScope(CUcontext context) noexcept {

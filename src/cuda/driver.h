@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 // The first version, which CUDA 11.8 would choose, needs an option of the kernel's module.
@@ -25,6 +26,9 @@ namespace sundog::cuda {
   X(cuDeviceGetUuid)                \
   X(cuDevicePrimaryCtxRetain)       \
   X(cuDeviceTotalMem)               \
+  X(cuEventCreate)                  \
+  X(cuEventDestroy)                 \
+  X(cuEventRecord)                  \
   X(cuGetErrorString)               \
   X(cuInit)                         \
   X(cuLaunchKernel)                 \
@@ -52,18 +56,23 @@ namespace sundog::cuda {
   X(cuModuleGetGlobal)              \
   X(cuModuleLoadData)               \
   X(cuModuleUnload)                 \
+  X(cuPointerGetAttribute)          \
   X(cuStreamBatchMemOp)             \
   X(cuStreamCreate)                 \
   X(cuStreamDestroy)                \
-  X(cuStreamIsCapturing)            \
   X(cuStreamQuery)                  \
-  X(cuStreamSynchronize)
+  X(cuStreamSynchronize)            \
+  X(cuStreamWaitEvent)
 
 struct Driver {
 #define SUNDOG_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   SUNDOG_DRIVER_CALLS(SUNDOG_DECLARE)
 #undef SUNDOG_DECLARE
   CUresult (*cuLibraryGetModule)(CUmodule* module, void* library);  // null before CUDA 12
+  // cuStreamGetCaptureInfo_v2, which every driver has, though later headers declare only v3.
+  CUresult (*get_capture_info)(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
+                               CUgraph* graph, const CUgraphNode** dependencies,
+                               std::size_t* count);
 };
 
 // Loads and starts the driver the first time. Throws if there is none, or no GPU.
@@ -82,6 +91,9 @@ inline CUdeviceptr device_pointer(const void* address) {
 inline char* host_pointer(CUdeviceptr address) {
   return reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
+
+// The id of the capture that a stream is in, if any.
+std::optional<cuuint64_t> capture_of(CUstream stream);
 
 // Makes a context current for a while: any thread may call Sundog, whatever GPU it has chosen.
 class ContextScope {

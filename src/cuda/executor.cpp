@@ -13,24 +13,17 @@ constexpr std::chrono::milliseconds kDefaultStreamPatience(50);
 
 class CudaExecutor final : public Executor {
  public:
-  CudaExecutor(World& world, bool may_trap)
-      : device_(world, may_trap), gpu_memory_(device_), mapped_memory_(device_), pool_(device_) {
+  CudaExecutor(World& world, Context context, bool may_trap)
+      : device_(world, context, may_trap),
+        gpu_memory_(device_),
+        mapped_memory_(device_),
+        pool_(device_) {
     const ContextScope scope(device_.context());
     gates_.emplace();
   }
 
   Memory& gpu_memory() override { return gpu_memory_; }
   Memory& mapped_memory() override { return mapped_memory_; }
-
-  GpuBuffer allocate(std::size_t bytes) override {
-    const ContextScope scope(device_.context());
-    CUdeviceptr address = 0;
-    check(driver().cuMemAlloc(&address, bytes), "allocate GPU memory");
-    return {host_pointer(address), [context = device_.context()](char* buffer) {
-              const ContextScope release_scope(context);
-              driver().cuMemFree(device_pointer(buffer));
-            }};
-  }
 
   std::unique_ptr<GpuTeam> adopt(Team& team) override {
     const ContextScope scope(device_.context());
@@ -41,6 +34,13 @@ class CudaExecutor final : public Executor {
   int sharers() const override { return device_.placement().sharers; }
   arch::Scope scope() const override { return device_.site().scope; }
   arch::Alarm* alarm() const override { return device_.site().alarm; }
+
+  bool can_reach(const void* address) const override {
+    const ContextScope scope(device_.context());
+    CUmemorytype type{};
+    return driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                          device_pointer(address)) == CUDA_SUCCESS;
+  }
 
   void with_context(const std::function<void()>& use) override {
     const ContextScope scope(device_.context());
@@ -148,10 +148,22 @@ class CudaExecutor final : public Executor {
     return Report{raised.fault, raised.call};
   }
 
-  void abort() noexcept override {
-    arch::store_release(&alarm()->abort, 1U, arch::Scope::kSystem);
+  std::vector<int> take_awaited_pes() override {
+    std::vector<int> pes;
+    for (int pe = 0; pe < device_.world().size(); pe++) {
+      if (std::atomic_ref(alarm()->awaited[pe + 1]).exchange(0) != 0) pes.push_back(pe);
+    }
+    return pes;
+  }
+
+  void stop_holding_streams() noexcept override {
     const ContextScope scope(device_.context());
     gates_->open_all();
+  }
+
+  void abort() noexcept override {
+    arch::store_release(&alarm()->abort, 1U, arch::Scope::kSystem);
+    stop_holding_streams();
   }
 
  private:
@@ -190,8 +202,8 @@ class CudaExecutor final : public Executor {
 
 }  // namespace
 
-std::unique_ptr<Executor> make_executor(World& world, bool may_trap) {
-  return std::make_unique<CudaExecutor>(world, may_trap);
+std::unique_ptr<Executor> make_executor(World& world, Context context, bool may_trap) {
+  return std::make_unique<CudaExecutor>(world, context, may_trap);
 }
 
 }  // namespace sundog::cuda

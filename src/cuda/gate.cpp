@@ -62,6 +62,8 @@ void Gates::open_all() noexcept {
     for (int rank = 0; gate->count_ != 0 && rank < std::ssize(gate->members_); rank++) {
       driver().cuMemsetD32Async(gate->word_of(rank), gate->count_ + kFarFuture, 1, stream_.get());
     }
+    // Before the gate's memory can be unmapped.
+    if (gate->count_ != 0) driver().cuStreamSynchronize(stream_.get());
   }
 }
 

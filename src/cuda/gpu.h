@@ -6,6 +6,8 @@
 
 #include "core/executor.h"
 
+struct CUctx_st;
+
 namespace sundog {
 class World;
 }
@@ -21,8 +23,15 @@ int count_gpus();
 // Calls `use` with the first GPU's context current, and leaves the thread as if it had no GPU.
 void borrow_first_gpu(const std::function<void()>& use);
 
-// Collective. An executor on the calling thread's GPU, or on the first if it has chosen none.
+using Context = CUctx_st*;
+Context context_of(int ordinal);
+// The calling thread's, or the first GPU's if it has chosen none.
+Context chosen_context();
+
+GpuBuffer allocate(Context context, std::size_t bytes);
+
+// Collective.
 // `may_trap` lets a kernel's fault end the CUDA context, so that its results are never used.
-std::unique_ptr<Executor> make_executor(World& world, bool may_trap);
+std::unique_ptr<Executor> make_executor(World& world, Context context, bool may_trap);
 
 }  // namespace sundog::cuda

@@ -12,6 +12,16 @@ __device__ Group group_at(const Site& site) {
   return {{site.alarm, "a call on a stream", site.scope}};
 }
 
+template <int Capacity>
+__device__ void exchange(const MessageLaunch<Capacity>& launch) {
+  __shared__ std::size_t offsets[Capacity];
+  if (*launch.site.has_given_up != 0) return;
+  const auto block = group_at<arch::Block>(launch.site);
+  coll::Exchange(block, launch.team, launch.links, blockIdx.x, launch.messages, launch.count,
+                 offsets)
+      .run();
+}
+
 }  // namespace
 
 #define SUNDOG_KERNEL \
@@ -29,19 +39,32 @@ SUNDOG_KERNEL sundog_packets(const CollectiveLaunch launch) {
                        launch.call.reduction, launch.steps);
 }
 
-// Kernels that touch the peers' buffers must not follow a meeting that failed.
-SUNDOG_KERNEL sundog_direct(const CollectiveLaunch launch) {
-  if (*launch.site.has_given_up != 0) return;
-  coll::run_directly(group_at<arch::Block>(launch.site), launch.team, launch.call,
-                     launch.call.reduction,
-                     {coll::Algorithm::kDirect, launch.steps, blockIdx.x, gridDim.x});
+// Every algorithm for large messages. As one kernel they share one copy of the reduce loops.
+SUNDOG_KERNEL sundog_bulk(const CollectiveLaunch launch) {
+  const auto& [site, team, links, call, algorithm, steps] = launch;
+  if (*site.has_given_up != 0) return;  // the peers' memory is not ours after a meeting that failed
+  const auto block = group_at<arch::Block>(site);
+  if (algorithm == coll::Algorithm::kStaged) {
+    coll::StagedCall(block, team, links, call, blockIdx.x).run(gridDim.x);
+  } else if (algorithm == coll::Algorithm::kDirect) {
+    coll::run_directly(block, team, call, call.reduction,
+                       {algorithm, steps, blockIdx.x, gridDim.x});
+  } else if (algorithm == coll::Algorithm::kLeader) {
+    // The work of every rank. No block waits, so the grid may be of any size.
+    coll::work(block, team, call, call.reduction, static_cast<int>(blockIdx.y), blockIdx.x,
+               gridDim.x);
+  } else {
+    coll::RelayedCall(block, team, links, call, blockIdx.x, gridDim.x).run(algorithm);
+  }
 }
 
-// The work of every rank. No block waits, so the grid may be of any size.
-SUNDOG_KERNEL sundog_lead(const CollectiveLaunch launch) {
-  if (*launch.site.has_given_up != 0) return;
-  coll::work(group_at<arch::Block>(launch.site), launch.team, launch.call, launch.call.reduction,
-             static_cast<int>(blockIdx.y), blockIdx.x, gridDim.x);
+// __grid_constant__ lets the messages be indexed where they are, and not copied for each thread.
+SUNDOG_KERNEL sundog_few_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {
+  exchange(launch);
+}
+
+SUNDOG_KERNEL sundog_many_messages(const __grid_constant__ MessageLaunch<kManyMessages> launch) {
+  exchange(launch);
 }
 
 SUNDOG_KERNEL sundog_atomic(const AtomicLaunch launch) {

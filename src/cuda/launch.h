@@ -2,7 +2,8 @@
 #pragma once
 
 #include "sundog/arch/fault.h"
-#include "sundog/coll/collective.h"
+#include "sundog/coll/linked.h"
+#include "sundog/coll/messages.h"
 #include "sundog/rma/condition.h"
 #include "sundog/rma/transfer.h"
 
@@ -21,9 +22,23 @@ struct Site {
 struct CollectiveLaunch {
   Site site;
   coll::TeamView team;
+  coll::Links links;
   coll::Call call;
   coll::Algorithm algorithm;
   unsigned steps;
+};
+
+// A launch takes 4 KiB of arguments, but is quicker with fewer.
+constexpr int kFewMessages = 16;
+constexpr int kManyMessages = 160;
+
+template <int Capacity>
+struct MessageLaunch {
+  Site site;
+  coll::TeamView team;
+  coll::Links links;
+  int count;
+  coll::Message messages[Capacity];
 };
 
 struct AtomicLaunch {

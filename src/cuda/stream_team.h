@@ -4,6 +4,7 @@
 
 #include "cuda/gate.h"
 #include "cuda/scratch_pool.h"
+#include "cuda/stream_order.h"
 
 namespace sundog::cuda {
 
@@ -17,12 +18,19 @@ class StreamTeam final : public GpuTeam {
   ~StreamTeam() override;
 
   const coll::TeamView& view() const override { return view_; }
-  void run(const coll::Call& call, Stream stream) override;
+  coll::Algorithm run(const coll::Call& call, Stream stream) override;
+  void open_links(Team& team) override;
+  void exchange(std::span<const coll::Message> messages, void* stream) override;
+  void join(void* stream) override;
 
  private:
   coll::Algorithm choose(const coll::Call& call) const;
   bool needs_gates(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
-  void enqueue(const coll::Call& call, CUstream stream);
+  void enqueue(const coll::Call& call, coll::Algorithm algorithm, CUstream stream);
+  void enqueue_linked(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
+  template <int Capacity>
+  void enqueue_messages(CUfunction kernel, std::span<const coll::Message> messages,
+                        CUstream stream) const;
 
   const Device& device_;
   ScratchPool& pool_;
@@ -30,6 +38,9 @@ class StreamTeam final : public GpuTeam {
   coll::TeamView view_;
   Gate gate_;
   std::optional<OwnStream> own_stream_;  // for host calls, which must not hold up other teams
+  coll::Links links_;
+  std::unique_ptr<Segment> link_memory_;
+  std::optional<StreamOrder> order_;
 };
 
 }  // namespace sundog::cuda

@@ -127,7 +127,8 @@ void broadcast_to_others(const Job& job, const Team& team, Call call) {
     // Buffers that are not located go by mailbox, in one hop.
     Tile discarded;
     if (is_root) call.dest = Buffer::local(discarded.data());
-    return team.run(call);
+    team.run(call);
+    return;
   }
   call.dest = {};
   call.source = locate(job, call.source, bytes, Access::kLoad);

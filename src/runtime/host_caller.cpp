@@ -220,7 +220,10 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     });
 
     Executor* executor = gpu();
-    if (executor == nullptr) return team.run(call);
+    if (executor == nullptr) {
+      team.run(call);
+      return;
+    }
     if (!stream_) {
       executor->quiet();
       executor->await_default_stream();

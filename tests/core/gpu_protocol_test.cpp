@@ -28,6 +28,7 @@ struct Block : arch::Cpu {
   unsigned rank() const { return index; }
   unsigned size() const { return threads; }
   void sync() const { barrier->arrive_and_wait(); }
+  void sync_or_end() const { sync(); }
 };
 
 // One PE's part in a fresh team of all, whose scratch is laid out as on a GPU.
@@ -39,7 +40,7 @@ class Gpu {
     std::iota(ranks.rbegin(), ranks.rend(), 0);
     team_ = world.team().split(ranks);
     view_ = team_->view();
-    view_.pushes = pushes;
+    coll::set_pushing(view_, pushes);
   }
 
   const coll::TeamView& view() const { return view_; }

@@ -9,9 +9,11 @@
 // other. It is always inlined into kernels, so that constant arguments prune it.
 #ifdef __CUDACC__
 #define SUNDOG_INLINE __device__ __forceinline__
+#define SUNDOG_APART __device__ __noinline__
 #define SUNDOG_ANYWHERE __host__ __device__ __forceinline__
 #else
 #define SUNDOG_INLINE inline
+#define SUNDOG_APART
 #define SUNDOG_ANYWHERE inline
 #endif
 

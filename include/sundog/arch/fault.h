@@ -14,6 +14,7 @@ enum class Problem : std::uint32_t {
   kComparison,    // the code
   kSignalOp,      // the code
   kMismatch,      // the peer, the call's number, our signature, the peer's
+  kMessageSize,   // the sender, the bytes that it sent, the bytes expected
   kGlobalExit,    // the status
 };
 
@@ -33,6 +34,8 @@ struct Alarm {
   Fault fault;
   char call[80];
   std::uint32_t* has_given_up;  // in GPU memory, where it is quick to read
+  std::uint8_t
+      awaited[4096];  // set at a PE's number plus one by a kernel that has long waited for it
 };
 
 }  // namespace sundog::arch

@@ -51,6 +51,7 @@ namespace sundog::arch {
 struct Gpu {
   // A release waits for a round trip to the L2 cache, so small messages carry their own flags.
   static constexpr bool kFlagInData = true;
+  static constexpr std::size_t kOneHopTraffic = kGpuOneHopTraffic;
   static constexpr std::size_t kMaxTile = kGpuTile;
   static constexpr unsigned kAbreast = 32;  // threads whose accesses should be neighbours
 
@@ -67,8 +68,9 @@ struct Gpu {
   // Spins, and now and then looks at the alarm, which is far away in host memory.
   class Patience {
    public:
-    SUNDOG_INLINE void pause(const Gpu& gpu, int /*pe*/) {
+    SUNDOG_INLINE void pause(const Gpu& gpu, int pe) {
       if (++polls_ % kPollsPerLook != 0 || gpu.alarm == nullptr) return;
+      store_relaxed<std::uint8_t>(&gpu.alarm->awaited[pe + 1], 1, Scope::kSystem);
       if (load_relaxed(&gpu.alarm->abort, Scope::kSystem) != 0) give_up(gpu.alarm);
     }
 
@@ -113,8 +115,11 @@ struct Block : Gpu {
   static SUNDOG_INLINE unsigned rank() { return index_in_block(); }
   static SUNDOG_INLINE unsigned size() { return threads_in_block(); }
   static SUNDOG_INLINE void sync() { __syncthreads(); }
+  static SUNDOG_INLINE bool all(bool mine) {
+    return static_cast<unsigned>(__syncthreads_count(mine)) == size();
+  }
   static SUNDOG_INLINE void sync_or_end() {
-    if (static_cast<unsigned>(__syncthreads_count(1)) != size()) end_thread();
+    if (!all(true)) end_thread();
   }
 };
 

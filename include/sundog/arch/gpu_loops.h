@@ -44,23 +44,29 @@ SUNDOG_INLINE void copy_words(const Group& group, char* dest, const char* source
                               std::size_t bytes) {
   using Word = typename WordOf<Width>::type;
   constexpr unsigned kDepth = 8;
-  constexpr unsigned kRun = kDepth * Group::kAbreast;
   auto* to = reinterpret_cast<Word*>(dest);
   const auto* from = reinterpret_cast<const Word*>(source);
   const std::size_t words = bytes / Width;
-  // A short copy is quicker spread over all the threads.
-  const std::size_t in_runs = words > group.size() ? words / kRun * kRun : 0;
-  SUNDOG_NO_UNROLL
-  for (std::size_t turn = group.rank(); turn < in_runs / kDepth; turn += group.size()) {
-    const std::size_t at = first_word<kDepth, Group>(turn);
-    Word run[kDepth];
-    SUNDOG_UNROLL
-    for (unsigned i = 0; i < kDepth; i++) run[i] = from[at + i * Group::kAbreast];
-    SUNDOG_UNROLL
-    for (unsigned i = 0; i < kDepth; i++) to[at + i * Group::kAbreast] = run[i];
+  if (words <= group.size()) {  // a short copy is quicker spread over all the threads
+    if (group.rank() < words) to[group.rank()] = from[group.rank()];
+    return;
   }
   SUNDOG_NO_UNROLL
-  for (std::size_t at = in_runs + group.rank(); at < words; at += group.size()) to[at] = from[at];
+  for (std::size_t turn = group.rank();; turn += group.size()) {
+    const std::size_t at = first_word<kDepth, Group>(turn);
+    if (at >= words) return;
+    const auto reach =
+        static_cast<unsigned>(lesser<std::size_t>(words - at, kDepth * Group::kAbreast));
+    Word run[kDepth] = {};  // or the assembler would keep old values alive, in case of no load
+    SUNDOG_UNROLL
+    for (unsigned i = 0; i < kDepth; i++) {
+      if (i * Group::kAbreast < reach) run[i] = from[at + i * Group::kAbreast];
+    }
+    SUNDOG_UNROLL
+    for (unsigned i = 0; i < kDepth; i++) {
+      if (i * Group::kAbreast < reach) to[at + i * Group::kAbreast] = run[i];
+    }
+  }
 }
 
 template <class Group>
@@ -83,6 +89,21 @@ SUNDOG_INLINE void copy(const Group& group, void* dest, const void* source, std:
   SUNDOG_NO_UNROLL
   for (std::size_t i = group.rank(); i < bytes - cut.body; i += group.size()) {
     to[cut.ragged(i)] = from[cut.ragged(i)];
+  }
+}
+
+// Makes `count` copies, none longer than `longest`, for a block of whole warps. Each warp takes a
+// run at a time from any of them, so that short copies do not queue behind each other.
+template <class PieceOf>
+SUNDOG_INLINE void copy_each(const Block& block, int count, unsigned longest, PieceOf piece_of) {
+  constexpr unsigned kRunBytes = 4 << 10;
+  const unsigned runs = divide_up(longest, kRunBytes);
+  SUNDOG_NO_UNROLL
+  for (unsigned job = block.rank() / 32; job < count * runs; job += block.size() / 32) {
+    const Piece piece = piece_of(static_cast<int>(job / runs));
+    const unsigned at = job % runs * kRunBytes;
+    if (at >= piece.bytes) continue;
+    copy(Warp{block}, piece.dest + at, piece.source + at, lesser(kRunBytes, piece.bytes - at));
   }
 }
 
@@ -133,10 +154,10 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
 }
 
 template <class Static, class Group, class Dests, class Sources>
-SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles) {
+SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool are_aligned_alike) {
   tiles.for_each([&](std::size_t at, std::size_t bytes) SUNDOG_LAMBDA {
     Cut cut(dests(0) + at, bytes, 16);
-    if ((address_of(dests(0)) ^ address_of(sources(0))) % 16 != 0) cut.body = 0;
+    if (!are_aligned_alike) cut.body = 0;
     const auto head = static_cast<unsigned>(cut.head);
     const auto tail = static_cast<unsigned>(cut.head + cut.body);
     reduce_words<Static, 16, Group>(dests, sources, at + head, tail - head);
@@ -149,23 +170,61 @@ SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles) {
   });
 }
 
-// For a kernel that serves every reduction: some sixty loops inlined would take minutes to compile.
-template <class Static, class Group, class Dests, class Sources>
-__device__ __noinline__ void call_reduce_tiles(Dests dests, Sources sources, Tiles tiles) {
-  reduce_tiles<Static, Group>(dests, sources, tiles);
+// Reduces the tiles of each of the sources, in their order, into every destination. This form is
+// inlined in a user's kernel, where each set of Buffers is symmetric and so aligned alike.
+template <class Group, class KnownReduction, class Dests, class Sources>
+SUNDOG_INLINE void reduce(const Group& /*group*/, KnownReduction reduction, Dests dests,
+                          Sources sources, Tiles tiles) {
+  const bool are_aligned_alike = (address_of(dests(0)) ^ address_of(sources(0))) % 16 == 0;
+  reduction.visit([&](auto known) SUNDOG_LAMBDA {
+    reduce_tiles<decltype(known), Group>(dests, sources, tiles, are_aligned_alike);
+  });
 }
 
-// Reduces the tiles of each of the sources, in their order, into every destination. The Buffers
-// of each set are aligned alike.
-template <class Group, class AnyReduction, class Dests, class Sources>
-SUNDOG_INLINE void reduce(const Group& /*group*/, AnyReduction reduction, Dests dests,
-                          Sources sources, Tiles tiles) {
+// The arguments of a reduction that is known only at run time. Through these, all of the library's
+// kernels share one loop for each type and operation: seventy inlined would take minutes to
+// compile.
+struct SharedOperands {
+  Tiles tiles;
+  int dest_count;
+  int source_count;
+  char* dests[kMaxStreamTeam];
+  const char* sources[kMaxStreamTeam];
+
+  static SUNDOG_INLINE SharedOperands& of_block() {
+    __shared__ SharedOperands operands;
+    return operands;
+  }
+};
+
+template <class Static>
+SUNDOG_APART void reduce_shared_operands(bool are_aligned_alike) {
+  const SharedOperands& operands = SharedOperands::of_block();
+  reduce_tiles<Static, Block>(
+      Buffers(operands.dest_count, [&](int i) { return operands.dests[i]; }),
+      Buffers(operands.source_count, [&](int i) { return operands.sources[i]; }), operands.tiles,
+      are_aligned_alike);
+}
+
+// The block must sync before it calls this again.
+template <class Dests, class Sources>
+SUNDOG_INLINE void reduce(const Block& block, Reduction reduction, Dests dests, Sources sources,
+                          Tiles tiles) {
+  SharedOperands& operands = SharedOperands::of_block();
+  if (block.rank() == 0) {
+    operands.tiles = tiles;
+    operands.dest_count = dests.count();
+    operands.source_count = sources.count();
+  }
+  const std::uintptr_t first = address_of(dests(0));
+  std::uintptr_t skew = 0;
+  for (int i = block.rank(); i < dests.count() || i < sources.count(); i += block.size()) {
+    if (i < dests.count()) skew |= first ^ address_of(operands.dests[i] = dests(i));
+    if (i < sources.count()) skew |= first ^ address_of(operands.sources[i] = sources(i));
+  }
+  const bool are_aligned_alike = block.all(skew % 16 == 0);
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
-    if constexpr (std::is_same_v<AnyReduction, Reduction>) {
-      call_reduce_tiles<decltype(known), Group>(dests, sources, tiles);
-    } else {
-      reduce_tiles<decltype(known), Group>(dests, sources, tiles);
-    }
+    reduce_shared_operands<decltype(known)>(are_aligned_alike);
   });
 }
 

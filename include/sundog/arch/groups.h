@@ -2,11 +2,13 @@
 //
 //   rank(), size(), sync()   as in CUDA's cooperative groups
 //   sync_or_end()            a sync that ends all the threads if one has given up
+//   all(mine)                a sync that says whether every thread passed true (CPU and block)
 //   scope                    how far its releases and acquires must reach
 //   fail(fault)              how it reports a wrong call
 //   Patience                 how it passes the time in wait()
 //
-// and overloads of copy() and reduce(). This header brings the groups of the compiler in use.
+// and overloads of copy(), copy_each() and reduce(). This header brings the groups of the compiler
+// in use.
 #pragma once
 
 #ifdef __CUDACC__

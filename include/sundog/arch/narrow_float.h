@@ -1,5 +1,6 @@
-// The 16-bit floating-point formats, with no need for a CUDA toolkit. Both round to nearest even,
-// and give the same bits on a CPU and a GPU. The CPU's forms have no branches, so they vectorise.
+// The 8- and 16-bit floating-point formats, with no need for a CUDA toolkit. All round to nearest
+// even, and give the same bits on a CPU and a GPU. The CPU's forms have no branches, so they
+// vectorise.
 #pragma once
 
 #include "sundog/arch/compiler.h"
@@ -9,6 +10,12 @@ namespace sundog::arch {
 constexpr std::uint32_t kFloatSign = 0x8000'0000;
 constexpr std::uint32_t kFloatInfinity = 0x7f80'0000;
 constexpr std::uint32_t kNarrowNan = 0x7fff;
+
+// Unlike ?:, a mask does not tempt the compiler to move arithmetic under a branch.
+SUNDOG_INLINE std::uint32_t choose(bool first, std::uint32_t a, std::uint32_t b) {
+  const std::uint32_t mask = 0U - static_cast<std::uint32_t>(first);
+  return (a & mask) | (b & ~mask);
+}
 
 // The upper half of a float.
 struct Bfloat16 {
@@ -67,13 +74,49 @@ struct Half {
  private:
   static constexpr std::uint32_t kRebias = (127U - 15U) << 23;
   static constexpr std::uint32_t kInfinity = 0x7c00;
-
-  // Unlike ?:, a mask does not tempt the compiler to move arithmetic under a branch.
-  static SUNDOG_INLINE std::uint32_t choose(bool first, std::uint32_t a, std::uint32_t b) {
-    const std::uint32_t mask = 0U - static_cast<std::uint32_t>(first);
-    return (a & mask) | (b & ~mask);
-  }
 #endif
 };
+
+// The 8-bit formats. As in CUDA, a value too large becomes the largest finite one, `Largest`.
+template <int Mantissa, std::uint32_t Largest>
+struct Float8 {
+  std::uint8_t bits;
+
+  Float8() = default;
+
+  explicit SUNDOG_INLINE Float8(float value) {
+    const auto wide = bits_as<std::uint32_t>(value);
+    const std::uint32_t size = wide & ~kFloatSign;
+    // Floats near kAnchor are as far apart as our subnormals, so the addition does the rounding.
+    constexpr std::uint32_t kAnchor = kRebias + ((kCut + 1) << 23);
+    const std::uint32_t subnormal =
+        bits_as<std::uint32_t>(bits_as<float>(size) + bits_as<float>(std::uint32_t{kAnchor})) -
+        kAnchor;
+    const std::uint32_t normal =
+        (size - kRebias + (1U << (kCut - 1)) - 1 + ((size >> kCut) & 1)) >> kCut;
+    const std::uint32_t narrow =
+        choose(size < kRebias + (1U << 23), subnormal, lesser(normal, Largest));
+    bits = static_cast<std::uint8_t>(
+        choose(size > kFloatInfinity, 0x7f, (wide & kFloatSign) >> 24 | narrow));
+  }
+
+  explicit SUNDOG_INLINE operator float() const {
+    const std::uint32_t size = bits & 0x7fU;
+    // Read with the smallest normal exponent, a subnormal is too large by just that power of two.
+    const auto least_normal = bits_as<float>(kRebias + (1U << 23));
+    const float subnormal = bits_as<float>((size << kCut) + kRebias + (1U << 23)) - least_normal;
+    const std::uint32_t finite =
+        choose(size >> Mantissa == 0, bits_as<std::uint32_t>(subnormal), (size << kCut) + kRebias);
+    return bits_as<float>((bits & 0x80U) << 24 |
+                          choose(size > Largest, kFloatInfinity | size << kCut, finite));
+  }
+
+ private:
+  static constexpr std::uint32_t kCut = 23 - Mantissa;
+  static constexpr std::uint32_t kRebias = (128U - (64U >> Mantissa)) << 23;
+};
+
+using Float8e4m3 = Float8<3, 0x7e>;
+using Float8e5m2 = Float8<2, 0x7b>;
 
 }  // namespace sundog::arch

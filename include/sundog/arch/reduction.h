@@ -15,6 +15,8 @@ enum class Type : std::uint8_t {
   kInt16,
   kInt32,
   kInt64,
+  kFloat8e4m3,
+  kFloat8e5m2,
   kHalf,
   kBfloat16,
   kFloat,
@@ -62,6 +64,8 @@ SUNDOG_INLINE auto element() {
   if constexpr (T == Type::kInt16) return std::int16_t{};
   if constexpr (T == Type::kInt32) return std::int32_t{};
   if constexpr (T == Type::kInt64) return std::int64_t{};
+  if constexpr (T == Type::kFloat8e4m3) return Float8e4m3{};
+  if constexpr (T == Type::kFloat8e5m2) return Float8e5m2{};
   if constexpr (T == Type::kHalf) return Half{};
   if constexpr (T == Type::kBfloat16) return Bfloat16{};
   if constexpr (T == Type::kFloat) return float{};
@@ -75,7 +79,7 @@ SUNDOG_INLINE auto element() {
 
 SUNDOG_INLINE constexpr std::size_t width_of(Type type) {
   if (type <= Type::kInt64) return std::size_t{1} << (static_cast<int>(type) % 4);
-  if (type <= Type::kBfloat16) return 2;
+  if (type <= Type::kBfloat16) return type < Type::kHalf ? 1 : 2;
   if (type == Type::kFloat) return 4;
   return type == Type::kDouble || type == Type::kComplexFloat ? 8 : 16;
 }
@@ -85,7 +89,7 @@ template <Type T, Op O>
 struct StaticReduction {
   using Element = decltype(element<T>());
   // Narrow floats are summed in float and rounded once.
-  using Partial = std::conditional_t<T == Type::kHalf || T == Type::kBfloat16, float, Element>;
+  using Partial = std::conditional_t<(T > Type::kInt64 && T < Type::kFloat), float, Element>;
 
   template <class Use>
   SUNDOG_INLINE void visit(Use use) const {
@@ -119,21 +123,28 @@ struct NoReduction {
   SUNDOG_INLINE void visit(Use /*use*/) const {}
 };
 
+// Calls `use` with an integral_constant that holds `type`.
+template <Type First = Type::kUint8, class Use>
+SUNDOG_INLINE void visit_type(Type type, Use use) {
+#ifdef __CUDACC__
+  constexpr Type kLast = Type::kDouble;
+#else
+  constexpr Type kLast = Type::kComplexDouble;
+#endif
+  if (type == First) return use(std::integral_constant<Type, First>{});
+  if constexpr (First != kLast)
+    visit_type<static_cast<Type>(static_cast<int>(First) + 1)>(type, use);
+}
+
 // A reduction known at run time. The faces admit only pairs that make sense.
 struct Reduction {
   Type type = Type::kUint8;
   Op op = Op::kSum;
 
   // Calls `use` with the matching StaticReduction.
-  template <Type First = Type::kUint8, class Use>
+  template <class Use>
   SUNDOG_INLINE void visit(Use use) const {
-#ifdef __CUDACC__
-    constexpr Type kLast = Type::kDouble;
-#else
-    constexpr Type kLast = Type::kComplexDouble;
-#endif
-    if (type == First) return visit_op<First>(use);
-    if constexpr (First != kLast) visit<static_cast<Type>(static_cast<int>(First) + 1)>(use);
+    visit_type(type, [&](auto known) SUNDOG_LAMBDA { visit_op<decltype(known)::value>(use); });
   }
 
  private:

@@ -20,12 +20,21 @@ struct Tiles {
     return {index * size, size, shares * size, bytes};
   }
 
+  SUNDOG_INLINE std::size_t length(std::size_t at) const { return lesser(size, end - at); }
+
   // Calls visit(offset, length).
   template <class Visit>
   SUNDOG_INLINE void for_each(Visit visit) const {
     SUNDOG_NO_UNROLL
-    for (std::size_t at = first; at < end; at += step) visit(at, lesser(size, end - at));
+    for (std::size_t at = first; at < end; at += step) visit(at, length(at));
   }
+};
+
+// One of several copies for copy_each().
+struct Piece {
+  char* dest;
+  const char* source;
+  unsigned bytes;
 };
 
 // A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th.

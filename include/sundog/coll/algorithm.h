@@ -9,6 +9,10 @@ enum class Algorithm : std::uint8_t {
   kPackets,  // data travels through the team's mailboxes with its flags: one hop, any buffers
   kDirect,   // each PE loads from and stores to its peers' buffers, between two meetings
   kLeader,   // as kDirect, but one PE does the work of all: for a stream on a shared GPU
+  // For a team with links, whose buffers no peer can reach:
+  kStaged,  // data passes through scratch that stays in the cache, in many lanes
+  kRing,    // each PE talks only to its neighbours
+  kTree,    // each PE talks only to its parent and children
 };
 
 }  // namespace sundog::coll

@@ -1,7 +1,7 @@
 // A collective call as plain data.
 #pragma once
 
-#include "sundog/arch/reduction.h"
+#include "sundog/arch/scale.h"
 #include "sundog/coll/team.h"
 #include "sundog/rma/segment.h"
 
@@ -13,6 +13,9 @@ enum class Kind : std::uint8_t {
   kReduceScatter,
   kAllgather,
   kAlltoall,
+  kReduce,
+  kGather,
+  kScatter,
   kSetup,  // an allgather that Sundog makes for itself, and so leaves out when it counts calls
   kBarrier,
   // Barriers by other names, with an argument in `count` that the PEs must agree on.
@@ -67,8 +70,9 @@ class Copies {
   int first_;
 };
 
-// Every collective is the same three questions: does a sender have a part for each receiver, or one
-// for all? Do all send, or only a root? Does a receiver reduce the parts, or lay them side by side?
+// Every collective is the same few questions. Do all send, or only a root? Do all receive? Does a
+// sender have a part for each receiver, or one for all? Does a receiver reduce the parts that it
+// gets, or lay them side by side?
 struct Call {
   Kind kind = Kind::kBarrier;
   std::size_t count = 0;           // the elements in one part
@@ -76,16 +80,31 @@ struct Call {
   Buffer dest = {};
   Buffer source = {};
   int root = 0;
+  arch::Scaling scaling = {};  // only for the staged algorithm
 
   SUNDOG_INLINE bool moves_data() const { return kind < Kind::kBarrier; }
+  SUNDOG_INLINE bool has_one_sender() const {
+    return kind == Kind::kBroadcast || kind == Kind::kScatter;
+  }
+  SUNDOG_INLINE bool has_one_receiver() const {
+    return kind == Kind::kReduce || kind == Kind::kGather;
+  }
+  SUNDOG_INLINE bool is_rooted() const { return has_one_sender() || has_one_receiver(); }
   SUNDOG_INLINE bool scatters() const {
-    return kind == Kind::kReduceScatter || kind == Kind::kAlltoall;
+    return kind == Kind::kReduceScatter || kind == Kind::kAlltoall || kind == Kind::kScatter;
   }
-  SUNDOG_INLINE bool is_rooted() const { return kind == Kind::kBroadcast; }
   SUNDOG_INLINE bool reduces() const {
-    return kind == Kind::kAllreduce || kind == Kind::kReduceScatter;
+    return kind == Kind::kAllreduce || kind == Kind::kReduceScatter || kind == Kind::kReduce;
   }
-  SUNDOG_INLINE bool gathers() const { return moves_data() && !reduces() && !is_rooted(); }
+  SUNDOG_INLINE bool gathers() const { return moves_data() && !reduces() && !has_one_sender(); }
+
+  SUNDOG_INLINE bool sends(const TeamView& team) const {
+    return !has_one_sender() || team.rank == root;
+  }
+  SUNDOG_INLINE bool receives(const TeamView& team) const {
+    return !has_one_receiver() || team.rank == root;
+  }
+  SUNDOG_INLINE int parts_sent(const TeamView& team) const { return scatters() ? team.size : 1; }
 
   SUNDOG_INLINE std::size_t part_bytes() const {
     return moves_data() ? rma::bytes_of(count, arch::width_of(reduction.type)) : 0;

@@ -16,6 +16,10 @@ enum Steps : unsigned {
   kAllSteps = 31,
 };
 
+SUNDOG_INLINE bool is_small(const TeamView& team, const Call& call, std::size_t packet_traffic) {
+  return call.part_bytes() * (call.kind == Kind::kBroadcast ? 1 : team.size) <= packet_traffic;
+}
+
 // A pure function of what the PEs must agree on anyway. `packet_traffic` is the group's limit.
 SUNDOG_INLINE Algorithm choose(const TeamView& team, const Call& call, std::size_t packet_traffic) {
   if (!call.moves_data()) return Algorithm::kDirect;
@@ -27,18 +31,32 @@ SUNDOG_INLINE Algorithm choose(const TeamView& team, const Call& call, std::size
   if (call.gathers() && 0 - gap < call.dest_bytes(team) && !call.is_nested(team)) {
     return Algorithm::kPackets;
   }
-  if (team.forced != Algorithm::kAuto) {
-    return team.forced == Algorithm::kPackets ? Algorithm::kPackets : Algorithm::kDirect;
-  }
-  const std::size_t senders = call.is_rooted() ? 1 : team.size;
-  return call.part_bytes() * senders <= packet_traffic ? Algorithm::kPackets : Algorithm::kDirect;
+  if (team.forced == Algorithm::kPackets) return Algorithm::kPackets;
+  if (team.forced == Algorithm::kDirect || team.forced == Algorithm::kLeader)
+    return Algorithm::kDirect;
+  return is_small(team, call, packet_traffic) ? Algorithm::kPackets : Algorithm::kDirect;
 }
 
 // A meeting with no data, in two halves.
 template <class Group>
 SUNDOG_INLINE void announce(Lane<Group>& lane) {
   lane.begin_epoch();
-  Wire<Group>(lane).send({}, true);
+  lane.post(/*releases=*/true);
+}
+
+// The two ends of a hop, for the `length` bytes at `at` in each of a call's parts.
+SUNDOG_INLINE Parts parts_to_send(const TeamView& team, const Call& call, std::size_t at,
+                                  unsigned length) {
+  return {call.source.address + at, call.part_bytes(), call.sends(team) ? call.parts_sent(team) : 0,
+          length};
+}
+
+template <class AnyWire>
+SUNDOG_INLINE void gather_parts(const AnyWire& wire, const TeamView& team, const Call& call,
+                                std::size_t at, unsigned length) {
+  if (!call.receives(team)) return;
+  wire.gather({call.dest.address + at, call.part_bytes(), call.gathers() ? team.size : 1, length},
+              call.has_one_sender() ? call.root : 0, call.scatters() ? team.rank : 0);
 }
 
 // One hop: each sender leaves its data in a mailbox, and each receiver takes what is meant for it.
@@ -50,26 +68,22 @@ SUNDOG_INLINE void run_by_packets(const Group& group, const TeamView& team, cons
   if ((steps & kOpen) && call.kind != Kind::kSetup) lane.begin_call();
   const Wire<Group> wire(lane);
   const std::size_t bytes = call.part_bytes();
-  const int parts = call.scatters() ? team.size : 1;
-  const int own_part = call.scatters() ? team.rank : 0;
-  const bool sends = !call.is_rooted() || team.rank == call.root;
-  const unsigned capacity = part_capacity(team, parts, Wire<Group>::kExpansion);
+  const unsigned capacity = part_capacity(team, call.parts_sent(team), Wire<Group>::kExpansion);
   SUNDOG_NO_UNROLL
   for (std::size_t at = 0;;) {
     const auto length = static_cast<unsigned>(arch::lesser<std::size_t>(capacity, bytes - at));
     if (steps & kOpen) {
       lane.begin_epoch();
-      wire.send({call.source.address + at, bytes, sends ? parts : 0, length}, false);
+      wire.send(parts_to_send(team, call, at, length));
     }
     if (steps & kMeet) {
       // In place, one thread's result can land on another's source.
       if (call.kind != Kind::kAllreduce) group.sync();
-      lane.await();
-      if (call.reduces()) {
-        wire.reduce(reduction, call.dest.address + at, length, own_part);
-      } else {
-        wire.gather({call.dest.address + at, bytes, call.gathers() ? team.size : 1, length},
-                    call.root, own_part);
+      wire.await();
+      if (!call.reduces()) {
+        gather_parts(wire, team, call, at, length);
+      } else if (call.receives(team)) {
+        wire.reduce(reduction, call.dest.address + at, length, call.scatters() ? team.rank : 0);
       }
     }
     at += length;

@@ -19,10 +19,7 @@ struct alignas(8) Clock {
 };
 
 // The bytes of one sender's mailbox in lane 0, header included.
-SUNDOG_INLINE unsigned mailbox_bytes(const TeamView& team) {
-  constexpr unsigned kAll = scratch::kDataMailboxBytes;
-  return team.pushes ? kAll / team.size / 32 * 32 : kAll;
-}
+SUNDOG_INLINE unsigned mailbox_bytes(const TeamView& team) { return team.mailbox_lines * 32U; }
 
 template <class Group>
 class Lane {
@@ -46,7 +43,10 @@ class Lane {
   }
 
   SUNDOG_INLINE void begin_call() { clock_.calls++; }
-  SUNDOG_INLINE void begin_epoch() { clock_.epochs++; }
+  SUNDOG_INLINE void begin_epoch() {
+    clock_.epochs++;
+    if (Group::kFlagInData && index_ == 0 && (flag() + 2) % kWipePeriod < 2) wipe_outboxes();
+  }
   SUNDOG_INLINE std::uint32_t flag() const { return kFirstFlag + clock_.epochs; }
 
   // How many copies of its message a PE writes, and where each goes.
@@ -59,12 +59,13 @@ class Lane {
     return (team_.pushes ? team_.scratch : team_.members[sender].scratch) + mailbox(sender);
   }
 
-  // With `releases`, a peer that sees the header also sees all that the group did before its last
-  // sync.
+  // With `releases`, a peer that acquires the header also sees all that the group did before its
+  // last sync. The last threads do this work, as the first ones move data.
   SUNDOG_INLINE void post(bool releases) const {
     const std::uint64_t low = flag() & Signature::kFlagMask;
     const arch::WordPair header{signature_.first | low, signature_.second | low};
-    for (int copy = group_.rank(); copy < copies(); copy += group_.size()) {
+    SUNDOG_NO_UNROLL
+    for (int copy = last_first(); copy < copies(); copy += group_.size()) {
       auto* slot = reinterpret_cast<arch::WordPair*>(outbox(copy));
       if (releases) {
         arch::store_release(slot, header, group_.scope);
@@ -74,17 +75,19 @@ class Lane {
     }
   }
 
-  // Acquires every peer's header and compares it. The work is shared, so it holds for the whole
-  // group only after a sync. The last threads take it, as the first ones post and move data.
-  SUNDOG_INLINE void await() const {
+  // Awaits every peer's header and compares it. The work is shared, so it holds for the whole group
+  // only after a sync. Data with flags of its own needs no acquire, which would empty the L1 cache.
+  SUNDOG_INLINE void await(bool acquires = true) const {
     const std::uint64_t low = flag() & Signature::kFlagMask;
-    for (int peer = group_.size() - 1 - group_.rank(); peer < team_.size; peer += group_.size()) {
+    SUNDOG_NO_UNROLL
+    for (int peer = last_first(); peer < team_.size; peer += group_.size()) {
       if (peer == team_.rank) continue;
       const auto* slot = reinterpret_cast<const arch::WordPair*>(inbox(peer));
       const int pe = team_.members[peer].pe;
       arch::WordPair header;
       arch::wait(group_, pe, [&] {
-        header = arch::load_acquire(slot, group_.scope);
+        header = acquires ? arch::load_acquire(slot, group_.scope)
+                          : arch::load_relaxed(slot, group_.scope);
         return (((header.first ^ low) | (header.second ^ low)) & Signature::kFlagMask) == 0;
       });
       if ((header.first ^ low) != signature_.first || (header.second ^ low) != signature_.second) {
@@ -95,23 +98,42 @@ class Lane {
     }
   }
 
+  SUNDOG_INLINE unsigned parity() const { return clock_.epochs % 2; }
   SUNDOG_INLINE const Group& group() const { return group_; }
   SUNDOG_INLINE const TeamView& team() const { return team_; }
   SUNDOG_INLINE unsigned index() const { return index_; }
 
  private:
+  static constexpr std::uint32_t kWipePeriod = 1U << 30;
+
+  // Flagged data left by a long message would look new when its flag came round again. So every so
+  // often both mailboxes are cleared, as no packet has a flag of zero.
+  SUNDOG_INLINE void wipe_outboxes() const {
+    SUNDOG_NO_UNROLL
+    for (int copy = 0; copy < copies(); copy++) {
+      auto* words = reinterpret_cast<arch::WordPair*>(outbox(copy));
+      SUNDOG_NO_UNROLL
+      for (unsigned i = 1 + group_.rank(); i < mailbox_bytes(team_) / sizeof *words;
+           i += group_.size()) {
+        arch::store_relaxed(words + i, arch::WordPair{}, group_.scope);
+      }
+    }
+    group_.sync();
+  }
+
+  SUNDOG_INLINE int last_first() const { return group_.size() - 1 - group_.rank(); }
+
   SUNDOG_INLINE Clock* stored_clock() const {
     return reinterpret_cast<Clock*>(team_.scratch + scratch::kClocks) + index_;
   }
 
   SUNDOG_INLINE unsigned mailbox(int sender) const {
-    const unsigned parity = clock_.epochs % 2;
     const unsigned place = team_.pushes ? sender : 0;
     if (index_ == 0) {
-      return scratch::kDataMailboxes + parity * scratch::kDataMailboxBytes +
+      return scratch::kDataMailboxes + parity() * scratch::kDataMailboxBytes +
              place * mailbox_bytes(team_);
     }
-    return scratch::kLaneMailboxes + (2 * index_ + parity) * scratch::kLaneMailboxBytes +
+    return scratch::kLaneMailboxes + (2 * index_ + parity()) * scratch::kLaneMailboxBytes +
            place * scratch::kHeaderBytes;
   }
 

@@ -14,12 +14,13 @@ struct Signature {
   arch::Reduction reduction;
   Algorithm algorithm;
   std::uint16_t root;
+  arch::Scaling::Kind scaling;
   std::uint16_t placement;  // a hash of the offsets of the buffers that peers will touch
   std::uint64_t count;
 
   static SUNDOG_INLINE Signature of(const TeamView& team, const Call& call, Algorithm algorithm) {
     std::uint64_t offsets = 0;
-    if (algorithm != Algorithm::kPackets) {
+    if (algorithm == Algorithm::kDirect || algorithm == Algorithm::kLeader) {
       // In a direct gather each PE stores its own source to its peers, so it may lie anywhere.
       const bool source_is_private =
           call.gathers() && (algorithm == Algorithm::kDirect || call.is_nested(team));
@@ -30,13 +31,14 @@ struct Signature {
             call.reduction,
             algorithm,
             static_cast<std::uint16_t>(call.root),
-            static_cast<std::uint16_t>(offsets >> 48),
+            call.scaling.kind,
+            static_cast<std::uint16_t>(offsets >> 50),
             arch::lesser<std::uint64_t>(call.count, kMaxCount)};
   }
 
   SUNDOG_INLINE arch::WordPair pack() const {
     return {at(kind, 16) | at(reduction.type, 21) | at(reduction.op, 26) | at(algorithm, 29) |
-                at(root, 32) | at(placement, 48),
+                at(root, 32) | at(scaling, 48) | at(placement, 50),
             at(count, 16)};
   }
 
@@ -46,7 +48,8 @@ struct Signature {
             {static_cast<arch::Type>(word >> 21 & 31), static_cast<arch::Op>(word >> 26 & 7)},
             static_cast<Algorithm>(word >> 29 & 7),
             static_cast<std::uint16_t>(word >> 32),
-            static_cast<std::uint16_t>(word >> 48),
+            static_cast<arch::Scaling::Kind>(word >> 48 & 3),
+            static_cast<std::uint16_t>(word >> 50),
             words.second >> 16};
   }
 

@@ -22,6 +22,7 @@ struct TeamView {
   // Whether a message is written to each receiver's scratch, or once to the sender's. The first
   // keeps polling off the links between GPUs; the second is less work where memory is shared.
   bool pushes = false;
+  std::uint16_t mailbox_lines = 0;  // the size of one sender's mailbox, in lines of 32 bytes
 
   SUNDOG_INLINE int rank_of(int world_pe) const {
     for (int candidate = 0; candidate < size; candidate++) {
@@ -58,5 +59,12 @@ constexpr std::size_t kBytes = 256 << 10;
 constexpr int kMaxMembers = (kBytes - kMembers) / sizeof(Member);
 
 }  // namespace scratch
+
+// Says which way messages go, and shares out the mailboxes to suit.
+SUNDOG_INLINE void set_pushing(TeamView& team, bool pushes) {
+  team.pushes = pushes;
+  team.mailbox_lines =
+      static_cast<std::uint16_t>(scratch::kDataMailboxBytes / (pushes ? team.size : 1) / 32);
+}
 
 }  // namespace sundog::coll

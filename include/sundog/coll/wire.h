@@ -17,44 +17,76 @@ struct Parts {
   unsigned bytes;
 };
 
-// For CPUs: plain bytes, which the header's release covers. The first of them share its cache line.
+// The room behind a lane's headers. The first bytes share the header's cache line.
 template <class Group>
+struct Mailboxes {
+  const Lane<Group>& lane;
+
+  SUNDOG_INLINE char* outbox() const { return lane.outbox(0) + scratch::kHeaderBytes; }
+  SUNDOG_INLINE const char* inbox(int sender) const {
+    return lane.inbox(sender) + scratch::kHeaderBytes;
+  }
+};
+
+// Plain bytes in the sender's box, which the header's release covers.
+template <class Group, class Boxes = Mailboxes<Group>>
 class PlainWire {
  public:
   static constexpr unsigned kExpansion = 1;
 
-  explicit SUNDOG_INLINE PlainWire(const Lane<Group>& lane) : lane_(lane) {}
+  explicit SUNDOG_INLINE PlainWire(const Lane<Group>& lane) : PlainWire(lane, {lane}) {}
+  SUNDOG_INLINE PlainWire(const Lane<Group>& lane, Boxes boxes) : lane_(lane), boxes_(boxes) {}
 
-  SUNDOG_INLINE void send(const Parts& source, bool /*releases*/) const {
-    for (int copy = 0; copy < lane_.copies(); copy++) {
-      for (int part = 0; part < source.count; part++) {
-        arch::copy(lane_.group(), lane_.outbox(copy) + place(part, source.bytes),
-                   source.first + part * source.stride, source.bytes);
-      }
-    }
+  // Parts are aligned, so that they can be read in wide words.
+  static SUNDOG_INLINE unsigned place(int part, unsigned bytes) {
+    return arch::round_up(bytes, 16U) * part;
+  }
+
+  SUNDOG_INLINE void fill(const Parts& source) const {
+    arch::copy_each(lane_.group(), source.count, source.bytes, [&](int part) {
+      return arch::Piece{boxes_.outbox() + place(part, source.bytes),
+                         source.first + part * source.stride, source.bytes};
+    });
+  }
+
+  SUNDOG_INLINE void post() const {
+    lane_.group().sync_or_end();
     lane_.post(true);
   }
 
+  SUNDOG_INLINE void send(const Parts& source) const {
+    fill(source);
+    post();
+  }
+
+  SUNDOG_INLINE void await() const {
+    lane_.await();
+    lane_.group().sync_or_end();
+  }
+
   SUNDOG_INLINE void gather(const Parts& dest, int first_sender, int part) const {
-    for (int i = 0; i < dest.count; i++) {
-      arch::copy(lane_.group(), dest.first + i * dest.stride,
-                 lane_.inbox(first_sender + i) + place(part, dest.bytes), dest.bytes);
-    }
+    arch::copy_each(lane_.group(), dest.count, dest.bytes, [&](int i) {
+      return arch::Piece{dest.first + i * dest.stride,
+                         boxes_.inbox(first_sender + i) + place(part, dest.bytes), dest.bytes};
+    });
   }
 
   template <class AnyReduction>
   SUNDOG_INLINE void reduce(AnyReduction reduction, char* dest, unsigned bytes, int part) const {
-    const auto inbox = [&](int sender) { return lane_.inbox(sender) + place(part, bytes); };
+    reduce_at(reduction, dest, bytes, place(part, bytes));
+  }
+
+  template <class AnyReduction>
+  SUNDOG_INLINE void reduce_at(AnyReduction reduction, char* dest, unsigned bytes,
+                               unsigned at) const {
+    const auto inbox = [&](int sender) { return boxes_.inbox(sender) + at; };
     arch::reduce(lane_.group(), reduction, arch::Buffers(1, [&](int /*only*/) { return dest; }),
                  arch::Buffers(lane_.team().size, inbox), arch::Tiles::whole(bytes));
   }
 
  private:
-  static SUNDOG_INLINE std::size_t place(int part, unsigned bytes) {
-    return scratch::kHeaderBytes + std::size_t{bytes} * part;
-  }
-
   const Lane<Group>& lane_;
+  Boxes boxes_;
 };
 
 // For GPUs: each 8-byte word holds 4 bytes of data beside the epoch's flag. A word is atomic, so a
@@ -66,13 +98,13 @@ class PacketWire {
 
   explicit SUNDOG_INLINE PacketWire(const Lane<Group>& lane) : lane_(lane), group_(lane.group()) {}
 
-  SUNDOG_INLINE void send(const Parts& source, bool releases) const {
+  SUNDOG_INLINE void send(const Parts& source) const {
     const unsigned each = packets_for(source.bytes);
     const unsigned total = each * source.count;
-    lane_.post(releases);
+    lane_.post(/*releases=*/false);
     SUNDOG_NO_UNROLL
     for (unsigned first = group_.rank(); first < total; first += kSendDepth * group_.size()) {
-      std::uint64_t data[kSendDepth];
+      std::uint64_t data[kSendDepth] = {};
       SUNDOG_UNROLL
       for (unsigned k = 0; k < kSendDepth; k++) {
         const unsigned i = first + k * group_.size();
@@ -84,8 +116,9 @@ class PacketWire {
         if (i < total) write_packet(i, data[k]);
       }
     }
-    if (lane_.index() == 0 && (lane_.flag() + 2) % kRefreshPeriod < 2) refresh(total);
   }
+
+  SUNDOG_INLINE void await() const { lane_.await(/*acquires=*/false); }
 
   SUNDOG_INLINE void gather(const Parts& dest, int first_sender, int part) const {
     const unsigned each = packets_for(dest.bytes);
@@ -113,7 +146,7 @@ class PacketWire {
     SUNDOG_NO_UNROLL
     for (unsigned i = group_.rank(); i < each; i += group_.size()) {
       // Only the arithmetic is typed, or a kernel that serves all types would repeat the polling.
-      Packet partial{};
+      Partials partial{};
       std::uint64_t result = 0;
       SUNDOG_NO_UNROLL
       for (unsigned first = 0; first < senders; first += kDepth) {
@@ -129,7 +162,7 @@ class PacketWire {
             if (first + k < senders) accumulator.add(&data[k]);
           }
           accumulator.write(&result);
-          partial = arch::bits_as<Packet>(accumulator);
+          partial = arch::bits_as<Partials>(accumulator);
         });
       }
       store(Place({dest, 0, 1, bytes}, i, each), result);
@@ -141,7 +174,10 @@ class PacketWire {
   static constexpr unsigned kData = 8;
   static constexpr unsigned kDepth = 4;  // packets that a thread polls at once
   static constexpr unsigned kSendDepth = 2;
-  static constexpr std::uint32_t kRefreshPeriod = 1U << 30;
+
+  struct Partials {
+    float largest[kData];
+  };
 
   // Where the data of packet `i` belongs in the user's buffer. A part's last packet may be short.
   struct Place {
@@ -198,11 +234,11 @@ class PacketWire {
   }
 
   SUNDOG_INLINE void write_packet(unsigned i, std::uint64_t data) const {
-    const std::uint64_t flag = std::uint64_t{lane_.flag()} << 32;
+    const std::uint64_t high = std::uint64_t{flag()} << 32;
     SUNDOG_NO_UNROLL
     for (int copy = 0; copy < lane_.copies(); copy++) {
       arch::store_relaxed(reinterpret_cast<Packet*>(lane_.outbox(copy)) + 1 + i,
-                          Packet{flag | (data & 0xffff'ffff), flag | data >> 32}, group_.scope);
+                          Packet{high | (data & 0xffff'ffff), high | data >> 32}, group_.scope);
     }
   }
 
@@ -219,21 +255,15 @@ class PacketWire {
       bool ready = true;
       SUNDOG_UNROLL
       for (unsigned k = 0; k < kDepth; k++) {
-        ready &= packets[k].first >> 32 == lane_.flag() && packets[k].second >> 32 == lane_.flag();
+        ready &= packets[k].first >> 32 == flag() && packets[k].second >> 32 == flag();
         data[k] = (packets[k].first & 0xffff'ffff) | packets[k].second << 32;
       }
       return ready;
     });
   }
 
-  // A packet left by a long message would look new when its flag came round again. So every so
-  // often both mailboxes are filled to the end with the current flag.
-  SUNDOG_INLINE void refresh(unsigned used) const {
-    const unsigned capacity = mailbox_bytes(lane_.team()) / sizeof(Packet) - 1;
-    SUNDOG_NO_UNROLL
-    for (unsigned i = used + group_.rank(); i < capacity; i += group_.size()) write_packet(i, 0);
-    arch::fence_release(group_.scope);  // or the next header could overtake these
-  }
+  // Never zero. The bit that it gives up is implied by the mailbox.
+  SUNDOG_INLINE std::uint32_t flag() const { return lane_.flag() | 1; }
 
   const Lane<Group>& lane_;
   const Group& group_;

@@ -6,6 +6,10 @@
 #include "sundog/nvshmem/host.h"
 #include "sundog/nvshmem/verbs.h"
 
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "Sundog needs compute capability 7.0 or later; give nvcc -arch=native, or -arch=sm_70 and up"
+#endif
+
 static __constant__ sundog::nvshmem::KernelState sundog_kernel_state;
 
 namespace sundog::nvshmem {

@@ -1,0 +1,146 @@
+#include "nccl/communicator.h"
+
+#include "base/log.h"
+#include "core/describe.h"
+#include "runtime/start.h"
+#include "sundog/version.h"
+
+namespace sundog::nccl {
+namespace {
+
+void record_failure(World& /*world*/, const Failure& failure, bool is_ours) {
+  record(failure.message, is_ours);
+}
+
+// A kernel's report may be found here before the watching thread looks.
+std::optional<Failure> failure_of(World& world) {
+  std::optional<World::Verdict> verdict = world.examine();
+  if (!verdict) return std::nullopt;
+  record_failure(world, verdict->failure, verdict->is_ours);
+  return std::move(verdict->failure);
+}
+
+void throw_if_failed(World& world) {
+  if (const auto failure = failure_of(world)) throw Reported(failure->cause, failure->message);
+}
+
+}  // namespace
+
+Communicator::Communicator(cuda::Context context, std::optional<bool> blocks)
+    : context_(context), blocks_(blocks.value_or(environment_.blocks)) {}
+
+void Communicator::connect(const boot::Ticket& ticket, int rank, int size) {
+  // A world of one meets nobody, but its rendezvous would wait for ever.
+  if (size == 1) boot::meet(ticket, 0, 1, {}, environment_.settings.start_timeout);
+  owned_world_ =
+      runtime::make_world({ticket, rank, size, environment_.settings, "rank", record_failure});
+  World& world = *owned_world_;
+  try {
+    const bool has_gpu = context_ != nullptr;
+    if (!world.team().all(has_gpu) && !world.team().all(!has_gpu)) {
+      fail(Cause::kUsage,
+           "only some ranks have a GPU; give each one, or hide them from all with "
+           "CUDA_VISIBLE_DEVICES=");
+    }
+    if (has_gpu) world.attach(cuda::make_executor(world, context_, /*may_trap=*/false));
+    world.team().open_links();
+  } catch (const std::exception&) {
+    world.abandon();
+    throw;
+  }
+  if (environment_.prints_version && rank == 0) {
+    narrate(fmt::format("Sundog {}, with the API of NCCL {}.{}: {} ranks, {}",
+                        SUNDOG_VERSION_STRING, NCCL_MAJOR, NCCL_MINOR, size,
+                        context_ != nullptr ? "on GPUs" : "on CPUs"));
+  }
+  // Sequentially consistent with abandon(), so that one of the two sees the other.
+  world_ = &world;
+  if (is_abandoned_) world.abandon();
+}
+
+World& Communicator::idle_world() const {
+  if (setups_ > 0) {
+    fail(Cause::kUsage,
+         "the communicator is still being set up; end the group, and poll ncclCommGetAsyncError "
+         "until it no longer gives ncclInProgress");
+  }
+  if (world() == nullptr) fail(Cause::kUsage, "the communicator failed to start; abort it");
+  return *world();
+}
+
+World& Communicator::usable_world() const {
+  World& connected = idle_world();
+  if (is_revoked_) fail(Cause::kUsage, "the communicator was revoked; split, shrink or destroy it");
+  throw_if_failed(connected);
+  return connected;
+}
+
+ncclResult_t Communicator::status() const {
+  if (setups_ > 0) return ncclInProgress;
+  if (setup_error_ != ncclSuccess || world() == nullptr) return setup_error_;
+  const std::optional<Failure> failure = failure_of(*world());
+  return failure ? code_of(failure->cause) : ncclSuccess;
+}
+
+void Communicator::end_setup(ncclResult_t result) {
+  if (result != ncclSuccess && world() == nullptr) setup_error_ = result;
+  setups_--;
+}
+
+template <class Body>
+void Communicator::failing_all(const char* name, Body body) {
+  World& connected = *world();
+  try {
+    body(connected.team());
+  } catch (const Error& error) {
+    if (is_abandoned_) throw;
+    const Failure failure{
+        .message = fmt::format("{}: {}: {}", connected.name_of(connected.pe()), name, error.what()),
+        .cause = error.cause()};
+    if (connected.health().declare(failure)) say(failure.message);
+    throw_if_failed(connected);
+    throw;
+  }
+}
+
+void Communicator::run(const char* name, const coll::Call& call, Stream stream) {
+  failing_all(name, [&](Team& team) {
+    const coll::Algorithm algorithm = stream ? team.gpu()->run(call, stream) : team.run(call);
+    if (environment_.settings.verbose && team.rank() == 0) narrate_choice(name, call, algorithm);
+  });
+}
+
+void Communicator::exchange(std::span<const coll::Message> messages, Stream stream) {
+  failing_all(messages.front().is_send ? "ncclSend" : "ncclRecv", [&](Team& team) {
+    stream ? team.gpu()->exchange(messages, *stream) : team.exchange(messages);
+  });
+}
+
+void Communicator::narrate_choice(const char* name, const coll::Call& call,
+                                  coll::Algorithm algorithm) {
+  if (!narrated_.emplace(call.kind, algorithm).second) return;
+  const coll::Algorithm forced = environment_.settings.algorithm;
+  std::string reason = algorithm == coll::Algorithm::kPackets ? "it is small"
+                       : call.scaling.kind != arch::Scaling::kNone
+                           ? "it scales its data"
+                           : "it is large, and all ranks map each other";
+  if (algorithm == forced) {
+    reason = fmt::format("{} says so", environment_.forced_by);
+  } else if (forced != coll::Algorithm::kAuto) {
+    reason += fmt::format(", and {} cannot do it", name_of(forced));
+  }
+  narrate(fmt::format("rank 0: {} of {} goes by {}, as {}", name, format_bytes(call.part_bytes()),
+                      name_of(algorithm), reason));
+}
+
+void Communicator::revoke() {
+  is_revoked_ = true;
+  if (Executor* gpu = idle_world().executor()) gpu->abort();
+}
+
+void Communicator::abandon() {
+  is_abandoned_ = true;
+  if (World* connected = world_) connected->abandon();
+}
+
+}  // namespace sundog::nccl

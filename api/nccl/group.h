@@ -1,0 +1,34 @@
+// Calls wait here from ncclGroupStart to ncclGroupEnd. A call outside a group is a group of one.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "nccl/communicator.h"
+
+namespace sundog::nccl {
+
+// Work that waits for other ranks on the host, and makes or changes communicators.
+struct Setup {
+  const char* name;
+  int rank;
+  std::shared_ptr<Communicator> made;    // null for a rank that a split leaves out
+  std::shared_ptr<Communicator> parent;  // null for an init
+  std::function<void()> body;
+};
+
+struct Operation {
+  const char* name;
+  std::shared_ptr<Communicator> communicator;
+  Stream stream;  // none if the buffers are in host memory
+  std::variant<coll::Call, coll::Message> work;
+};
+
+ncclResult_t submit(Setup setup);
+ncclResult_t submit(Operation operation);
+
+// Passes on the result of a call that may have been in a group. An error spoils the whole group.
+ncclResult_t noted(ncclResult_t result);
+
+}  // namespace sundog::nccl

@@ -1,0 +1,213 @@
+/* NCCL's API, as Sundog implements it. Programs built with NVIDIA's header need no rebuild.
+ * This header is C11 and C++17, and needs no CUDA toolkit. */
+#pragma once
+
+#include <limits.h>
+#include <stddef.h>
+
+#if !defined(SUNDOG_NO_CUDA_HEADERS) && defined(__has_include)
+#if __has_include(<cuda_runtime.h>)
+#define SUNDOG_NCCL_HAS_CUDA 1
+#include <cuda_runtime.h>
+#ifdef __cplusplus
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+#endif
+#endif
+#endif
+#ifndef SUNDOG_NCCL_HAS_CUDA
+typedef struct CUstream_st* cudaStream_t;
+#endif
+
+/* From 2.28 on, programs would expect NCCL's device API. */
+#define NCCL_MAJOR 2
+#define NCCL_MINOR 27
+#define NCCL_PATCH 0
+#define NCCL_SUFFIX ""
+#define NCCL_VERSION_CODE 22700
+#define NCCL_VERSION(X, Y, Z) ((X) * ((X) <= 2 && (Y) <= 8 ? 1000 : 10000) + (Y)*100 + (Z))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ncclComm* ncclComm_t;
+typedef struct ncclWindow* ncclWindow_t;
+#define NCCL_COMM_NULL NULL
+
+#define NCCL_UNIQUE_ID_BYTES 128
+typedef struct {
+  char internal[NCCL_UNIQUE_ID_BYTES];
+} ncclUniqueId;
+
+typedef enum {
+  ncclSuccess,
+  ncclUnhandledCudaError,
+  ncclSystemError,
+  ncclInternalError,
+  ncclInvalidArgument,
+  ncclInvalidUsage,
+  ncclRemoteError,
+  ncclInProgress,
+  ncclNumResults
+} ncclResult_t;
+
+typedef enum {
+  ncclInt8,
+  ncclUint8,
+  ncclInt32,
+  ncclUint32,
+  ncclInt64,
+  ncclUint64,
+  ncclFloat16,
+  ncclFloat32,
+  ncclFloat64,
+  ncclBfloat16,
+  ncclFloat8e4m3,
+  ncclFloat8e5m2,
+  ncclNumTypes,
+  ncclChar = ncclInt8,
+  ncclInt = ncclInt32,
+  ncclHalf = ncclFloat16,
+  ncclFloat = ncclFloat32,
+  ncclDouble = ncclFloat64
+} ncclDataType_t;
+
+/* Values from ncclNumOps up are made by ncclRedOpCreatePreMulSum. */
+typedef enum {
+  ncclSum,
+  ncclProd,
+  ncclMax,
+  ncclMin,
+  ncclAvg,
+  ncclNumOps,
+  ncclMaxRedOp = INT_MAX
+} ncclRedOp_t;
+
+typedef enum { ncclScalarDevice, ncclScalarHostImmediate } ncclScalarResidence_t;
+
+#define NCCL_CONFIG_UNDEF_INT INT_MIN
+#define NCCL_CONFIG_UNDEF_PTR NULL
+#define NCCL_UNDEF_FLOAT (-1.0f)
+#define NCCL_SPLIT_NOCOLOR (-1)
+#define NCCL_SHRINK_DEFAULT 0
+#define NCCL_SHRINK_ABORT 1
+#define NCCL_REVOKE_DEFAULT 0
+#define NCCL_WIN_DEFAULT 0
+#define NCCL_WIN_COLL_SYMMETRIC 1
+#define NCCL_WIN_REQUIRED_ALIGNMENT 4096
+#define NCCL_CTA_POLICY_DEFAULT 0
+#define NCCL_CTA_POLICY_EFFICIENCY 1
+
+/* Sundog reads `blocking`. The fields after it are hints for NVIDIA's transports and kernels. */
+typedef struct {
+  size_t size;
+  unsigned int magic;
+  unsigned int version;
+  int blocking;
+  int cgaClusterSize;
+  int minCTAs;
+  int maxCTAs;
+  const char* netName;
+  int splitShare;
+  int trafficClass;
+  const char* commName;
+  int collnetEnable;
+  int CTAPolicy;
+  int shrinkShare;
+  int nvlsCTAs;
+} ncclConfig_t;
+
+#define NCCL_CONFIG_INITIALIZER                                                                    \
+  {                                                                                                \
+    sizeof(ncclConfig_t), 0xcafebeef, NCCL_VERSION_CODE, INT_MIN, INT_MIN, INT_MIN, INT_MIN, NULL, \
+        INT_MIN, INT_MIN, NULL, INT_MIN, INT_MIN, INT_MIN, INT_MIN                                 \
+  }
+
+typedef struct {
+  size_t size;
+  unsigned int magic;
+  unsigned int version;
+  float estimatedTime;
+} ncclSimInfo_t;
+
+#define NCCL_SIM_INFO_INITIALIZER \
+  { sizeof(ncclSimInfo_t), 0x74685283, NCCL_VERSION_CODE, NCCL_UNDEF_FLOAT }
+
+/* Each call has a second name that begins with a p, for profilers that replace the first. */
+#define SUNDOG_NCCL_CALL(result, name, ...) \
+  result name(__VA_ARGS__);                 \
+  result p##name(__VA_ARGS__)
+#define SUNDOG_NCCL(...) SUNDOG_NCCL_CALL(ncclResult_t, __VA_ARGS__)
+
+SUNDOG_NCCL(ncclGetVersion, int* version);
+SUNDOG_NCCL_CALL(const char*, ncclGetErrorString, ncclResult_t result);
+SUNDOG_NCCL_CALL(const char*, ncclGetLastError, ncclComm_t comm);
+SUNDOG_NCCL_CALL(void, ncclResetDebugInit, void);
+
+SUNDOG_NCCL(ncclGetUniqueId, ncclUniqueId* id);
+SUNDOG_NCCL(ncclCommInitRank, ncclComm_t* comm, int nranks, ncclUniqueId id, int rank);
+SUNDOG_NCCL(ncclCommInitRankConfig, ncclComm_t* comm, int nranks, ncclUniqueId id, int rank,
+            ncclConfig_t* config);
+SUNDOG_NCCL(ncclCommInitRankScalable, ncclComm_t* comm, int nranks, int rank, int id_count,
+            ncclUniqueId* ids, ncclConfig_t* config);
+SUNDOG_NCCL(ncclCommInitAll, ncclComm_t* comms, int count, const int* devices);
+SUNDOG_NCCL(ncclCommSplit, ncclComm_t comm, int color, int key, ncclComm_t* newcomm,
+            ncclConfig_t* config);
+SUNDOG_NCCL(ncclCommShrink, ncclComm_t comm, int* excluded, int excluded_count, ncclComm_t* newcomm,
+            ncclConfig_t* config, int flags);
+SUNDOG_NCCL(ncclCommFinalize, ncclComm_t comm);
+SUNDOG_NCCL(ncclCommDestroy, ncclComm_t comm);
+SUNDOG_NCCL(ncclCommAbort, ncclComm_t comm);
+SUNDOG_NCCL(ncclCommRevoke, ncclComm_t comm, int flags);
+SUNDOG_NCCL(ncclCommGetAsyncError, ncclComm_t comm, ncclResult_t* error);
+SUNDOG_NCCL(ncclCommCount, ncclComm_t comm, int* count);
+SUNDOG_NCCL(ncclCommCuDevice, ncclComm_t comm, int* device);
+SUNDOG_NCCL(ncclCommUserRank, ncclComm_t comm, int* rank);
+
+SUNDOG_NCCL(ncclMemAlloc, void** ptr, size_t size);
+SUNDOG_NCCL(ncclMemFree, void* ptr);
+SUNDOG_NCCL(ncclCommRegister, ncclComm_t comm, void* buff, size_t size, void** handle);
+SUNDOG_NCCL(ncclCommDeregister, ncclComm_t comm, void* handle);
+SUNDOG_NCCL(ncclCommWindowRegister, ncclComm_t comm, void* buff, size_t size, ncclWindow_t* win,
+            int flags);
+SUNDOG_NCCL(ncclCommWindowDeregister, ncclComm_t comm, ncclWindow_t win);
+
+SUNDOG_NCCL(ncclRedOpCreatePreMulSum, ncclRedOp_t* op, void* scalar, ncclDataType_t datatype,
+            ncclScalarResidence_t residence, ncclComm_t comm);
+SUNDOG_NCCL(ncclRedOpDestroy, ncclRedOp_t op, ncclComm_t comm);
+
+SUNDOG_NCCL(ncclAllReduce, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclReduceScatter, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclReduce, const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype,
+            ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclAllGather, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclAlltoAll, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclBroadcast, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclBcast, void* buff, size_t count, ncclDataType_t datatype, int root, ncclComm_t comm,
+            cudaStream_t stream);
+SUNDOG_NCCL(ncclGather, const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype,
+            int root, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclScatter, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclSend, const void* sendbuff, size_t count, ncclDataType_t datatype, int peer,
+            ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclRecv, void* recvbuff, size_t count, ncclDataType_t datatype, int peer,
+            ncclComm_t comm, cudaStream_t stream);
+
+SUNDOG_NCCL(ncclGroupStart, void);
+SUNDOG_NCCL(ncclGroupEnd, void);
+SUNDOG_NCCL(ncclGroupSimulateEnd, ncclSimInfo_t* info);
+
+#undef SUNDOG_NCCL
+#undef SUNDOG_NCCL_CALL
+
+#ifdef __cplusplus
+}
+#endif

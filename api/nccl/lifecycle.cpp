@@ -1,0 +1,293 @@
+// Making communicators, asking about them, and ending them.
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <tuple>
+
+#include "nccl/group.h"
+#include "nccl/handles.h"
+
+using namespace sundog;
+using namespace sundog::nccl;
+
+namespace {
+
+using Shared = std::shared_ptr<Communicator>;
+
+// A configuration may be older or newer than ours, so this reads no further than its own size.
+std::optional<bool> blocking_in(const ncclConfig_t* config) {
+  if (config == nullptr) return std::nullopt;
+  constexpr ncclConfig_t kFresh = NCCL_CONFIG_INITIALIZER;
+  if (config->size < offsetof(ncclConfig_t, cgaClusterSize) || config->magic != kFresh.magic) {
+    fail(Cause::kArgument,
+         "the configuration is not initialised; begin with NCCL_CONFIG_INITIALIZER");
+  }
+  if (config->blocking == NCCL_CONFIG_UNDEF_INT) return std::nullopt;
+  if (config->blocking != 0 && config->blocking != 1) {
+    fail(Cause::kArgument, "the configuration's `blocking` is {}; set it to 0 or 1",
+         config->blocking);
+  }
+  return config->blocking == 1;
+}
+
+// Gives out the new handle, and takes it back if its set-up fails before the call returns.
+ncclResult_t make(ncclComm_t& handle, Setup setup) {
+  if (setup.made) handle = add_handle(setup.made);
+  const ncclResult_t result = submit(std::move(setup));
+  if (result != ncclSuccess && result != ncclInProgress)
+    retire(std::exchange(handle, nullptr), false);
+  return result;
+}
+
+// Each rank uses the first id, and the first ranks close the others' rendezvous.
+ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
+                  std::span<const ncclUniqueId> ids, const ncclConfig_t* config,
+                  std::optional<int> device = {}) {
+  return noted(guarded(call, [&] {
+    required(comm, "comm") = nullptr;
+    if (rank < 0 || rank >= size) {
+      fail(Cause::kArgument,
+           "rank {} of {} is not possible; pass a rank from 0 up, and below the count", rank, size);
+    }
+    if (ids.empty() || std::ssize(ids) > size)
+      fail(Cause::kArgument, "pass from 1 to {} unique ids", size);
+    free_retired();
+    const bool has_gpu = cuda::count_gpus() > 0;
+    const cuda::Context context = !has_gpu ? nullptr
+                                  : device ? cuda::context_of(*device)
+                                           : cuda::chosen_context();
+    const auto made = std::make_shared<Communicator>(context, blocking_in(config));
+    const auto ticket = std::bit_cast<boot::Ticket>(ids[0]);
+    const auto spare = rank > 0 && rank < std::ssize(ids)
+                           ? std::optional(std::bit_cast<boot::Ticket>(ids[rank]))
+                           : std::nullopt;
+    return make(*comm, {call, rank, made, nullptr, [=] {
+                          if (spare) boot::meet(*spare, 0, 1, {}, std::chrono::seconds(10));
+                          made->connect(ticket, rank, size);
+                        }});
+  }));
+}
+
+Shared child_of(const Communicator& parent, const ncclConfig_t* config) {
+  return std::make_shared<Communicator>(parent.context(),
+                                        blocking_in(config).value_or(parent.blocks()));
+}
+
+int connected_rank(const Communicator& communicator) {
+  // Not idle_world(), since a group may hold several splits of one parent.
+  return (communicator.world() != nullptr ? *communicator.world() : communicator.idle_world()).pe();
+}
+
+void split(World& parent, int color, int key, Communicator* made) {
+  struct Wish {
+    int color;
+    int key;
+    int rank;
+  };
+  std::vector<Wish> wishes = parent.team().allgather(Wish{color, key, parent.pe()});
+  std::erase_if(wishes, [&](const Wish& wish) { return wish.color != color; });
+  std::ranges::stable_sort(wishes, {}, &Wish::key);
+  const auto rank =
+      static_cast<int>(std::ranges::find(wishes, parent.pe(), &Wish::rank) - wishes.begin());
+  const std::vector<boot::Ticket> tickets = parent.team().allgather(
+      made != nullptr && rank == 0 ? boot::open_rendezvous() : boot::Ticket());
+  if (made != nullptr)
+    made->connect(tickets[wishes[0].rank], rank, static_cast<int>(wishes.size()));
+}
+
+// The parent's collectives need every rank, and it may have failed, so the ticket goes by courier.
+boot::Ticket pass_ticket(World& parent, const std::vector<int>& survivors, std::uint64_t tag) {
+  boot::Ticket ticket;
+  if (parent.pe() != survivors[0]) {
+    const Descriptor letter = parent.salvage(tag);
+    if (!letter || pread(letter.get(), &ticket, sizeof ticket, 0) != sizeof ticket) {
+      fail(Cause::kPeer,
+           "rank {} did not join the shrink in time; every rank that stays must pass the same list",
+           survivors[0]);
+    }
+    return ticket;
+  }
+  ticket = boot::open_rendezvous();
+  const Descriptor letter(check_errno(memfd_create("sundog", MFD_CLOEXEC), "create shared memory"));
+  check_errno(write(letter.get(), &ticket, sizeof ticket), "write shared memory");
+  for (std::size_t i = 1; i < survivors.size(); i++) parent.send(survivors[i], tag, letter);
+  return ticket;
+}
+
+template <class Query>
+ncclResult_t query(const char* call, ncclComm_t comm, int* answer, Query of) {
+  return with_communicator(call, comm, [&](const Shared& communicator) {
+    required(answer, "result") = of(communicator->idle_world());
+    return ncclSuccess;
+  });
+}
+
+}  // namespace
+
+ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
+  return guarded(__func__, [&] {
+    ncclUniqueId& result = required(id, "id");
+    result = std::bit_cast<ncclUniqueId>(boot::open_rendezvous());
+    return ncclSuccess;
+  });
+}
+
+ncclResult_t ncclCommInitRank(ncclComm_t* comm, int nranks, ncclUniqueId id, int rank) {
+  return init(__func__, comm, nranks, rank, {&id, 1}, nullptr);
+}
+
+ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId id, int rank,
+                                    ncclConfig_t* config) {
+  return init(__func__, comm, nranks, rank, {&id, 1}, config);
+}
+
+ncclResult_t ncclCommInitRankScalable(ncclComm_t* comm, int nranks, int rank, int id_count,
+                                      ncclUniqueId* ids, ncclConfig_t* config) {
+  const std::size_t count = ids != nullptr && id_count > 0 ? id_count : 0;
+  return init(__func__, comm, nranks, rank, {ids, count}, config);
+}
+
+ncclResult_t ncclCommInitAll(ncclComm_t* comms, int count, const int* devices) {
+  const char* const call = __func__;
+  return noted(guarded(call, [&] {
+    required(comms, "comms");
+    if (count < 1) fail(Cause::kArgument, "the count is {}; pass 1 or more", count);
+    const int gpus = cuda::count_gpus();
+    for (int rank = 0; devices != nullptr && gpus > 0 && rank < count; rank++) {
+      if (devices[rank] >= 0 && devices[rank] < gpus) continue;
+      fail(Cause::kArgument, "there is no GPU {}; pass ordinals from 0 to {}, which may repeat",
+           devices[rank], gpus - 1);
+    }
+    const auto id = std::bit_cast<ncclUniqueId>(boot::open_rendezvous());
+    ncclGroupStart();
+    for (int rank = 0; rank < count; rank++) {
+      init(call, &comms[rank], count, rank, {&id, 1}, nullptr,
+           devices != nullptr ? devices[rank] : rank % std::max(gpus, 1));
+    }
+    const ncclResult_t result = ncclGroupEnd();
+    if (result == ncclSuccess || result == ncclInProgress) return result;
+    for (int rank = 0; rank < count; rank++) retire(std::exchange(comms[rank], nullptr), false);
+    return result;
+  }));
+}
+
+ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newcomm,
+                           ncclConfig_t* config) {
+  const char* const call = __func__;
+  return noted(with_communicator(call, comm, [&](const Shared& parent) {
+    required(newcomm, "newcomm") = nullptr;
+    const int rank = connected_rank(*parent);
+    const Shared made = color != NCCL_SPLIT_NOCOLOR ? child_of(*parent, config) : nullptr;
+    return make(*newcomm, {call, rank, made, parent,
+                           [=] { split(*parent->world(), color, key, made.get()); }});
+  }));
+}
+
+ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, ncclComm_t* newcomm,
+                            ncclConfig_t* config, int flags) {
+  const char* const call = __func__;
+  return noted(with_communicator(call, comm, [&](const Shared& parent) {
+    required(newcomm, "newcomm") = nullptr;
+    World& world = parent->idle_world();
+    if (excluded_count < 1)
+      fail(Cause::kArgument, "{} ranks are excluded; list one or more", excluded_count);
+    const std::set<int> gone(&required(excluded, "excluded"), excluded + excluded_count);
+    std::uint64_t checksum = 0;
+    for (const int rank : gone) {
+      if (rank < 0 || rank >= world.size() || rank == world.pe()) {
+        fail(Cause::kArgument,
+             "rank {} cannot be excluded; list other ranks from 0 to {}, which do not make this "
+             "call",
+             rank, world.size() - 1);
+      }
+      checksum = derive(checksum, rank);
+    }
+    std::vector<int> survivors;
+    for (int rank = 0; rank < world.size(); rank++) {
+      if (!gone.contains(rank)) survivors.push_back(rank);
+    }
+    if (flags & NCCL_SHRINK_ABORT) parent->revoke();
+    const Shared made = child_of(*parent, config);
+    const std::uint64_t tag = parent->next_shrink_tag(checksum);
+    const auto rank =
+        static_cast<int>(std::ranges::find(survivors, world.pe()) - survivors.begin());
+    return make(*newcomm, {call, world.pe(), made, parent, [=] {
+                             made->connect(pass_ticket(*parent->world(), survivors, tag), rank,
+                                           static_cast<int>(survivors.size()));
+                           }});
+  }));
+}
+
+ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  if (comm == nullptr) return ncclSuccess;
+  return with_communicator(__func__, comm, [](const Shared& communicator) {
+    if (Executor* gpu = communicator->idle_world().executor()) gpu->drain();
+    return ncclSuccess;
+  });
+}
+
+// No peer needs this rank once its kernels have ended: what they still read stays mapped for them.
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  if (comm == nullptr) return ncclSuccess;
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    if (communicator->status() == ncclInProgress) communicator->idle_world();  // says so
+    retire(comm, /*may_wait=*/true);
+    return ncclSuccess;
+  });
+}
+
+ncclResult_t ncclCommAbort(ncclComm_t comm) {
+  if (comm == nullptr) return ncclSuccess;
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    communicator->abandon();
+    retire(comm, /*may_wait=*/false);
+    return ncclSuccess;
+  });
+}
+
+ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    if (flags != NCCL_REVOKE_DEFAULT) fail(Cause::kArgument, "the flags are {}; pass 0", flags);
+    communicator->revoke();
+    return ncclSuccess;
+  });
+}
+
+ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* error) {
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    required(error, "error") = communicator->status();
+    return ncclSuccess;
+  });
+}
+
+ncclResult_t ncclCommCount(ncclComm_t comm, int* count) {
+  return query(__func__, comm, count, [](const World& world) { return world.size(); });
+}
+
+ncclResult_t ncclCommUserRank(ncclComm_t comm, int* rank) {
+  return query(__func__, comm, rank, [](const World& world) { return world.pe(); });
+}
+
+// -1 where there is no GPU.
+ncclResult_t ncclCommCuDevice(ncclComm_t comm, int* device) {
+  return query(__func__, comm, device, [](const World& world) {
+    return world.executor() != nullptr ? world.executor()->device() : -1;
+  });
+}
+
+SUNDOG_PROFILED(ncclGetUniqueId);
+SUNDOG_PROFILED(ncclCommInitRank);
+SUNDOG_PROFILED(ncclCommInitRankConfig);
+SUNDOG_PROFILED(ncclCommInitRankScalable);
+SUNDOG_PROFILED(ncclCommInitAll);
+SUNDOG_PROFILED(ncclCommSplit);
+SUNDOG_PROFILED(ncclCommShrink);
+SUNDOG_PROFILED(ncclCommFinalize);
+SUNDOG_PROFILED(ncclCommDestroy);
+SUNDOG_PROFILED(ncclCommAbort);
+SUNDOG_PROFILED(ncclCommRevoke);
+SUNDOG_PROFILED(ncclCommGetAsyncError);
+SUNDOG_PROFILED(ncclCommCount);
+SUNDOG_PROFILED(ncclCommUserRank);
+SUNDOG_PROFILED(ncclCommCuDevice);

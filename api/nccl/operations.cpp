@@ -1,0 +1,235 @@
+// Collectives, sends and receives: their arguments, and NCCL's types and operations.
+#include <array>
+#include <cstring>
+
+#include "nccl/group.h"
+#include "nccl/handles.h"
+#include "sundog/coll/signature.h"
+
+using namespace sundog;
+using namespace sundog::nccl;
+
+namespace {
+
+using coll::Kind;
+using Shared = std::shared_ptr<Communicator>;
+
+arch::Type type_of(ncclDataType_t datatype) {
+  using enum arch::Type;
+  constexpr std::array kTypes{kInt8, kUint8, kInt32,  kUint32,   kInt64,      kUint64,
+                              kHalf, kFloat, kDouble, kBfloat16, kFloat8e4m3, kFloat8e5m2};
+  static_assert(kTypes.size() == ncclNumTypes);
+  const auto index = static_cast<int>(datatype);
+  if (index >= 0 && index < ncclNumTypes) return kTypes[index];
+  fail(Cause::kArgument, "{} is not a data type; pass one of ncclDataType_t's names", index);
+}
+
+void set_operation(coll::Call& call, ncclRedOp_t op, Communicator& communicator) {
+  using enum arch::Op;
+  constexpr std::array kOps{kSum, kProduct, kMax, kMin};
+  const auto index = static_cast<int>(op);
+  if (index >= 0 && index < std::ssize(kOps)) {
+    call.reduction.op = kOps[index];
+  } else if (op == ncclAvg) {
+    call.scaling = {arch::Scaling::kDivide,
+                    static_cast<std::uint64_t>(communicator.world()->size())};
+  } else {
+    const auto factor = communicator.factors().find(index);
+    if (factor == communicator.factors().end() || factor->second.type != call.reduction.type) {
+      fail(Cause::kArgument,
+           "{} is not an operation for this type; pass one of ncclRedOp_t's names, or a live "
+           "pre-multiplied sum of this communicator and type",
+           index);
+    }
+    call.scaling = factor->second.scaling;
+  }
+}
+
+void check_rank(const World& world, const char* role, int rank) {
+  if (rank >= 0 && rank < world.size()) return;
+  fail(Cause::kArgument, "{} {} is out of range; pass a rank from 0 to {}", role, rank,
+       world.size() - 1);
+}
+
+// A buffer that this rank will touch, unless `bytes` is 0.
+struct Use {
+  const char* name;
+  const void* address;
+  std::size_t bytes;
+};
+
+// The stream, if the GPU does the work; none if this thread does, on ordinary host memory.
+Stream place(const World& world, std::initializer_list<Use> uses, cudaStream_t stream) {
+  const Executor* gpu = world.executor();
+  const Use* on_host = nullptr;
+  bool is_any_on_gpu = false;
+  for (const Use& use : uses) {
+    if (use.bytes == 0) continue;
+    required(static_cast<const char*>(use.address), use.name);
+    if (use.bytes > coll::Signature::kMaxCount) {
+      fail(Cause::kArgument, "the count is too large for any `{}`; pass the number of elements",
+           use.name);
+    }
+    if (gpu != nullptr && gpu->can_reach(use.address)) {
+      is_any_on_gpu = true;
+    } else {
+      on_host = &use;
+    }
+  }
+  if (gpu == nullptr && stream != nullptr)
+    fail(Cause::kArgument, "there is no GPU to run a stream; pass a null one");
+  if (on_host != nullptr && (is_any_on_gpu || stream != nullptr)) {
+    fail(Cause::kArgument,
+         "the GPU cannot reach `{}` at {}; pass memory of CUDA's, or else only host memory and a "
+         "null stream",
+         on_host->name, on_host->address);
+  }
+  return gpu != nullptr && on_host == nullptr ? Stream(stream) : Stream();
+}
+
+ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void* recvbuff,
+                        size_t count, ncclDataType_t datatype, ncclRedOp_t op, int root,
+                        ncclComm_t comm, cudaStream_t stream) {
+  return noted(with_communicator(name, comm, [&](const Shared& communicator) {
+    const World& world = communicator->usable_world();
+    const coll::TeamView& team = world.team().view();
+    check_rank(world, "root", root);
+    coll::Call call{kind,
+                    count,
+                    {type_of(datatype)},
+                    coll::Buffer::local(recvbuff),
+                    coll::Buffer::local(sendbuff),
+                    root};
+    set_operation(call, op, *communicator);
+    const Stream where =
+        place(world,
+              {{"sendbuff", sendbuff, call.sends(team) ? call.source_bytes(team) : 0},
+               {"recvbuff", recvbuff, call.receives(team) ? call.dest_bytes(team) : 0},
+               {"scalar", call.scaling.factor, call.scaling.factor != nullptr && count != 0}},
+              stream);
+    return submit(Operation{name, communicator, where, call});
+  }));
+}
+
+ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t count,
+                     ncclDataType_t datatype, int peer, ncclComm_t comm, cudaStream_t stream) {
+  return noted(with_communicator(name, comm, [&](const Shared& communicator) {
+    const World& world = communicator->usable_world();
+    check_rank(world, "peer", peer);
+    const std::size_t bytes = rma::bytes_of(count, arch::width_of(type_of(datatype)));
+    const Stream where = place(world, {{is_send ? "sendbuff" : "recvbuff", buffer, bytes}}, stream);
+    return submit(Operation{name, communicator, where,
+                            coll::Message{coll::Buffer::local(buffer).address, bytes,
+                                          static_cast<std::int16_t>(peer), is_send}});
+  }));
+}
+
+}  // namespace
+
+ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, size_t count,
+                           ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
+                           cudaStream_t stream) {
+  return collective(__func__, Kind::kAllreduce, sendbuff, recvbuff, count, datatype, op, 0, comm,
+                    stream);
+}
+
+ncclResult_t ncclReduceScatter(const void* sendbuff, void* recvbuff, size_t count,
+                               ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
+                               cudaStream_t stream) {
+  return collective(__func__, Kind::kReduceScatter, sendbuff, recvbuff, count, datatype, op, 0,
+                    comm, stream);
+}
+
+ncclResult_t ncclReduce(const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype,
+                        ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream) {
+  return collective(__func__, Kind::kReduce, sendbuff, recvbuff, count, datatype, op, root, comm,
+                    stream);
+}
+
+ncclResult_t ncclAllGather(const void* sendbuff, void* recvbuff, size_t count,
+                           ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream) {
+  return collective(__func__, Kind::kAllgather, sendbuff, recvbuff, count, datatype, ncclSum, 0,
+                    comm, stream);
+}
+
+ncclResult_t ncclAlltoAll(const void* sendbuff, void* recvbuff, size_t count,
+                          ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream) {
+  return collective(__func__, Kind::kAlltoall, sendbuff, recvbuff, count, datatype, ncclSum, 0,
+                    comm, stream);
+}
+
+ncclResult_t ncclBroadcast(const void* sendbuff, void* recvbuff, size_t count,
+                           ncclDataType_t datatype, int root, ncclComm_t comm,
+                           cudaStream_t stream) {
+  return collective(__func__, Kind::kBroadcast, sendbuff, recvbuff, count, datatype, ncclSum, root,
+                    comm, stream);
+}
+
+ncclResult_t ncclBcast(void* buff, size_t count, ncclDataType_t datatype, int root, ncclComm_t comm,
+                       cudaStream_t stream) {
+  return collective(__func__, Kind::kBroadcast, buff, buff, count, datatype, ncclSum, root, comm,
+                    stream);
+}
+
+ncclResult_t ncclGather(const void* sendbuff, void* recvbuff, size_t count, ncclDataType_t datatype,
+                        int root, ncclComm_t comm, cudaStream_t stream) {
+  return collective(__func__, Kind::kGather, sendbuff, recvbuff, count, datatype, ncclSum, root,
+                    comm, stream);
+}
+
+ncclResult_t ncclScatter(const void* sendbuff, void* recvbuff, size_t count,
+                         ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream) {
+  return collective(__func__, Kind::kScatter, sendbuff, recvbuff, count, datatype, ncclSum, root,
+                    comm, stream);
+}
+
+ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatype, int peer,
+                      ncclComm_t comm, cudaStream_t stream) {
+  return message(__func__, true, sendbuff, count, datatype, peer, comm, stream);
+}
+
+ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype, int peer,
+                      ncclComm_t comm, cudaStream_t stream) {
+  return message(__func__, false, recvbuff, count, datatype, peer, comm, stream);
+}
+
+ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t* op, void* scalar, ncclDataType_t datatype,
+                                      ncclScalarResidence_t residence, ncclComm_t comm) {
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    Communicator::Factor factor{type_of(datatype), {arch::Scaling::kMultiply}};
+    required(static_cast<char*>(scalar), "scalar");
+    if (residence == ncclScalarDevice) {
+      factor.scaling.factor = scalar;
+    } else {
+      std::memcpy(&factor.scaling.value, scalar, arch::width_of(factor.type));
+    }
+    int index = ncclNumOps;
+    while (communicator->factors().contains(index)) index++;
+    required(op, "op") = static_cast<ncclRedOp_t>(index);
+    communicator->factors().emplace(index, factor);
+    return ncclSuccess;
+  });
+}
+
+ncclResult_t ncclRedOpDestroy(ncclRedOp_t op, ncclComm_t comm) {
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    if (communicator->factors().erase(op) == 1) return ncclSuccess;
+    fail(Cause::kArgument,
+         "{} is not a live pre-multiplied sum of this communicator; destroy each once",
+         static_cast<int>(op));
+  });
+}
+
+SUNDOG_PROFILED(ncclAllReduce);
+SUNDOG_PROFILED(ncclReduceScatter);
+SUNDOG_PROFILED(ncclReduce);
+SUNDOG_PROFILED(ncclAllGather);
+SUNDOG_PROFILED(ncclAlltoAll);
+SUNDOG_PROFILED(ncclBroadcast);
+SUNDOG_PROFILED(ncclBcast);
+SUNDOG_PROFILED(ncclGather);
+SUNDOG_PROFILED(ncclScatter);
+SUNDOG_PROFILED(ncclSend);
+SUNDOG_PROFILED(ncclRecv);
+SUNDOG_PROFILED(ncclRedOpCreatePreMulSum);
+SUNDOG_PROFILED(ncclRedOpDestroy);

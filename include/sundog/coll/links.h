@@ -1,0 +1,81 @@
+#pragma once
+
+#include "sundog/arch/groups.h"
+
+namespace sundog::coll {
+
+// A queue of chunks from one group to another, in the sender's memory. Each side stores only its
+// own counter, with a release, and acquires the other's: so a slot is read only once it is written,
+// and written again only once it has been read. Every thread of the group makes every call.
+class Pipe {
+ public:
+  static constexpr unsigned kSlots = 2;
+  static constexpr unsigned kSlotBytes = 32 << 10;
+  static constexpr std::size_t kBytes = 256 + kSlots * kSlotBytes;
+
+  Pipe() = default;
+  explicit SUNDOG_INLINE Pipe(char* memory) : state_(reinterpret_cast<State*>(memory)) {}
+
+  // The slot to fill or to empty next, or null if there is none yet.
+  template <class Group>
+  SUNDOG_INLINE char* next_slot(const Group& group, bool to_fill) const {
+    const std::uint32_t own = arch::load_relaxed(counter(to_fill), group.scope);
+    const std::uint32_t other = arch::load_acquire(counter(!to_fill), group.scope);
+    if (!group.all(to_fill ? own - other < kSlots : own != other)) return nullptr;
+    return reinterpret_cast<char*>(state_ + 1) + own % kSlots * kSlotBytes;
+  }
+
+  // A word that travels with a slot.
+  SUNDOG_INLINE std::uint64_t& label(const char* slot) const {
+    return state_->labels[(slot - reinterpret_cast<char*>(state_ + 1)) / kSlotBytes];
+  }
+
+  // Hands that slot to the other side. Only the first thread calls this, between two syncs.
+  SUNDOG_INLINE void pass(bool has_filled, arch::Scope scope) const {
+    arch::add_release(counter(has_filled), 1U, scope);
+  }
+
+ private:
+  struct State {
+    alignas(128) std::uint32_t filled;
+    std::uint64_t labels[kSlots];
+    alignas(128) std::uint32_t emptied;
+  };
+
+  SUNDOG_INLINE std::uint32_t* counter(bool of_sender) const {
+    return of_sender ? &state_->filled : &state_->emptied;
+  }
+
+  State* state_ = nullptr;
+};
+
+// The larger scratch of a team whose buffers its peers cannot reach. Each member has a stage of two
+// halves for each lane, then some pipes for each of the first lanes: three for a ring or a tree,
+// and one for its messages to each member.
+struct Links {
+  static constexpr unsigned kStageBytes = 64 << 10;
+  static constexpr int kRelayPipes = 3;
+
+  char* slots = nullptr;  // rank 0's memory
+  std::size_t stride = 0;
+  unsigned lanes = 0;
+  unsigned pipe_lanes = 0;
+
+  SUNDOG_INLINE std::size_t bytes_of_stages() const { return std::size_t{2} * lanes * kStageBytes; }
+  SUNDOG_INLINE std::size_t bytes(int members) const {
+    return bytes_of_stages() + (kRelayPipes + members) * Pipe::kBytes * pipe_lanes;
+  }
+
+  SUNDOG_INLINE char* stage(int rank, unsigned lane, unsigned half) const {
+    return slots + rank * stride + (2 * lane + half) * kStageBytes;
+  }
+  SUNDOG_INLINE Pipe relay_pipe(int sender, int which, unsigned lane) const {
+    return Pipe(slots + sender * stride + bytes_of_stages() +
+                (which * pipe_lanes + lane) * Pipe::kBytes);
+  }
+  SUNDOG_INLINE Pipe message_pipe(int sender, int receiver, unsigned lane) const {
+    return relay_pipe(sender, kRelayPipes + receiver, lane);
+  }
+};
+
+}  // namespace sundog::coll

@@ -1,0 +1,48 @@
+#include "cuda/gpu.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cuda/driver.h"
+
+namespace sundog::cuda {
+
+int count_gpus() {
+  int count = 0;
+  try {
+    driver().cuDeviceGetCount(&count);
+  } catch (const Error&) {
+    return 0;
+  }
+  return count;
+}
+
+// Never released: the program's runtime shares it, and may have left state there.
+Context context_of(int ordinal) {
+  CUcontext context = nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&context, ordinal),
+        fmt::format("create a context on GPU {}", ordinal));
+  return context;
+}
+
+Context chosen_context() {
+  CUcontext context = nullptr;
+  driver().cuCtxGetCurrent(&context);
+  return context != nullptr ? context : context_of(0);
+}
+
+void borrow_first_gpu(const std::function<void()>& use) {
+  const ContextScope scope(context_of(0));
+  use();
+}
+
+GpuBuffer allocate(Context context, std::size_t bytes) {
+  const ContextScope scope(context);
+  CUdeviceptr address = 0;
+  check(driver().cuMemAlloc(&address, bytes), "allocate " + format_bytes(bytes) + " of GPU memory");
+  return {host_pointer(address), [context](char* buffer) {
+            const ContextScope release_scope(context);
+            driver().cuMemFree(device_pointer(buffer));
+          }};
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,47 @@
+#include "cuda/kernels.h"
+
+#include <map>
+#include <mutex>
+
+extern "C" [[gnu::visibility("hidden")]] const char sundog_kernel_image;
+
+namespace sundog::cuda {
+namespace {
+
+CUmodule load_module() {
+  CUmodule module = nullptr;
+  check(driver().cuModuleLoadData(&module, &sundog_kernel_image), "load Sundog's kernels");
+  return module;
+}
+
+}  // namespace
+
+std::shared_ptr<const Kernels> Kernels::of(CUcontext context) {
+  static std::mutex mutex;
+  static auto& loaded =
+      *new std::map<CUcontext, std::weak_ptr<const Kernels>>;  // outlives exit handlers
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<const Kernels> kernels = loaded[context].lock();
+  if (!kernels) loaded[context] = kernels = std::make_shared<const Kernels>(context);
+  return kernels;
+}
+
+Kernels::Kernels(CUcontext context) : context_(context), module_(load_module()) {}
+
+Kernels::~Kernels() {
+  const ContextScope scope(context_);
+  driver().cuModuleUnload(module_);
+}
+
+// CUDA would load each kernel at its first launch, and that waits for running kernels, which may be
+// waiting for this very launch. Asking about a kernel loads it now.
+CUfunction Kernels::load(const char* name) const {
+  CUfunction kernel = nullptr;
+  int registers = 0;
+  check(driver().cuModuleGetFunction(&kernel, module_, name), "find Sundog's kernels");
+  check(driver().cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel),
+        "load Sundog's kernels");
+  return kernel;
+}
+
+}  // namespace sundog::cuda
