@@ -42,7 +42,8 @@ SUNDOG_INLINE std::uint64_t scale_word(std::uint64_t word, Scaling::Kind kind,
 template <class Group>
 SUNDOG_APART void scale(Type type, Scaling scaling, char* data, unsigned bytes) {
   std::uint64_t value = scaling.value;
-  if (scaling.factor != nullptr) memcpy(&value, scaling.factor, width_of(type));
+  if (scaling.factor != nullptr)
+    memcpy(&value, scaling.factor, lesser(width_of(type), sizeof value));
   auto* words = reinterpret_cast<WordPair*>(data);
   visit_type(type, [&](auto known) SUNDOG_LAMBDA {
     constexpr Type kType = decltype(known)::value;
