@@ -126,6 +126,11 @@ class CudaExecutor final : public Executor {
   // The wait is bounded, since a kernel there may itself be waiting for what follows this call.
   void await_default_stream() override {
     const ContextScope scope(device_.context());
+    // This fails while a blocking stream is being captured, and a query would spoil that capture.
+    CUstreamCaptureStatus capture{};
+    if (driver().get_capture_info(CU_STREAM_LEGACY, &capture, nullptr, nullptr, nullptr, nullptr) !=
+        CUDA_SUCCESS)
+      return;
     const auto start = std::chrono::steady_clock::now();
     while (driver().cuStreamQuery(CU_STREAM_LEGACY) == CUDA_ERROR_NOT_READY) {
       if (default_stream_is_stuck_) return;
