@@ -49,7 +49,7 @@ int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) no
     const Environment environment;
     World::Options options = join(environment, flags, attr);
     if (options.pe == 0) environment.announce();
-    return new Job(std::move(options), environment.heap_limit);
+    return std::make_unique<Job>(std::move(options), environment.heap_limit);
   });
   return NVSHMEMX_SUCCESS;
 }

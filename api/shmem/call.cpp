@@ -38,7 +38,7 @@ int Call::start(int requested, int* provided) const noexcept {
     const Environment environment;
     World::Options options = runtime::join(*boot::find_launcher(), environment.settings);
     if (options.pe == 0) environment.announce();
-    return new Job(std::move(options), environment.heap_limit, requested);
+    return std::make_unique<Job>(std::move(options), environment.heap_limit, requested);
   });
   if (provided != nullptr) *provided = current_job->thread_level();
   return 0;

@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <functional>
 #include <span>
 
 namespace sundog::host {
@@ -33,7 +34,7 @@ std::vector<Section> executable_sections() {
                         header.p_filesz - std::min(constant, header.p_filesz), true});
   }
   // Variables are looked up far more often than constants.
-  std::ranges::stable_partition(sections, &Section::is_writable);
+  std::stable_partition(sections.begin(), sections.end(), std::mem_fn(&Section::is_writable));
   return sections;
 }
 

@@ -16,7 +16,7 @@ struct ActiveSet {
   // Tells apart the collectives that several threads make on the same PEs at once.
   std::size_t channel = 0;
 
-  auto operator<=>(const ActiveSet&) const = default;
+  auto operator<=>(const ActiveSet&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // Gives each active set a team at its first use, and keeps it for the rest of the job.

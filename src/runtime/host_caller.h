@@ -87,7 +87,7 @@ class HostCaller {
   void quiet() const noexcept;
 
   // The call's buffers are still the program's own pointers.
-  void collective(int team, coll::Call call) const noexcept;
+  void collective(int handle, coll::Call call) const noexcept;
   template <class KnownReduction>
   void collective(int team, const coll::Call& call, KnownReduction /*unused*/) const noexcept {
     collective(team, call);

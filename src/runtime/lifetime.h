@@ -10,15 +10,15 @@ namespace sundog::runtime {
 template <class FaceJob>
 inline int unmatched_inits = 0;
 
-// `make` returns a new job. No static owns it, whose destructor would take the heap from under an
-// exit handler.
+// `make` returns a unique_ptr to the job. No static owns it, whose destructor would take the heap
+// from under an exit handler.
 template <class FaceJob, class Make>
 void start_job(FaceJob*& job, const char* call, Make make) noexcept {
   if (unmatched_inits<FaceJob> ++ > 0) {
     return HostCaller(job, call).with_job([](Job& running) { running.settle(false); });
   }
   try {
-    job = make();
+    job = make().release();
   } catch (const std::exception& error) {
     end_with_error(nullptr, call, error);
   }

@@ -10,15 +10,15 @@ namespace {
 constexpr int kHome = 0;
 
 // The next ticket has the top bits, so that it wraps without disturbing the others.
-constexpr std::uint64_t kOneTicket = std::uint64_t{1} << 40;
+constexpr std::uint64_t kOneTicket = std::uint64_t{1} << 44;
 
 }  // namespace
 
 // Anyone may take a ticket. Only the PE that is being served changes the other two fields.
 struct Lock::State {
-  std::uint64_t holder_plus_one : 16;
-  std::uint64_t serving : 24;
-  std::uint64_t next_ticket : 24;
+  std::uint64_t holder_plus_one : 24;
+  std::uint64_t serving : 20;
+  std::uint64_t next_ticket : 20;
 
   int holder() const { return static_cast<int>(holder_plus_one) - 1; }
   std::uint64_t bits() const { return std::bit_cast<std::uint64_t>(*this); }

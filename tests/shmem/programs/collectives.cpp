@@ -37,7 +37,7 @@ template <class T>
 void combine(Op op, void* total, const void* operand) {
   T& a = *static_cast<T*>(total);
   const T b = *static_cast<const T*>(operand);
-  using Wrapping = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+  using Wrapping = std::conditional_t<std::is_integral_v<T>, unsigned long long, T>;
   if (op == kSum) a = static_cast<T>(Wrapping(a) + Wrapping(b));
   if (op == kProd) a = static_cast<T>(Wrapping(a) * Wrapping(b));
   if constexpr (std::is_arithmetic_v<T>) {

@@ -42,10 +42,10 @@ CASE(locks) {
   shmem_free(heap_lock);
 }
 
-// The tickets have 24 bits.
+// The tickets have 20 bits.
 CASE(lock_wraps_around) {
   static long lock;
-  for (int i = 0; i < (1 << 24) - 10 && me() == 0; i++) {
+  for (int i = 0; i < (1 << 20) - 10 && me() == 0; i++) {
     shmem_set_lock(&lock);
     shmem_clear_lock(&lock);
   }

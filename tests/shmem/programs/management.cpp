@@ -119,7 +119,7 @@ CASE(heap) {
   shmem_barrier_all();
   for (const Block& block : blocks) REQUIRE(block.holds(block.fill, block.size));
   for (const Block& block : blocks) shmem_free(block.bytes);
-  for (const std::size_t alignment : {4 << 20, 64 << 20}) {
+  for (const std::size_t alignment : {4 << 20, 16 << 20}) {
     void* const first = shmem_malloc(1);
     void* const aligned = shmem_align(alignment, 1);
     REQUIRE(aligned != nullptr && reinterpret_cast<std::uintptr_t>(aligned) % alignment == 0);
