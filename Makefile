@@ -22,7 +22,7 @@ BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS)
 all:
 	@scripts/install-packages build
 	@$(CONFIGURE)
-	@$(BUILD) --target sundog_command sundog_home
+	@$(BUILD) --target sundog_command sundog_home sundog_cpu_kernels
 
 demo:
 	@scripts/install-packages build

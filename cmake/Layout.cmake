@@ -2,22 +2,27 @@
 #
 #   bin/sundog                    the only thing meant for the PATH
 #   lib/sundog/{include,lib,bin}  the home: headers, libraries and commands with vendors' names
+#   lib/sundog/cpu                the CPU target's stand-in for a CUDA toolkit
 #
 # Keeping the home out of the usual search paths means that it never shadows a vendor's library.
 
 set(SUNDOG_HOME_SUFFIX lib/sundog)
 set(SUNDOG_HOME ${PROJECT_BINARY_DIR}/${SUNDOG_HOME_SUFFIX})
+set(SUNDOG_CPU_HOME ${SUNDOG_HOME}/cpu)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # Everything that `sundog cc` needs in order to build a program.
 add_custom_target(sundog_home ALL)
 
-# Copies the headers under `directory` into the home, keeping their relative paths.
+# Copies the headers under `directory` into the home, or the home given last, keeping their
+# relative paths.
 function(sundog_publish_headers name directory)
+  set(home ${SUNDOG_HOME} ${ARGN})
+  list(GET home -1 home)
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${directory} ${directory}/*)
   set(copies "")
   foreach(header IN LISTS headers)
-    set(copy ${SUNDOG_HOME}/include/${header})
+    set(copy ${home}/include/${header})
     add_custom_command(OUTPUT ${copy} DEPENDS ${directory}/${header} COMMENT ""
                        COMMAND ${CMAKE_COMMAND} -E copy ${directory}/${header} ${copy} VERBATIM)
     list(APPEND copies ${copy})

@@ -2,7 +2,8 @@ foreach(name hello ring_halo team_tree jacobi)
   sundog_add_program(example_${name} OUTPUT examples/${name} SOURCES ${name}.c)
 endforeach()
 foreach(name ring_halo jacobi)
-  sundog_add_program(example_${name}_cuda OUTPUT examples/${name}_cuda SOURCES ${name}.cu)
+  sundog_add_program(example_${name}_cuda OUTPUT examples/${name}_cuda SOURCES ${name}.cu
+                     ALSO_CPU)
 endforeach()
 
 # `make demo`: the solver that suits this machine.

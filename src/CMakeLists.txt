@@ -1,5 +1,6 @@
 add_subdirectory(base)
 add_subdirectory(boot)
+add_subdirectory(cpu_cuda)
 add_subdirectory(cuda)
 
 add_library(sundog SHARED

@@ -70,7 +70,8 @@ int sundog_command(const Words& words) {
   CcOptions cc_options;
   CLI::App* cc_command = app.add_subcommand("cc", "Compile and link .c, .cpp and .cu files");
   cc_command
-      ->add_option("--target", target, "Where CUDA code is to run; auto is gpu if nvcc exists")
+      ->add_option("--target", target,
+                   "Where CUDA code is to run; auto is gpu if nvcc and a GPU exist")
       ->check(CLI::IsMember({"auto", "gpu", "cpu"}));
   cc_command->add_flag("--show", cc_options.show, "Print the command in place of running it");
   cc_command->footer(fmt::format(
@@ -94,6 +95,8 @@ int sundog_command(const Words& words) {
 
   CLI::App* env_command =
       app.add_subcommand("env", "Print the variables that point existing builds at Sundog");
+  env_command->add_option("--target", target, "With cpu, CUDA_HOME and nvcc build for the CPU")
+      ->check(CLI::IsMember({"gpu", "cpu"}));
   env_command->footer("To set them in this shell: eval \"$(sundog env)\"");
 
   // Only now, or the subcommands would inherit it.
@@ -128,7 +131,7 @@ int sundog_command(const Words& words) {
   }
   if (exec_command->parsed()) return exec(sorted.passed);
   if (!env_command->parsed()) fail(Cause::kArgument, "name a subcommand; see `sundog --help`");
-  fmt::print("{}", environment_script());
+  fmt::print("{}", environment_script(/*for_cpu=*/target == "cpu"));
   return 0;
 }
 

@@ -85,7 +85,8 @@ void Job::publish_team(int handle, const Team* team) {
 
 void Job::inform_kernels_on(int device) const {
   const Executor* gpu = world().executor();
-  if (gpu == nullptr || gpu->device() != device) upload_to_units(identity_, false);
+  const bool is_informed = gpu != nullptr && (gpu->device() == device || cuda::is_cpu_target());
+  if (!is_informed) upload_to_units(identity_, false);
 }
 
 void Job::inform_new_kernels() const {
@@ -96,7 +97,7 @@ void Job::inform_new_kernels() const {
   // With one GPU a program may launch a kernel without ever choosing it.
   if (cuda::has_context()) {
     upload_to_new_units(identity_);
-  } else if (cuda::count_gpus() == 1) {
+  } else if (cuda::count_gpus() == 1 || cuda::is_cpu_target()) {
     cuda::borrow_first_gpu([&] { upload_to_new_units(identity_); });
   }
 }

@@ -46,6 +46,15 @@ std::optional<double> take_number(std::string_view& text) {
   return value;
 }
 
+int parse_count(std::string_view name, std::string_view text) {
+  std::string_view rest = text;
+  const std::optional<double> count = take_number(rest);
+  if (!count || !rest.empty() || *count < 1 || *count > 4096 || *count != std::floor(*count)) {
+    reject(name, text, "a whole number from 1 to 4096");
+  }
+  return static_cast<int>(*count);
+}
+
 struct Row {
   const char* name;
   std::string_view forms;
@@ -75,6 +84,8 @@ constexpr std::array kRows{
         "Use this algorithm for every collective that it can serve."},
     Row{"SUNDOG_SIMD", "auto|baseline|avx2|avx512", store_choice<&Settings::simd>,
         "The widest instructions that CPU reductions may use."},
+    Row{"SUNDOG_CPU_DEVICES", "COUNT", store<&Settings::cpu_devices, parse_count>,
+        "How many devices the CPU target has. Default: one for each PE on the node."},
     Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,
         "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
     Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,

@@ -19,6 +19,7 @@ struct Settings {
   std::optional<std::size_t> heap_size;
   coll::Algorithm algorithm = coll::Algorithm::kAuto;
   Simd simd = Simd::kAuto;
+  std::optional<int> cpu_devices;
   bool force_multi_gpu = false;
   bool mps = true;
   bool pin = true;

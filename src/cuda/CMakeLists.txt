@@ -1,28 +1,45 @@
-add_library(sundog_cuda OBJECT probe.cpp)
+add_library(sundog_cuda OBJECT
+  device.cpp driver.cpp executor.cpp gate.cpp gpu.cpp gpu_memory.cpp kernels.cpp scratch_pool.cpp
+  stream_order.cpp stream_team.cpp virtual_memory.cpp)
 target_link_libraries(sundog_cuda PUBLIC sundog_base)
 
+set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)
+set(kernel_flags -std=c++17 -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src)
+if(SUNDOG_WERROR)
+  list(APPEND kernel_flags -Werror=all-warnings)
+endif()
+
+# The kernels for the CPU target. Only running a CUDA program there needs them, not building it.
+set(module ${SUNDOG_HOME}/lib/libsundog_cpu_kernels.so)
+set(dependencies ${CMAKE_CURRENT_BINARY_DIR}/cpu_kernels.d)
+add_custom_command(
+  OUTPUT ${module}
+  COMMAND $<TARGET_FILE:sundog_nvcc> -shared -fPIC -O1 ${SUNDOG_WARNINGS} ${kernel_flags}
+          -MD -MF ${dependencies} -MT ${module} ${kernels} -o ${module}
+  DEPFILE ${dependencies}
+  DEPENDS ${kernels} sundog_translator
+  COMMENT "Building the kernels for the CPU target"
+  VERBATIM)
+add_custom_target(sundog_cpu_kernels ALL DEPENDS ${module})
+add_dependencies(sundog_cpu_kernels sundog_nvcc sundog_cpu_cuda sundog_cpu_cuda_headers)
+
+# Without a toolkit, the CPU target's cuda.h serves, and its library is the only driver of any use.
 if(NOT SUNDOG_HAVE_CUDA)
-  target_sources(sundog_cuda PRIVATE absent.cpp)
+  target_include_directories(sundog_cuda PRIVATE ../cpu_cuda/include)
   return()
 endif()
 
 set(image ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
-if(SUNDOG_WERROR)
-  set(strictness -Werror=all-warnings)
-endif()
 add_custom_command(
   OUTPUT ${image}
-  COMMAND ${SUNDOG_NVCC} -fatbin -std=c++17 -O3 ${SUNDOG_GENCODE} ${strictness} -Xfatbin=-compress-all
-          -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
-          -MD -MF ${image}.d ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu -o ${image}
+  COMMAND ${SUNDOG_NVCC} -fatbin -O3 ${SUNDOG_GENCODE} -Xfatbin=-compress-all ${kernel_flags}
+          -MD -MF ${image}.d ${kernels} -o ${image}
   DEPFILE ${image}.d
-  DEPENDS kernels.cu
+  DEPENDS ${kernels}
   COMMENT "Building the GPU kernels"
   VERBATIM)
 
-target_sources(sundog_cuda PRIVATE
-  device.cpp driver.cpp executor.cpp gate.cpp gpu.cpp gpu_memory.cpp image.cpp kernels.cpp
-  scratch_pool.cpp stream_order.cpp stream_team.cpp virtual_memory.cpp)
+target_sources(sundog_cuda PRIVATE image.cpp)
 target_include_directories(sundog_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 set_source_files_properties(image.cpp PROPERTIES
   OBJECT_DEPENDS ${image} COMPILE_DEFINITIONS "SUNDOG_KERNEL_IMAGE=\"${image}\"")

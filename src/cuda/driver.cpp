@@ -2,22 +2,47 @@
 
 #include <dlfcn.h>
 
+#include <climits>
+
 #include "base/error.h"
+#include "cuda/gpu.h"
+
+// image.cpp, which a build without a toolkit lacks.
+extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char sundog_kernel_image;
 
 namespace sundog::cuda {
 namespace {
 
+constexpr const char* kNvidiaDriver = "libcuda.so.1";
+
+// The driver of a program that was built for the CPU target. It is never unloaded.
+void* cpu_driver() { return dlopen("libsundog_cpu_cuda.so", RTLD_LAZY | RTLD_NOLOAD); }
+
+void* open_nvidia_driver() {
+  if (&sundog_kernel_image == nullptr) {
+    fail(Cause::kGpu,
+         "this Sundog was built without CUDA; put nvcc on the PATH and build it again");
+  }
+  void* library = dlopen(kNvidiaDriver, RTLD_NOW);
+  if (library == nullptr)
+    fail(Cause::kGpu, "there is no NVIDIA driver ({}) to use a GPU", kNvidiaDriver);
+  return library;
+}
+
+// The CPU target has one version of each call, so it has no names that end in _v2.
 template <class Function>
-void resolve(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
+void resolve(void* library, std::string name, Function& function) {
+  const bool is_cpu = library == cpu_driver();
+  if (is_cpu) name = name.substr(0, name.find("_v"));
+  function = reinterpret_cast<Function>(dlsym(library, name.c_str()));
   if (function != nullptr) return;
+  if (is_cpu) fail(Cause::kGpu, "the CPU target lacks {}", name);
   fail(Cause::kGpu, "the NVIDIA driver lacks {}; install one for CUDA 11.8 or later", name);
 }
 
 Driver load() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW);
-  if (library == nullptr)
-    fail(Cause::kGpu, "there is no NVIDIA driver (libcuda.so.1) to use a GPU");
+  void* library = cpu_driver();
+  if (library == nullptr) library = open_nvidia_driver();
   Driver calls{};
 #define SUNDOG_TEXT(name) #name
 #define SUNDOG_RESOLVE(name) resolve(library, SUNDOG_TEXT(name), calls.name);
@@ -56,6 +81,36 @@ const char* remedy_for(CUresult result) {
 const Driver& driver() {
   static const Driver calls = load();
   return calls;
+}
+
+bool has_context() {
+  void* library = cpu_driver();
+  if (library == nullptr) library = dlopen(kNvidiaDriver, RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return false;
+  const auto get_current =
+      reinterpret_cast<decltype(&cuCtxGetCurrent)>(dlsym(library, "cuCtxGetCurrent"));
+  CUcontext context = nullptr;
+  const bool found =
+      get_current != nullptr && get_current(&context) == CUDA_SUCCESS && context != nullptr;
+  dlclose(library);
+  return found;
+}
+
+bool is_cpu_target() { return cpu_driver() != nullptr; }
+
+CUmodule load_own_module() {
+  CUmodule module = nullptr;
+  if (void* library = cpu_driver()) {
+    char folder[PATH_MAX] = "";
+    dlinfo(library, RTLD_DI_ORIGIN, folder);
+    const std::string file = std::string(folder) + "/libsundog_cpu_kernels.so";
+    decltype(&cuModuleLoad) load_file = nullptr;
+    resolve(library, "cuModuleLoad", load_file);
+    check(load_file(&module, file.c_str()), "load " + file);
+  } else {
+    check(driver().cuModuleLoadData(&module, &sundog_kernel_image), "load Sundog's kernels");
+  }
+  return module;
 }
 
 void fail_driver(CUresult result, std::string_view action) {

@@ -1,4 +1,5 @@
-// CUDA's driver API, opened at run time so that one build starts on a machine without it.
+// CUDA's driver API, opened at run time so that one build starts on a machine without it. In a
+// program that was built for the CPU target, that target's library is the driver.
 #pragma once
 
 #include <cuda.h>
@@ -77,6 +78,9 @@ struct Driver {
 
 // Loads and starts the driver the first time. Throws if there is none, or no GPU.
 const Driver& driver();
+
+// Loads kernels.cu into the current context, in the form that the driver runs.
+CUmodule load_own_module();
 
 // Throws "cannot <action>: <the driver's reason>" unless `result` is a success.
 [[noreturn]] void fail_driver(CUresult result, std::string_view action);

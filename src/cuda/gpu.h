@@ -1,4 +1,4 @@
-// All that the rest of Sundog knows of CUDA. A build without a toolkit has these too, and no GPUs.
+// All that the rest of Sundog knows of CUDA. A build without a toolkit has only the CPU target.
 #pragma once
 
 #include <functional>
@@ -16,6 +16,9 @@ namespace sundog::cuda {
 
 // Whether the calling thread has chosen a GPU. This does not load or start the driver.
 bool has_context();
+
+// Whether the program was built for the CPU target, whose devices share one copy of its variables.
+bool is_cpu_target();
 
 // Starts the driver, if there is one.
 int count_gpus();

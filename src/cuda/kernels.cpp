@@ -3,18 +3,7 @@
 #include <map>
 #include <mutex>
 
-extern "C" [[gnu::visibility("hidden")]] const char sundog_kernel_image;
-
 namespace sundog::cuda {
-namespace {
-
-CUmodule load_module() {
-  CUmodule module = nullptr;
-  check(driver().cuModuleLoadData(&module, &sundog_kernel_image), "load Sundog's kernels");
-  return module;
-}
-
-}  // namespace
 
 std::shared_ptr<const Kernels> Kernels::of(CUcontext context) {
   static std::mutex mutex;
@@ -26,7 +15,7 @@ std::shared_ptr<const Kernels> Kernels::of(CUcontext context) {
   return kernels;
 }
 
-Kernels::Kernels(CUcontext context) : context_(context), module_(load_module()) {}
+Kernels::Kernels(CUcontext context) : context_(context), module_(load_own_module()) {}
 
 Kernels::~Kernels() {
   const ContextScope scope(context_);

@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 void expect_headers_compile(const char* compiler, const char* language, const char* standard) {
   const fs::path folder = built("lib/sundog/include");
   ASSERT_TRUE(fs::exists(folder / "nvshmem.h"));
-  for (const fs::path header : fs::directory_iterator(folder)) {
+  for (const fs::path& header : fs::directory_iterator(folder)) {
     if (header.extension() != ".h") continue;
     const std::string line = "#include <" + header.filename().string() + ">\n";
     const Command command{{compiler, "-x", language, standard, "-pedantic", "-Wall", "-Wextra",

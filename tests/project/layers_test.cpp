@@ -23,6 +23,7 @@ using testing::IsEmpty;
 // A folder includes only itself and the rows above it: never another folder of its own row.
 const std::vector<Lines> kLayers = {
     {"include/sundog/version.h"},
+    {"src/cpu_cuda/include/"},  // in place of a toolkit's headers
     {"include/sundog/arch/"},
     {"include/sundog/rma/"},
     {"include/sundog/coll/"},
@@ -41,6 +42,12 @@ const std::vector<Lines> kLayers = {
 constexpr const char* kMachineCode =
     "\\basm(__)? *(volatile|__volatile__|\\(.*\" *:)|__asm__|intrin\\.h|arm_neon\\.h|\\b_mm[0-9]*_|"
     "__builtin_ia32|vector_size|atomic_thread_fence|__threadfence|__sync_synchronize";
+
+// Besides the arch layer: what stands in for CUDA's own intrinsics, and what rewrites inline PTX.
+bool may_have_machine_code(const std::string& file) {
+  return file.starts_with("include/sundog/arch/") || file.starts_with("src/cpu_cuda/include/") ||
+         file == "tools/nvcc/translator.cpp";
+}
 
 struct Layer {
   std::size_t row;
@@ -62,7 +69,7 @@ class SourceTree {
     const auto is_code = ContainsRegex("\\.(h|c|cpp|cu|cuh|inc|def)$");
     for (const char* top : {"api", "include", "src", "tools"}) {
       if (!fs::exists(root_ / top)) continue;
-      for (const fs::path file : fs::recursive_directory_iterator(root_ / top)) {
+      for (const fs::path& file : fs::recursive_directory_iterator(root_ / top)) {
         if (testing::Value(file.string(), is_code))
           files_.push_back(file.lexically_relative(root_));
       }
@@ -83,7 +90,7 @@ class SourceTree {
       std::ifstream stream(root_ / file);
       for (std::string line; std::getline(stream, line);) {
         line = line.substr(0, line.find("//"));
-        if (layer->folder != "include/sundog/arch/" && is_machine_code.Matches(line)) {
+        if (!may_have_machine_code(file) && is_machine_code.Matches(line)) {
           found.push_back(std::string(file).append(" has machine code: ").append(line));
         }
         if (line.starts_with("#include") && !may_include(file, *layer, line)) {

@@ -35,6 +35,15 @@ class Cc : public testing::Test {
     files_.write("cuda 13/lib64/libcudart_static.a", "");
   }
 
+  std::string install_cpu_target() const {
+    const fs::path root = sundog_.home + "/cpu";
+    for (const char* file : {"include/cuda_runtime.h", "include/sundog/cpu_cuda/thread.h"}) {
+      sundog_.folder.write(root / file, "");
+    }
+    sundog_.folder.write(root / "bin/nvcc", "#!/bin/sh\necho stand-in\n");
+    return root;
+  }
+
   Outcome cc(const Words& arguments) const {
     return run(plain(Words{sundog_.command, "cc"} + arguments, variables_));
   }
@@ -103,7 +112,25 @@ TEST_F(Cc, HostCodeCanCallTheCudaRuntime) {
   install_toolkit();
   const Words flags{toolkit_ + "/include", "-L" + toolkit_ + "/lib64", "-lcudart_static"};
   EXPECT_THAT(command_for({"a.c"}), IsSupersetOf(flags));
-  EXPECT_THAT(command_for({"--target", "cpu", "a.c"}), Not(Contains(HasSubstr("cuda"))));
+  const std::string cpu = install_cpu_target();
+  EXPECT_THAT(command_for({"--target", "cpu", "a.c"}), HasRun(Words{"-isystem", cpu + "/include"}));
+}
+
+TEST_F(Cc, AutoIsTheGpuOnlyWithNvccAndAGpu) {
+  const std::string cpu = install_cpu_target();
+  EXPECT_EQ(compiler_for({"a.cu"}), "stand-in");
+  install_toolkit();
+  EXPECT_TRUE(failed(cc({"a.cu"}), 0, "no GPU is here, so this builds for the CPU"));
+  EXPECT_EQ(compiler_for({"--target=gpu", "a.cu"}), "nvcc");
+  EXPECT_EQ(compiler_for({files_.write("gpu.o", ".nvFatBinSegment")}), "nvcc");
+
+  variables_["MOCK_GPUS"] = "1";
+  EXPECT_EQ(compiler_for({"a.cu"}), "nvcc");
+  EXPECT_EQ(compiler_for({"--target=cpu", "a.cu"}), "stand-in");
+  EXPECT_EQ(compiler_for({files_.write("cpu.o", "CUDA for Sundog's CPU target")}), "stand-in");
+
+  variables_["CUDA_HOME"] = cpu;
+  EXPECT_TRUE(failed(cc({"--target=gpu", "a.cu"}), 1, "--target gpu needs nvcc"));
 }
 
 TEST_F(Cc, NvccsDefaultsYieldToTheUsers) {
@@ -124,7 +151,7 @@ TEST_F(Cc, SettingsNameTheCompilers) {
 TEST_F(Cc, AMissingCompilerIsExplained) {
   EXPECT_TRUE(failed(cc({"a.cu"}), 1, "a.cu is CUDA code and needs nvcc"));
   EXPECT_TRUE(failed(cc({"--target=gpu", "a.c"}), 1, "--target gpu needs nvcc"));
-  EXPECT_TRUE(failed(cc({"--target=cpu", "a.cu"}), 1, "--target cpu cannot build"));
+  EXPECT_TRUE(failed(cc({"--target=cpu", "a.cu"}), 1, "lacks the CPU target"));
   variables_["SUNDOG_CC"] = "absent";
   EXPECT_TRUE(failed(cc({"a.c"}), 1, "cannot find the compiler absent"));
   variables_["SUNDOG_CC"] = sundog_.home + "/bin/oshcc";

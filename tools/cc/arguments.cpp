@@ -46,7 +46,7 @@ std::optional<Language> language_of_source(const fs::path& file) {
 
 // Which run-time support an object file or archive needs, by the names of its sections and symbols.
 // A stray match only picks a more capable linker.
-Language language_of_object(const fs::path& file) {
+Language language_of_object(const fs::path& file, Target& target) {
   using namespace std::string_view_literals;
   if (!is_among(file.extension().native(), ".o .obj .a")) return Language::kC;
   std::ostringstream contents;
@@ -54,7 +54,11 @@ Language language_of_object(const fs::path& file) {
   const auto holds = [text = contents.view()](std::string_view name) {
     return text.find(name) != std::string_view::npos;
   };
-  if (holds(".nvFatBinSegment")) return Language::kCuda;
+  if (const bool is_for_gpu = holds(".nvFatBinSegment");
+      is_for_gpu || holds("CUDA for Sundog's CPU target")) {
+    target = is_for_gpu ? Target::kGpu : Target::kCpu;
+    return Language::kCuda;
+  }
   return holds("\0_Z"sv) || holds("__gxx_personality") ? Language::kCxx : Language::kC;
 }
 
@@ -66,8 +70,8 @@ Request::Request(const Words& arguments) {
     const std::string& word = arguments[i];
     if (!word.starts_with('-') || word == "-") {
       const std::optional<Language> source = named ? named : language_of_source(word);
-      inputs.push_back(
-          {i, source ? *source : language_of_object(word), source.has_value(), named.has_value()});
+      inputs.push_back({i, source ? *source : language_of_object(word, target_of_objects),
+                        source.has_value(), named.has_value()});
       continue;
     }
     const std::string option = word.substr(0, word.find('='));

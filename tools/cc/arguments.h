@@ -10,6 +10,8 @@ namespace sundog::tools {
 // In rising order: the compiler of each can link the ones before it.
 enum class Language { kC, kCxx, kCuda };
 
+enum class Target { kAuto, kGpu, kCpu };
+
 // What a compiler's arguments ask for, as far as `sundog cc` needs to know.
 struct Request {
   struct Input {
@@ -22,6 +24,7 @@ struct Request {
   explicit Request(const Words& arguments);
 
   std::vector<Input> inputs;
+  Target target_of_objects = Target::kAuto;  // of those that hold CUDA code
   bool links = true;
   bool names_standard = false;
   bool names_architecture = false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/settings.h"
 #include "cc/toolkit.h"
 #include "common/home.h"
@@ -106,7 +107,7 @@ Words nvcc_command(const CcOptions& options, const Request& request, const Toolk
   Words command{toolkit.nvcc(), "--forward-unknown-to-host-compiler"};
   if (!request.names_standard) command.emplace_back("-std=c++17");
   // Before CUDA 13, nvcc's default is too old for the device API. Every toolkit has sm_75.
-  if (!request.names_architecture) {
+  if (!request.names_architecture && !toolkit.is_for_cpu()) {
     command.emplace_back(count_visible_gpus() > 0 ? "-arch=native" : "-arch=sm_75");
   }
   if (!request.names_host_compiler && environment("SUNDOG_CXX")) {
@@ -125,6 +126,25 @@ Words nvcc_command(const CcOptions& options, const Request& request, const Toolk
   return command;
 }
 
+constexpr std::string_view kGetNvcc =
+    "install the CUDA toolkit, then put nvcc on the PATH or name it in SUNDOG_NVCC";
+
+std::optional<Toolkit> choose_toolkit(Target target, bool has_cuda_code) {
+  std::optional<Toolkit> cpu = Toolkit::for_cpu();
+  if (target == Target::kCpu) {
+    if (!cpu) fail(Cause::kUsage, "this installation lacks the CPU target; install it again");
+    return cpu;
+  }
+  std::optional<Toolkit> gpu = Toolkit::find();
+  if (gpu && gpu->is_for_cpu()) gpu.reset();  // `sundog env --target cpu` is in force
+  if (target == Target::kGpu && !gpu) fail(Cause::kUsage, "--target gpu needs nvcc; {}", kGetNvcc);
+  if (target == Target::kGpu || !cpu || (gpu && count_visible_gpus() > 0)) return gpu;
+  // This may be a cluster's login node.
+  if (gpu && has_cuda_code)
+    say("no GPU is here, so this builds for the CPU; --target gpu builds for one");
+  return cpu;
+}
+
 Words compiler_command(const CcOptions& options) {
   const Request request(options.arguments);
   Language language = options.least_language;
@@ -135,18 +155,10 @@ Words compiler_command(const CcOptions& options) {
     cause = quote(options.arguments[input.position]);
   }
 
-  const std::optional<Toolkit> toolkit =
-      options.target == Target::kCpu ? std::nullopt : Toolkit::find();
-  constexpr std::string_view kGetNvcc =
-      "install the CUDA toolkit, then put nvcc on the PATH or name it in SUNDOG_NVCC";
-  if (options.target == Target::kGpu && !toolkit) {
-    fail(Cause::kUsage, "--target gpu needs nvcc; {}", kGetNvcc);
-  }
+  const Target target =
+      options.target == Target::kAuto ? request.target_of_objects : options.target;
+  const std::optional<Toolkit> toolkit = choose_toolkit(target, language == Language::kCuda);
   if (language != Language::kCuda) return host_command(options, request, language, toolkit);
-  if (options.target == Target::kCpu) {
-    fail(Cause::kUsage, "{} is CUDA code, which --target cpu cannot build; use --target gpu",
-         cause);
-  }
   if (!toolkit) fail(Cause::kUsage, "{} is CUDA code and needs nvcc; {}", cause, kGetNvcc);
   return nvcc_command(options, request, *toolkit);
 }

@@ -5,8 +5,6 @@
 
 namespace sundog::tools {
 
-enum class Target { kAuto, kGpu, kCpu };
-
 struct CcOptions {
   Target target = Target::kAuto;
   bool show = false;

@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/settings.h"
+#include "common/home.h"
 #include "process/program.h"
 
 namespace sundog::tools {
@@ -23,6 +24,13 @@ std::optional<Toolkit> Toolkit::find() {
   if (const auto nvcc = find_executable(root / "bin/nvcc")) return Toolkit(*nvcc);
   return std::nullopt;
 }
+
+std::optional<Toolkit> Toolkit::for_cpu() {
+  if (const auto nvcc = find_executable(find_home() / "cpu/bin/nvcc")) return Toolkit(*nvcc);
+  return std::nullopt;
+}
+
+bool Toolkit::is_for_cpu() const { return folder_with("sundog/cpu_cuda").has_value(); }
 
 Words Toolkit::host_compile_flags() const {
   const std::optional<fs::path> headers = folder_with("cuda_runtime.h");

@@ -14,6 +14,10 @@ class Toolkit {
   // is set, /usr/local/cuda.
   static std::optional<Toolkit> find();
 
+  // The CPU target's stand-in for one.
+  static std::optional<Toolkit> for_cpu();
+
+  bool is_for_cpu() const;
   const std::filesystem::path& nvcc() const { return nvcc_; }
 
   // What a host compiler needs in order to use the CUDA runtime. The runtime is linked statically,

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "common/home.h"
 #include "common/shell.h"
 
 namespace sundog::tools {
 
-std::string environment_script() {
+std::string environment_script(bool for_cpu) {
   const std::filesystem::path home = find_home();
   std::string script;
   const auto set = [&](const char* variable, const std::string& value) {
@@ -22,9 +24,18 @@ std::string environment_script() {
   prepend("CPATH", home / "include");
   prepend("LIBRARY_PATH", home / "lib");
   prepend("LD_LIBRARY_PATH", home / "lib");
-  prepend("PATH", home / "bin");
   prepend("CMAKE_PREFIX_PATH", home);
   prepend("PKG_CONFIG_PATH", home / "lib/pkgconfig");
+  if (!for_cpu) {
+    prepend("PATH", home / "bin");
+    return script;
+  }
+  const std::filesystem::path toolkit = home / "cpu";
+  for (const char* variable : {"CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"})
+    set(variable, toolkit);
+  set("CUDACXX", toolkit / "bin/nvcc");
+  setenv("PATH", with_first("PATH", home / "bin").c_str(), 1);  // for the next line to build on
+  prepend("PATH", toolkit / "bin");
   return script;
 }
 

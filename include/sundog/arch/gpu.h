@@ -11,6 +11,8 @@ namespace sundog::arch {
 [[noreturn]] SUNDOG_INLINE void end_thread() {
 #ifdef __CUDA_ARCH__
   asm volatile("exit;");
+#elif defined(SUNDOG_CPU_TARGET)
+  cpu_cuda::end_thread();
 #endif
   __builtin_unreachable();
 }
@@ -69,13 +71,20 @@ struct Gpu {
   class Patience {
    public:
     SUNDOG_INLINE void pause(const Gpu& gpu, int pe) {
+#ifdef SUNDOG_CPU_TARGET
+      cpu_cuda::keep_waiting(polls_ + 1);  // the thread that it waits for may need this core
+#endif
       if (++polls_ % kPollsPerLook != 0 || gpu.alarm == nullptr) return;
       store_relaxed<std::uint8_t>(&gpu.alarm->awaited[pe + 1], 1, Scope::kSystem);
       if (load_relaxed(&gpu.alarm->abort, Scope::kSystem) != 0) give_up(gpu.alarm);
     }
 
    private:
+#ifdef SUNDOG_CPU_TARGET
+    static constexpr unsigned kPollsPerLook = 64;
+#else
     static constexpr unsigned kPollsPerLook = 8192;
+#endif
     unsigned polls_ = 0;
   };
 

@@ -44,6 +44,10 @@ const Registrar registrar;
 
 #ifdef __CUDA_ARCH__
 #define SUNDOG_HERE SUNDOG_IN_KERNEL
+#elif defined(SUNDOG_CPU_TARGET)
+#define SUNDOG_HERE(result, symbol, arguments, ...)                                            \
+  if (sundog::cpu_cuda::in_kernel()) SUNDOG_IN_KERNEL(result, symbol, arguments, __VA_ARGS__); \
+  return sundog_nvshmem_host::symbol arguments
 #else
 #define SUNDOG_HERE(result, symbol, arguments, ...) return sundog_nvshmem_host::symbol arguments
 #endif

@@ -1,0 +1,94 @@
+// Atomics, fences and cache hints. Blocks are OS threads and PEs are processes, so every scope is
+// the system's. These are templates so that they yield to a program's own overloads, which it often
+// has for __CUDA_ARCH__ < 600.
+#pragma once
+
+#include <type_traits>
+
+namespace sundog::cpu_cuda {
+
+// A parameter that takes its type from another.
+template <class T>
+using Like = std::common_type_t<T>;
+
+template <class T, class Change>
+T change_atomically(T* word, Change change) {
+  T old;
+  __atomic_load(word, &old, __ATOMIC_RELAXED);
+  for (;;) {
+    T next = change(old);
+    if (__atomic_compare_exchange(word, &old, &next, true, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
+      return old;
+    }
+  }
+}
+
+template <class T>
+T add_atomically(T* word, T value) {
+  if constexpr (std::is_integral_v<T>) {
+    return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
+  } else {
+    return change_atomically(word, [=](T old) { return old + value; });
+  }
+}
+
+}  // namespace sundog::cpu_cuda
+
+#define SUNDOG_ATOMIC(name, ...)                     \
+  template <class T>                                 \
+  T name(T* word, sundog::cpu_cuda::Like<T> value) { \
+    return __VA_ARGS__;                              \
+  }
+#define SUNDOG_CHANGE(...) \
+  sundog::cpu_cuda::change_atomically(word, [=]([[maybe_unused]] T old) { return __VA_ARGS__; })
+
+#define SUNDOG_ATOMICS(scope)                                                                   \
+  SUNDOG_ATOMIC(atomicAdd##scope, sundog::cpu_cuda::add_atomically(word, value))                \
+  SUNDOG_ATOMIC(atomicSub##scope, __atomic_fetch_sub(word, value, __ATOMIC_ACQ_REL))            \
+  SUNDOG_ATOMIC(atomicAnd##scope, __atomic_fetch_and(word, value, __ATOMIC_ACQ_REL))            \
+  SUNDOG_ATOMIC(atomicOr##scope, __atomic_fetch_or(word, value, __ATOMIC_ACQ_REL))              \
+  SUNDOG_ATOMIC(atomicXor##scope, __atomic_fetch_xor(word, value, __ATOMIC_ACQ_REL))            \
+  SUNDOG_ATOMIC(atomicExch##scope, SUNDOG_CHANGE(value))                                        \
+  SUNDOG_ATOMIC(atomicMin##scope, SUNDOG_CHANGE(value < old ? value : old))                     \
+  SUNDOG_ATOMIC(atomicMax##scope, SUNDOG_CHANGE(old < value ? value : old))                     \
+  SUNDOG_ATOMIC(atomicInc##scope, SUNDOG_CHANGE(old >= value ? 0 : old + 1))                    \
+  SUNDOG_ATOMIC(atomicDec##scope, SUNDOG_CHANGE(old == 0 || old > value ? value : old - 1))     \
+  template <class T>                                                                            \
+  T atomicCAS##scope(T* word, sundog::cpu_cuda::Like<T> old, sundog::cpu_cuda::Like<T> value) { \
+    __atomic_compare_exchange(word, &old, &value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);   \
+    return old;                                                                                 \
+  }
+
+SUNDOG_ATOMICS()
+SUNDOG_ATOMICS(_block)
+SUNDOG_ATOMICS(_system)
+#undef SUNDOG_ATOMICS
+#undef SUNDOG_CHANGE
+#undef SUNDOG_ATOMIC
+
+// A block is one OS thread, so only the compiler could reorder what it sees.
+inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
+inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+inline void __threadfence_system() { __threadfence(); }
+
+#define SUNDOG_HINTED_LOAD(name) \
+  template <class T>             \
+  T name(const T* from) {        \
+    return *from;                \
+  }
+#define SUNDOG_HINTED_STORE(name)                     \
+  template <class T>                                  \
+  void name(T* to, sundog::cpu_cuda::Like<T> value) { \
+    *to = value;                                      \
+  }
+SUNDOG_HINTED_LOAD(__ldg)
+SUNDOG_HINTED_LOAD(__ldca)
+SUNDOG_HINTED_LOAD(__ldcg)
+SUNDOG_HINTED_LOAD(__ldcs)
+SUNDOG_HINTED_LOAD(__ldcv)
+SUNDOG_HINTED_STORE(__stcg)
+SUNDOG_HINTED_STORE(__stcs)
+SUNDOG_HINTED_STORE(__stwb)
+SUNDOG_HINTED_STORE(__stwt)
+#undef SUNDOG_HINTED_LOAD
+#undef SUNDOG_HINTED_STORE

@@ -1,0 +1,40 @@
+// The GPU that the CPU target claims to be, and the machine that it really has.
+#pragma once
+
+#include <cstddef>
+
+#include "base/settings.h"
+#include "vector_types.h"
+
+namespace sundog::cpu_cuda {
+
+constexpr unsigned kMaxBlockThreads = 1024;
+constexpr dim3 kMaxBlock(1024, 1024, 64);
+constexpr dim3 kMaxGrid(0x7fffffff, 0xffff, 0xffff);
+constexpr std::size_t kUsualSharedBytes = 48 << 10;  // more takes cudaFuncSetAttribute
+constexpr std::size_t kMaxSharedBytes = 227 << 10;
+
+// Programs size their grids by these, and a CPU does best with small ones.
+constexpr unsigned kMultiprocessors = 4;
+constexpr unsigned kMultiprocessorThreads = 2048;
+constexpr unsigned kMultiprocessorBlocks = 32;
+
+// Other programs never ask, and count on a large GPU's room for blocks that wait for each other.
+constexpr unsigned kMaxResidentThreads = 128 << 10;
+constexpr unsigned kMaxResidentBlocks = 512;
+
+const Settings& settings();
+
+// SUNDOG_CPU_DEVICES, or one for each process that the launcher put on this node.
+int device_count();
+
+unsigned core_count();
+std::size_t memory_bytes();
+
+// "PE 2: " by the launcher's word, or nothing.
+const char* speaker();
+
+// Passes the time for a thread that has looked `polls` times in vain.
+void rest(unsigned polls);
+
+}  // namespace sundog::cpu_cuda
