@@ -8,6 +8,21 @@
 namespace sundog::nccl {
 namespace {
 
+std::mutex setup_end_mutex;
+
+// The rendezvous serves every face, and speaks of PEs.
+std::unique_ptr<World> meet_as_ranks(const World::Options& options) try {
+  // A world of one meets nobody, but its rendezvous would wait for ever.
+  if (options.size == 1) boot::meet(options.ticket, 0, 1, {}, options.settings.start_timeout);
+  return runtime::make_world(options);
+} catch (const Error& error) {
+  std::string text = error.what();
+  for (auto at = text.find("PE"); at != std::string::npos; at = text.find("PE", at + 1)) {
+    if (at == 0 || text[at - 1] == ' ' || text[at - 1] == '(') text.replace(at, 2, "rank");
+  }
+  throw Error(error.cause(), text);
+}
+
 void record_failure(World& /*world*/, const Failure& failure, bool is_ours) {
   record(failure.message, is_ours);
 }
@@ -30,10 +45,7 @@ Communicator::Communicator(cuda::Context context, std::optional<bool> blocks)
     : context_(context), blocks_(blocks.value_or(environment_.blocks)) {}
 
 void Communicator::connect(const boot::Ticket& ticket, int rank, int size) {
-  // A world of one meets nobody, but its rendezvous would wait for ever.
-  if (size == 1) boot::meet(ticket, 0, 1, {}, environment_.settings.start_timeout);
-  owned_world_ =
-      runtime::make_world({ticket, rank, size, environment_.settings, "rank", record_failure});
+  owned_world_ = meet_as_ranks({ticket, rank, size, environment_.settings, "rank", record_failure});
   World& world = *owned_world_;
   try {
     const bool has_gpu = context_ != nullptr;
@@ -76,15 +88,19 @@ World& Communicator::usable_world() const {
 }
 
 ncclResult_t Communicator::status() const {
-  if (setups_ > 0) return ncclInProgress;
+  if (const std::lock_guard lock(setup_end_mutex); setups_ > 0) return ncclInProgress;
   if (setup_error_ != ncclSuccess || world() == nullptr) return setup_error_;
   const std::optional<Failure> failure = failure_of(*world());
   return failure ? code_of(failure->cause) : ncclSuccess;
 }
 
-void Communicator::end_setup(ncclResult_t result) {
-  if (result != ncclSuccess && world() == nullptr) setup_error_ = result;
-  setups_--;
+void Communicator::end_setup(std::initializer_list<Communicator*> involved, ncclResult_t result) {
+  const std::lock_guard lock(setup_end_mutex);
+  for (Communicator* each : involved) {
+    if (each == nullptr) continue;
+    if (result != ncclSuccess && each->world() == nullptr) each->setup_error_ = result;
+    each->setups_--;
+  }
 }
 
 template <class Body>

@@ -38,7 +38,8 @@ class Communicator {
   // ncclInProgress while a set-up involves it, and after that any lasting error.
   ncclResult_t status() const;
   void begin_setup() { setups_++; }
-  void end_setup(ncclResult_t result);
+  // Ends it for all at once, since a program polls one and then uses another. Any may be null.
+  static void end_setup(std::initializer_list<Communicator*> involved, ncclResult_t result);
 
   // Carry out calls, on this thread or by queueing them on a stream. An error here fails every
   // rank, since the others would wait for ever.

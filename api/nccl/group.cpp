@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 #include <map>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -35,8 +36,7 @@ ncclResult_t run_together(const std::vector<Task>& tasks) {
 }
 
 void end(const Setup& setup, ncclResult_t result) {
-  if (setup.parent) setup.parent->end_setup(result);
-  if (setup.made) setup.made->end_setup(result);
+  Communicator::end_setup({setup.parent.get(), setup.made.get()}, result);
 }
 
 // Several set-ups of one parent keep their order, as they all use its team.
@@ -71,21 +71,33 @@ ncclResult_t run_setups(const std::vector<Setup>& setups) {
   return ncclInProgress;
 }
 
-// Puts the first message of each pipe first, then the second of each, and so on, and chains those
-// of one pipe. However many there are, any stretch of that order then makes a sound launch.
-std::vector<coll::Message> arrange(const std::vector<coll::Message>& messages) {
+// Sorts messages so that they may be cut into launches of any even length, and chains those of one
+// pipe. All ranks sort by turn, sender and receiver, so the earliest message that is not complete
+// is in the running launch at both its ends. A rank's messages to itself go first, in pairs.
+std::vector<coll::Message> arrange(const std::vector<coll::Message>& messages, int rank) {
   using PipeName = std::pair<int, bool>;
   std::map<PipeName, int> counts;
-  std::multimap<int, coll::Message> by_turn;
-  for (const coll::Message& message : messages)
-    by_turn.emplace(counts[{message.peer, message.is_send}]++, message);
+  std::multimap<std::tuple<bool, int, int, int>, coll::Message> sorted;
+  for (const coll::Message& message : messages) {
+    const int peer = message.peer;
+    const int turn = counts[{peer, message.is_send}]++;
+    sorted.emplace(std::tuple(peer != rank, turn, message.is_send ? rank : peer,
+                              message.is_send ? peer : rank),
+                   message);
+  }
+  if (counts[{rank, true}] != counts[{rank, false}]) {
+    fail(Cause::kUsage,
+         "this rank has {} sends to itself and {} receives from itself; put each such send in one "
+         "group with its receive",
+         counts[{rank, true}], counts[{rank, false}]);
+  }
 
   std::map<PipeName, int> latest;
   std::vector<coll::Message> arranged;
   arranged.reserve(messages.size());
-  for (auto [turn, message] : by_turn) {
+  for (auto [key, message] : sorted) {
     const int previous = std::exchange(latest[{message.peer, message.is_send}], arranged.size());
-    if (turn > 0) message.follows = previous;
+    if (std::get<1>(key) > 0) message.follows = previous;
     arranged.push_back(message);
   }
   return arranged;
@@ -109,6 +121,7 @@ ncclResult_t run_batch(std::span<const Operation> batch) noexcept {
         streams.push_back(*operation.stream);
     }
     if (messages.empty()) return ncclSuccess;
+    messages = arrange(messages, communicator.world()->pe());
 
     // The messages go in one kernel, on the first of their streams, and the others join in round
     // it.
@@ -117,7 +130,7 @@ ncclResult_t run_batch(std::span<const Operation> batch) noexcept {
         communicator.world()->team().gpu()->join(streams[i]);
     };
     join_others();
-    communicator.exchange(arrange(messages), streams.empty() ? Stream() : streams[0]);
+    communicator.exchange(messages, streams.empty() ? Stream() : streams[0]);
     join_others();
     return ncclSuccess;
   } catch (const std::exception& error) {
