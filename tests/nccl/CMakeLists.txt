@@ -1,0 +1,25 @@
+# Black-box tests: programs/ uses nccl.h alone. Only device.cpp knows where the buffers are, so the
+# cases are compiled once for both programs.
+
+add_library(nccl_cases STATIC programs/faults.cpp programs/harness.cpp programs/lifecycle.cpp
+                              programs/model.cpp programs/traffic.cpp)
+target_include_directories(nccl_cases PRIVATE ${PROJECT_SOURCE_DIR}/api/nccl/include)
+target_compile_definitions(nccl_cases PRIVATE SUNDOG_NO_CUDA_HEADERS)
+target_compile_options(nccl_cases PRIVATE -O1)
+
+function(add_nccl_checks name)
+  sundog_add_program(nccl_${name} OUTPUT tests/nccl/${name} SOURCES programs/device.cpp
+                     FLAGS ${ARGN} LINK $<TARGET_FILE:nccl_cases> -ldl)
+  add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/tests/nccl/${name} APPEND DEPENDS nccl_cases)
+endfunction()
+
+add_nccl_checks(checks)
+configure_file(../../api/nccl/symbols.txt symbols.txt COPYONLY)
+sundog_add_test(nccl_test SOURCES host_test.cpp)
+add_dependencies(nccl_test nccl_checks)
+
+sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp)
+if(SUNDOG_HAVE_CUDA)
+  add_nccl_checks(gpu_checks -DSUNDOG_TEST_ON_GPU)
+  add_dependencies(nccl_gpu_test nccl_checks nccl_gpu_checks)
+endif()

@@ -1,0 +1,69 @@
+// NCCL on GPU buffers and streams. A run takes seconds to start, so each has many cases.
+#include "runs.h"
+
+namespace sundog::test {
+namespace {
+
+class NcclGpu : public GpuTest {
+ protected:
+  // `sundog exec` looks after MPS.
+  static Outcome on_gpu(const NcclRun& run, const char* program = "tests/nccl/gpu_checks") {
+    return run.expect_pass({built("bin/sundog"), "exec", built(program)});
+  }
+};
+
+TEST_F(NcclGpu, OneRank) { on_gpu({1, {"shapes", "arithmetic", "messages", "graphs"}}); }
+
+TEST_F(NcclGpu, TwoRanks) {
+  on_gpu({2, {"shapes", "mixes", "messages", "graphs", "registration", "queries", "huge_count"}});
+}
+
+TEST_F(NcclGpu, FourRanks) {
+  on_gpu({4,
+          {"shapes", "arithmetic", "mixes", "messages", "two_streams", "nested_groups",
+           "two_communicators", "graphs", "stable_sums"}});
+}
+
+TEST_F(NcclGpu, SevenRanks) { on_gpu({7, {"shapes", "mixes", "messages"}}); }
+
+TEST_F(NcclGpu, AsIfOnSeveralGpus) {
+  on_gpu({3,
+          {"shapes", "arithmetic", "mixes", "messages", "many_messages", "graphs"},
+          {{"SUNDOG_FORCE_MULTI_GPU", "1"}}});
+}
+
+TEST_F(NcclGpu, WithoutMps) {
+  on_gpu({2,
+          {"brief", "two_streams", "graphs", "abort_order", "peer_aborts"},
+          {{"SUNDOG_MPS", "off"}}});
+}
+
+TEST_F(NcclGpu, EachAlgorithm) {
+  for (const auto& [name, ranks] :
+       {std::pair("ring", 3), {"tree", 4}, {"packets", 2}, {"staged", 3}}) {
+    const char* setting = name[0] == 'r' || name[0] == 't' ? "NCCL_ALGO" : "SUNDOG_ALGORITHM";
+    const Outcome outcome =
+        on_gpu({ranks, {"shapes", "mixes", "graphs"}, {{setting, name}, {"NCCL_DEBUG", "INFO"}}});
+    EXPECT_TRUE(reported(outcome, "sundog: rank 0: ncclAllReduce", {std::string("by ") + name}));
+  }
+}
+
+TEST_F(NcclGpu, RanksAsThreads) { on_gpu({2, {"brief", "mixes", "messages"}, {}, "threads"}); }
+TEST_F(NcclGpu, RanksOfOneThread) { on_gpu({1, {"one_thread"}}); }
+TEST_F(NcclGpu, HostBuffersBesideAGpu) { on_gpu({2, {"mixes", "messages"}}, "tests/nccl/checks"); }
+
+TEST_F(NcclGpu, Communicators) {
+  on_gpu({3, {"configs", "non_blocking", "scalable", "splits", "shrinks", "revocation", "cycles"}});
+}
+
+TEST_F(NcclGpu, Faults) {
+  on_gpu({.ranks = 2,
+          .cases = {"bad_calls", "bad_communicators", "counts_differ", "calls_differ",
+                    "abort_order", "peer_aborts", "peer_left"},
+          .survivors = 1});
+}
+
+TEST_F(NcclGpu, APeerDies) { on_gpu({.ranks = 3, .cases = {"peer_death"}, .survivors = 2}); }
+
+}  // namespace
+}  // namespace sundog::test

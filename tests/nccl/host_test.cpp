@@ -1,0 +1,118 @@
+// NCCL on host buffers, with no GPU in sight.
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "runs.h"
+
+namespace sundog::test {
+namespace {
+
+Outcome on_host(NcclRun run) {
+  run.settings["CUDA_VISIBLE_DEVICES"] = "";
+  return run.expect_pass({built("tests/nccl/checks")});
+}
+
+class NcclRanks : public testing::TestWithParam<int> {};
+
+TEST_P(NcclRanks, GetTheRightData) {
+  on_host({GetParam(),
+           {"shapes", "arithmetic", "mixes", "messages", "many_messages", "two_streams",
+            "nested_groups", "two_communicators", "graphs"}});
+}
+
+INSTANTIATE_TEST_SUITE_P(, NcclRanks, testing::Values(1, 2, 3, 4, 7),
+                         testing::PrintToStringParamName());
+
+TEST(NcclRanksAs, Threads) {
+  on_host({3, {"mixes", "messages", "two_communicators", "splits", "shrinks"}, {}, "threads"});
+}
+
+TEST(NcclRanksAs, CallsOfOneThread) { on_host({1, {"one_thread"}}); }
+
+void check_algorithm(const std::string& setting, const std::string& value, const char* name) {
+  for (const int ranks : {1, 2, 3, 4, 7}) {
+    NcclRun run{ranks, {"shapes", "mixes"}, {{setting, value}, {"NCCL_DEBUG", "INFO"}}};
+    if (ranks == 3) run.cases.emplace_back("arithmetic");
+    if (ranks == 4 && setting != "NCCL_ALGO") run.cases.emplace_back("stable_sums");
+    EXPECT_TRUE(reported(on_host(run), "sundog: rank 0: ncclAllReduce",
+                         {std::string("goes by ") + name + ", as " + setting + " says so"}));
+  }
+}
+
+TEST(NcclAlgorithm, Packets) { check_algorithm("SUNDOG_ALGORITHM", "packets", "packets"); }
+TEST(NcclAlgorithm, Staged) { check_algorithm("SUNDOG_ALGORITHM", "staged", "staged"); }
+TEST(NcclAlgorithm, Ring) { check_algorithm("NCCL_ALGO", "Ring", "ring"); }
+TEST(NcclAlgorithm, Tree) { check_algorithm("NCCL_ALGO", "Tree", "tree"); }
+
+TEST(NcclDebug, SaysNothingUnlessAsked) { EXPECT_EQ(on_host({2, {"brief"}}).err, ""); }
+
+TEST(NcclDebug, SaysWhatRanAndWhy) {
+  const Outcome chosen = on_host({2, {"brief"}, {{"NCCL_DEBUG", "INFO"}}});
+  EXPECT_TRUE(reported(chosen, "sundog: Sundog", {"NCCL 2.27", "2 ranks, on CPUs"}));
+  EXPECT_TRUE(reported(chosen, "sundog: rank 0: ncclAllGather of 12 bytes", {"packets", "small"}));
+  EXPECT_TRUE(reported(chosen, "sundog: rank 0: ncclAllReduce", {"staged", "large"}));
+  EXPECT_TRUE(reported(on_host({2, {"brief"}, {{"NCCL_DEBUG", "INFO"}, {"NCCL_ALGO", "Tree"}}}),
+                       "sundog: rank 0: ncclAllGather", {"tree cannot do it"}));
+}
+
+TEST(NcclDebug, GoesToTheNamedFile) {
+  const TemporaryFolder folder;
+  const std::string log = folder.path() / "log";
+  const Outcome outcome = on_host(
+      {2,
+       {"brief"},
+       {{"NCCL_DEBUG", "VERSION"}, {"NCCL_DEBUG_FILE", log}, {"NCCL_SOCKET_IFNAME", "=lo"}}});
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(count_of("NCCL 2.27", run({{"cat", log}}).out), 1);
+}
+
+TEST(NcclCommunicators, AreMadeAndEndedInEveryWay) {
+  for (const int ranks : {2, 5}) {
+    on_host({ranks, {"configs", "non_blocking", "scalable", "splits", "shrinks", "revocation"}});
+  }
+}
+
+TEST(NcclCommunicators, LeaveNothingBehind) { on_host({2, {"cycles"}}); }
+
+TEST(NcclFaults, BadInputGivesACodeAndACause) {
+  on_host({2, {"bad_calls", "bad_communicators", "bad_settings"}});
+}
+
+TEST(NcclFaults, AnAbsentRankOrRootIsNamed) { on_host({2, {"absences"}}); }
+TEST(NcclFaults, CountsDiffer) { on_host({3, {"counts_differ"}}); }
+TEST(NcclFaults, CallsDiffer) { on_host({3, {"calls_differ"}}); }
+TEST(NcclFaults, AbortsReturnInAnyOrder) { on_host({2, {"abort_order", "peer_aborts"}}); }
+TEST(NcclFaults, APeerLeaves) { on_host({.ranks = 2, .cases = {"peer_left"}, .survivors = 1}); }
+TEST(NcclFaults, APeerDies) { on_host({.ranks = 4, .cases = {"peer_death"}, .survivors = 3}); }
+TEST(NcclFaults, SumsDoNotDependOnSize) { on_host({4, {"stable_sums"}}); }
+
+// The last word of each line.
+std::set<std::string> nccl_names_in(std::istream&& lines) {
+  std::set<std::string> names;
+  for (std::string line; std::getline(lines, line);) names.insert(line.substr(line.rfind(' ') + 1));
+  return names;
+}
+
+std::set<std::string> nccl_symbols(const char* file, const char* which) {
+  return nccl_names_in(std::istringstream(run({{"nm", "--dynamic", which, built(file)}}).out));
+}
+
+TEST(NcclNames, TheLibraryExportsExactlyThoseListed) {
+  EXPECT_EQ(nccl_symbols("lib/sundog/lib/libnccl.so.2", "--defined-only"),
+            nccl_names_in(std::ifstream(built("tests/nccl/symbols.txt"))));
+}
+
+TEST(NcclNames, EachDoesItsJobOrReportsAnError) {
+  on_host({2, {"registration", "queries", "refusals"}});
+  const auto called = nccl_symbols("tests/nccl/checks", "--undefined-only");
+  const auto listed = nccl_names_in(std::ifstream(built("tests/nccl/symbols.txt")));
+  for (const std::string& name : listed) {
+    if (name.starts_with('p')) continue;
+    EXPECT_TRUE(called.contains(name)) << "no case calls " << name;
+    EXPECT_TRUE(listed.contains('p' + name) || name.ends_with("Internal")) << name;
+  }
+}
+
+}  // namespace
+}  // namespace sundog::test
