@@ -18,10 +18,6 @@ namespace {
 // milliseconds.
 constexpr int kIterationsPerTurn = 2000;
 
-// A loop that is not known to wait may be doing so, so it lets other OS threads go first this
-// often.
-constexpr std::uint64_t kNanosecondsPerRest = 1'000'000;
-
 bool operator==(SourceLine a, SourceLine b) {
   return a.line == b.line && (a.file == b.file || std::strcmp(a.file, b.file) == 0);
 }
@@ -39,7 +35,6 @@ void Block::run(Grid& grid) {
   size_ = live_ = blockDim.x * blockDim.y * blockDim.z;
   started_ = fiber_count_ = queued_ = resumed_ = yields_ = barrier_.arrived = barrier_.ayes = 0;
   least_polls_ = UINT_MAX;
-  last_rest_ = 0;
   next_index_ = {};
   bystander_.reset();
   for (unsigned first = 0; first < size_; first += warpSize) {
@@ -137,13 +132,9 @@ void Block::yield(unsigned polls) {
 
 void Block::end_round() {
   if (grid_->has_failed()) Context::leave_for(home_);
-  const std::uint64_t now = nanoseconds();
-  grid_->consider_stall(now);
-  if (last_rest_ == 0) last_rest_ = now;
-  if (least_polls_ != 0 || now - last_rest_ > kNanosecondsPerRest) {
-    rest(least_polls_);
-    last_rest_ = 0;
-  }
+  grid_->consider_stall();
+  // A block that may be working keeps its core, unless its grid has already been seen to stall.
+  if (least_polls_ != 0 || grid_->is_crowded()) rest(least_polls_);
   yields_ = 0;
   least_polls_ = UINT_MAX;
 }

@@ -114,7 +114,6 @@ class Block {
   // A round ends when every thread that can run has yielded.
   unsigned yields_ = 0;
   unsigned least_polls_ = 0;
-  std::uint64_t last_rest_ = 0;
 
   Barrier barrier_;
   std::array<Fiber*, kMaxBlockThreads> ready_;

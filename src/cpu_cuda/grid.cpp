@@ -91,15 +91,16 @@ void Grid::run_blocks(bool may_retire) try {
     const std::uint64_t row = index / grid.x;
     blockIdx = make_uint3(index % grid.x, row % grid.y, row / grid.y);
     own.block.run(*this);
-  } while (!may_retire || residents_ <= core_count());
+  } while (!may_retire || !is_crowded());
 } catch (...) {
   fail(code_of_current_exception());
 }
 
-void Grid::consider_stall(std::uint64_t now) {
+void Grid::consider_stall() {
   const std::uint64_t next = next_block_;
   if (next >= blocks_) return;
   const std::lock_guard lock(mutex_);
+  const std::uint64_t now = nanoseconds();
   if (next != std::exchange(stalled_at_block_, next)) stalled_since_ = now;
   const unsigned residents = residents_;
   const bool is_stalled = now > stalled_since_ + residents * kNanosecondsOfPatiencePerResident;

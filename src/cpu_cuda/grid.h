@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "cpu_cuda/device.h"
+#include "cpu_cuda/machine.h"
 #include "sundog/cpu_cuda/launch.h"
 
 namespace sundog::cpu_cuda {
@@ -40,7 +41,8 @@ class Grid : public std::enable_shared_from_this<Grid> {
   std::size_t stack_bytes() const { return stack_bytes_; }
 
   // For a block that is taking long.
-  void consider_stall(std::uint64_t now);
+  void consider_stall();
+  bool is_crowded() const { return residents_ > core_count(); }
 
   // The barrier of all blocks. Arrivals only add up, so it needs no reset.
   std::uint64_t arrive() { return (arrivals_++ / blocks_ + 1) * blocks_; }

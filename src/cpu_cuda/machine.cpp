@@ -46,7 +46,7 @@ const char* speaker() {
 // There are usually more waiting threads than cores, so none spins. A store wakes nobody, so the
 // naps stay short.
 void rest(unsigned polls) {
-  constexpr unsigned kYields = 100;
+  constexpr unsigned kYields = 16;
   constexpr unsigned kLongestNap = 1000;
   if (polls < kYields) return std::this_thread::yield();
   std::this_thread::sleep_for(

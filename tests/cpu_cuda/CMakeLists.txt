@@ -1,4 +1,23 @@
-sundog_add_test(cpu_nvshmem_test LABEL cpu_target SOURCES nvshmem_test.cpp)
-target_compile_options(cpu_nvshmem_test PRIVATE -O0)  # it only waits for other programs
-add_dependencies(cpu_nvshmem_test nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu
+# Tests that are CUDA programs themselves. The stand-in nvcc compiles them, and CMake links them.
+set(objects "")
+foreach(name executor_test language_test runtime_test)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
+  add_custom_command(OUTPUT ${object} DEPENDS ${source} sundog_translator DEPFILE ${object}.d
+    COMMAND $<TARGET_FILE:sundog_nvcc> -O0 ${SUNDOG_WARNINGS} -I${CMAKE_CURRENT_SOURCE_DIR}/..
+            -I${PROJECT_SOURCE_DIR}/include -MD -MF ${object}.d -c ${source} -o ${object}
+    COMMENT "nvcc for the CPU: ${name}.cu" VERBATIM)
+  list(APPEND objects ${object})
+endforeach()
+sundog_add_test(cpu_cuda_test LABEL cpu_target SOURCES translator_test.cpp ${objects}
+                LIBRARIES sundog_cpu_cuda sundog_translator)
+add_dependencies(cpu_cuda_test sundog_nvcc sundog_cpu_cuda_headers)
+
+sundog_add_test(cpu_jobs_test LABEL cpu_target SOURCES build_test.cpp nvshmem_test.cpp)
+target_compile_definitions(cpu_jobs_test PRIVATE SANITIZED=$<BOOL:${SUNDOG_SANITIZE}>)
+add_dependencies(cpu_jobs_test nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)
+
+# Their time goes into compiling, and into other programs.
+target_compile_options(cpu_cuda_test PRIVATE -O0)
+target_compile_options(cpu_jobs_test PRIVATE -O0)
