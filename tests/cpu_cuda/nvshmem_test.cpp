@@ -57,8 +57,9 @@ TEST(CpuNvshmem, EachAlgorithm) {
 }
 
 TEST(CpuNvshmem, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
-  expect_pass("gpu_scenarios", 2,
-              {"pick_gpu", "hello", "two_units", "late_library", "collective_launch"});
+  expect_pass(
+      "gpu_scenarios", 2,
+      {"pick_gpu", "hello", "two_units", "late_library", "collective_launch", "private_memory"});
 }
 
 TEST(CpuNvshmem, KernelsKnowTheirPeWithoutChoosingADevice) {

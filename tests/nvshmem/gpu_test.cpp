@@ -73,8 +73,9 @@ TEST_F(GpuApi, ExhaustedHeapGivesNullAndRecovers) {
 }
 
 TEST_F(GpuApi, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
-  expect_pass("gpu_scenarios", 4,
-              {"pick_gpu", "hello", "two_units", "late_library", "collective_launch"});
+  expect_pass(
+      "gpu_scenarios", 4,
+      {"pick_gpu", "hello", "two_units", "late_library", "collective_launch", "private_memory"});
 }
 
 TEST_F(GpuApi, KernelsReachAHeapThatTheHostFilled) {

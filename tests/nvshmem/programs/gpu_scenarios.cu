@@ -91,13 +91,22 @@ void host_filled_heap() {
   check_greeting(greet_from_here);
 }
 
+__global__ void put_to(int* slot, int pe) { nvshmem_int_p(slot, 1, pe); }
+
+void private_memory() {
+  const DeviceArray<int> slot;
+  store(slot.get(), 0);
+  nvshmem_barrier_all();
+  put_to<<<1, 1>>>(slot.get(), me());
+  finish_kernels();
+  REQUIRE_EQ(load(slot.get()), 1);
+}
+
 // PE 1 makes each of the mistakes below. Sundog must report it, so CUDA's own error is ignored.
 void carry_on() {
   cudaDeviceSynchronize();
   nvshmem_barrier_all();
 }
-
-__global__ void put_to(int* slot, int pe) { nvshmem_int_p(slot, 1, pe); }
 
 void bad_pe() {
   const Symmetric<int> slot;
@@ -133,6 +142,7 @@ int main(int argc, char** argv) {
              {"late_library", late_library},
              {"collective_launch", collective_launch},
              {"host_filled_heap", host_filled_heap},
+             {"private_memory", private_memory},
              {"bad_pe", bad_pe},
              {"counts_differ", counts_differ},
              {"host_access", host_access}},

@@ -102,11 +102,14 @@ class DeviceCaller {
   }
 
  private:
-  // An empty transfer does nothing, so its addresses may be anything.
+  // An empty transfer does nothing, so its addresses may be anything. Nor need a PE's own be
+  // symmetric: they translate to themselves, and programs run their one-GPU reference that way.
   SUNDOG_INLINE char* remote(const void* address, std::size_t bytes, int pe) const {
     if (bytes != 0) {
       rma::check_pe(group_, pe, state_.reachable_pes);
-      rma::check_symmetric(group_, state_.heap, address, bytes);
+      if (!state_.heap.holds(address, bytes) && pe != state_.predefined[shmem::kWorld].rank) {
+        rma::check_symmetric(group_, state_.heap, address, bytes);
+      }
     }
     return state_.heap.on(pe, address);
   }
