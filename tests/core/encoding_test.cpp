@@ -21,9 +21,10 @@ TEST(Signature, KeepsEveryFieldWhateverTheFlag) {
   EXPECT_TRUE(holds([] {
     const Signature sent{pick_up_to(coll::Kind::kFinalize),
                          {pick_up_to(arch::Type::kComplexDouble), pick_up_to(arch::Op::kXor)},
-                         pick_up_to(coll::Algorithm::kLeader),
+                         pick_up_to(coll::Algorithm::kTree),
                          pick_up_to<std::uint16_t>(UINT16_MAX),
-                         pick_up_to<std::uint16_t>(UINT16_MAX),
+                         pick_up_to(arch::Scaling::kDivide),
+                         pick_up_to<std::uint16_t>((1 << 14) - 1),
                          pick_up_to(Signature::kMaxCount)};
     const arch::WordPair words = sent.pack();
     RC_ASSERT(((words.first | words.second) & Signature::kFlagMask) == std::uint64_t{0});
@@ -32,7 +33,7 @@ TEST(Signature, KeepsEveryFieldWhateverTheFlag) {
     const Signature seen = Signature::unpack({words.first | flag, words.second | flag});
     const auto fields = [](const Signature& of) {
       return std::tie(of.kind, of.reduction.type, of.reduction.op, of.algorithm, of.root,
-                      of.placement, of.count);
+                      of.scaling, of.placement, of.count);
     };
     const bool is_intact = fields(seen) == fields(sent);
     RC_ASSERT(is_intact);

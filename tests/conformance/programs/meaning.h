@@ -25,7 +25,7 @@ struct Element {
 // nvshmemx_int_put_signal_nbi_block is a `put_signal_nbi` of int by a block, and nvshmem_put32 a
 // `put` of untyped elements of 4 bytes.
 struct Meaning {
-  explicit Meaning(const Name& name);
+  explicit Meaning(const Name& spelled);
 
   bool has(const std::string& part) const { return stem.find(part) != std::string::npos; }
 

@@ -22,7 +22,8 @@ struct Words {
 template <class To, class From>
 HOST_AND_DEVICE To same_bytes(From from) {
   To to{};
-  memcpy(static_cast<void*>(&to), &from, sizeof to < sizeof from ? sizeof to : sizeof from);
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a pointer is an argument like any other
+  memcpy(static_cast<void*>(&to), &from, sizeof(To) < sizeof(From) ? sizeof(To) : sizeof(From));
   return to;
 }
 
