@@ -14,7 +14,9 @@ sundog_add_test(cpu_cuda_test LABEL cpu_target SOURCES translator_test.cpp ${obj
 add_dependencies(cpu_cuda_test sundog_nvcc sundog_cpu_cuda_headers)
 
 sundog_add_test(cpu_jobs_test LABEL cpu_target SOURCES build_test.cpp nvshmem_test.cpp)
-target_compile_definitions(cpu_jobs_test PRIVATE SANITIZED=$<BOOL:${SUNDOG_SANITIZE}>)
+if(SUNDOG_SANITIZE)
+  target_compile_definitions(cpu_jobs_test PRIVATE SUNDOG_SANITIZED)
+endif()
 add_dependencies(cpu_jobs_test nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)
 

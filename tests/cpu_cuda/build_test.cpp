@@ -87,7 +87,9 @@ TEST_F(CpuBuild, AMakefileWorksWithTheStandInNvcc) {
 }
 
 TEST_F(CpuBuild, CMakeTakesTheStandInForItsCudaCompiler) {
-  if (SANITIZED) GTEST_SKIP() << "CMake links without the sanitizers that this build needs";
+#ifdef SUNDOG_SANITIZED
+  GTEST_SKIP() << "CMake links without the sanitizers that this build needs";
+#endif
   folder_.write("CMakeLists.txt", R"(
     cmake_minimum_required(VERSION 3.22)
     project(Squares CUDA CXX)
