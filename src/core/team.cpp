@@ -53,7 +53,7 @@ coll::Algorithm Team::run(const coll::Call& call) const {
   } else if (algorithm == Algorithm::kDirect) {
     coll::run_directly(cpu, view_, call, call.reduction, {});
   } else if (algorithm == Algorithm::kStaged) {
-    coll::StagedCall(cpu, view_, links_, call, 0).run(1);
+    coll::StagedCall(cpu, view_, links_, call, call.reduction, 0).run(1);
   } else {
     coll::RelayedCall(cpu, view_, links_, call, 0, 1).run(algorithm);
   }
@@ -61,7 +61,8 @@ coll::Algorithm Team::run(const coll::Call& call) const {
 }
 
 void Team::open_links() {
-  coll::Links links{.lanes = 1, .pipe_lanes = 1};
+  coll::Links links{.lanes = 1, .pipe_lanes = 1, .stage_bytes = arch::kCpuStageBytes};
+  links.one_hop_bytes = arch::kCpuOneHopTraffic / size() / size();
   link_memory_ = allocate_links(*this, world_.host_memory(), links);
   links_ = links;
   if (gpu_) gpu_->open_links(*this);

@@ -75,8 +75,9 @@ void Device::survey() {
       sharers++;
       placement_.time_sliced |= other.process != seat.process && seat.has_mps == 0;
     }
-    // Half the GPU, so that a call can always complete beside another team's.
-    const unsigned blocks = seat.multiprocessors * kBlocksPerMultiprocessor / 2;
+    // Waiting blocks spread out, one to a multiprocessor. A late PE's own kernels may need whole
+    // ones, as matrix products do, so some must stay empty even while two calls are waiting.
+    const unsigned blocks = seat.multiprocessors / 2;
     placement_.lanes = std::clamp(blocks / sharers, 1U, placement_.lanes);
     placement_.sharers = std::max(placement_.sharers, sharers);
     placement_.one_gpu &= sharers == world_.size() && seat.forces_multi_gpu == 0;

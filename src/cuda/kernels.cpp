@@ -22,12 +22,30 @@ Kernels::~Kernels() {
   driver().cuModuleUnload(module_);
 }
 
+const Kernels::Family& Kernels::family_for(const coll::Call& call,
+                                           coll::Algorithm algorithm) const {
+  if (algorithm == coll::Algorithm::kRing || algorithm == coll::Algorithm::kTree) return any_;
+  if (!call.reduces()) return moves_;
+  if (call.kind != coll::Kind::kAllreduce || call.reduction.op != arch::Op::kSum ||
+      call.scaling.kind != arch::Scaling::kNone) {
+    return any_;
+  }
+  const arch::Type type = call.reduction.type;
+  if (type == arch::Type::kFloat) return float_sums_;
+  if (type == arch::Type::kHalf) return half_sums_;
+  return type == arch::Type::kBfloat16 ? bfloat16_sums_ : any_;
+}
+
+Kernels::Family Kernels::load_family(const std::string& name) const {
+  return {load("sundog_packets_" + name), load("sundog_bulk_" + name)};
+}
+
 // CUDA would load each kernel at its first launch, and that waits for running kernels, which may be
 // waiting for this very launch. Asking about a kernel loads it now.
-CUfunction Kernels::load(const char* name) const {
+CUfunction Kernels::load(const std::string& name) const {
   CUfunction kernel = nullptr;
   int registers = 0;
-  check(driver().cuModuleGetFunction(&kernel, module_, name), "find Sundog's kernels");
+  check(driver().cuModuleGetFunction(&kernel, module_, name.c_str()), "find Sundog's kernels");
   check(driver().cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel),
         "load Sundog's kernels");
   return kernel;

@@ -9,13 +9,65 @@ using namespace sundog::cuda;
 
 template <class Group>
 __device__ Group group_at(const Site& site) {
-  return {{site.alarm, "a call on a stream", site.scope}};
+  return {{site.alarm, "a call on a stream", site.scope, site.has_given_up}};
+}
+
+// The calls that a kernel serves. Whatever is fixed here prunes it.
+struct AnyCall {
+  static SUNDOG_INLINE coll::Call narrow(const coll::Call& call) { return call; }
+  static SUNDOG_INLINE arch::Reduction reduction(const coll::Call& call) { return call.reduction; }
+};
+
+struct Moves {
+  static SUNDOG_INLINE coll::Call narrow(coll::Call call) {
+    if (call.reduces()) __builtin_unreachable();
+    call.scaling = {};
+    return call;
+  }
+  static SUNDOG_INLINE arch::NoReduction reduction(const coll::Call& /*call*/) { return {}; }
+};
+
+template <arch::Type T>
+struct AllreduceSums {
+  static SUNDOG_INLINE coll::Call narrow(const coll::Call& call) {
+    return {coll::Kind::kAllreduce, call.count, {T, arch::Op::kSum}, call.dest, call.source};
+  }
+  static SUNDOG_INLINE auto reduction(const coll::Call& /*call*/) {
+    return arch::StaticReduction<T, arch::Op::kSum>{};
+  }
+};
+
+template <class Calls>
+SUNDOG_INLINE void packets(const CollectiveLaunch& launch) {
+  coll::run_by_packets(group_at<arch::Block>(launch.site), launch.team, Calls::narrow(launch.call),
+                       Calls::reduction(launch.call), launch.steps);
+}
+
+// The algorithms for large messages. As one kernel they share one copy of the reduce loops.
+template <class Calls>
+SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
+  const auto block = group_at<arch::Block>(launch.site);
+  const coll::Call call = Calls::narrow(launch.call);
+  const auto reduction = Calls::reduction(call);
+  if (launch.algorithm == coll::Algorithm::kStaged) {
+    coll::StagedCall(block, launch.team, launch.links, call, reduction, blockIdx.x).run(gridDim.x);
+  } else if (launch.algorithm == coll::Algorithm::kDirect) {
+    coll::run_directly(block, launch.team, call, reduction,
+                       {launch.algorithm, launch.steps, blockIdx.x, gridDim.x});
+  } else if (launch.algorithm == coll::Algorithm::kLeader) {
+    // The work of every rank. No block waits, so the grid may be of any size.
+    block.end_if_given_up();
+    coll::work(block, launch.team, call, reduction, static_cast<int>(blockIdx.y), blockIdx.x,
+               gridDim.x);
+  } else if constexpr (std::is_same_v<Calls, AnyCall>) {
+    coll::RelayedCall(block, launch.team, launch.links, call, blockIdx.x, gridDim.x)
+        .run(launch.algorithm);
+  }
 }
 
 template <int Capacity>
 __device__ void exchange(const MessageLaunch<Capacity>& launch) {
   __shared__ std::size_t offsets[Capacity];
-  if (*launch.site.has_given_up != 0) return;
   const auto block = group_at<arch::Block>(launch.site);
   coll::Exchange(block, launch.team, launch.links, blockIdx.x, launch.messages, launch.count,
                  offsets)
@@ -24,8 +76,7 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
 
 }  // namespace
 
-#define SUNDOG_KERNEL \
-  extern "C" __global__ void __launch_bounds__(kThreadsPerBlock, kBlocksPerMultiprocessor)
+#define SUNDOG_KERNEL extern "C" __global__ void __launch_bounds__(kMaxThreadsPerBlock, 1)
 
 // Steps that move no data. A barrier has no others.
 SUNDOG_KERNEL sundog_meet(const CollectiveLaunch launch) {
@@ -34,29 +85,20 @@ SUNDOG_KERNEL sundog_meet(const CollectiveLaunch launch) {
                      {launch.algorithm, launch.steps & ~coll::kWork, blockIdx.x, gridDim.x});
 }
 
-SUNDOG_KERNEL sundog_packets(const CollectiveLaunch launch) {
-  coll::run_by_packets(group_at<arch::Block>(launch.site), launch.team, launch.call,
-                       launch.call.reduction, launch.steps);
-}
+#define SUNDOG_FAMILY(name, ...)                                     \
+  extern "C" __global__ void __launch_bounds__(kMaxPacketThreads, 1) \
+      sundog_packets_##name(const CollectiveLaunch launch) {         \
+    packets<__VA_ARGS__>(launch);                                    \
+  }                                                                  \
+  SUNDOG_KERNEL sundog_bulk_##name(const CollectiveLaunch launch) { bulk<__VA_ARGS__>(launch); }
 
-// Every algorithm for large messages. As one kernel they share one copy of the reduce loops.
-SUNDOG_KERNEL sundog_bulk(const CollectiveLaunch launch) {
-  const auto& [site, team, links, call, algorithm, steps] = launch;
-  if (*site.has_given_up != 0) return;  // the peers' memory is not ours after a meeting that failed
-  const auto block = group_at<arch::Block>(site);
-  if (algorithm == coll::Algorithm::kStaged) {
-    coll::StagedCall(block, team, links, call, blockIdx.x).run(gridDim.x);
-  } else if (algorithm == coll::Algorithm::kDirect) {
-    coll::run_directly(block, team, call, call.reduction,
-                       {algorithm, steps, blockIdx.x, gridDim.x});
-  } else if (algorithm == coll::Algorithm::kLeader) {
-    // The work of every rank. No block waits, so the grid may be of any size.
-    coll::work(block, team, call, call.reduction, static_cast<int>(blockIdx.y), blockIdx.x,
-               gridDim.x);
-  } else {
-    coll::RelayedCall(block, team, links, call, blockIdx.x, gridDim.x).run(algorithm);
-  }
-}
+// One family can do everything. The commonest calls have their own, which are small and spill
+// nothing.
+SUNDOG_FAMILY(any, AnyCall)
+SUNDOG_FAMILY(moves, Moves)
+SUNDOG_FAMILY(float_sums, AllreduceSums<arch::Type::kFloat>)
+SUNDOG_FAMILY(half_sums, AllreduceSums<arch::Type::kHalf>)
+SUNDOG_FAMILY(bfloat16_sums, AllreduceSums<arch::Type::kBfloat16>)
 
 // __grid_constant__ lets the messages be indexed where they are, and not copied for each thread.
 SUNDOG_KERNEL sundog_few_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "cuda/driver.h"
+#include "sundog/coll/call.h"
 
 namespace sundog::cuda {
 
@@ -17,16 +19,26 @@ class Kernels {
   Kernels& operator=(const Kernels&) = delete;
   ~Kernels();
 
+  struct Family {
+    CUfunction packets;
+    CUfunction bulk;
+  };
+  const Family& family_for(const coll::Call& call, coll::Algorithm algorithm) const;
+
  private:
-  CUfunction load(const char* name) const;
+  CUfunction load(const std::string& name) const;
+  Family load_family(const std::string& name) const;
 
   CUcontext context_;
   CUmodule module_;
+  Family any_ = load_family("any");
+  Family moves_ = load_family("moves");
+  Family float_sums_ = load_family("float_sums");
+  Family half_sums_ = load_family("half_sums");
+  Family bfloat16_sums_ = load_family("bfloat16_sums");
 
  public:
   CUfunction meet = load("sundog_meet");
-  CUfunction packets = load("sundog_packets");
-  CUfunction bulk = load("sundog_bulk");
   CUfunction few_messages = load("sundog_few_messages");
   CUfunction many_messages = load("sundog_many_messages");
   CUfunction atomic = load("sundog_atomic");

@@ -10,8 +10,10 @@
 namespace sundog::cuda {
 
 constexpr unsigned kThreadsPerBlock = 256;
-// The kernels are built so that this many blocks fit on a multiprocessor.
-constexpr unsigned kBlocksPerMultiprocessor = 3;
+// With this many, a block has 80 registers a thread and fills a multiprocessor.
+constexpr unsigned kMaxThreadsPerBlock = 768;
+// A collective by packets has only one block, with a thread for each packet if possible.
+constexpr unsigned kMaxPacketThreads = 1024;
 
 struct Site {
   arch::Alarm* alarm;

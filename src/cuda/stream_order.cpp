@@ -15,8 +15,6 @@ void StreamOrder::follow(CUstream stream) const {
 }
 
 void StreamOrder::mark(CUstream stream) {
-  static const bool skip = getenv("X_NO_EVENT");
-  if (skip) return;
   check(driver().cuEventRecord(event_, stream), "record a CUDA event");
   last_stream_ = stream;
   last_capture_ = capture_of(stream);

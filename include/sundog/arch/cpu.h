@@ -36,7 +36,6 @@ struct Cpu {
   // Release and acquire are nearly free here, so one flag can cover a whole message.
   static constexpr bool kFlagInData = false;
   static constexpr std::size_t kPacketTraffic = kCpuPacketTraffic;
-  static constexpr std::size_t kOneHopTraffic = kCpuOneHopTraffic;
   static constexpr std::size_t kMaxTile = std::size_t{1} << 62;
   static constexpr Scope scope = Scope::kSystem;
 
@@ -48,6 +47,7 @@ struct Cpu {
   static constexpr unsigned size() { return 1; }
   static constexpr void sync() {}
   static constexpr void sync_or_end() {}
+  static constexpr void end_if_given_up() {}
   static constexpr bool all(bool mine) { return mine; }
 
   [[noreturn]] void fail(const Fault& fault) const {
@@ -119,7 +119,7 @@ inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t
   if (bytes != 0 && dest != source) std::memmove(dest, source, bytes);
 }
 
-template <class PieceOf>
+template <Passing Side, class PieceOf>
 void copy_each(const Cpu& cpu, int count, unsigned /*longest*/, PieceOf piece_of) {
   for (int i = 0; i < count; i++) {
     const Piece piece = piece_of(i);

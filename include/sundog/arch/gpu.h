@@ -23,11 +23,18 @@ namespace sundog::arch {
   end_thread();
 }
 
-// Hands a fault to the host. The first thread to fail writes it; the others wait for that, since
-// their trap would kill the writer.
-[[noreturn]] static __device__ __noinline__ void raise(Alarm* alarm, const char* call,
-                                                       Fault fault) {
-  constexpr Scope kHost = Scope::kSystem;
+// A fault goes to the host in two steps, with its values stored in between. Each is one small
+// function for all calls, since with -rdc a kernel needs as many registers as any that it may call.
+[[noreturn]] static SUNDOG_APART void await_fault(const Alarm* alarm) {
+  // A trap would kill the thread that is writing the fault.
+  while (load_acquire(&alarm->state, Scope::kSystem) != Alarm::kRaised) {
+  }
+  if (alarm->trap != 0) __trap();
+  give_up(alarm);
+}
+
+// Returns only to the first thread that fails.
+static SUNDOG_APART void claim_alarm(Alarm* alarm, const char* call) {
   if (alarm == nullptr) {
     __assert_fail(
         "this GPU has no symmetric heap: call cudaSetDevice, then nvshmem_malloc or "
@@ -35,33 +42,40 @@ namespace sundog::arch {
         "sundog", 0, call);
   }
   if (fetch_update<std::uint32_t>(&alarm->state, Update::kCompareSwap, Alarm::kClaimed,
-                                  Alarm::kQuiet, kHost) == Alarm::kQuiet) {
-    alarm->fault = fault;
-    SUNDOG_NO_UNROLL
-    for (unsigned i = 0; i + 1 < sizeof alarm->call && call[i] != '\0'; i++) {
-      alarm->call[i] = call[i];
-    }
-    store_release<std::uint32_t>(&alarm->state, Alarm::kRaised, kHost);
+                                  Alarm::kQuiet, Scope::kSystem) != Alarm::kQuiet) {
+    await_fault(alarm);
   }
-  while (load_acquire(&alarm->state, kHost) != Alarm::kRaised) {
-  }
-  if (alarm->trap != 0) __trap();
-  give_up(alarm);
+  SUNDOG_NO_UNROLL
+  for (unsigned i = 0; i + 1 < sizeof alarm->call && call[i] != '\0'; i++) alarm->call[i] = call[i];
 }
 
 // What all three groups have in common.
 struct Gpu {
   // A release waits for a round trip to the L2 cache, so small messages carry their own flags.
   static constexpr bool kFlagInData = true;
-  static constexpr std::size_t kOneHopTraffic = kGpuOneHopTraffic;
   static constexpr std::size_t kMaxTile = kGpuTile;
   static constexpr unsigned kAbreast = 32;  // threads whose accesses should be neighbours
 
   Alarm* alarm;
   const char* call;
   Scope scope;
+  const std::uint32_t* has_given_up = nullptr;  // the alarm's, in the library's own kernels
 
-  [[noreturn]] SUNDOG_INLINE void fail(const Fault& fault) const { raise(alarm, call, fault); }
+  [[noreturn]] SUNDOG_INLINE void fail(const Fault& fault) const {
+    claim_alarm(alarm, call);
+    alarm->fault.problem = fault.problem;
+    SUNDOG_UNROLL
+    for (unsigned i = 0; i < sizeof fault.values / sizeof fault.values[0]; i++) {
+      if (i < 3 || fault.problem == Problem::kMismatch) alarm->fault.values[i] = fault.values[i];
+    }
+    store_release<std::uint32_t>(&alarm->state, Alarm::kRaised, Scope::kSystem);
+    await_fault(alarm);
+  }
+
+  // A call that was cut short leaves the team out of step, so a later one could pass for it.
+  SUNDOG_INLINE void end_if_given_up() const {
+    if (has_given_up != nullptr && *has_given_up != 0) end_thread();
+  }
 
   static SUNDOG_INLINE unsigned arbitrary() {
     return static_cast<unsigned>(clock64()) * 2654435761U >> 8;

@@ -30,6 +30,23 @@ struct Cut {
   SUNDOG_INLINE std::size_t ragged(std::size_t i) const { return i < head ? i : i + body; }
 };
 
+// Data that is only passing through is marked to leave the cache first.
+template <Passing Side, class Word>
+SUNDOG_INLINE Word load_word(const Word* from) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Side == Passing::kSource) return __ldcs(from);
+#endif
+  return *from;
+}
+
+template <Passing Side, class Word>
+SUNDOG_INLINE void store_word(Word* to, Word word) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Side == Passing::kDest) return __stcs(to, word);
+#endif
+  *to = word;
+}
+
 // Words are dealt out in runs, one to a warp, of which each thread takes `Depth` that are a
 // constant distance apart. Their addresses then cost no registers, which matters in kernels that
 // have only
@@ -39,7 +56,7 @@ SUNDOG_INLINE Index first_word(Index turn) {
   return turn / Group::kAbreast * (Depth * Group::kAbreast) + turn % Group::kAbreast;
 }
 
-template <std::size_t Width, class Group>
+template <std::size_t Width, Passing Side = Passing::kNeither, class Group>
 SUNDOG_INLINE void copy_words(const Group& group, char* dest, const char* source,
                               std::size_t bytes) {
   using Word = typename WordOf<Width>::type;
@@ -60,16 +77,16 @@ SUNDOG_INLINE void copy_words(const Group& group, char* dest, const char* source
     Word run[kDepth] = {};  // or the assembler would keep old values alive, in case of no load
     SUNDOG_UNROLL
     for (unsigned i = 0; i < kDepth; i++) {
-      if (i * Group::kAbreast < reach) run[i] = from[at + i * Group::kAbreast];
+      if (i * Group::kAbreast < reach) run[i] = load_word<Side>(from + at + i * Group::kAbreast);
     }
     SUNDOG_UNROLL
     for (unsigned i = 0; i < kDepth; i++) {
-      if (i * Group::kAbreast < reach) to[at + i * Group::kAbreast] = run[i];
+      if (i * Group::kAbreast < reach) store_word<Side>(to + at + i * Group::kAbreast, run[i]);
     }
   }
 }
 
-template <class Group>
+template <Passing Side = Passing::kNeither, class Group>
 SUNDOG_INLINE void copy(const Group& group, void* dest, const void* source, std::size_t bytes) {
   if (dest == source) return;
   auto* to = static_cast<char*>(dest);
@@ -78,7 +95,7 @@ SUNDOG_INLINE void copy(const Group& group, void* dest, const void* source, std:
   const std::size_t width = skew % 16 == 0 ? 16 : skew % 8 == 0 ? 8 : skew % 4 == 0 ? 4 : 1;
   const Cut cut(to, bytes, width);
   if (width == 16) {
-    copy_words<16>(group, to + cut.head, from + cut.head, cut.body);
+    copy_words<16, Side>(group, to + cut.head, from + cut.head, cut.body);
   } else if (width == 8) {
     copy_words<8>(group, to + cut.head, from + cut.head, cut.body);
   } else if (width == 4) {
@@ -94,7 +111,7 @@ SUNDOG_INLINE void copy(const Group& group, void* dest, const void* source, std:
 
 // Makes `count` copies, none longer than `longest`, for a block of whole warps. Each warp takes a
 // run at a time from any of them, so that short copies do not queue behind each other.
-template <class PieceOf>
+template <Passing Side, class PieceOf>
 SUNDOG_INLINE void copy_each(const Block& block, int count, unsigned longest, PieceOf piece_of) {
   constexpr unsigned kRunBytes = 4 << 10;
   const unsigned runs = divide_up(longest, kRunBytes);
@@ -103,18 +120,21 @@ SUNDOG_INLINE void copy_each(const Block& block, int count, unsigned longest, Pi
     const Piece piece = piece_of(static_cast<int>(job / runs));
     const unsigned at = job % runs * kRunBytes;
     if (at >= piece.bytes) continue;
-    copy(Warp{block}, piece.dest + at, piece.source + at, lesser(kRunBytes, piece.bytes - at));
+    copy<Side>(Warp{block}, piece.dest + at, piece.source + at,
+               lesser(kRunBytes, piece.bytes - at));
   }
 }
 
 // Reduces the `bytes` at `offset` in words of `Width`. A thread reads a word from every source
 // before it writes that word anywhere, which allows a reduction in place.
-template <class Static, std::size_t Width, class Group, class Dests, class Sources>
+template <class Static, std::size_t Width, int SourcesAtOnce, class Group, class Dests,
+          class Sources>
 SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std::size_t offset,
                                 unsigned bytes) {
   using Word = typename WordOf<Width>::type;
   // Each partial result takes a register, however narrow it is.
-  constexpr unsigned kDepth = lesser<unsigned>(4, 16 * sizeof(typename Static::Element) / Width);
+  constexpr unsigned kDepth = lesser<unsigned>(2, 16 * sizeof(typename Static::Element) / Width);
+  constexpr int kSourcesAtOnce = Width == 16 ? SourcesAtOnce : 1;
   const unsigned words = bytes / Width;
   SUNDOG_NO_UNROLL
   for (unsigned turn = Group::rank();; turn += Group::size()) {
@@ -122,24 +142,30 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
     if (first >= words) return;
     const std::size_t at = offset + first * Width;
     const auto exists = [&](unsigned i) { return i * Group::kAbreast < words - first; };
-    Accumulator<Static, Width> accumulators[kDepth];
-    Word run[kDepth] = {};
-    const auto load = [&](int source) SUNDOG_LAMBDA {
-      const auto* from = reinterpret_cast<const Word*>(sources(source) + at);
-      SUNDOG_UNROLL
-      for (unsigned i = 0; i < kDepth; i++) {
-        if (exists(i)) run[i] = from[i * Group::kAbreast];
-      }
-    };
-    load(0);
-    SUNDOG_UNROLL
-    for (unsigned i = 0; i < kDepth; i++) accumulators[i].start(&run[i]);
+    Accumulator<Static, Width> accumulators[kDepth] = {};
     SUNDOG_NO_UNROLL
-    for (int source = 1; source < sources.count(); source++) {
-      load(source);
+    for (int batch = 0; batch < sources.count(); batch += kSourcesAtOnce) {
+      Word runs[kSourcesAtOnce][kDepth] = {};
       SUNDOG_UNROLL
-      for (unsigned i = 0; i < kDepth; i++) accumulators[i].add(&run[i]);
+      for (int k = 0; k < kSourcesAtOnce; k++) {
+        const int source = lesser(batch + k, sources.count() - 1);
+        const auto* from = reinterpret_cast<const Word*>(sources(source) + at);
+        SUNDOG_UNROLL
+        for (unsigned i = 0; i < kDepth; i++) {
+          if (source == batch + k && exists(i)) runs[k][i] = from[i * Group::kAbreast];
+        }
+      }
+      SUNDOG_UNROLL
+      for (int k = 0; k < kSourcesAtOnce; k++) {
+        if (batch + k >= sources.count()) break;
+        SUNDOG_UNROLL
+        for (unsigned i = 0; i < kDepth; i++) {
+          k == 0 && batch == 0 ? accumulators[i].start(&runs[k][i])
+                               : accumulators[i].add(&runs[k][i]);
+        }
+      }
     }
+    Word run[kDepth];
     SUNDOG_UNROLL
     for (unsigned i = 0; i < kDepth; i++) accumulators[i].write(&run[i]);
     SUNDOG_NO_UNROLL
@@ -153,17 +179,17 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
   }
 }
 
-template <class Static, class Group, class Dests, class Sources>
+template <class Static, int SourcesAtOnce, class Group, class Dests, class Sources>
 SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool are_aligned_alike) {
   tiles.for_each([&](std::size_t at, std::size_t bytes) SUNDOG_LAMBDA {
     Cut cut(dests(0) + at, bytes, 16);
     if (!are_aligned_alike) cut.body = 0;
     const auto head = static_cast<unsigned>(cut.head);
     const auto tail = static_cast<unsigned>(cut.head + cut.body);
-    reduce_words<Static, 16, Group>(dests, sources, at + head, tail - head);
+    reduce_words<Static, 16, SourcesAtOnce, Group>(dests, sources, at + head, tail - head);
     SUNDOG_NO_UNROLL
     for (unsigned is_tail = 0; is_tail < 2; is_tail++) {
-      reduce_words<Static, sizeof(typename Static::Element), Group>(
+      reduce_words<Static, sizeof(typename Static::Element), SourcesAtOnce, Group>(
           dests, sources, at + is_tail * tail,
           is_tail ? static_cast<unsigned>(bytes) - tail : head);
     }
@@ -171,13 +197,13 @@ SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool 
 }
 
 // Reduces the tiles of each of the sources, in their order, into every destination. This form is
-// inlined in a user's kernel, where each set of Buffers is symmetric and so aligned alike.
+// inlined, for a known reduction and for Buffers that are aligned alike within each set.
 template <class Group, class KnownReduction, class Dests, class Sources>
 SUNDOG_INLINE void reduce(const Group& /*group*/, KnownReduction reduction, Dests dests,
                           Sources sources, Tiles tiles) {
   const bool are_aligned_alike = (address_of(dests(0)) ^ address_of(sources(0))) % 16 == 0;
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
-    reduce_tiles<decltype(known), Group>(dests, sources, tiles, are_aligned_alike);
+    reduce_tiles<decltype(known), 4, Group>(dests, sources, tiles, are_aligned_alike);
   });
 }
 
@@ -200,7 +226,7 @@ struct SharedOperands {
 template <class Static>
 SUNDOG_APART void reduce_shared_operands(bool are_aligned_alike) {
   const SharedOperands& operands = SharedOperands::of_block();
-  reduce_tiles<Static, Block>(
+  reduce_tiles<Static, 2, Block>(
       Buffers(operands.dest_count, [&](int i) { return operands.dests[i]; }),
       Buffers(operands.source_count, [&](int i) { return operands.sources[i]; }), operands.tiles,
       are_aligned_alike);

@@ -30,6 +30,10 @@ struct Tiles {
   }
 };
 
+// The side of a copy that will not be used again soon, and so should not push others out of a
+// cache.
+enum class Passing { kNeither, kSource, kDest };
+
 // One of several copies for copy_each().
 struct Piece {
   char* dest;

@@ -11,13 +11,17 @@ constexpr std::size_t kThreadPacketTraffic = 256;
 constexpr std::size_t kWarpPacketTraffic = 4 << 10;
 constexpr std::size_t kBlockPacketTraffic = 32 << 10;
 
+// What a lane passes through its scratch at once. All lanes' together must stay in the cache.
+constexpr unsigned kCpuStageBytes = 64 << 10;
+constexpr unsigned kGpuStageBytes = 192 << 10;
+
 // How many bytes a team may read in all before an allreduce through scratch is faster in two hops.
 constexpr std::size_t kCpuOneHopTraffic = 64 << 10;
-constexpr std::size_t kGpuOneHopTraffic = 4 << 20;
+constexpr std::size_t kGpuOneHopTraffic = 8 << 20;
 
 // The most that a GPU group takes of a buffer at once. With neighbouring blocks on neighbouring
 // tiles, the GPU works in few pages at a time.
-constexpr std::size_t kGpuTile = 32 << 10;
+constexpr std::size_t kGpuTile = 96 << 10;
 
 // The largest team whose reductions can run on a stream.
 constexpr int kMaxStreamTeam = 256;

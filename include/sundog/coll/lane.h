@@ -33,6 +33,7 @@ class Lane {
       : group_(group), team_(team), index_(index), signature_(signature.pack()) {
     group.sync();  // any thread may have written the source, or the clock
     clock_ = *stored_clock();
+    group.end_if_given_up();
   }
 
   // Ends the group's turn in the lane. Its results are then ready for all of its threads.

@@ -10,7 +10,7 @@ namespace sundog::coll {
 class Pipe {
  public:
   static constexpr unsigned kSlots = 2;
-  static constexpr unsigned kSlotBytes = 32 << 10;
+  static constexpr unsigned kSlotBytes = 64 << 10;
   static constexpr std::size_t kBytes = 256 + kSlots * kSlotBytes;
 
   Pipe() = default;
@@ -53,21 +53,22 @@ class Pipe {
 // halves for each lane, then some pipes for each of the first lanes: three for a ring or a tree,
 // and one for its messages to each member.
 struct Links {
-  static constexpr unsigned kStageBytes = 64 << 10;
   static constexpr int kRelayPipes = 3;
 
   char* slots = nullptr;  // rank 0's memory
   std::size_t stride = 0;
   unsigned lanes = 0;
   unsigned pipe_lanes = 0;
+  unsigned stage_bytes = 0;    // in each half
+  unsigned one_hop_bytes = 0;  // the largest allreduce for which every member reads all the stages
 
-  SUNDOG_INLINE std::size_t bytes_of_stages() const { return std::size_t{2} * lanes * kStageBytes; }
+  SUNDOG_INLINE std::size_t bytes_of_stages() const { return std::size_t{2} * lanes * stage_bytes; }
   SUNDOG_INLINE std::size_t bytes(int members) const {
     return bytes_of_stages() + (kRelayPipes + members) * Pipe::kBytes * pipe_lanes;
   }
 
   SUNDOG_INLINE char* stage(int rank, unsigned lane, unsigned half) const {
-    return slots + rank * stride + (2 * lane + half) * kStageBytes;
+    return slots + rank * stride + (2 * lane + half) * stage_bytes;
   }
   SUNDOG_INLINE Pipe relay_pipe(int sender, int which, unsigned lane) const {
     return Pipe(slots + sender * stride + bytes_of_stages() +

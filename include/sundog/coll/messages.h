@@ -32,6 +32,7 @@ class Exchange {
         next_(next) {}
 
   SUNDOG_INLINE void run() const {
+    group_.end_if_given_up();
     for (int i = group_.rank(); i < count_; i += group_.size()) {
       const arch::Tiles tiles = tiles_of(messages_[i]);
       next_[i] = tiles.first < tiles.end || is_first_lane(messages_[i]) ? tiles.first : kDone;

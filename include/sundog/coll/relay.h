@@ -135,7 +135,7 @@ class RelayedCall {
     if (step.dest != nullptr) dests[dest_count++] = step.dest;
 
     if (source_count == 1) {
-      arch::copy_each(group_, dest_count, step.bytes, [&](int i) {
+      arch::copy_each<arch::Passing::kNeither>(group_, dest_count, step.bytes, [&](int i) {
         return arch::Piece{dests[i], sources[0], step.bytes};
       });
     } else {

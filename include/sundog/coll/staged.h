@@ -24,24 +24,24 @@ struct Stages {
   }
 };
 
-template <class Group>
+template <class Group, class AnyReduction>
 class StagedCall {
  public:
   SUNDOG_INLINE StagedCall(const Group& group, const TeamView& team, const Links& links,
-                           const Call& call, unsigned lane)
+                           const Call& call, AnyReduction reduction, unsigned lane)
       : group_(group),
         team_(team),
+        links_(links),
         call_(call),
-        lane_(group, team, lane, Signature::of(team, call, Algorithm::kStaged)),
-        stages_{lane_, links},
-        wire_(lane_, stages_) {}
+        reduction_(reduction),
+        lane_(group, team, lane, Signature::of(team, call, Algorithm::kStaged)) {}
 
   SUNDOG_INLINE void run(unsigned lanes) {
     lane_.begin_call();
     const std::size_t bytes = call_.part_bytes();
-    const bool takes_two_hops = call_.kind == Kind::kAllreduce && team_.size > 2 &&
-                                bytes > Group::kOneHopTraffic / (team_.size * team_.size);
-    const unsigned capacity = Links::kStageBytes / call_.parts_sent(team_) / 16 * 16;
+    const bool takes_two_hops =
+        call_.kind == Kind::kAllreduce && team_.size > 2 && bytes > links_.one_hop_bytes;
+    const unsigned capacity = links_.stage_bytes / call_.parts_sent(team_) / 16 * 16;
     arch::Tiles::share(bytes, lane_.index(), lanes, capacity)
         .for_each([&](std::size_t at, std::size_t tile) SUNDOG_LAMBDA {
           const auto length = static_cast<unsigned>(tile);
@@ -49,7 +49,7 @@ class StagedCall {
           if (call_.reduces()) {
             reduce(call_.dest.address + at, length, takes_two_hops);
           } else {
-            gather_parts(wire_, team_, call_, at, length);
+            gather_parts(wire(), team_, call_, at, length);
           }
           group_.sync();  // all have read this tile before any fills the stage again
         });
@@ -58,6 +58,10 @@ class StagedCall {
 
  private:
   using StageWire = PlainWire<Group, Stages<Group>>;
+
+  // Not members: an object that points into itself cannot live in registers.
+  SUNDOG_INLINE Stages<Group> stages() const { return {lane_, links_}; }
+  SUNDOG_INLINE StageWire wire() const { return {lane_, stages()}; }
 
   // Floats are averaged before they are summed, lest they overflow; integers after, or they would
   // lose their remainders.
@@ -73,12 +77,12 @@ class StagedCall {
 
   SUNDOG_INLINE void send(const Parts& parts) {
     lane_.begin_epoch();
-    wire_.fill(parts);
+    wire().fill(parts);
     if (call_.scaling.kind != arch::Scaling::kNone && !scales_result()) {
-      scale(stages_.outbox(), StageWire::place(parts.count, parts.bytes));
+      scale(stages().outbox(), StageWire::place(parts.count, parts.bytes));
     }
-    wire_.post();
-    wire_.await();
+    wire().post();
+    wire().await();
   }
 
   // In two hops each PE reduces a slice of the tile, and then fetches everyone's.
@@ -92,29 +96,29 @@ class StagedCall {
     const unsigned part = call_.scatters() ? StageWire::place(team_.rank, length) : 0;
 
     const bool is_final = !takes_two_hops && !scales_result();
-    char* const result = is_final ? dest : stages_.next_outbox();
-    wire_.reduce_at(call_.reduction, result, length_of(own), part + start_of(own));
+    char* const result = is_final ? dest : stages().next_outbox();
+    wire().reduce_at(reduction_, result, length_of(own), part + start_of(own));
     if (is_final) return;
     if (scales_result()) scale(result, length_of(own));
     if (takes_two_hops) {
       lane_.begin_epoch();
-      wire_.post();
-      wire_.await();
+      wire().post();
+      wire().await();
     } else {
       group_.sync();
     }
-    arch::copy_each(group_, slices, slice, [&](int i) {
-      return arch::Piece{dest + start_of(i), takes_two_hops ? stages_.inbox(i) : result,
+    arch::copy_each<arch::Passing::kDest>(group_, slices, slice, [&](int i) {
+      return arch::Piece{dest + start_of(i), takes_two_hops ? stages().inbox(i) : result,
                          length_of(i)};
     });
   }
 
   const Group& group_;
   const TeamView& team_;
+  const Links& links_;
   const Call& call_;
+  AnyReduction reduction_;
   Lane<Group> lane_;
-  Stages<Group> stages_;
-  StageWire wire_;
 };
 
 }  // namespace sundog::coll

@@ -43,10 +43,11 @@ class PlainWire {
   }
 
   SUNDOG_INLINE void fill(const Parts& source) const {
-    arch::copy_each(lane_.group(), source.count, source.bytes, [&](int part) {
-      return arch::Piece{boxes_.outbox() + place(part, source.bytes),
-                         source.first + part * source.stride, source.bytes};
-    });
+    arch::copy_each<arch::Passing::kSource>(
+        lane_.group(), source.count, source.bytes, [&](int part) {
+          return arch::Piece{boxes_.outbox() + place(part, source.bytes),
+                             source.first + part * source.stride, source.bytes};
+        });
   }
 
   SUNDOG_INLINE void post() const {
@@ -65,7 +66,7 @@ class PlainWire {
   }
 
   SUNDOG_INLINE void gather(const Parts& dest, int first_sender, int part) const {
-    arch::copy_each(lane_.group(), dest.count, dest.bytes, [&](int i) {
+    arch::copy_each<arch::Passing::kDest>(lane_.group(), dest.count, dest.bytes, [&](int i) {
       return arch::Piece{dest.first + i * dest.stride,
                          boxes_.inbox(first_sender + i) + place(part, dest.bytes), dest.bytes};
     });
