@@ -1,7 +1,8 @@
 # The core without a face: PEs that are threads of the test, and properties of its pure parts.
 
 sundog_add_test(core_threads_test LABEL threads
-  SOURCES collectives_test.cpp exchange.cpp gpu_protocol_test.cpp pes.cpp worlds_test.cpp
+  SOURCES collectives_test.cpp exchange.cpp gpu_protocol_test.cpp links_test.cpp pes.cpp
+          worlds_test.cpp
   LIBRARIES sundog)
 
 sundog_add_test(core_properties_test

@@ -80,6 +80,43 @@ TYPED_TEST(NarrowFloat, AnyFloatGoesToTheNearestValue) {
   }));
 }
 
+// The 8-bit formats are small enough to go through every value. They saturate.
+template <class Narrow>
+void check_float8(int fraction_bits, int largest, float largest_value) {
+  const int bias = (1 << (6 - fraction_bits)) - 1;
+  const auto value_of = [&](int bits) {
+    const int exponent = bits >> fraction_bits;
+    const int fraction = bits % (1 << fraction_bits) + (exponent > 0 ? 1 << fraction_bits : 0);
+    return std::ldexp(static_cast<float>(fraction), std::max(exponent, 1) - bias - fraction_bits);
+  };
+  const auto widen = [](int bits) {
+    return static_cast<float>(std::bit_cast<Narrow>(static_cast<std::uint8_t>(bits)));
+  };
+  const auto narrow = [](float value) -> int { return Narrow(value).bits; };
+
+  ASSERT_EQ(value_of(largest), largest_value);
+  for (int bits = 0; bits <= largest; bits++) {
+    const float value = value_of(bits);
+    const float tie = (value + value_of(bits + 1)) / 2;
+    ASSERT_TRUE(widen(bits) == value && widen(bits | 0x80) == -value) << bits;
+    ASSERT_TRUE(narrow(value) == bits && narrow(-value) == (bits | 0x80)) << bits;
+    ASSERT_EQ(narrow(std::nextafter(tie, 0.0F)), bits);
+    ASSERT_EQ(narrow(tie), std::min(bits + bits % 2, largest));
+    ASSERT_EQ(narrow(std::nextafter(tie, INFINITY)), std::min(bits + 1, largest));
+  }
+  EXPECT_EQ(narrow(1e-40F), 0);
+  EXPECT_EQ(narrow(3e38F), largest);
+  EXPECT_EQ(narrow(-INFINITY), largest | 0x80);
+  EXPECT_TRUE(std::isnan(widen(narrow(-NAN))));
+  for (int bits = largest + 1; bits < 0x80; bits++) {
+    const bool is_infinite = bits == 0x7c;  // only e5m2 has an infinity
+    EXPECT_TRUE(is_infinite ? widen(bits) == INFINITY : std::isnan(widen(bits))) << bits;
+  }
+}
+
+TEST(Float8, E4m3FollowsItsDefinition) { check_float8<arch::Float8e4m3>(3, 0x7e, 448); }
+TEST(Float8, E5m2FollowsItsDefinition) { check_float8<arch::Float8e5m2>(2, 0x7b, 57344); }
+
 // A type of element, as the loops should treat it.
 struct Model {
   Type type;
@@ -165,6 +202,8 @@ const std::vector<Model>& models() {
                                          model_of<std::int16_t>(Type::kInt16),
                                          model_of<std::int32_t>(Type::kInt32),
                                          model_of<std::int64_t>(Type::kInt64),
+                                         model_of<arch::Float8e4m3, float>(Type::kFloat8e4m3),
+                                         model_of<arch::Float8e5m2, float>(Type::kFloat8e5m2),
                                          model_of<Half, float>(Type::kHalf),
                                          model_of<Bfloat16, float>(Type::kBfloat16),
                                          model_of<float>(Type::kFloat),
