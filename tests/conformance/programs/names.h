@@ -2,6 +2,9 @@
 // is kept but its name and its function, so what it should do must be read from the name.
 #pragma once
 
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <string>
 #include <typeinfo>

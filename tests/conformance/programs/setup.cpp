@@ -2,6 +2,7 @@
 #include <sundog.h>
 
 #include <array>
+#include <cstring>
 
 #include "running.h"
 
