@@ -12,6 +12,7 @@ std::mutex setup_end_mutex;
 
 // The rendezvous serves every face, and speaks of PEs.
 std::unique_ptr<World> meet_as_ranks(const World::Options& options) try {
+  ticket_ = ticket;
   // A world of one meets nobody, but its rendezvous would wait for ever.
   if (options.size == 1) boot::meet(options.ticket, 0, 1, {}, options.settings.start_timeout);
   return runtime::make_world(options);

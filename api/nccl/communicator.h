@@ -25,6 +25,10 @@ class Communicator {
   cuda::Context context() const { return context_; }
   bool blocks() const { return blocks_; }
 
+  bool shares_gpu_and_id_with(const Communicator& other) const {
+    return context_ == other.context_ && ticket_.bytes == other.ticket_.bytes;
+  }
+
   // Collective. Meets the other ranks.
   void connect(const boot::Ticket& ticket, int rank, int size);
 
@@ -72,6 +76,7 @@ class Communicator {
   const cuda::Context context_;
   const bool blocks_;
 
+  boot::Ticket ticket_;
   std::unique_ptr<World> owned_world_;
   std::atomic<World*> world_ = nullptr;
   std::atomic<int> setups_ = 0;

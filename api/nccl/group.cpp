@@ -103,38 +103,93 @@ std::vector<coll::Message> arrange(const std::vector<coll::Message>& messages, i
   return arranged;
 }
 
-// One communicator's operations: its collectives in order, then all of its messages at once.
-ncclResult_t run_batch(std::span<const Operation> batch) noexcept {
-  Communicator& communicator = *batch.front().communicator;
-  const char* name = nullptr;
-  try {
-    std::vector<coll::Message> messages;
-    std::vector<void*> streams;
-    for (const Operation& operation : batch) {
-      name = operation.name;
-      if (const auto* call = std::get_if<coll::Call>(&operation.work)) {
-        communicator.run(name, *call, operation.stream);
-        continue;
-      }
-      messages.push_back(std::get<coll::Message>(operation.work));
-      if (operation.stream && std::ranges::count(streams, *operation.stream) == 0)
-        streams.push_back(*operation.stream);
-    }
-    if (messages.empty()) return ncclSuccess;
-    messages = arrange(messages, communicator.world()->pe());
+// A collective, or all of a communicator's messages, which go in one kernel on the first of their
+// streams. There are no streams if the calling thread does the work.
+struct Launch {
+  const char* name;
+  Communicator* communicator;
+  std::vector<void*> streams;
+  std::variant<coll::Call, std::vector<coll::Message>> work;
+};
 
-    // The messages go in one kernel, on the first of their streams, and the others join in round
-    // it.
-    const auto join_others = [&] {
-      for (std::size_t i = 1; i < streams.size(); i++)
-        communicator.world()->team().gpu()->join(streams[i]);
-    };
-    join_others();
-    communicator.exchange(messages, streams.empty() ? Stream() : streams[0]);
-    join_others();
-    return ncclSuccess;
+// One communicator's operations: its collectives in order, then its messages.
+std::vector<Launch> plan(std::span<const Operation> batch) {
+  std::vector<Launch> launches;
+  std::vector<coll::Message> messages;
+  Launch exchange{};
+  for (const Operation& operation : batch) {
+    const auto* call = std::get_if<coll::Call>(&operation.work);
+    Launch& launch = call != nullptr ? launches.emplace_back() : exchange;
+    launch.name = operation.name;
+    launch.communicator = operation.communicator.get();
+    if (operation.stream && std::ranges::count(launch.streams, *operation.stream) == 0) {
+      launch.streams.push_back(*operation.stream);
+    }
+    if (call != nullptr) {
+      launch.work = *call;
+    } else {
+      messages.push_back(std::get<coll::Message>(operation.work));
+    }
+  }
+  if (!messages.empty()) {
+    exchange.work = arrange(messages);
+    launches.push_back(std::move(exchange));
+  }
+  return launches;
+}
+
+GpuTeam& gpu_of(const Launch& launch) { return *launch.communicator->world()->team().gpu(); }
+
+void check_streams_differ(const Launch& launch, std::span<const Launch* const> turn) {
+  for (const Launch* other : turn) {
+    if (other == &launch || other->streams[0] != launch.streams[0]) continue;
+    if (!launch.communicator->shares_gpu_and_id_with(*other->communicator)) continue;
+    fail(Cause::kUsage,
+         "rank {} has the same GPU and stream, so each would wait for the other; give each rank a "
+         "stream of its own",
+         other->communicator->world()->pe());
+  }
+}
+
+void start(const Launch& launch) {
+  const Stream stream = launch.streams.empty() ? Stream() : launch.streams[0];
+  for (std::size_t i = 1; i < launch.streams.size(); i++) {
+    gpu_of(launch).follow(launch.streams[i]);
+    gpu_of(launch).mark(launch.streams[i]);
+  }
+  if (stream) gpu_of(launch).follow(*stream);
+  if (const auto* call = std::get_if<coll::Call>(&launch.work)) {
+    launch.communicator->run(launch.name, *call, stream);
+  } else {
+    launch.communicator->exchange(std::get<std::vector<coll::Message>>(launch.work), stream);
+  }
+}
+
+void finish(const Launch& launch) {
+  for (std::size_t i = 0; i < launch.streams.size(); i++) {
+    if (i > 0) gpu_of(launch).follow(launch.streams[i]);
+    gpu_of(launch).mark(launch.streams[i]);
+  }
+}
+
+// A process's streams share a few queues of the hardware, and whatever waits for a kernel holds up
+// its queue. One thread's ranks need each other's kernels, so all those of a turn go first.
+ncclResult_t run_in_turns(std::span<const std::vector<Launch>> plans) noexcept {
+  const Launch* current = nullptr;
+  try {
+    for (std::size_t i = 0;; i++) {
+      std::vector<const Launch*> turn;
+      for (const std::vector<Launch>& launches : plans) {
+        if (i < launches.size()) turn.push_back(&launches[i]);
+      }
+      if (turn.empty()) return ncclSuccess;
+      for (const Launch* launch : turn) check_streams_differ(*(current = launch), turn);
+      for (const Launch* launch : turn) start(*(current = launch));
+      for (const Launch* launch : turn) finish(*(current = launch));
+    }
   } catch (const std::exception& error) {
-    return report(communicator.world()->pe(), name, error);
+    if (current == nullptr) return report(std::nullopt, "ncclGroupEnd", error);
+    return report(current->communicator->world()->pe(), current->name, error);
   }
 }
 
@@ -148,15 +203,17 @@ ncclResult_t run_operations(const std::vector<Operation>& operations) {
     });
     (batch != batches.end() ? *batch : batches.emplace_back()).push_back(operation);
   }
+  std::vector<std::vector<Launch>> on_gpu;
   std::vector<Task> on_host;
   for (const std::vector<Operation>& batch : batches) {
-    if (!batch[0].stream) {
-      on_host.emplace_back([&batch] { return run_batch(batch); });
-    } else if (const ncclResult_t result = run_batch(batch); result != ncclSuccess) {
-      return result;
+    if (batch[0].stream) {
+      on_gpu.push_back(plan(batch));
+    } else {
+      on_host.emplace_back([launches = plan(batch)] { return run_in_turns({&launches, 1}); });
     }
   }
-  return run_together(on_host);
+  const ncclResult_t result = run_in_turns(on_gpu);
+  return result != ncclSuccess ? result : run_together(on_host);
 }
 
 // Nothing until the outermost group ends.
@@ -182,7 +239,10 @@ ncclResult_t submit(Setup setup) {
 }
 
 ncclResult_t submit(Operation operation) {
-  if (open_group.depth == 0) return run_batch({&operation, 1});
+  if (open_group.depth == 0) {
+    const std::vector<Launch> launches = plan({&operation, 1});
+    return run_in_turns({&launches, 1});
+  }
   open_group.operations.push_back(std::move(operation));
   return ncclSuccess;
 }

@@ -28,11 +28,14 @@ class GpuTeam {
   // Queues a collective on the stream. Without one it returns when the collective is complete.
   virtual coll::Algorithm run(const coll::Call& call, Stream stream) = 0;
 
-  // As Team's. From then on the team's calls also keep their order across streams.
+  // As Team's.
   virtual void open_links(Team& team) = 0;
   virtual void exchange(std::span<const coll::Message> messages, void* stream) = 0;
-  // Takes a place in that order, as a call that does nothing would.
-  virtual void join(void* stream) = 0;
+
+  // A team with links keeps the order of its calls across streams if these go before and after
+  // each.
+  virtual void follow(void* stream) = 0;
+  virtual void mark(void* stream) = 0;
 };
 
 // Memory that only this PE's kernels use.

@@ -76,9 +76,12 @@ void Device::survey() {
       placement_.time_sliced |= other.process != seat.process && seat.has_mps == 0;
     }
     // Waiting blocks spread out, one to a multiprocessor. A late PE's own kernels may need whole
-    // ones, as matrix products do, so some must stay empty even while two calls are waiting.
-    const unsigned blocks = seat.multiprocessors / 2;
-    placement_.lanes = std::clamp(blocks / sharers, 1U, placement_.lanes);
+    // ones, as matrix products do, so some must stay empty even while the others wait in two calls.
+    // Beyond a third of them, a PE's stages would no longer stay in the cache.
+    const unsigned waiting = seat.multiprocessors * 5 / 11 / std::max(sharers - 1, 1);
+    const unsigned most =
+        sharers > 1 ? std::min<unsigned>(waiting, seat.multiprocessors / 3) : waiting;
+    placement_.lanes = std::clamp(most, 1U, placement_.lanes);
     placement_.sharers = std::max(placement_.sharers, sharers);
     placement_.one_gpu &= sharers == world_.size() && seat.forces_multi_gpu == 0;
   }

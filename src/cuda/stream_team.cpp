@@ -11,15 +11,17 @@ namespace {
 using coll::Algorithm;
 
 // A lane is worth its meetings from this much work on. A block of the leader's grid has none.
-constexpr std::size_t kBytesPerLane = 8 << 10;
-constexpr std::size_t kBytesPerLeaderBlock = 16 << 10;
+constexpr std::size_t kBytesPerLane = 4 << 10;
+constexpr std::size_t kBytesPerLeaderBlock = 8 << 10;
 
 // From this much memory in all, one process is faster than several, in spite of two more launches.
-constexpr std::size_t kLeaderFootprint = 64 << 20;
+constexpr std::size_t kLeaderFootprint = 32 << 20;
+
+constexpr unsigned kMessageThreads = 512;  // one run of a copy for each warp fills a pipe's slot
 
 // Each lane has a pipe to every member, so this bounds their memory.
-constexpr unsigned kMaxPipes = 256;
-constexpr unsigned kMaxPipeLanes = 64;
+constexpr unsigned kMaxPipes = 128;
+constexpr unsigned kMaxPipeLanes = 32;
 
 // The length of the range that a rank's lanes divide among them.
 std::size_t work_of_a_rank(const coll::TeamView& team, const coll::Call& call) {
@@ -28,6 +30,17 @@ std::size_t work_of_a_rank(const coll::TeamView& team, const coll::Call& call) {
 
 unsigned blocks_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
   return std::clamp<std::size_t>(arch::divide_up(bytes, bytes_each), 1, most);
+}
+
+// Lanes are few, so once all are in use they get more threads.
+Device::Grid lanes_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
+  return {blocks_for(bytes, bytes_each, most), 1,
+          bytes > 2 * bytes_each * most ? kMaxThreadsPerBlock : kThreadsPerBlock};
+}
+
+// A thread for each packet, and a warp to spare for the headers.
+unsigned threads_for_packets(const coll::TeamView& team, const coll::Call& call) {
+  return std::min(kMaxPacketThreads, 32 + 32 * blocks_for(call.source_bytes(team), 32 * 8, 32));
 }
 
 }  // namespace
@@ -65,10 +78,8 @@ Algorithm StreamTeam::run(const coll::Call& call, Stream stream) {
   if (!stream && !own_stream_) own_stream_.emplace();
   auto* const queue = stream ? static_cast<CUstream>(*stream) : own_stream_->get();
   const Algorithm algorithm = choose(call);
-  if (order_) order_->follow(queue);
   algorithm >= Algorithm::kStaged ? enqueue_linked(call, algorithm, queue)
                                   : enqueue(call, algorithm, queue);
-  if (order_) order_->mark(queue);
   if (!stream) device_.complete(queue);
   return algorithm;
 }
@@ -79,6 +90,8 @@ void StreamTeam::open_links(Team& team) {
   coll::Links links{
       .lanes = lanes,
       .pipe_lanes = std::clamp(kMaxPipes / team.size(), 1U, std::min(lanes, kMaxPipeLanes))};
+  links.one_hop_bytes = arch::kGpuOneHopTraffic / team.size() / team.size();
+  links.stage_bytes = arch::kGpuStageBytes;
   GpuMemory memory(device_);
   link_memory_ = allocate_links(team, memory, links);
   links_ = links;
@@ -89,18 +102,20 @@ void StreamTeam::open_links(Team& team) {
 void StreamTeam::exchange(std::span<const coll::Message> messages, void* stream) {
   const ContextScope scope(device_.context());
   auto* const queue = static_cast<CUstream>(stream);
-  order_->follow(queue);
   if (messages.size() <= kFewMessages) {
     enqueue_messages<kFewMessages>(device_.kernels().few_messages, messages, queue);
   } else {
     enqueue_messages<kManyMessages>(device_.kernels().many_messages, messages, queue);
   }
-  order_->mark(queue);
 }
 
-void StreamTeam::join(void* stream) {
+void StreamTeam::follow(void* stream) {
   const ContextScope scope(device_.context());
   order_->follow(static_cast<CUstream>(stream));
+}
+
+void StreamTeam::mark(void* stream) {
+  const ContextScope scope(device_.context());
   order_->mark(static_cast<CUstream>(stream));
 }
 
@@ -114,7 +129,7 @@ void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Messa
       launch.messages[i] = messages[first + i];
       launch.messages[i].follows -= first;  // one in an earlier launch is complete
     }
-    Device::launch(kernel, {links_.pipe_lanes}, stream, launch);
+    Device::launch(kernel, {links_.pipe_lanes, 1, kMessageThreads}, stream, launch);
   }
 }
 
@@ -124,8 +139,8 @@ void StreamTeam::enqueue_linked(const coll::Call& call, Algorithm algorithm,
   const std::size_t bytes_each =
       call.scatters() || call.gathers() ? kBytesPerLane / 2 : kBytesPerLane;
   Device::launch(
-      device_.kernels().bulk,
-      {blocks_for(call.part_bytes(), bytes_each, is_staged ? links_.lanes : links_.pipe_lanes)},
+      device_.kernels().family_for(call, algorithm).bulk,
+      lanes_for(call.part_bytes(), bytes_each, is_staged ? links_.lanes : links_.pipe_lanes),
       stream, CollectiveLaunch{device_.site(), view_, links_, call, algorithm, coll::kAllSteps});
 }
 
@@ -155,6 +170,7 @@ bool StreamTeam::needs_gates(const coll::Call& call, Algorithm algorithm, CUstre
 // announcement so that the next kernel finds the headers there, or for the leader's grid.
 void StreamTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream stream) {
   const Kernels& kernels = device_.kernels();
+  const Kernels::Family& family = kernels.family_for(call, algorithm);
   const bool gated = needs_gates(call, algorithm, stream);
   const std::size_t work = work_of_a_rank(view_, call);
   const bool has_second_meeting = algorithm != Algorithm::kPackets && call.moves_data();
@@ -162,11 +178,11 @@ void StreamTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream s
   CUfunction kernel = kernels.meet;
   Device::Grid grid{.threads = 64};
   if (algorithm == Algorithm::kPackets) {
-    kernel = kernels.packets;
-    grid = {};
+    kernel = family.packets;
+    grid = {.threads = threads_for_packets(view_, call)};
   } else if (algorithm == Algorithm::kDirect && call.moves_data()) {
-    kernel = kernels.bulk;
-    grid = {blocks_for(work, kBytesPerLane, device_.placement().lanes)};
+    kernel = family.bulk;
+    grid = lanes_for(work, kBytesPerLane, device_.placement().lanes);
   }
 
   CollectiveLaunch launch{device_.site(), view_, links_, call, algorithm, coll::kOpen};
@@ -188,7 +204,7 @@ void StreamTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream s
       flush();
       const Device::Grid all{blocks_for(work, kBytesPerLeaderBlock, 1 << 24),
                              static_cast<unsigned>(view_.size)};
-      Device::launch(kernels.bulk, all, stream, launch);
+      Device::launch(family.bulk, all, stream, launch);
     }
     launch.steps |= coll::kWork | coll::kLeave;
     await(coll::kClose);

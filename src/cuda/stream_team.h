@@ -21,7 +21,8 @@ class StreamTeam final : public GpuTeam {
   coll::Algorithm run(const coll::Call& call, Stream stream) override;
   void open_links(Team& team) override;
   void exchange(std::span<const coll::Message> messages, void* stream) override;
-  void join(void* stream) override;
+  void follow(void* stream) override;
+  void mark(void* stream) override;
 
  private:
   coll::Algorithm choose(const coll::Call& call) const;

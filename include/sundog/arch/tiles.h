@@ -16,7 +16,9 @@ struct Tiles {
   // One of several equal shares. No two write to one cache line.
   static SUNDOG_INLINE Tiles share(std::size_t bytes, std::size_t index, std::size_t shares,
                                    std::size_t largest) {
-    const std::size_t size = lesser(round_up(divide_up(bytes, shares), std::size_t{128}), largest);
+    std::size_t even = divide_up(bytes, shares);
+    if (even > largest) even = divide_up(even, divide_up(even, largest));  // as many tiles for each
+    const std::size_t size = lesser(round_up(even, std::size_t{128}), largest);
     return {index * size, size, shares * size, bytes};
   }
 
