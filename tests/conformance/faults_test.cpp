@@ -69,7 +69,10 @@ TEST_F(Footprint, AnIdlePeHoldsUnder8MiB) { expect_quiet_pass("faults", 4, {"idl
 
 TEST_F(Footprint, ALiveTeamHoldsUnder1MiB) { expect_quiet_pass("faults", 2, {"live_teams"}); }
 
-TEST_F(Footprint, DestroyedTeamsLeaveNothing) { expect_quiet_pass("faults", 2, {"team_cycles"}); }
+// On a busy machine a pinned PE would wait for its own core at each of these many meetings.
+TEST_F(Footprint, DestroyedTeamsLeaveNothing) {
+  expect_quiet_pass("faults", 2, {"team_cycles"}, {{"SUNDOG_PIN", "off"}});
+}
 
 }  // namespace
 }  // namespace sundog::test
