@@ -9,11 +9,8 @@
 #include "core/team.h"
 
 namespace sundog {
-namespace {
 
 enum class Presence : int { kStarting, kPresent, kLeft };
-
-}  // namespace
 
 // A new segment's zeros are a valid record.
 struct alignas(128) Health::Record {

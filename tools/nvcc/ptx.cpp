@@ -31,7 +31,7 @@ constexpr Meaning kMeanings[] = {
 };
 
 // Every access here is at least as strong as these ask for.
-bool is_qualifier(const Token& token) {
+bool is_ptx_qualifier(const Token& token) {
   return token.is_any({".", "global", "volatile", "relaxed", "acquire", "release", "acq_rel", "sc",
                        "cta", "gl", "gpu", "sys"});
 }
@@ -63,7 +63,7 @@ std::optional<std::string> call_for(const Source& ptx, Range instruction,
   std::string arguments;
   for (Index at = instruction.begin; at < instruction.end; at++) {
     std::string_view word = ptx[at].text;
-    if (is_qualifier(ptx[at])) continue;
+    if (is_ptx_qualifier(ptx[at])) continue;
     if (const auto named = type_named(ptx[at])) {
       type = *named;
       continue;

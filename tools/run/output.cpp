@@ -119,11 +119,11 @@ class Relay {
 };
 
 Descriptor open_terminal(Source& source) {
-  constexpr int kFlags = O_RDWR | O_NOCTTY | O_CLOEXEC;
-  source.reader = Descriptor(posix_openpt(kFlags));
+  constexpr int kOpenFlags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+  source.reader = Descriptor(posix_openpt(kOpenFlags));
   if (!source.reader || unlockpt(source.reader.get()) != 0) return {};
   const char* name = ptsname(source.reader.get());
-  Descriptor writer(name == nullptr ? -1 : open(name, kFlags));
+  Descriptor writer(name == nullptr ? -1 : open(name, kOpenFlags));
   termios modes{};
   if (!writer || tcgetattr(writer.get(), &modes) != 0) return {};
   cfmakeraw(&modes);  // the real terminal will translate newlines

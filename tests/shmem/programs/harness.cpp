@@ -25,7 +25,7 @@ std::mutex called_mutex;
 std::map<std::string, void*> called;
 thread_local const char* last_call = "nothing";
 
-std::uint64_t seed = 0;
+std::uint64_t job_seed = 0;
 std::uint64_t draws = 0;
 
 void list_calls_and_exit() {
@@ -42,7 +42,7 @@ void list_calls_and_exit() {
 
 void fail(const char* file, int line, const char* condition) {
   std::fprintf(stderr, "FAILED on PE %d of %d after %s, with seed %ju: %s:%d: %s\n", me(), pes(),
-               last_call, std::uintmax_t{seed}, file, line, condition);
+               last_call, std::uintmax_t{job_seed}, file, line, condition);
   std::_Exit(3);  // unlike Sundog's own status for an error; the launcher ends the other PEs
 }
 
@@ -84,7 +84,7 @@ unsigned char* buffer(std::size_t which) {
   return which % 2 == 0 ? global : on_heap;
 }
 
-std::size_t draw(std::size_t bound) { return mix(seed, draws++) % bound; }
+std::size_t draw(std::size_t bound) { return mix(job_seed, draws++) % bound; }
 
 void delay_one_pe() {
   if (static_cast<int>(draw(pes())) == me()) usleep(2000);
@@ -96,7 +96,7 @@ int main(int argc, char** argv) {
   using namespace checks;
   const auto has = [&](const std::string& option) { return std::count(argv, argv + argc, option); };
   uses_profiling_names = has("--profiled");
-  if (const char* text = std::getenv("CHECKS_SEED")) seed = std::strtoull(text, nullptr, 0);
+  if (const char* text = std::getenv("CHECKS_SEED")) job_seed = std::strtoull(text, nullptr, 0);
 
   const int level = has("--threads") ? SHMEM_THREAD_MULTIPLE : SHMEM_THREAD_FUNNELED;
   int provided = -1;

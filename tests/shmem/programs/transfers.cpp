@@ -39,9 +39,9 @@ Shape strided(std::size_t block) {
 }
 
 // One transfer by every PE with its neighbour. Making it fills the buffers.
-class Trial {
+class Transfer {
  public:
-  Trial(const Route& route, std::size_t width)
+  Transfer(const Route& route, std::size_t width)
       : route_(route), width_(static_cast<std::ptrdiff_t>(width)) {
     std::memcpy(buffer(side_), pattern(0, 0).data(), sizeof(Window));
     std::memcpy(buffer(side_ + 1), pattern(seed_, route.rank()).data(), sizeof(Window));
@@ -78,7 +78,7 @@ void check_contiguous(const Route& route, const std::string& unit, std::size_t w
   static std::uint64_t signal;
   for (const char* more : {"", "_nbi"}) {
     for (const bool is_put : {true, false}) {
-      const Trial trial(route, width);
+      const Transfer trial(route, width);
       const Shape shape = contiguous();
       route.call(((is_put ? "_put" : "_get") + unit).c_str(), more, trial.dest(), trial.source(),
                  shape.count, route.next());
@@ -87,7 +87,7 @@ void check_contiguous(const Route& route, const std::string& unit, std::size_t w
 
     // No barrier follows: the signal alone must deliver the data.
     signal = 1000;
-    const Trial trial(route, width);
+    const Transfer trial(route, width);
     const Shape shape = contiguous();
     const bool adds = draw(2);
     route.call(("_put" + unit + "_signal").c_str(), more, trial.dest(), trial.source(), shape.count,
@@ -100,13 +100,13 @@ void check_contiguous(const Route& route, const std::string& unit, std::size_t w
 
 void check_strided(const Route& route, const char* unit, std::size_t width) {
   for (const bool is_put : {true, false}) {
-    const Trial single(route, width);
+    const Transfer single(route, width);
     Shape shape = strided(1);
     route.call(is_put ? "_iput" : "_iget", unit, single.dest(), single.source(), shape.dest_stride,
                shape.source_stride, shape.count, route.next());
     single.finish(shape, is_put);
 
-    const Trial blocks(route, width);
+    const Transfer blocks(route, width);
     shape = strided(2 + draw(4));
     route.call(is_put ? "_ibput" : "_ibget", unit, blocks.dest(), blocks.source(),
                shape.dest_stride, shape.source_stride, shape.block, shape.count, route.next());
@@ -139,8 +139,8 @@ void check_sized(const Route& route) {
 }
 
 CASE(transfers) {
-#define CHECK(name, T, check) on_each_route(#name, check<T>);
-  SUNDOG_SHMEM_RMA_TYPES(CHECK, CHECK, check_typed)
+#define CHECK_ROUTES(name, T, check) on_each_route(#name, check<T>);
+  SUNDOG_SHMEM_RMA_TYPES(CHECK_ROUTES, CHECK_ROUTES, check_typed)
   on_each_route("", check_sized);
 }
 
