@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "model.h"
 
@@ -170,8 +171,8 @@ void queries(const Rank& self) {
     REQUIRE(std::strcmp(ncclGetErrorString(ncclResult_t(code)),
                         ncclGetErrorString(ncclResult_t(code - 1))) != 0);
   }
-  for (const auto reread : {ncclResetDebugInit, ncclResetDebugInitInternal}) {
-    const char* const level = reread == ncclResetDebugInit ? "loud" : "louder";
+  for (const auto& [reread, level] :
+       {std::pair(&ncclResetDebugInit, "loud"), {&ncclResetDebugInitInternal, "noisy"}}) {
     setenv("NCCL_DEBUG", level, 1);
     reread();
     unsetenv("NCCL_DEBUG");
