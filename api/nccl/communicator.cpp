@@ -12,7 +12,6 @@ std::mutex setup_end_mutex;
 
 // The rendezvous serves every face, and speaks of PEs.
 std::unique_ptr<World> meet_as_ranks(const World::Options& options) try {
-  ticket_ = ticket;
   // A world of one meets nobody, but its rendezvous would wait for ever.
   if (options.size == 1) boot::meet(options.ticket, 0, 1, {}, options.settings.start_timeout);
   return runtime::make_world(options);
@@ -46,6 +45,7 @@ Communicator::Communicator(cuda::Context context, std::optional<bool> blocks)
     : context_(context), blocks_(blocks.value_or(environment_.blocks)) {}
 
 void Communicator::connect(const boot::Ticket& ticket, int rank, int size) {
+  ticket_ = ticket;
   owned_world_ = meet_as_ranks({ticket, rank, size, environment_.settings, "rank", record_failure});
   World& world = *owned_world_;
   try {

@@ -132,7 +132,7 @@ std::vector<Launch> plan(std::span<const Operation> batch) {
     }
   }
   if (!messages.empty()) {
-    exchange.work = arrange(messages);
+    exchange.work = arrange(messages, exchange.communicator->world()->pe());
     launches.push_back(std::move(exchange));
   }
   return launches;

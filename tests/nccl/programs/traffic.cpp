@@ -252,6 +252,11 @@ void one_thread(const Rank& self) {
       add_exchange(script, end, {100'000});
     }
     script.run_as_group();
+    if (device::is_gpu()) {
+      OK(ncclGroupStart());
+      for (ncclComm_t comm : comms) OK(ncclBcast(self.memory, 1, ncclInt, 0, comm, self.stream));
+      GIVES(ncclInvalidUsage, ncclGroupEnd(), "the same GPU and stream");
+    }
     for (ncclComm_t comm : comms) OK(ncclCommDestroy(comm));
   }
 }
