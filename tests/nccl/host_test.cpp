@@ -32,6 +32,7 @@ TEST(NcclRanksAs, CallsOfOneThread) { on_host({1, {"one_thread"}}); }
 
 void check_algorithm(const std::string& setting, const std::string& value, const char* name) {
   for (const int ranks : {1, 2, 3, 4, 7}) {
+    if (ranks == 7 && setting != "NCCL_ALGO") continue;  // the unforced run has both of those
     NcclRun run{ranks, {"shapes", "mixes"}, {{setting, value}, {"NCCL_DEBUG", "INFO"}}};
     if (ranks == 3) run.cases.emplace_back("arithmetic");
     if (ranks == 4 && setting != "NCCL_ALGO") run.cases.emplace_back("stable_sums");
