@@ -145,7 +145,7 @@ void StreamTeam::enqueue_linked(const coll::Call& call, Algorithm algorithm,
 }
 
 Algorithm StreamTeam::choose(const coll::Call& call) const {
-  const Algorithm algorithm = coll::choose(view_, links_, call, arch::kBlockPacketTraffic);
+  const Algorithm algorithm = coll::choose(view_, links_, call, arch::kStreamPacketTraffic);
   if (algorithm != Algorithm::kDirect || !call.moves_data() || !device_.placement().one_gpu) {
     return algorithm;
   }

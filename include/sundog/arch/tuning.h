@@ -10,6 +10,7 @@ constexpr std::size_t kCpuPacketTraffic = 16 << 10;
 constexpr std::size_t kThreadPacketTraffic = 256;
 constexpr std::size_t kWarpPacketTraffic = 4 << 10;
 constexpr std::size_t kBlockPacketTraffic = 32 << 10;
+constexpr std::size_t kStreamPacketTraffic = 64 << 10;  // its block has up to 1,024 threads
 
 // What a lane passes through its scratch at once. All lanes' together must stay in the cache.
 constexpr unsigned kCpuStageBytes = 64 << 10;

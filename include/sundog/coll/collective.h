@@ -44,13 +44,7 @@ SUNDOG_INLINE void announce(Lane<Group>& lane) {
   lane.post(/*releases=*/true);
 }
 
-// The two ends of a hop, for the `length` bytes at `at` in each of a call's parts.
-SUNDOG_INLINE Parts parts_to_send(const TeamView& team, const Call& call, std::size_t at,
-                                  unsigned length) {
-  return {call.source.address + at, call.part_bytes(), call.sends(team) ? call.parts_sent(team) : 0,
-          length};
-}
-
+// Takes the `length` bytes at `at` of each part that is meant for this PE.
 template <class AnyWire>
 SUNDOG_INLINE void gather_parts(const AnyWire& wire, const TeamView& team, const Call& call,
                                 std::size_t at, unsigned length) {
@@ -74,7 +68,8 @@ SUNDOG_INLINE void run_by_packets(const Group& group, const TeamView& team, cons
     const auto length = static_cast<unsigned>(arch::lesser<std::size_t>(capacity, bytes - at));
     if (steps & kOpen) {
       lane.begin_epoch();
-      wire.send(parts_to_send(team, call, at, length));
+      wire.send(
+          {call.source.address + at, bytes, call.sends(team) ? call.parts_sent(team) : 0, length});
     }
     if (steps & kMeet) {
       // In place, one thread's result can land on another's source.

@@ -38,26 +38,39 @@ class StagedCall {
 
   SUNDOG_INLINE void run(unsigned lanes) {
     lane_.begin_call();
-    const std::size_t bytes = call_.part_bytes();
-    const bool takes_two_hops =
-        call_.kind == Kind::kAllreduce && team_.size > 2 && bytes > links_.one_hop_bytes;
     const unsigned capacity = links_.stage_bytes / call_.parts_sent(team_) / 16 * 16;
-    arch::Tiles::share(bytes, lane_.index(), lanes, capacity)
-        .for_each([&](std::size_t at, std::size_t tile) SUNDOG_LAMBDA {
-          const auto length = static_cast<unsigned>(tile);
-          send(parts_to_send(team_, call_, at, length));
-          if (call_.reduces()) {
-            reduce(call_.dest.address + at, length, takes_two_hops);
-          } else {
-            gather_parts(wire(), team_, call_, at, length);
-          }
-          group_.sync();  // all have read this tile before any fills the stage again
-        });
+    const auto tiles = arch::Tiles::share(call_.part_bytes(), lane_.index(), lanes, capacity);
+    tiles.for_each([&](std::size_t at, std::size_t length) SUNDOG_LAMBDA {
+      const Pieces pieces = pieces_of(at, static_cast<unsigned>(length));
+      send(pieces);
+      if (!call_.reduces()) {
+        gather_parts(wire(), team_, call_, at, static_cast<unsigned>(length));
+      } else if (call_.receives(team_)) {
+        reduce(pieces, call_.dest.address + at);
+      }
+      group_.sync();  // all have read this tile before any fills the stage again
+    });
     lane_.leave();
   }
 
  private:
   using StageWire = PlainWire<Group, Stages<Group>>;
+
+  // A tile of the source as it lies in the stage: in one piece for all, or in one for each member.
+  struct Pieces {
+    const char* source;
+    std::size_t stride;  // between pieces in the source
+    unsigned pitch;      // and in the stage
+    unsigned longest;
+    unsigned total;
+    int count;
+    int own;
+    int unstaged;  // the piece that this PE reduces where it is, or -1
+
+    SUNDOG_INLINE unsigned bytes(int i) const {
+      return arch::lesser(longest, total - arch::lesser(total, i * pitch));
+    }
+  };
 
   // Not members: an object that points into itself cannot live in registers.
   SUNDOG_INLINE Stages<Group> stages() const { return {lane_, links_}; }
@@ -75,42 +88,79 @@ class StagedCall {
     arch::scale<Group>(call_.reduction.type, call_.scaling, data, bytes);
   }
 
-  SUNDOG_INLINE void send(const Parts& parts) {
-    lane_.begin_epoch();
-    wire().fill(parts);
-    if (call_.scaling.kind != arch::Scaling::kNone && !scales_result()) {
-      scale(stages().outbox(), StageWire::place(parts.count, parts.bytes));
+  // In two hops each PE reduces a slice of the tile, and then fetches everyone's.
+  SUNDOG_INLINE bool takes_two_hops() const {
+    return call_.kind == Kind::kAllreduce && team_.size > 2 &&
+           call_.part_bytes() > links_.one_hop_bytes;
+  }
+
+  SUNDOG_INLINE Pieces pieces_of(std::size_t at, unsigned length) const {
+    const char* const source = call_.source.address + at;
+    Pieces pieces{source, call_.part_bytes(), StageWire::place(1, length), length, ~0U, 1, 0, -1};
+    if (takes_two_hops()) {
+      const unsigned slice = arch::round_up(arch::divide_up<unsigned>(length, team_.size), 128U);
+      pieces = {source, slice, slice, slice, length, team_.size, team_.rank, -1};
+    } else if (call_.scatters()) {
+      pieces.count = team_.size;
+      pieces.own = team_.rank;
     }
+    // Its own piece need not pass through the stage, provided that it is as well aligned.
+    const std::uintptr_t addresses = arch::address_of(source + pieces.own * pieces.stride) |
+                                     arch::address_of(call_.dest.address);
+    if (call_.reduces() && pieces.count > 1 && call_.scaling.kind == arch::Scaling::kNone &&
+        addresses % 16 == 0) {
+      pieces.unstaged = pieces.own;
+    }
+    return pieces;
+  }
+
+  SUNDOG_INLINE void meet() const {
     wire().post();
     wire().await();
   }
 
-  // In two hops each PE reduces a slice of the tile, and then fetches everyone's.
-  SUNDOG_INLINE void reduce(char* dest, unsigned length, bool takes_two_hops) {
-    if (!call_.receives(team_)) return;
-    const int slices = takes_two_hops ? team_.size : 1;
-    const unsigned slice = arch::round_up(arch::divide_up<unsigned>(length, slices), 128U);
-    const auto start_of = [&](int i) { return arch::lesser(i * slice, length); };
-    const auto length_of = [&](int i) { return start_of(i + 1) - start_of(i); };
-    const int own = takes_two_hops ? team_.rank : 0;
-    const unsigned part = call_.scatters() ? StageWire::place(team_.rank, length) : 0;
+  SUNDOG_INLINE void send(const Pieces& pieces) {
+    lane_.begin_epoch();
+    char* const stage = stages().outbox();
+    arch::copy_each<arch::Passing::kSource>(
+        group_, call_.sends(team_) ? pieces.count : 0, pieces.longest, [&](int i) {
+          return arch::Piece{stage + i * pieces.pitch, pieces.source + i * pieces.stride,
+                             i == pieces.unstaged ? 0 : pieces.bytes(i)};
+        });
+    if (call_.scaling.kind != arch::Scaling::kNone && !scales_result()) {
+      scale(stage, arch::lesser(pieces.total, pieces.count * pieces.pitch));
+    }
+    meet();
+  }
 
-    const bool is_final = !takes_two_hops && !scales_result();
+  // The result goes to the next stage if there is more to do with it, and from there to `dest`.
+  SUNDOG_INLINE void reduce(const Pieces& pieces, char* dest) {
+    const bool is_sliced = takes_two_hops();
+    const unsigned place = pieces.own * pieces.pitch;
+    const unsigned bytes = pieces.bytes(pieces.own);
+    const bool is_final = !is_sliced && !scales_result();
     char* const result = is_final ? dest : stages().next_outbox();
-    wire().reduce_at(reduction_, result, length_of(own), part + start_of(own));
+    const auto result_of = [&](int i) { return i == 0 ? result : dest + place; };
+    const auto operand_of = [&](int sender) {
+      return sender == pieces.unstaged ? pieces.source + sender * pieces.stride
+                                       : stages().inbox(sender) + place;
+    };
+    arch::reduce(group_, reduction_,
+                 arch::Buffers(is_sliced && pieces.unstaged >= 0 ? 2 : 1, result_of),
+                 arch::Buffers(team_.size, operand_of), arch::Tiles::whole(bytes));
     if (is_final) return;
-    if (scales_result()) scale(result, length_of(own));
-    if (takes_two_hops) {
+    if (scales_result()) scale(result, bytes);
+    if (is_sliced) {
       lane_.begin_epoch();
-      wire().post();
-      wire().await();
+      meet();
     } else {
       group_.sync();
     }
-    arch::copy_each<arch::Passing::kDest>(group_, slices, slice, [&](int i) {
-      return arch::Piece{dest + start_of(i), takes_two_hops ? stages().inbox(i) : result,
-                         length_of(i)};
-    });
+    arch::copy_each<arch::Passing::kDest>(
+        group_, is_sliced ? team_.size : 1, pieces.longest, [&](int i) {
+          return arch::Piece{dest + i * pieces.pitch, is_sliced ? stages().inbox(i) : result,
+                             i == pieces.unstaged ? 0 : pieces.bytes(i)};
+        });
   }
 
   const Group& group_;

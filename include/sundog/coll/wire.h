@@ -42,21 +42,17 @@ class PlainWire {
     return arch::round_up(bytes, 16U) * part;
   }
 
-  SUNDOG_INLINE void fill(const Parts& source) const {
-    arch::copy_each<arch::Passing::kSource>(
-        lane_.group(), source.count, source.bytes, [&](int part) {
-          return arch::Piece{boxes_.outbox() + place(part, source.bytes),
-                             source.first + part * source.stride, source.bytes};
-        });
-  }
-
   SUNDOG_INLINE void post() const {
     lane_.group().sync_or_end();
     lane_.post(true);
   }
 
   SUNDOG_INLINE void send(const Parts& source) const {
-    fill(source);
+    arch::copy_each<arch::Passing::kSource>(
+        lane_.group(), source.count, source.bytes, [&](int part) {
+          return arch::Piece{boxes_.outbox() + place(part, source.bytes),
+                             source.first + part * source.stride, source.bytes};
+        });
     post();
   }
 
@@ -74,13 +70,7 @@ class PlainWire {
 
   template <class AnyReduction>
   SUNDOG_INLINE void reduce(AnyReduction reduction, char* dest, unsigned bytes, int part) const {
-    reduce_at(reduction, dest, bytes, place(part, bytes));
-  }
-
-  template <class AnyReduction>
-  SUNDOG_INLINE void reduce_at(AnyReduction reduction, char* dest, unsigned bytes,
-                               unsigned at) const {
-    const auto inbox = [&](int sender) { return boxes_.inbox(sender) + at; };
+    const auto inbox = [&](int sender) { return boxes_.inbox(sender) + place(part, bytes); };
     arch::reduce(lane_.group(), reduction, arch::Buffers(1, [&](int /*only*/) { return dest; }),
                  arch::Buffers(lane_.team().size, inbox), arch::Tiles::whole(bytes));
   }
