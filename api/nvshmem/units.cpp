@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "cuda/gpu.h"
 
 namespace sundog::nvshmem {
 namespace {
@@ -26,6 +27,15 @@ struct Registry {
 Registry& registry() {
   static auto* const instance = new Registry;  // outlives the program's static objects
   return *instance;
+}
+
+// CUDA would load each kernel at its first launch. That waits for running kernels, which may be
+// waiting for this one, and it sets the PEs of a shared GPU far apart.
+int inform(sundog_nvshmem_uploader upload, const KernelState& state) {
+  void* kernel = nullptr;
+  const int error = upload(&state, &kernel);
+  if (kernel != nullptr) cuda::load_kernels_beside(kernel);
+  return error;
 }
 
 }  // namespace
@@ -59,7 +69,7 @@ void check_units() {
 void upload_to_units(const KernelState& state, bool must_succeed) {
   const std::lock_guard lock(registry().mutex);
   for (auto& [upload, unit] : registry().units) {
-    const int error = upload(&state);
+    const int error = inform(upload, state);
     unit.is_new = error != 0;
     if (error == 0 || error == kStateIsUnused || !must_succeed) continue;
     fail(Cause::kGpu,
@@ -72,7 +82,7 @@ void upload_to_units(const KernelState& state, bool must_succeed) {
 void upload_to_new_units(const KernelState& state) {
   const std::lock_guard lock(registry().mutex);
   for (auto& [upload, unit] : registry().units) {
-    if (unit.is_new) unit.is_new = upload(&state) != 0;
+    if (unit.is_new) unit.is_new = inform(upload, state) != 0;
   }
 }
 

@@ -29,12 +29,17 @@ void* open_nvidia_driver() {
   return library;
 }
 
+template <class Function>
+void resolve_if_present(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+}
+
 // The CPU target has one version of each call, so it has no names that end in _v2.
 template <class Function>
 void resolve(void* library, std::string name, Function& function) {
   const bool is_cpu = library == cpu_driver();
   if (is_cpu) name = name.substr(0, name.find("_v"));
-  function = reinterpret_cast<Function>(dlsym(library, name.c_str()));
+  resolve_if_present(library, name.c_str(), function);
   if (function != nullptr) return;
   if (is_cpu) fail(Cause::kGpu, "the CPU target lacks {}", name);
   fail(Cause::kGpu, "the NVIDIA driver lacks {}; install one for CUDA 11.8 or later", name);
@@ -50,8 +55,11 @@ Driver load() {
 #undef SUNDOG_RESOLVE
 #undef SUNDOG_TEXT
   resolve(library, "cuStreamGetCaptureInfo_v2", calls.get_capture_info);
-  calls.cuLibraryGetModule =
-      reinterpret_cast<decltype(calls.cuLibraryGetModule)>(dlsym(library, "cuLibraryGetModule"));
+  resolve_if_present(library, "cuLibraryGetModule", calls.cuLibraryGetModule);
+  resolve_if_present(library, "cuFuncGetModule", calls.cuFuncGetModule);
+  resolve_if_present(library, "cuModuleGetFunctionCount", calls.cuModuleGetFunctionCount);
+  resolve_if_present(library, "cuModuleEnumerateFunctions", calls.cuModuleEnumerateFunctions);
+  resolve_if_present(library, "cuFuncLoad", calls.cuFuncLoad);
   if (const CUresult result = calls.cuInit(0); result != CUDA_SUCCESS) {
     fail(Cause::kGpu, "CUDA does not start (error {}); check that nvidia-smi lists a GPU",
          static_cast<int>(result));

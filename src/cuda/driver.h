@@ -70,6 +70,11 @@ struct Driver {
   SUNDOG_DRIVER_CALLS(SUNDOG_DECLARE)
 #undef SUNDOG_DECLARE
   CUresult (*cuLibraryGetModule)(CUmodule* module, void* library);  // null before CUDA 12
+  // These four are all there from CUDA 12.4 on.
+  CUresult (*cuFuncGetModule)(CUmodule* module, CUfunction function);
+  CUresult (*cuModuleGetFunctionCount)(unsigned* count, CUmodule module);
+  CUresult (*cuModuleEnumerateFunctions)(CUfunction* functions, unsigned count, CUmodule module);
+  CUresult (*cuFuncLoad)(CUfunction function);
   // cuStreamGetCaptureInfo_v2, which every driver has, though later headers declare only v3.
   CUresult (*get_capture_info)(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
                                CUgraph* graph, const CUgraphNode** dependencies,

@@ -35,6 +35,21 @@ void borrow_first_gpu(const std::function<void()>& use) {
   use();
 }
 
+void load_kernels_beside(void* function) {
+  const Driver& calls = driver();
+  CUmodule module = nullptr;
+  unsigned count = 0;
+  if (calls.cuFuncLoad == nullptr ||
+      calls.cuFuncGetModule(&module, static_cast<CUfunction>(function)) != CUDA_SUCCESS ||
+      calls.cuModuleGetFunctionCount(&count, module) != CUDA_SUCCESS) {
+    return;
+  }
+  std::vector<CUfunction> kernels(count);
+  if (calls.cuModuleEnumerateFunctions(kernels.data(), count, module) != CUDA_SUCCESS) return;
+  for (CUfunction kernel : kernels)
+    calls.cuFuncLoad(kernel);  // one that fails says so at its launch
+}
+
 GpuBuffer allocate(Context context, std::size_t bytes) {
   const ContextScope scope(context);
   CUdeviceptr address = 0;

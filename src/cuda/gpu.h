@@ -31,6 +31,9 @@ Context context_of(int ordinal);
 // The calling thread's, or the first GPU's if it has chosen none.
 Context chosen_context();
 
+// Loads every kernel of the module that holds `function`, if the driver is new enough to list them.
+void load_kernels_beside(void* function);
+
 GpuBuffer allocate(Context context, std::size_t bytes);
 
 // Collective.

@@ -176,7 +176,7 @@ void splits() {
 
 int uploads = 0;
 
-int count_upload(const void* /*state*/) {
+int count_upload(const void* /*state*/, void** /*any_kernel*/) {
   uploads++;
   return 0;
 }

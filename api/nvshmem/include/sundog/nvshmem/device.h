@@ -17,16 +17,29 @@ namespace sundog::nvshmem {
 // Unnamed, or the linker would keep one unit's registrar, and the others would read zeros.
 namespace {
 
+// By this the library finds the unit's other kernels.
+#ifdef SUNDOG_CPU_TARGET
+cudaError_t find_any_kernel(void** /*kernel*/) { return cudaSuccess; }
+#else
+__global__ void anchor() {}
+
+cudaError_t find_any_kernel(void** kernel) {
+  return cudaGetFuncBySymbol(reinterpret_cast<cudaFunction_t*>(kernel),
+                             reinterpret_cast<const void*>(anchor));
+}
+#endif
+
 class Registrar {
  public:
   Registrar() { sundog_nvshmem_add_unit(SUNDOG_ABI_VERSION, SUNDOG_VERSION_STRING, upload); }
   ~Registrar() { sundog_nvshmem_remove_unit(upload); }
 
  private:
-  static int upload(const void* state) {
+  static int upload(const void* state, void** any_kernel) {
     cudaError_t error = cudaMemcpyToSymbol(sundog_kernel_state, state, sizeof(KernelState));
     if (error == cudaSuccess) error = cudaStreamSynchronize(nullptr);
-    if (error != cudaSuccess) cudaGetLastError();  // the program must not take it for its own
+    // The program must not take an error here for its own.
+    if (error != cudaSuccess || find_any_kernel(any_kernel) != cudaSuccess) cudaGetLastError();
     return error;
   }
 };

@@ -50,7 +50,7 @@ void nvshmem_team_get_config(nvshmem_team_t team, nvshmem_team_config_t* config)
 void nvshmem_team_destroy(nvshmem_team_t team);
 
 /* For the inline code of these headers, and not for programs. */
-typedef int (*sundog_nvshmem_uploader)(const void* state);
+typedef int (*sundog_nvshmem_uploader)(const void* state, void** any_kernel);
 void sundog_nvshmem_add_unit(int abi, const char* version, sundog_nvshmem_uploader upload);
 void sundog_nvshmem_remove_unit(sundog_nvshmem_uploader upload);
 void sundog_nvshmem_device_chosen(int device);
