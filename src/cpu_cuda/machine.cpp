@@ -1,5 +1,6 @@
 #include "cpu_cuda/machine.h"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <sched.h>
 #include <unistd.h>
@@ -21,7 +22,9 @@ int device_count() {
                                "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     if (const auto count = environment(variable)) return std::max(1, std::atoi(count->data()));
   }
-  return 1;
+  // An NCCL program that no launcher started makes its own ranks, one for each device.
+  static const bool uses_nccl = dlsym(RTLD_DEFAULT, "ncclCommInitAll") != nullptr;
+  return uses_nccl ? 8 : 1;
 }
 
 unsigned core_count() {
