@@ -8,6 +8,7 @@ project(Sundog VERSION ${version} LANGUAGES C CXX
 option(SUNDOG_CUDA "Build the GPU back end if nvcc is found" ON)
 option(SUNDOG_TESTS "Build the tests" OFF)
 option(SUNDOG_EXAMPLES "Build the examples" OFF)
+option(SUNDOG_UNITY "Compile the sources of a target as one file" ON)
 option(SUNDOG_WERROR "Treat warnings as errors" OFF)
 set(SUNDOG_SANITIZE "" CACHE STRING "Sanitizers for everything built here, as for -fsanitize=")
 

@@ -7,6 +7,11 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+# Most of a source's time goes into its headers, in the compiler and in clang-tidy. So names that are
+# private to a file must differ within a target. A source with options of its own stays apart.
+set(CMAKE_UNITY_BUILD ${SUNDOG_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()

@@ -17,6 +17,3 @@ target_link_libraries(sundog PRIVATE sundog_cuda -Wl,--whole-archive sundog_boot
 target_include_directories(sundog PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 sundog_publish_library(sundog)
 sundog_publish_headers(sundog ${PROJECT_SOURCE_DIR}/include)
-
-# Fused operations would make a result's bits depend on the width of SIMD.
-set_source_files_properties(host/reduce.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)

@@ -2,6 +2,14 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+# Tests take longer to compile than to run. Those that race or compute much ask for more.
+add_compile_options(-O0)
+set(SUNDOG_PROGRAM_OPTIMISATION -O1)
+# With no GPU in sight, device code is compiled only to be checked.
+if(NOT SUNDOG_GPUS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+  set(SUNDOG_PROGRAM_GPU_FLAGS --Ofast-compile=max)
+endif()
+
 add_library(sundog_test_support STATIC support/jobs.cpp support/process.cpp)
 target_include_directories(sundog_test_support PUBLIC .)
 target_compile_definitions(sundog_test_support PRIVATE SUNDOG_HAVE_CUDA=$<BOOL:${SUNDOG_HAVE_CUDA}>)
@@ -16,8 +24,9 @@ function(sundog_add_test name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE sundog_test_support GTest::gtest_main ${arg_LIBRARIES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-                       PROPERTIES TIMEOUT 300 LABELS "${arg_LABEL}")
+  string(COMPARE EQUAL "${arg_LABEL}" gpu needs_gpu)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 300 RUN_SERIAL ${needs_gpu} LABELS "${arg_LABEL}")
   if(arg_LABEL STREQUAL "threads")
     add_dependencies(threads_tests ${name})
   endif()

@@ -21,8 +21,10 @@ add_dependencies(sundog_home sundog_command)
 
 list(TRANSFORM SUNDOG_SANITIZER_FLAGS REPLACE ".+" "\"\\0\"" OUTPUT_VARIABLE literals)
 list(JOIN literals "," literals)
-set_property(SOURCE cc/cc.cpp PROPERTY COMPILE_DEFINITIONS "SUNDOG_SANITIZER_FLAGS=${literals}")
-set_property(SOURCE common/home.cpp
-             PROPERTY COMPILE_DEFINITIONS "SUNDOG_HOME_SUFFIX=\"${SUNDOG_HOME_SUFFIX}\"")
+target_compile_definitions(sundog_tools_common PUBLIC "SUNDOG_SANITIZER_FLAGS=${literals}"
+                                               PRIVATE SUNDOG_HOME_SUFFIX="${SUNDOG_HOME_SUFFIX}")
+
+# Optimising CLI11 takes longer than it would ever save.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(nvcc)

@@ -13,4 +13,8 @@ file(MAKE_DIRECTORY ${SUNDOG_HOME}/lib)
 file(CREATE_LINK libnvshmem_host.so.3 ${SUNDOG_HOME}/lib/libnvshmem.so SYMBOLIC)
 
 # Thousands of functions that only pass their arguments on: more optimisation would just take time.
-set_source_files_properties(calls.cpp PROPERTIES COMPILE_OPTIONS -O1)
+if(SUNDOG_SANITIZE)
+  set_source_files_properties(calls.cpp PROPERTIES COMPILE_OPTIONS -O0)
+else()
+  set_source_files_properties(calls.cpp PROPERTIES COMPILE_OPTIONS -O1)
+endif()

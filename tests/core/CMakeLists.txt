@@ -4,6 +4,12 @@ sundog_add_test(core_threads_test LABEL threads
   SOURCES collectives_test.cpp exchange.cpp gpu_protocol_test.cpp links_test.cpp pes.cpp
           worlds_test.cpp
   LIBRARIES sundog)
+# The protocols are in headers, and a missing ordering shows only once they are optimised.
+if(SUNDOG_SANITIZE)
+  target_compile_options(core_threads_test PRIVATE -Og)
+else()
+  target_compile_options(core_threads_test PRIVATE -O2)
+endif()
 
 sundog_add_test(core_properties_test
   SOURCES allocator_test.cpp arithmetic_test.cpp encoding_test.cpp

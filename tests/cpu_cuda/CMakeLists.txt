@@ -19,7 +19,3 @@ if(SUNDOG_SANITIZE)
 endif()
 add_dependencies(cpu_jobs_test nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)
-
-# Their time goes into compiling, and into other programs.
-target_compile_options(cpu_cuda_test PRIVATE -O0)
-target_compile_options(cpu_jobs_test PRIVATE -O0)

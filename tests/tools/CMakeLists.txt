@@ -2,11 +2,10 @@ sundog_add_test(tools_test LABEL tools
   SOURCES cc_test.cpp ending_test.cpp environment_test.cpp mps_test.cpp output_test.cpp
           package_test.cpp run_test.cpp support.cpp)
 add_dependencies(tools_test sundog_home boot_probe mock_nvml)
-target_compile_options(tools_test PRIVATE -O0)  # it only waits for other programs
-set(package_facts BUILD_ROOT="${PROJECT_BINARY_DIR}" CMAKE="${CMAKE_COMMAND}"
-    USER_PROJECT="${CMAKE_CURRENT_SOURCE_DIR}/user_project"
-    SANITIZED=$<BOOL:${SUNDOG_IS_SANITIZED}>)
-set_property(SOURCE package_test.cpp PROPERTY COMPILE_DEFINITIONS ${package_facts})
+target_compile_definitions(tools_test PRIVATE
+  BUILD_ROOT="${PROJECT_BINARY_DIR}" CMAKE="${CMAKE_COMMAND}"
+  USER_PROJECT="${CMAKE_CURRENT_SOURCE_DIR}/user_project"
+  SANITIZED=$<BOOL:${SUNDOG_IS_SANITIZED}>)
 
 add_library(mock_nvml MODULE mock_nvml.c)
 set_target_properties(mock_nvml PROPERTIES PREFIX "" OUTPUT_NAME libnvidia-ml SUFFIX .so.1

@@ -5,7 +5,6 @@ target_link_libraries(sundog_translator PUBLIC fmt::fmt)
 add_executable(sundog_nvcc main.cpp options.cpp)
 target_include_directories(sundog_nvcc PRIVATE ${PROJECT_SOURCE_DIR}/src/cpu_cuda/include)
 target_link_libraries(sundog_nvcc PRIVATE sundog_translator sundog_tools_common)
-set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS "SUNDOG_SANITIZER_FLAGS=${literals}")
 set_target_properties(sundog_nvcc PROPERTIES
   OUTPUT_NAME nvcc RUNTIME_OUTPUT_DIRECTORY ${SUNDOG_CPU_HOME}/bin)
 add_dependencies(sundog_home sundog_nvcc)
