@@ -15,17 +15,17 @@ if(NOT SUNDOG_HAVE_CUDA)
   return()
 endif()
 
-if(NOT DEFINED SUNDOG_CUDA_ARCHITECTURES)
-  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
-                  OUTPUT_VARIABLE capabilities ERROR_QUIET TIMEOUT 20)
-  string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
-  string(REPLACE "." "" capabilities "${capabilities}")
-  list(REMOVE_DUPLICATES capabilities)
-  if(NOT capabilities)
-    set(capabilities 90)
-  endif()
-  set(SUNDOG_CUDA_ARCHITECTURES "${capabilities}" CACHE STRING
-      "GPUs to build machine code for, as in 80;90. Others compile the embedded PTX at first use.")
+execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                OUTPUT_VARIABLE capabilities ERROR_QUIET TIMEOUT 20)
+string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${capabilities}")
+string(REPLACE "." "" capabilities "${capabilities}")
+list(REMOVE_DUPLICATES capabilities)
+
+set(SUNDOG_CUDA_ARCHITECTURES "" CACHE STRING
+    "GPUs to build machine code for, as in 80;90. Default: those here. Others compile PTX at first use.")
+set(SUNDOG_GPUS ${SUNDOG_CUDA_ARCHITECTURES})
+if(NOT SUNDOG_GPUS)
+  set(SUNDOG_GPUS ${capabilities})
 endif()
 
 # One PTX, for the oldest GPU that both Sundog and this toolkit support, serves every target.
@@ -35,7 +35,12 @@ else()
   set(oldest compute_75)
 endif()
 set(SUNDOG_GENCODE -gencode=arch=${oldest},code=${oldest})
-foreach(architecture IN LISTS SUNDOG_CUDA_ARCHITECTURES)
+foreach(architecture IN LISTS SUNDOG_GPUS)
   list(APPEND SUNDOG_GENCODE -gencode=arch=${oldest},code=sm_${architecture})
 endforeach()
-message(STATUS "CUDA ${CUDAToolkit_VERSION}: machine code for sm ${SUNDOG_CUDA_ARCHITECTURES}")
+if(SUNDOG_GPUS)
+  message(STATUS "CUDA ${CUDAToolkit_VERSION}: machine code for sm ${SUNDOG_GPUS}")
+else()
+  message(STATUS "CUDA ${CUDAToolkit_VERSION}: PTX only, since no GPU is here or named in "
+                 "SUNDOG_CUDA_ARCHITECTURES")
+endif()
