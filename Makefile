@@ -16,7 +16,7 @@ CONFIGURE = CMAKE_GENERATOR="$${CMAKE_GENERATOR:-$$(command -v ninja >/dev/null 
             cmake --preset $(PRESET) $(CMAKE_FLAGS)
 BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS)
 
-.PHONY: all demo test lint clean
+.PHONY: all demo build-tests test lint clean
 .NOTPARALLEL:
 
 all:
@@ -29,18 +29,20 @@ demo:
 	@$(CONFIGURE)
 	@$(BUILD) --target demo
 
-test:
+build-tests:
 	@scripts/install-packages build test
 	@$(CONFIGURE) -DSUNDOG_TESTS=ON
 	@$(BUILD)
+
+test: build-tests
 	@ctest --preset $(PRESET)
 
-lint: override PRESET = default
+lint: override PRESET = lint
 lint:
 	@scripts/install-packages build test lint
-	@$(CONFIGURE) -DSUNDOG_TESTS=ON
-	@$(BUILD) --target sundog_home
-	@scripts/lint build
+	@$(CONFIGURE)
+	@$(BUILD)
+	@JOBS=$(JOBS) scripts/lint build-lint
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-lint build-tsan

@@ -13,6 +13,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # Everything that `sundog cc` needs in order to build a program.
 add_custom_target(sundog_home ALL)
+add_custom_target(sundog_home_headers)
+add_dependencies(sundog_home sundog_home_headers)
 
 # Copies the headers under `directory` into the home, or the home given last, keeping their
 # relative paths.
@@ -28,7 +30,7 @@ function(sundog_publish_headers name directory)
     list(APPEND copies ${copy})
   endforeach()
   add_custom_target(${name}_headers DEPENDS ${copies})
-  add_dependencies(sundog_home ${name}_headers)
+  add_dependencies(sundog_home_headers ${name}_headers)
 endfunction()
 
 # Puts a shared library in the home. It exports only what exports.map, beside its sources, lists.
