@@ -56,8 +56,9 @@ void submit(Copy copy, cudaMemcpyKind kind, cudaStream_t handle, bool waits) {
 
   if (stream->capture_status() != cudaStreamCaptureStatusNone) {
     stream->submit(copy);
-  } else if (waits || to_pageable ||
-             (from_pageable && copy.width * copy.height > kMaxStagedBytes)) {
+    return;
+  }
+  if (waits || to_pageable || (from_pageable && copy.width * copy.height > kMaxStagedBytes)) {
     stream->submit(copy).wait();
   } else if (from_pageable) {
     const auto staged = std::make_shared<std::vector<char>>(copy.width * copy.height);
