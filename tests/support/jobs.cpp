@@ -1,5 +1,6 @@
 #include "support/jobs.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -26,7 +27,7 @@ testing::AssertionResult reported(const Outcome& outcome, const std::string& sta
   std::istringstream lines(outcome.err);
   for (std::string line; std::getline(lines, line);) {
     const auto holds = [&](const std::string& pattern) {
-      return testing::Value(line, testing::ContainsRegex("^" + start + ".*(" + pattern + ")"));
+      return testing::Value(line, testing::ContainsRegex(fmt::format("^{}.*({})", start, pattern)));
     };
     if (holds(".?") && std::ranges::all_of(details, holds)) return testing::AssertionSuccess();
   }

@@ -108,9 +108,9 @@ class TeamChecks {
 
   // PEs hold different numbers of teams, so they cannot all use the same place for the next one.
   void many() const {
-    std::vector<nvshmem_team_t> teams;
+    std::vector<nvshmem_team_t> teams(96);
     const auto members = [](int i) { return progression(i % 2 * (pes() / 2), 1, (pes() + 1) / 2); };
-    for (int i = 0; i < 96; i++) teams.push_back(from_list(kWorld, members(i)));
+    for (int i = 0; i < 96; i++) teams[i] = from_list(kWorld, members(i));
     for (int i = 0; i < 96; i += 3) {
       nvshmem_team_destroy(teams[i]);
       teams[i] = from_list(kWorld, members(i));
