@@ -27,7 +27,7 @@ function(sundog_add_program target)
     sundog_build_program(${target} ${arg_OUTPUT} cpu)
   endif()
 
-  if(NOT arg_SOURCES MATCHES "\\.cu(;|$)")
+  if(NOT arg_ONLY_CPU AND NOT arg_SOURCES MATCHES "\\.cu(;|$)")
     # Never built: it puts the sources in compile_commands.json, for clang-tidy and editors.
     add_library(${target}_index OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
     target_include_directories(${target}_index PRIVATE ${SUNDOG_HOME}/include)

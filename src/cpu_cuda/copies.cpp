@@ -1,7 +1,6 @@
 // Copies and fills, for both APIs.
 #include <algorithm>
 #include <cstring>
-#include <vector>
 
 #include "cpu_cuda/memory.h"
 #include "cpu_cuda/stream.h"
@@ -54,20 +53,18 @@ void submit(Copy copy, cudaMemcpyKind kind, cudaStream_t handle, bool waits) {
   const bool from_pageable = is_pageable(copy.source) && kind != cudaMemcpyDeviceToDevice;
   const bool to_pageable = is_pageable(copy.dest) && kind != cudaMemcpyDeviceToDevice;
 
-  if (stream->capture_status() != cudaStreamCaptureStatusNone) {
-    stream->submit(copy);
-    return;
+  const std::size_t bytes = copy.width * copy.height;
+  const bool runs_now = stream->capture_status() == cudaStreamCaptureStatusNone;
+  if (runs_now && (waits || to_pageable || (from_pageable && bytes > kMaxStagedBytes))) {
+    return stream->submit(copy).wait();
   }
-  if (waits || to_pageable || (from_pageable && copy.width * copy.height > kMaxStagedBytes)) {
-    stream->submit(copy).wait();
-  } else if (from_pageable) {
-    const auto staged = std::make_shared<std::vector<char>>(copy.width * copy.height);
-    Copy{{staged->data(), copy.width}, copy.source, copy.width, copy.height}();
-    copy.source = {staged->data(), copy.width};
-    stream->submit([copy, staged] { copy(); });
-  } else {
-    stream->submit(copy);
+  std::shared_ptr<char[]> staged;
+  if (runs_now && from_pageable) {
+    staged = std::make_unique_for_overwrite<char[]>(bytes);
+    Copy{{staged.get(), copy.width}, copy.source, copy.width, copy.height}();
+    copy.source = {staged.get(), copy.width};
   }
+  stream->submit([copy, staged] { copy(); });
 }
 
 Copy rows_of(void* dest, std::size_t dest_pitch, const void* source, std::size_t source_pitch,

@@ -11,11 +11,15 @@ endif()
 
 # The kernels for the CPU target. Only running a CUDA program there needs them, not building it.
 set(module ${SUNDOG_HOME}/lib/libsundog_cpu_kernels.so)
+set(optimisation -O1)
+if(SUNDOG_SANITIZE)
+  set(optimisation -Og)  # optimising the checks further would take a minute
+endif()
 set(dependencies ${CMAKE_CURRENT_BINARY_DIR}/cpu_kernels.d)
 add_custom_command(
   OUTPUT ${module}
-  COMMAND $<TARGET_FILE:sundog_nvcc> -shared -fPIC -O1 ${SUNDOG_WARNINGS} ${kernel_flags}
-          -MD -MF ${dependencies} -MT ${module} ${kernels} -o ${module}
+  COMMAND $<TARGET_FILE:sundog_nvcc> -shared -fPIC ${optimisation} ${SUNDOG_WARNINGS}
+          ${kernel_flags} -MD -MF ${dependencies} -MT ${module} ${kernels} -o ${module}
   DEPFILE ${dependencies}
   DEPENDS ${kernels} sundog_translator
   COMMENT "Building the kernels for the CPU target"

@@ -13,9 +13,15 @@ sundog_add_test(cpu_cuda_test LABEL cpu_target SOURCES translator_test.cpp ${obj
                 LIBRARIES sundog_cpu_cuda sundog_translator)
 add_dependencies(cpu_cuda_test sundog_nvcc sundog_cpu_cuda_headers)
 
-sundog_add_test(cpu_jobs_test LABEL cpu_target SOURCES build_test.cpp nvshmem_test.cpp)
+sundog_add_program(nccl_gpu_checks_cpu ONLY_CPU OUTPUT cpu/tests/nccl/gpu_checks
+                   SOURCES ../nccl/programs/device.cpp FLAGS -DSUNDOG_TEST_ON_GPU
+                   LINK $<TARGET_FILE:nccl_cases> -ldl)
+add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/cpu/tests/nccl/gpu_checks APPEND DEPENDS nccl_cases)
+
+sundog_add_test(cpu_jobs_test LABEL cpu_target
+                SOURCES build_test.cpp nccl_test.cpp nvshmem_test.cpp)
 if(SUNDOG_SANITIZE)
   target_compile_definitions(cpu_jobs_test PRIVATE SUNDOG_SANITIZED)
 endif()
-add_dependencies(cpu_jobs_test nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu
+add_dependencies(cpu_jobs_test nccl_gpu_checks_cpu nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)

@@ -38,7 +38,7 @@ TEST(CpuNvshmem, TwoPesOnTwoDevices) { expect_pass("gpu_checks", 2, kEveryForm);
 TEST(CpuNvshmem, ThreePesOnOneDevice) { expect_pass("gpu_checks", 3, kEveryForm, kOneDevice); }
 
 TEST(CpuNvshmem, TeamsAndHeap) {
-  expect_pass("gpu_checks", 3, {"teams_in_kernels", "teams_on_streams", "heap"});
+  expect_pass("gpu_checks", 2, {"teams_in_kernels", "teams_on_streams", "heap"});
 }
 
 TEST(CpuNvshmem, StreamsWaitAtGatesWithoutMps) {

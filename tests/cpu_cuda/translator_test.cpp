@@ -41,52 +41,34 @@ TEST(Translator, RefusesWhatCannotRunWithFileLineAndFeature) {
 }
 
 TEST(Translator, LeavesOtherCodeAsItIs) {
-  const std::string code = R"cpp(
+  const std::string code = R"cu(
     const char* text = "k<<<1, 1>>>(); \" __global__ tex2D";
     const char* raw = u8R"x(__shared__ )" <<<)x";
     int million = 1'000'000, quote = '"';  // __device__
-    template <class T>
-    struct A {
-      friend S& operator<< <>(S&, A<B<C<T>>>&);
-    };
-    __attribute__((__noinline__)) void host() {
-      while (busy) asm volatile("pause");
-    }
-  )cpp";
+    template <class T> struct A { friend S& operator<< <>(S&, A<B<C<T>>>&); };
+    __attribute__((__noinline__)) void host() { while (busy) asm volatile("pause"); }
+  )cu";
   Source source(code);
   translate(source);
   EXPECT_THAT(source.complaints(), IsEmpty());
   EXPECT_EQ(source.edited(), code);
 }
 
-constexpr std::string_view kSample = R"cpp(
+constexpr std::string_view kSample = R"cu(
 # 3 "a.cu" 1 3
-  namespace a::b {
-  inline namespace [[c]] d {
-  template <class T, int, template <class> class, class... U>
-  __global__ void __launch_bounds__(1, 2) k(T k, int (*)[2], x::y<(1 > 2)> z = {}, U...) {
-    extern __shared__ T s[], t[][2];
+namespace a::b { inline namespace [[c]] d {
+template <class T, int, template <class> class, class... U>
+__global__ void __launch_bounds__(1, 2) k(T k, int (*)[2], x::y<(1 > 2)> z = {}, U...) {
+  extern __shared__ T s[], t[][2];
 #pragma unroll
-    for (;;)
-      while (x) do
-          goto l;
-        while (y);
-    asm volatile(
-        "ld.u32 %0, [%1];"
-        "\n"
-        : "=r"(a)
-        : "l"(b));
-  }
-  __host__ __device__ __noinline__ A::A() : x{1} { __assert_fail(R"q()q", '\''); }
-  __device__ bool operator<(A, A) { /* */
-  }
-  void f() {
-    if (c) (*p.template q<r<s>>[1]) < <<{1, 2}, a>> b >>> (x);
-    ::k<<<1, 1>>>();
-  }
-  }  // namespace d
-  }  // namespace a::b
-)cpp";
+  for (;;) while (x) do goto l; while (y);
+  asm volatile("ld.u32 %0, [%1];" "\n" : "=r"(a) : "l"(b));
+}
+__host__ __device__ __noinline__ A::A() : x{1} { __assert_fail(R"q()q", '\''); }
+__device__ bool operator<(A, A) { /* */ }
+void f() { if (c) (*p.template q<r<s>>[1])<<<{1, 2}, a >> b>>>(x); ::k<<<1, 1>>>(); }
+} }
+)cu";
 
 // Cuts, copies and scrambles pieces of a sample that holds all that the translator looks for.
 std::string mutant(std::mt19937& random) {

@@ -162,7 +162,8 @@ class Translator {
     const Index end = find_any(source_, {at, source_.size()}, {";", "}"});
     for (const Range declarator : split_at_commas(source_, {at, end})) {
       const Index bracket = find_any(source_, declarator, {"["});
-      if (source_[bracket + 1] != "]") continue;  // another file's variable
+      // With a size, or as no array, it is another file's variable.
+      if (source_[bracket + 1] != "]" || !source_[bracket - 1].is_word()) continue;
       const std::string_view name = source_[bracket - 1].text;
       source_.replace(keyword, "static");
       source_.replace(bracket - 1, fmt::format("(&{})", name));

@@ -40,7 +40,7 @@ struct SourceLine {
 void end_turn();
 
 // The translator puts this in every loop of device code, since any might wait for another thread.
-[[gnu::always_inline, gnu::artificial]] constexpr void count_iteration() {
+[[gnu::always_inline, gnu::artificial]] inline constexpr void count_iteration() {
   if (!__builtin_is_constant_evaluated() && __builtin_expect(--iterations_left < 0, 0)) end_turn();
 }
 

@@ -1,0 +1,24 @@
+// The program that tests NCCL on a GPU, as built for the CPU target.
+#include "nccl/runs.h"
+
+namespace sundog::test {
+namespace {
+
+void on_cpu(const NcclRun& run) { run.expect_pass({built("cpu/tests/nccl/gpu_checks")}); }
+
+TEST(CpuNccl, RanksOnOneDevice) { on_cpu({2, {"brief", "messages", "two_streams", "graphs"}}); }
+
+TEST(CpuNccl, RanksOnTheirOwnDevices) {
+  on_cpu({3, {"brief", "messages", "graphs"}, {{"SUNDOG_CPU_DEVICES", "3"}}});
+}
+
+TEST(CpuNccl, RanksAsThreads) {
+  on_cpu({2, {"brief", "messages"}, {{"SUNDOG_CPU_DEVICES", "2"}}, "threads"});
+}
+
+TEST(CpuNccl, AnAbortEndsWaitingKernels) {
+  on_cpu({.ranks = 2, .cases = {"counts_differ", "abort_order", "peer_aborts"}});
+}
+
+}  // namespace
+}  // namespace sundog::test
