@@ -96,7 +96,7 @@ TEST_F(Installed, ExecOutranksAProgramsOwnNccl) {
 TEST_F(Installed, OshccAndOshrun) {
   for (const char* compiler : {"oshcc", "oshc++"}) {
     expect_four_pes(kEnv + compiler + " hello_shmem.c; oshrun -np 4 ./a.out");
-    expect_loads("ldd a.out", "libsundog_shmem.so");
+    expect_loads("ldd a.out", "libsundog_shmem.so.1");
   }
 }
 
@@ -130,7 +130,7 @@ TEST_F(Installed, FindPackageSundog) {
   ASSERT_TRUE(succeeded(outcome));
   EXPECT_THAT(outcome.out, HasSubstr("PE 3 of 4"));
   expect_loads("ldd build/hello", "libnvshmem_host.so.3");
-  expect_loads("ldd build/hello_shmem", "libsundog_shmem.so");
+  expect_loads("ldd build/hello_shmem", "libsundog_shmem.so.1");
   expect_loads("ldd build/nccl_version", "libnccl.so.2");
 }
 
