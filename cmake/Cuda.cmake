@@ -27,7 +27,7 @@ string(REPLACE "." "" capabilities "${capabilities}")
 list(REMOVE_DUPLICATES capabilities)
 
 set(SUNDOG_CUDA_ARCHITECTURES "" CACHE STRING
-    "GPUs to build machine code for, as in 80;90. Default: those here. Others compile PTX at first use.")
+    "GPUs to build machine code for, as in 80;90; by default those here. Others compile the PTX.")
 set(SUNDOG_GPUS ${SUNDOG_CUDA_ARCHITECTURES})
 if(NOT SUNDOG_GPUS)
   set(SUNDOG_GPUS ${capabilities})
