@@ -124,7 +124,11 @@ TEST(Rendezvous, ServesMoreProcessesThanTheSoftLimitOnFiles) {
 TEST(Rendezvous, TellsEveryPeWhenTheHardLimitOnFilesIsTooLow) {
   constexpr int kSize = 60;
   SharedTicket ticket;
-  const Child server = opener(ticket, [] { limit_open_files(32, 32); });
+  const Child server = opener(ticket, [] {
+    // UBSan needs a pipe to check a dynamic type for the first time, so it must meet Error now.
+    EXPECT_THAT([] { fail(Cause::kSystem, "early"); }, FailsWith(Cause::kSystem, "early"));
+    limit_open_files(32, 32);
+  });
   std::list<Guest> guests;
   for (int rank = 0; rank < kSize; rank++) guests.emplace_back(ticket.get(), rank, kSize);
   for (const Guest& guest : guests) {
