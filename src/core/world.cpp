@@ -2,12 +2,12 @@
 
 #include <sched.h>
 
-#include <csignal>
 #include <cstring>
 #include <future>
 #include <numeric>
 
 #include "base/error.h"
+#include "boot/detached.h"
 #include "core/describe.h"
 #include "sundog/arch/wait.h"
 
@@ -19,13 +19,8 @@ constexpr std::chrono::milliseconds kWatchInterval(40);
 // Signals sent to the process must reach the program's threads, not ours.
 template <class Body>
 std::jthread thread_without_signals(Body body) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  std::jthread thread(std::move(body));
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return thread;
+  const boot::SignalsBlocked blocked;
+  return std::jthread(std::move(body));
 }
 
 std::string absence_of(const std::string& name) {
