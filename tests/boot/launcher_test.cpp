@@ -3,19 +3,21 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
-#include <sstream>
 
 #include "boot/support.h"
+#include "support/words.h"
 
 namespace sundog::boot {
 namespace {
 
+using test::lines_of;
+using test::Words;
 using testing::AllOf;
 using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
 using testing::UnorderedElementsAreArray;
-using Words = std::vector<std::string>;
+using test::operator+;  // NOLINT(misc-unused-using-decls)
 using Variables = std::map<std::string, std::string>;
 
 constexpr int kSlurmUnavailable = 77;
@@ -24,18 +26,6 @@ const std::string kMpichProbe = test::built("tests/boot_probe_mpich");
 const std::string kOpenMpiProbe = test::built("tests/boot_probe_ompi");
 const std::string kHello = test::built("examples/hello");
 const std::string kWithSlurm = test::built("tests/with_slurm.sh");
-
-Words operator+(Words left, const Words& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
-}
-
-Words lines_of(const std::string& text) {
-  Words lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
 
 // What the probes print when `size` of them meet.
 Words met(int size, std::string_view protocol) {

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "support/jobs.h"
+#include "support/words.h"
 
 namespace sundog::test {
 namespace {
@@ -12,11 +13,6 @@ using Environment = decltype(Command::environment);
 const Cases kEveryForm = {"early_team", "scalars", "crowd", "thread", "warp",
                           "block",      "stream",  "host",  "graph"};
 const Cases kTeamsAndHeap = {"teams_in_kernels", "teams_on_streams", "heap"};
-
-Cases operator+(Cases first, const Cases& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 class GpuApi : public GpuTest {
  protected:

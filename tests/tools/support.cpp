@@ -11,18 +11,6 @@ namespace sundog::test {
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-Words operator+(Words left, const Words& right) {
-  left.insert(left.end(), right.begin(), right.end());
-  return left;
-}
-
-Words lines_of(const std::string& text) {
-  Words lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
-}
-
 std::string read_file(const fs::path& file) {
   std::ostringstream text;
   text << std::ifstream(file).rdbuf();

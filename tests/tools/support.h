@@ -9,17 +9,15 @@
 
 #include "support/jobs.h"
 #include "support/process.h"
+#include "support/words.h"
 
 namespace sundog::test {
 
-using Words = std::vector<std::string>;
 using Variables = decltype(Command::environment);
 
 // Text that goes wrong if a shell, a format string or a glob ever gets hold of it.
 inline const std::string kAwkward = R"(it's "a" $(echo b) `echo c` {} %s \n * ;)";
 
-Words operator+(Words left, const Words& right);
-Words lines_of(const std::string& text);
 std::string read_file(const std::filesystem::path& file);
 
 // `words`, with none of the user's settings, and on a machine with no GPU unless MOCK_GPUS says so.
