@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "boot/detached.h"
+#include "boot/node.h"
 #include "core/describe.h"
 #include "sundog/arch/wait.h"
 
@@ -62,12 +63,14 @@ World::World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceL
 
 World::~World() = default;
 
-// A card holds the CPUs that a PE may run on, then its address.
+// A card holds the CPUs that a PE may run on, its node, then its address.
 void World::meet() {
   cpu_set_t cpus{};
   sched_getaffinity(0, sizeof cpus, &cpus);
-  const std::string card =
-      std::string(reinterpret_cast<const char*>(&cpus), sizeof cpus) + courier_.address();
+  const boot::Node here = boot::this_node();
+  const std::string card = std::string(reinterpret_cast<const char*>(&cpus), sizeof cpus) +
+                           std::string(reinterpret_cast<const char*>(&here), sizeof here) +
+                           courier_.address();
   std::vector<std::string> cards{card};
   if (size() > 1) cards = boot::meet(options_.ticket, pe(), size(), card, settings().start_timeout);
 
@@ -75,7 +78,15 @@ void World::meet() {
     cpu_set_t allowed;
     std::memcpy(&allowed, theirs.data(), sizeof allowed);
     CPU_OR(&cpus, &cpus, &allowed);
-    addresses_.push_back(theirs.substr(sizeof allowed));
+    boot::Node node;
+    std::memcpy(&node, theirs.data() + sizeof allowed, sizeof node);
+    if (node != here) {
+      sundog::fail(Cause::kUsage,
+                   "the {}s of this job are on several nodes ({} and {}), which Sundog does not "
+                   "support yet; start them all on one",
+                   options_.noun, here.name(), node.name());
+    }
+    addresses_.push_back(theirs.substr(sizeof allowed + sizeof node));
   }
   cpu_.crowded = size() > CPU_COUNT(&cpus);
 }
