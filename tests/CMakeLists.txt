@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
@@ -10,10 +11,11 @@ if(NOT SUNDOG_GPUS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   set(SUNDOG_PROGRAM_GPU_FLAGS --Ofast-compile=max)
 endif()
 
-add_library(sundog_test_support STATIC support/jobs.cpp support/process.cpp)
+add_library(sundog_test_support STATIC support/jobs.cpp support/json.cpp support/process.cpp)
 target_include_directories(sundog_test_support PUBLIC .)
 target_compile_definitions(sundog_test_support PRIVATE SUNDOG_HAVE_CUDA=$<BOOL:${SUNDOG_HAVE_CUDA}>)
-target_link_libraries(sundog_test_support PUBLIC sundog_base GTest::gtest GTest::gmock)
+target_link_libraries(sundog_test_support PUBLIC sundog_base GTest::gtest GTest::gmock
+                                          PRIVATE nlohmann_json::nlohmann_json)
 
 # The tests labelled `threads`, whose PEs share a process. Only those mean anything to TSan.
 add_custom_target(threads_tests)

@@ -1,10 +1,14 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
-add_library(sundog_tools_common STATIC common/home.cpp common/shell.cpp process/program.cpp)
+add_library(sundog_tools_common STATIC
+  common/home.cpp common/json.cpp common/nvml.cpp common/shell.cpp common/text_file.cpp
+  process/probe.cpp process/program.cpp)
 target_include_directories(sundog_tools_common PUBLIC .)
-target_link_libraries(sundog_tools_common PUBLIC sundog_base)
+target_link_libraries(sundog_tools_common PUBLIC sundog_base ${CMAKE_DL_LIBS}
+                                          PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(sundog_command
   main.cpp
@@ -24,7 +28,7 @@ list(JOIN literals "," literals)
 target_compile_definitions(sundog_tools_common PUBLIC "SUNDOG_SANITIZER_FLAGS=${literals}"
                                                PRIVATE SUNDOG_HOME_SUFFIX="${SUNDOG_HOME_SUFFIX}")
 
-# Optimising CLI11 takes longer than it would ever save.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# Optimising CLI11 and nlohmann-json takes longer than it would ever save.
+set_source_files_properties(main.cpp common/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(nvcc)

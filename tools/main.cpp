@@ -28,6 +28,8 @@ struct Sorted {
   Words passed;
 };
 
+Sorted sort_as_all_ours(const CLI::App& /*subcommand*/, const Words& words) { return {words, {}}; }
+
 // Options come first; from the program's name on, all is the program's.
 Sorted sort_before_program(const CLI::App& subcommand, const Words& words) {
   Sorted sorted;
@@ -47,7 +49,7 @@ Sorted sort_before_program(const CLI::App& subcommand, const Words& words) {
 }
 
 // Our options may stand anywhere among the compiler's.
-Sorted sort_among_compiler_arguments(const Words& words) {
+Sorted sort_among_compiler_arguments(const CLI::App& /*subcommand*/, const Words& words) {
   Sorted sorted;
   for (std::size_t i = 0; i < words.size(); i++) {
     const std::string& word = words[i];
@@ -61,53 +63,96 @@ Sorted sort_among_compiler_arguments(const Words& words) {
   return sorted;
 }
 
+// Each subcommand is a function that declares its options, and returns what to do once they have
+// been parsed. The action is given the words that passed through, and returns the exit status.
+using Action = std::function<int(const Words& passed)>;
+
+// A place for the values of options, which lasts as long as the subcommand's action.
+template <class T>
+std::shared_ptr<T> storage(T initial = {}) {
+  return std::make_shared<T>(std::move(initial));
+}
+
+Action declare_cc(CLI::App& command) {
+  const auto target = storage<std::string>("auto");
+  const auto options = storage<CcOptions>();
+  command
+      .add_option("--target", *target,
+                  "Where CUDA code is to run; auto is gpu if nvcc and a GPU exist")
+      ->check(CLI::IsMember({"auto", "gpu", "cpu"}));
+  command.add_flag("--show", options->show, "Print the command in place of running it");
+  command.footer(fmt::format(
+      "All other arguments go to the compiler: sundog cc -O2 ring.cu -o ring\n\nSettings:\n{}",
+      kCompilerSettings));
+  return [=](const Words& passed) {
+    if (*target != "auto") options->target = *target == "gpu" ? Target::kGpu : Target::kCpu;
+    options->arguments = passed;
+    return cc(*options);
+  };
+}
+
+Action declare_run(CLI::App& command) {
+  const auto pes = storage<std::string>();
+  const auto timeout = storage<std::string>();
+  command.add_option("-n,--np", *pes, "The number of PEs; also -np")->type_name("N")->required();
+  const CLI::Option* timed =
+      command.add_option("--timeout", *timeout, "End the job after this long, with status 124")
+          ->type_name("SECONDS");
+  command.footer("The program and its arguments follow: sundog run -n 4 ./ring 100");
+  return [=](const Words& passed) {
+    RunOptions options{parse_pes("-n", *pes), std::nullopt, passed};
+    if (timed->count() > 0) options.timeout = parse_seconds("--timeout", *timeout);
+    return run(options);
+  };
+}
+
+Action declare_exec(CLI::App& command) {
+  command.footer("The command follows: sundog exec mpirun -np 4 ./ring");
+  return [](const Words& passed) { return exec(passed); };
+}
+
+Action declare_env(CLI::App& command) {
+  const auto target = storage<std::string>();
+  command.add_option("--target", *target, "With cpu, CUDA_HOME and nvcc build for the CPU")
+      ->check(CLI::IsMember({"gpu", "cpu"}));
+  command.footer("To set them in this shell: eval \"$(sundog env)\"");
+  return [=](const Words&) {
+    fmt::print("{}", environment_script(/*for_cpu=*/*target == "cpu"));
+    return 0;
+  };
+}
+
+struct Subcommand {
+  const char* name;
+  const char* summary;
+  Action (*declare)(CLI::App&);
+  Sorted (*sort)(const CLI::App&, const Words&) = sort_as_all_ours;
+};
+
+constexpr Subcommand kSubcommands[] = {
+    {"cc", "Compile and link .c, .cpp and .cu files", declare_cc, sort_among_compiler_arguments},
+    {"run", "Start a program as N PEs on this machine", declare_run, sort_before_program},
+    {"exec", "Run another launcher with GPU sharing on and Sundog's NCCL preloaded", declare_exec,
+     sort_before_program},
+    {"env", "Print the variables that point existing builds at Sundog", declare_env},
+};
+
 int sundog_command(const Words& words) {
   CLI::App app("Builds and runs NVSHMEM, OpenSHMEM and NCCL programs.", "sundog");
   app.set_version_flag("--version", "sundog " SUNDOG_VERSION_STRING);
   app.require_subcommand(0, 1);
 
-  std::string target = "auto";
-  CcOptions cc_options;
-  CLI::App* cc_command = app.add_subcommand("cc", "Compile and link .c, .cpp and .cu files");
-  cc_command
-      ->add_option("--target", target,
-                   "Where CUDA code is to run; auto is gpu if nvcc and a GPU exist")
-      ->check(CLI::IsMember({"auto", "gpu", "cpu"}));
-  cc_command->add_flag("--show", cc_options.show, "Print the command in place of running it");
-  cc_command->footer(fmt::format(
-      "All other arguments go to the compiler: sundog cc -O2 ring.cu -o ring\n\nSettings:\n{}",
-      kCompilerSettings));
-
-  std::string pes;
-  std::string timeout;
-  CLI::App* run_command = app.add_subcommand("run", "Start a program as N PEs on this machine");
-  run_command->add_option("-n,--np", pes, "The number of PEs; also -np")
-      ->type_name("N")
-      ->required();
-  const CLI::Option* timeout_option =
-      run_command->add_option("--timeout", timeout, "End the job after this long, with status 124")
-          ->type_name("SECONDS");
-  run_command->footer("The program and its arguments follow: sundog run -n 4 ./ring 100");
-
-  CLI::App* exec_command = app.add_subcommand(
-      "exec", "Run another launcher with GPU sharing on and Sundog's NCCL preloaded");
-  exec_command->footer("The command follows: sundog exec mpirun -np 4 ./ring");
-
-  CLI::App* env_command =
-      app.add_subcommand("env", "Print the variables that point existing builds at Sundog");
-  env_command->add_option("--target", target, "With cpu, CUDA_HOME and nvcc build for the CPU")
-      ->check(CLI::IsMember({"gpu", "cpu"}));
-  env_command->footer("To set them in this shell: eval \"$(sundog env)\"");
-
+  const std::string name = words.empty() ? "--help" : words[0];
+  Sorted sorted{Words(words.begin() + (words.empty() ? 0 : 1), words.end()), {}};
+  std::map<const CLI::App*, Action> actions;
+  for (const Subcommand& subcommand : kSubcommands) {
+    CLI::App* command = app.add_subcommand(subcommand.name, subcommand.summary);
+    actions[command] = subcommand.declare(*command);
+    if (name == subcommand.name) sorted = subcommand.sort(*command, sorted.own);
+  }
   // Only now, or the subcommands would inherit it.
   app.footer(fmt::format("Settings:\n{}{}", Settings::help(), kCompilerSettings));
 
-  const std::string name = words.empty() ? "--help" : words[0];
-  const Words rest(words.begin() + (words.empty() ? 0 : 1), words.end());
-  Sorted sorted{rest, {}};
-  if (name == "cc") sorted = sort_among_compiler_arguments(rest);
-  if (name == "run") sorted = sort_before_program(*run_command, rest);
-  if (name == "exec") sorted = sort_before_program(*exec_command, rest);
   try {
     Words reversed(sorted.own.rbegin(), sorted.own.rend());
     reversed.push_back(name);
@@ -118,21 +163,9 @@ int sundog_command(const Words& words) {
     fail(Cause::kArgument, "{}; see `sundog {}--help`", error.what(),
          app.get_subcommands().empty() ? "" : name + " ");
   }
-
-  if (cc_command->parsed()) {
-    if (target != "auto") cc_options.target = target == "gpu" ? Target::kGpu : Target::kCpu;
-    cc_options.arguments = sorted.passed;
-    return cc(cc_options);
-  }
-  if (run_command->parsed()) {
-    RunOptions options{parse_pes("-n", pes), std::nullopt, sorted.passed};
-    if (timeout_option->count() > 0) options.timeout = parse_seconds("--timeout", timeout);
-    return run(options);
-  }
-  if (exec_command->parsed()) return exec(sorted.passed);
-  if (!env_command->parsed()) fail(Cause::kArgument, "name a subcommand; see `sundog --help`");
-  fmt::print("{}", environment_script(/*for_cpu=*/target == "cpu"));
-  return 0;
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  if (chosen.empty()) fail(Cause::kArgument, "name a subcommand; see `sundog --help`");
+  return actions.at(chosen.front())(sorted.passed);
 }
 
 int compile_as_namesake(Language language, Words words) {

@@ -1,52 +1,32 @@
 #include "gpu/count.h"
 
-#include <dlfcn.h>
 #include <glob.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
-#include <csignal>
 #include <cstdlib>
 #include <optional>
 
-#include "base/error.h"
+#include "common/nvml.h"
 #include "common/shell.h"
+#include "process/probe.h"
 
 namespace sundog::tools {
 namespace {
 
-constexpr int kNoAnswer = 255;
-constexpr unsigned kNvmlPatienceSeconds = 10;
+constexpr std::chrono::seconds kNvmlPatience(10);
 
-int ask_nvml() {
-  void* nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-  if (nvml == nullptr) nvml = dlopen("/usr/local/nvidia/lib64/libnvidia-ml.so.1", RTLD_LAZY);
-  if (nvml == nullptr) return kNoAnswer;
-  const auto init = reinterpret_cast<int (*)()>(dlsym(nvml, "nvmlInit_v2"));
-  const auto get_count = reinterpret_cast<int (*)(unsigned*)>(dlsym(nvml, "nvmlDeviceGetCount_v2"));
-  unsigned count = 0;
-  if (init == nullptr || get_count == nullptr || init() != 0 || get_count(&count) != 0) {
-    return kNoAnswer;
-  }
-  return static_cast<int>(std::min<unsigned>(count, kNoAnswer - 1));
-}
-
-// In a child, because NVML may start threads, keep descriptors or hang, and the launcher forks.
 std::optional<int> count_by_nvml() {
-  const pid_t child = check_errno(fork(), "start a process (see ulimit -u)");
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    alarm(kNvmlPatienceSeconds);
-    _exit(ask_nvml());
-  }
-  int status = 0;
-  if (waitpid(child, &status, 0) < 0 || !WIFEXITED(status) || WEXITSTATUS(status) == kNoAnswer) {
-    return std::nullopt;
-  }
-  return WEXITSTATUS(status);
+  const auto ask = [] {
+    const std::optional<Nvml> nvml = Nvml::open();
+    unsigned count = 0;
+    const bool answered = nvml && nvml->status() == Nvml::kSuccess &&
+                          nvml->call("nvmlDeviceGetCount_v2", &count) == Nvml::kSuccess;
+    return answered ? std::to_string(count) : "";
+  };
+  const ProbeResult answer = probe(ask, kNvmlPatience);
+  if (!answer.succeeded() || answer.out.empty()) return std::nullopt;
+  return std::stoi(answer.out);
 }
 
 // Second best, since a container may show nodes that it may not open.
