@@ -58,4 +58,22 @@ std::string format_bytes(std::size_t bytes) {
   return fmt::format("{:.4g} {}", value, kUnits.at(unit));
 }
 
+std::string format_seconds(std::chrono::milliseconds time) {
+  return fmt::format("{:g} s", std::chrono::duration<double>(time).count());
+}
+
+std::string format_ranks(std::string_view noun, std::span<const int> ranks) {
+  constexpr int kMaxRanges = 32;
+  std::string text = fmt::format("{}{} ", noun, ranks.size() == 1 ? "" : "s");
+  for (int ranges = 0; !ranks.empty(); ranges++) {
+    if (ranges == kMaxRanges) return fmt::format("{} and {} more", text, ranks.size());
+    std::size_t length = 1;
+    while (length < ranks.size() && ranks[length] == ranks[length - 1] + 1) length++;
+    text += fmt::format("{}{}", ranges > 0 ? ", " : "", ranks[0]);
+    if (length > 1) text += fmt::format("-{}", ranks[length - 1]);
+    ranks = ranks.subspan(length);
+  }
+  return text;
+}
+
 }  // namespace sundog

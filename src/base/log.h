@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,5 +18,11 @@ void narrate_to(std::string_view pattern);
 
 // A size for people: "512 bytes", "1.5 GiB".
 std::string format_bytes(std::size_t bytes);
+
+// "0.25 s"
+std::string format_seconds(std::chrono::milliseconds time);
+
+// "PE 2" or "PEs 2, 5-7", for ranks in rising order and the noun "PE".
+std::string format_ranks(std::string_view noun, std::span<const int> ranks);
 
 }  // namespace sundog

@@ -55,6 +55,12 @@ int parse_count(std::string_view name, std::string_view text) {
   return static_cast<int>(*count);
 }
 
+std::optional<std::chrono::milliseconds> parse_seconds_or_off(std::string_view name,
+                                                              std::string_view text) {
+  if (find_choice(text, "off")) return std::nullopt;
+  return parse_seconds(name, text);
+}
+
 struct Row {
   const char* name;
   std::string_view forms;
@@ -92,6 +98,8 @@ constexpr std::array kRows{
         "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
     Row{"SUNDOG_PIN", kSwitchForms, store<&Settings::pin, parse_switch>,
         "Give each PE of `sundog run` cores of its own, if there are enough. Default: on."},
+    Row{"SUNDOG_STALL_TIME", "SECONDS|off", store<&Settings::stall_time, parse_seconds_or_off>,
+        "Say who waits for whom after this long. off also ignores deadlocks. Default: 30."},
     Row{"SUNDOG_START_TIMEOUT", "SECONDS", store<&Settings::start_timeout, parse_seconds>,
         "How long start-up waits for an absent PE. Default: 300."},
     Row{"SUNDOG_VERBOSE", kSwitchForms, store<&Settings::verbose, parse_switch>,

@@ -25,6 +25,7 @@ struct Settings {
   bool pin = true;
   bool verbose = false;
   std::chrono::milliseconds start_timeout = std::chrono::minutes(5);
+  std::optional<std::chrono::milliseconds> stall_time = std::chrono::seconds(30);
 
   // Throws for a malformed value, naming the variable and the forms that it accepts.
   static Settings from_environment();

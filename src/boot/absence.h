@@ -4,10 +4,9 @@
 #include <string>
 #include <vector>
 
-namespace sundog::boot {
+#include "base/log.h"
 
-// A time for people: "0.25 s".
-std::string format_seconds(std::chrono::milliseconds time);
+namespace sundog::boot {
 
 // "PE 2" or "PEs 2, 5-7": the ranks for which `present` is false.
 std::string format_absent(const std::vector<bool>& present);

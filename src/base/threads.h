@@ -1,0 +1,27 @@
+// Sundog's own threads, and how to tell them from the program's.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <span>
+
+namespace sundog {
+
+// Marks the calling thread as one that acts only when the program has asked for something. Threads
+// that it starts meanwhile, in any library, keep the mark. `role` has at most 8 letters.
+class OwnThread {
+ public:
+  explicit OwnThread(const char* role);
+  OwnThread(const OwnThread&) = delete;
+  OwnThread& operator=(const OwnThread&) = delete;
+  ~OwnThread();
+
+ private:
+  std::array<char, 16> old_name_{};
+};
+
+// Whether every thread of this process is Sundog's own, or among `threads`, or excused as CUDA's.
+bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda);
+
+}  // namespace sundog
