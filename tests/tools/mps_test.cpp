@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "tools/mock_mps.h"
 #include "tools/support.h"
 
 namespace sundog::test {
@@ -13,30 +14,11 @@ using testing::IsEmpty;
 using testing::SizeIs;
 using testing::StartsWith;
 
-// It logs requests to $MOCK/requests, and its daemon's id and folder to files beside that.
-constexpr const char* kControl = R"sh(#!/bin/sh
-control=$CUDA_MPS_PIPE_DIRECTORY/control
-request=${1:-$(cat)}
-echo "$request" >>"$MOCK/requests"
-case $request,$FAULT in
-  -d,refuses) echo "no driver" >&2; exit 1 ;;
-  -d,*)
-    setsid sleep 600 &
-    echo $! >"$MOCK/daemon"
-    printf %s "$CUDA_MPS_PIPE_DIRECTORY" >"$MOCK/folder"
-    printf %s "${CUDA_VISIBLE_DEVICES-all}" >"$MOCK/devices"
-    echo $! >"$control" ;;
-  quit,hangs) exec sleep 600 ;;
-  quit,*) kill "$(cat "$control")" ;;
-  get_server_list,stale) exit 1 ;;
-esac
-)sh";
-
 const std::string kReport = R"(echo "$CUDA_MPS_PIPE_DIRECTORY")";
 
 class Mps : public testing::Test {
  protected:
-  Mps() { mock_.write("a bin/nvidia-cuda-mps-control", kControl); }
+  Mps() { mock_.write("a bin/nvidia-cuda-mps-control", kMockMpsControl); }
 
   Command job(int pes, const std::string& script) const {
     return script_job(pes, script, variables_);
@@ -130,6 +112,16 @@ TEST_F(Mps, StopsWhenTheLauncherIsKilled) {
   kill(launcher.pid(), SIGKILL);
   EXPECT_TRUE(eventually([&] { return daemon_came_and_went(); }));
   EXPECT_TRUE(all_gone(pes));
+}
+
+TEST_F(Mps, StopsAfterTheJobIfItsKeeperIsKilled) {
+  // The keeper is the parent of the daemon, once the control program has ended.
+  const Outcome outcome = run(job(2, R"sh(daemon=$(cat "$MOCK/daemon")
+      keeper=$(awk '/^PPid/ { print $2 }' /proc/$daemon/status)
+      [ $PMI_RANK = 1 ] || { grep -qx mps-keeper /proc/$keeper/comm && kill -9 $keeper; } || exit
+      sleep 0.1; kill -0 $daemon)sh"));
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_TRUE(daemon_came_and_went());
 }
 
 TEST_F(Mps, RunsForAnotherLauncher) {

@@ -4,11 +4,13 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <random>
 #include <thread>
 
 #include "base/log.h"
@@ -32,13 +34,19 @@ constexpr auto kHurriedPatience = 300ms;  // after a failure, all must be gone w
 
 // The keeper's one report to the launcher starts with one of these.
 constexpr char kReused = 'r';
-constexpr char kStarted = 's';  // and goes on with the folder
-constexpr char kFailed = 'f';   // and goes on with the reason
+constexpr char kStarted = 's';
+constexpr char kFailed = 'f';  // and goes on with the reason
 
 fs::path find_control() {
   if (const auto file = find_executable(kControl)) return *file;
   if (const auto file = find_executable(fs::path("/usr/local/nvidia/bin") / kControl)) return *file;
   fail(Cause::kGpu, "{} is not on the PATH", kControl);
+}
+
+// Not under TMPDIR, which may be too long for the address of a socket.
+fs::path choose_folder() {
+  std::random_device random;
+  return fmt::format("/tmp/sundog-mps-{:08x}{:08x}", random(), random());
 }
 
 void announce(const fs::path& folder) {
@@ -64,10 +72,8 @@ class Daemon {
     return access((pipes / "control").c_str(), F_OK) == 0 && !control({}, "get_server_list\n");
   }
 
-  fs::path start() {
-    // Not under TMPDIR, which may be too long for the address of a socket.
-    std::string folder = "/tmp/sundog-mps-XXXXXX";
-    if (mkdtemp(folder.data()) == nullptr) fail_errno("create a folder in /tmp");
+  void start(const fs::path& folder) {
+    check_errno(mkdir(folder.c_str(), S_IRWXU), "create a folder in /tmp");
     folder_ = folder;
     announce(folder_);
     // A daemon that saw only some GPUs would renumber them under its clients' own selection.
@@ -80,7 +86,6 @@ class Daemon {
     if (!await([&] { return fs::exists(folder_ / "control"); })) {
       fail(Cause::kGpu, "`{} -d` started no daemon", kControl);
     }
-    return folder_;
   }
 
   void quit() {
@@ -132,7 +137,7 @@ class Daemon {
 
 // The keeper's life. The job's own keeper shares the launcher's end of the socket, so a hang-up
 // also means that the daemon's clients are gone.
-int keep_daemon(int launcher) {
+int keep_daemon(int launcher, const fs::path& folder) {
   const auto report = [&](char kind, const std::string& text) {
     const std::string message = kind + text;
     send(launcher, message.data(), message.size(), MSG_NOSIGNAL);
@@ -143,7 +148,8 @@ int keep_daemon(int launcher) {
       report(kReused, "");
       return 0;
     }
-    report(kStarted, daemon.start());
+    daemon.start(folder);
+    report(kStarted, "");
     pollfd job_over{launcher, POLLIN, 0};
     while (poll(&job_over, 1, -1) < 0) {
     }
@@ -154,7 +160,8 @@ int keep_daemon(int launcher) {
   return 0;
 }
 
-// The keeper, as the launcher sees it.
+// The keeper, as the launcher sees it. Each tidies up if the other is killed, so the launcher names
+// the folder and adopts the daemon.
 class Keeper {
  public:
   Keeper() {
@@ -163,17 +170,20 @@ class Keeper {
                 "create a socket pair");
     socket_ = Descriptor(ends[0]);
     const Descriptor far_end(ends[1]);
+    adopt_orphans();
     pid_ = start_keeper("mps-keeper", [&] {
       socket_ = {};
-      return keep_daemon(far_end.get());
+      return keep_daemon(far_end.get(), folder_);
     });
   }
   Keeper(const Keeper&) = delete;
   Keeper& operator=(const Keeper&) = delete;
   ~Keeper() {
     socket_ = {};
-    if (pid_ > 0) waitpid(pid_, nullptr, 0);
+    if (pid_ > 0) reap();
   }
+
+  const fs::path& folder() const { return folder_; }
 
   std::string await_report() {
     std::array<char, 1024> text{};
@@ -184,10 +194,23 @@ class Keeper {
   // Gives the daemon ample time to quit, where the destructor hurries it.
   void finish() {
     send(socket_.get(), "q", 1, MSG_NOSIGNAL);
-    waitpid(std::exchange(pid_, -1), nullptr, 0);
+    reap();
   }
 
  private:
+  void reap() noexcept {
+    int status = 0;
+    waitpid(std::exchange(pid_, -1), &status, 0);
+    if (!WIFSIGNALED(status)) return;
+    report_errors([&] {
+      kill_descendants(bystanders_);
+      fs::remove_all(folder_);
+      return 0;
+    });
+  }
+
+  const std::vector<pid_t> bystanders_ = descendants();
+  const fs::path folder_ = choose_folder();
   Descriptor socket_;
   pid_t pid_ = -1;
 };
@@ -210,17 +233,16 @@ int with_gpu_sharing(const Settings& settings, std::optional<int> processes,
 
   Keeper keeper;
   const std::string report = keeper.await_report();
-  const std::string detail = report.substr(1);
   if (report[0] == kStarted) {
-    announce(detail);
-    explain("started a private MPS daemon in " + detail);
+    announce(keeper.folder());
+    explain("started a private MPS daemon in " + keeper.folder().string());
   } else if (report[0] == kReused) {
     explain("using the MPS daemon that runs already");
   } else {
     say(fmt::format(
         "warning: cannot start NVIDIA's MPS daemon: {}. Processes that share a GPU will take "
         "turns, which is slow. Check the driver's tools, or set SUNDOG_MPS=off to go without",
-        detail));
+        report.substr(1)));
   }
   const int status = job();
   if (status == 0) keeper.finish();
