@@ -18,7 +18,7 @@ configure_file(../../api/nccl/symbols.txt symbols.txt COPYONLY)
 sundog_add_test(nccl_test SOURCES host_test.cpp)
 add_dependencies(nccl_test nccl_checks)
 
-sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp)
+sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp shared_gpu_test.cpp)
 if(SUNDOG_HAVE_CUDA)
   add_nccl_checks(gpu_checks -DSUNDOG_TEST_ON_GPU)
   add_dependencies(nccl_gpu_test nccl_checks nccl_gpu_checks)
