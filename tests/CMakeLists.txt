@@ -11,7 +11,7 @@ if(NOT SUNDOG_GPUS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   set(SUNDOG_PROGRAM_GPU_FLAGS --Ofast-compile=max)
 endif()
 
-add_library(sundog_test_support STATIC support/jobs.cpp support/json.cpp support/process.cpp)
+add_library(sundog_test_support STATIC support/hosts.cpp support/jobs.cpp support/json.cpp support/process.cpp)
 target_include_directories(sundog_test_support PUBLIC .)
 target_compile_definitions(sundog_test_support PRIVATE SUNDOG_HAVE_CUDA=$<BOOL:${SUNDOG_HAVE_CUDA}>)
 target_link_libraries(sundog_test_support PUBLIC sundog_base GTest::gtest GTest::gmock
@@ -28,7 +28,8 @@ function(sundog_add_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   string(COMPARE EQUAL "${arg_LABEL}" gpu needs_gpu)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-                       PROPERTIES TIMEOUT 300 RUN_SERIAL ${needs_gpu} LABELS "${arg_LABEL}")
+                       PROPERTIES ENVIRONMENT SUNDOG_INTERFACE=lo
+                                  TIMEOUT 300 RUN_SERIAL ${needs_gpu} LABELS "${arg_LABEL}")
   if(arg_LABEL STREQUAL "threads")
     add_dependencies(threads_tests ${name})
   endif()

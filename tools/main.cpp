@@ -10,6 +10,7 @@
 #include "env/env.h"
 #include "exec/exec.h"
 #include "process/program.h"
+#include "run/hosts.h"
 #include "run/namesakes.h"
 #include "run/run.h"
 #include "sundog/version.h"
@@ -93,14 +94,25 @@ Action declare_cc(CLI::App& command) {
 
 Action declare_run(CLI::App& command) {
   const auto pes = storage<std::string>();
+  const auto nodes = storage<std::string>();
+  const auto hosts = storage<std::string>();
   const auto timeout = storage<std::string>();
   command.add_option("-n,--np", *pes, "The number of PEs; also -np")->type_name("N")->required();
+  CLI::Option* pretended =
+      command.add_option("--nodes", *nodes, "Split them into pretend nodes that share no memory")
+          ->type_name("K");
+  const CLI::Option* spread =
+      command.add_option("--hosts", *hosts, "Spread them over hosts, through srun or mpirun")
+          ->type_name("A,B")
+          ->excludes(pretended);
   const CLI::Option* timed =
       command.add_option("--timeout", *timeout, "End the job after this long, with status 124")
           ->type_name("SECONDS");
   command.footer("The program and its arguments follow: sundog run -n 4 ./ring 100");
   return [=](const Words& passed) {
     RunOptions options{parse_pes("-n", *pes), std::nullopt, passed};
+    if (pretended->count() > 0) options.nodes = parse_nodes(*nodes);
+    if (spread->count() > 0) options.hosts = parse_hosts(*hosts);
     if (timed->count() > 0) options.timeout = parse_seconds("--timeout", *timeout);
     return run(options);
   };
@@ -131,7 +143,7 @@ struct Subcommand {
 
 constexpr Subcommand kSubcommands[] = {
     {"cc", "Compile and link .c, .cpp and .cu files", declare_cc, sort_among_compiler_arguments},
-    {"run", "Start a program as N PEs on this machine", declare_run, sort_before_program},
+    {"run", "Start a program as N PEs", declare_run, sort_before_program},
     {"exec", "Run another launcher with GPU sharing on and Sundog's NCCL preloaded", declare_exec,
      sort_before_program},
     {"env", "Print the variables that point existing builds at Sundog", declare_env},

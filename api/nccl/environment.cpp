@@ -1,12 +1,10 @@
 #include "nccl/environment.h"
 
-#include <net/if.h>
-
 #include <algorithm>
-#include <memory>
 #include <vector>
 
 #include "base/log.h"
+#include "boot/interface.h"
 #include "nccl/boundary.h"
 
 namespace sundog::nccl {
@@ -35,30 +33,6 @@ coll::Algorithm read_algorithm(std::string_view text) {
   return choice == 0 ? coll::Algorithm::kRing : coll::Algorithm::kTree;
 }
 
-// A list of prefixes; ^ before it excludes them, and = asks for whole names.
-void check_interfaces(std::string_view text) {
-  std::string_view list = text;
-  const bool excludes = list.starts_with('^');
-  list.remove_prefix(excludes ? 1 : 0);
-  const bool is_exact = list.starts_with('=');
-  list.remove_prefix(is_exact ? 1 : 0);
-
-  const std::unique_ptr<struct if_nameindex, decltype(&if_freenameindex)> all(if_nameindex(),
-                                                                              if_freenameindex);
-  if (!all) return;
-  std::string names;
-  for (const auto* each = all.get(); each->if_name != nullptr; each++) {
-    const std::string_view name = each->if_name;
-    const auto matches = [&](std::string_view word) {
-      return is_exact ? name == word : name.starts_with(word);
-    };
-    if (std::ranges::any_of(words_of(list, ","), matches) != excludes) return;
-    names += fmt::format(" {}", name);
-  }
-  fail(Cause::kUsage, "NCCL_SOCKET_IFNAME=\"{}\" leaves no interface; unset it, or choose from:{}",
-       text, names);
-}
-
 }  // namespace
 
 Environment::Environment() : settings(Settings::from_environment()) {
@@ -71,7 +45,12 @@ Environment::Environment() : settings(Settings::from_environment()) {
   if (const auto path = environment("NCCL_DEBUG_FILE")) narrate_to(*path);
   if (const auto text = environment("NCCL_COMM_BLOCKING"))
     blocks = parse_switch("NCCL_COMM_BLOCKING", *text);
-  if (const auto text = environment("NCCL_SOCKET_IFNAME")) check_interfaces(*text);
+  boot::check_wish(settings.interface);
+  if (const auto text = environment("NCCL_SOCKET_IFNAME")) {
+    const InterfaceWish wish{std::string(*text), "NCCL_SOCKET_IFNAME"};
+    boot::check_wish(wish);
+    if (settings.interface.pattern.empty()) settings.interface = wish;
+  }
   if (const auto text = environment("NCCL_ALGO");
       text && settings.algorithm == coll::Algorithm::kAuto) {
     settings.algorithm = read_algorithm(*text);

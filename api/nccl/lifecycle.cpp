@@ -79,6 +79,11 @@ int connected_rank(const Communicator& communicator) {
   return (communicator.world() != nullptr ? *communicator.world() : communicator.idle_world()).pe();
 }
 
+// The ranks of a child are among its parent's, which are all on one node.
+boot::Ticket open_child_rendezvous(const World& parent) {
+  return boot::open_rendezvous(boot::Reach::kNode, parent.settings());
+}
+
 void split(World& parent, int color, int key, Communicator* made) {
   struct Wish {
     int color;
@@ -91,7 +96,7 @@ void split(World& parent, int color, int key, Communicator* made) {
   const auto rank =
       static_cast<int>(std::ranges::find(wishes, parent.pe(), &Wish::rank) - wishes.begin());
   const std::vector<boot::Ticket> tickets = parent.team().allgather(
-      made != nullptr && rank == 0 ? boot::open_rendezvous() : boot::Ticket());
+      made != nullptr && rank == 0 ? open_child_rendezvous(parent) : boot::Ticket());
   if (made != nullptr)
     made->connect(tickets[wishes[0].rank], rank, static_cast<int>(wishes.size()));
 }
@@ -108,7 +113,7 @@ boot::Ticket pass_ticket(World& parent, const std::vector<int>& survivors, std::
     }
     return ticket;
   }
-  ticket = boot::open_rendezvous();
+  ticket = open_child_rendezvous(parent);
   const Descriptor letter(check_errno(memfd_create("sundog", MFD_CLOEXEC), "create shared memory"));
   check_errno(write(letter.get(), &ticket, sizeof ticket), "write shared memory");
   for (std::size_t i = 1; i < survivors.size(); i++) parent.send(survivors[i], tag, letter);
@@ -128,7 +133,9 @@ ncclResult_t query(const char* call, ncclComm_t comm, int* answer, Query of) {
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   return guarded(__func__, [&] {
     ncclUniqueId& result = required(id, "id");
-    result = std::bit_cast<ncclUniqueId>(boot::open_rendezvous());
+    // Whatever a launcher says: programs pass these ids from one job to another.
+    result = std::bit_cast<ncclUniqueId>(
+        boot::open_rendezvous(boot::Reach::kNetworkIfAny, Environment().settings));
     return ncclSuccess;
   });
 }

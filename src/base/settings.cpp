@@ -61,6 +61,10 @@ std::optional<std::chrono::milliseconds> parse_seconds_or_off(std::string_view n
   return parse_seconds(name, text);
 }
 
+InterfaceWish parse_interfaces(std::string_view /*name*/, std::string_view text) {
+  return {std::string(text)};
+}
+
 struct Row {
   const char* name;
   std::string_view forms;
@@ -94,6 +98,8 @@ constexpr std::array kRows{
         "How many devices the CPU target has. Default: one for each PE on the node."},
     Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,
         "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
+    Row{"SUNDOG_INTERFACE", "[^][=]PREFIX,...", store<&Settings::interface, parse_interfaces>,
+        "The network interface between nodes. Default: the first that leads off the host."},
     Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,
         "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
     Row{"SUNDOG_PIN", kSwitchForms, store<&Settings::pin, parse_switch>,

@@ -13,6 +13,13 @@ namespace sundog {
 enum class HeapKind { kAuto, kHost, kGpu };
 enum class Simd { kAuto, kBaseline, kAvx2, kAvx512 };
 
+// Which network interfaces may be used: a list of prefixes with commas between. A ^ before it
+// excludes them, and then a = asks for whole names. An empty pattern leaves the choice to Sundog.
+struct InterfaceWish {
+  std::string pattern;
+  const char* setting = "SUNDOG_INTERFACE";  // from which it came, for messages
+};
+
 // The SUNDOG_* environment variables. The table in settings.cpp names and explains each.
 struct Settings {
   HeapKind heap = HeapKind::kAuto;
@@ -20,6 +27,7 @@ struct Settings {
   coll::Algorithm algorithm = coll::Algorithm::kAuto;
   Simd simd = Simd::kAuto;
   std::optional<int> cpu_devices;
+  InterfaceWish interface;
   bool force_multi_gpu = false;
   bool mps = true;
   bool pin = true;

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "boot/host.h"
 
 namespace sundog::boot {
 namespace {
@@ -17,32 +16,46 @@ std::optional<int> parse_number(std::string_view text) {
   return number;
 }
 
+std::optional<int> number_in(const char* variable) {
+  return parse_number(environment(variable).value_or(""));
+}
+
 // The shells of sbatch and salloc have SLURM_NTASKS too, but no step id or one of the reserved
 // ones just below 2^32.
-bool in_srun_step() { return parse_number(environment("SLURM_STEP_ID").value_or("")).has_value(); }
+bool in_srun_step() { return number_in("SLURM_STEP_ID").has_value(); }
 
-std::optional<Announcement> read(std::string_view launcher, const char* variable,
+// `local` names the variable, if any, that counts the ranks on this node.
+std::optional<Announcement> read(std::string_view launcher, const char* variable, const char* local,
                                  std::string_view remedy) {
   const std::optional<int> size = announced_number(variable);
   if (!size) return std::nullopt;
-  return Announcement{launcher, variable, *size, remedy};
+  const std::optional<int> here = local != nullptr ? number_in(local) : std::nullopt;
+  return Announcement{launcher, variable, *size, remedy,
+                      here ? std::optional(*here < *size) : std::nullopt};
+}
+
+std::optional<bool> srun_spans_nodes() {
+  const std::optional<int> nodes = number_in("SLURM_STEP_NUM_NODES");
+  return nodes ? std::optional(*nodes > 1) : std::nullopt;
 }
 
 std::optional<Announcement> srun_announcement() {
   if (!in_srun_step()) return std::nullopt;
   constexpr std::string_view kRemedy = "give srun --mpi=pmix or --mpi=pmi2";
-  const auto step = read("srun", "SLURM_STEP_NUM_TASKS", kRemedy);
-  return step ? step : read("srun", "SLURM_NTASKS", kRemedy);
+  auto step = read("srun", "SLURM_STEP_NUM_TASKS", nullptr, kRemedy);
+  if (!step) step = read("srun", "SLURM_NTASKS", nullptr, kRemedy);
+  if (step) step->spans_nodes = srun_spans_nodes();
+  return step;
 }
 
 std::optional<Announcement> open_mpi_announcement() {
-  return read("Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE",
+  return read("Open MPI's mpirun", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE",
               "use Open MPI 4 or later, and start the program from it directly");
 }
 
 std::optional<Announcement> hydra_port_announcement() {
   if (!environment("PMI_PORT")) return std::nullopt;
-  return read("Hydra", "MPI_LOCALNRANKS", "leave out mpiexec's -pmi-port");
+  return read("Hydra", "MPI_LOCALNRANKS", nullptr, "leave out mpiexec's -pmi-port");
 }
 
 }  // namespace
@@ -57,13 +70,18 @@ std::optional<int> announced_number(const char* variable) {
 
 std::optional<Announcement> torchrun_announcement() {
   if (!environment("RANK")) return std::nullopt;
-  return read("torchrun", "WORLD_SIZE",
+  return read("torchrun", "WORLD_SIZE", "LOCAL_WORLD_SIZE",
               "initialise from a unique id that the program passes round");
 }
 
 std::optional<Announcement> pmi_announcement() {
-  return read("a PMI launcher (Hydra, srun or `sundog run`)", "PMI_SIZE",
-              "see that no wrapper closes the socket PMI_FD");
+  auto found = read("a PMI launcher (Hydra, srun or `sundog run`)", "PMI_SIZE", "MPI_LOCALNRANKS",
+                    "see that no wrapper closes the socket PMI_FD");
+  // Hydra may itself have been spread by srun, so Slurm's word counts only without Hydra's.
+  // `sundog run` gives Hydra's where there are pretend nodes.
+  if (found && !found->spans_nodes) found->spans_nodes = srun_spans_nodes();
+  if (found && !found->spans_nodes && environment("SUNDOG_JOB")) found->spans_nodes = false;
+  return found;
 }
 
 std::optional<Announcement> announcement() {
@@ -88,13 +106,9 @@ void require_alone(const std::optional<Announcement>& announced) {
        announced->remedy, announced->size);
 }
 
-void require_one_host(int size) {
-  // Hydra may itself have been spread by srun, so Slurm's word counts only without Hydra's.
-  if (const std::optional<int> local = announced_number("MPI_LOCALNRANKS")) {
-    if (*local < size) refuse_several_hosts(fmt::format("{} of {} are on this one", *local, size));
-  } else if (const int nodes = announced_number("SLURM_STEP_NUM_NODES").value_or(1); nodes > 1) {
-    refuse_several_hosts(fmt::format("srun gave them {} nodes", nodes));
-  }
+bool announces_one_node() {
+  const std::optional<Announcement> announced = announcement();
+  return announced && announced->size > 1 && !announced->spans_nodes.value_or(true);
 }
 
 }  // namespace sundog::boot

@@ -10,7 +10,8 @@ struct Announcement {
   std::string_view launcher;
   const char* variable;
   int size;
-  std::string_view remedy;  // for when no protocol answers
+  std::string_view remedy;          // for when no protocol answers
+  std::optional<bool> spans_nodes;  // if it says
 };
 
 // The value of a variable that a launcher sets to a rank or a count. Throws if it is neither.
@@ -28,7 +29,8 @@ bool srun_serves_pmi();
 // Refuses to be a job of one where more ranks were announced.
 void require_alone(const std::optional<Announcement>& announced);
 
-// Refuses a job that Hydra or srun says is spread over several hosts.
-void require_one_host(int size);
+// Whether a launcher started several processes, all on this node. A lone one says nothing about a
+// world that starts from a unique id, as each of its PEs may have a launcher of its own.
+bool announces_one_node();
 
 }  // namespace sundog::boot

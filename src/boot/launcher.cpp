@@ -21,6 +21,7 @@ class Singleton final : public Launcher {
   std::string_view name() const override { return "none"; }
   int rank() const override { return 0; }
   int size() const override { return 1; }
+  bool spans_nodes(std::chrono::milliseconds) override { return false; }
   Ticket broadcast(const Ticket& ticket, std::chrono::milliseconds) override { return ticket; }
 };
 
@@ -99,6 +100,11 @@ class Inheritance {
 
 }  // namespace
 
+bool Launcher::spans_nodes(std::chrono::milliseconds /*timeout*/) {
+  const std::optional<Announcement> announced = announcement();
+  return announced && announced->spans_nodes.value_or(false);
+}
+
 std::shared_ptr<Launcher> find_launcher() {
   if (mpi_stage() == MpiStage::kRunning) return mpi_launcher(nullptr);
   return Inheritance::get().launcher();
@@ -107,6 +113,16 @@ std::shared_ptr<Launcher> find_launcher() {
 std::shared_ptr<Launcher> mpi_launcher(const void* communicator) {
   Inheritance::get().require_matching_mpi();
   return mpi_communicator(communicator);
+}
+
+Ticket share_rendezvous(Launcher& launcher, const Settings& settings) {
+  const Reach reach = launcher.spans_nodes(settings.start_timeout) ? Reach::kNetwork : Reach::kNode;
+  return launcher.broadcast(launcher.rank() == 0 ? open_rendezvous(reach, settings) : Ticket(),
+                            settings.start_timeout);
+}
+
+Ticket open_unique_id(const Settings& settings) {
+  return open_rendezvous(announces_one_node() ? Reach::kNode : Reach::kNetworkIfAny, settings);
 }
 
 }  // namespace sundog::boot

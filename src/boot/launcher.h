@@ -17,6 +17,10 @@ class Launcher {
   virtual int rank() const = 0;
   virtual int size() const = 0;
 
+  // Collective. Whether the ranks are on several nodes. By default, whether the environment says
+  // so.
+  virtual bool spans_nodes(std::chrono::milliseconds timeout);
+
   // Collective. Returns rank 0's ticket on every rank, and may be called again for another world.
   virtual Ticket broadcast(const Ticket& ticket, std::chrono::milliseconds timeout) = 0;
 };
@@ -29,5 +33,13 @@ std::shared_ptr<Launcher> find_launcher();
 // The ranks of one communicator of the program's MPI. `communicator` is the address of an MPI_Comm,
 // or null for MPI_COMM_WORLD.
 std::shared_ptr<Launcher> mpi_launcher(const void* communicator);
+
+// Collective. Opens a rendezvous on rank 0, with a network port only if the job spans nodes, and
+// returns its ticket on every rank.
+Ticket share_rendezvous(Launcher& launcher, const Settings& settings);
+
+// Opens a rendezvous for a world whose PEs are not known yet. It has a network port unless the
+// environment shows that a launcher has put them all on this node.
+Ticket open_unique_id(const Settings& settings);
 
 }  // namespace sundog::boot

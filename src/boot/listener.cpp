@@ -67,30 +67,40 @@ std::optional<Request> Listener::next() {
     held = partial_.erase(held);
     if (progress == Progress::kWhole) return request;
   }
-  // A bounded batch, so that a flood of callers cannot keep the owner from its deadline.
-  for (int batch = 0; batch < kMaxStrangers; batch++) {
-    Descriptor connection = accept_next(socket_);
-    if (!connection) break;
-    const ucred peer = peer_of(connection);
-    if (peer.uid != geteuid()) continue;
-    Request request{std::move(connection), peer.pid, {}, {}};
-    const Progress progress = read(request);
-    if (progress == Progress::kWhole) return request;
-    if (progress == Progress::kPartial) hold(std::move(request));
-  }
-  return std::nullopt;
+  if (std::optional<Request> request = accept_from(socket_)) return request;
+  return network_socket_ ? accept_from(network_socket_) : std::nullopt;
 }
 
 std::vector<pollfd> Listener::sockets() const {
   std::vector<pollfd> sockets{{socket_.get(), POLLIN, 0}};
+  if (network_socket_) sockets.push_back({network_socket_.get(), POLLIN, 0});
   for (const Request& request : partial_) sockets.push_back({request.connection.get(), POLLIN, 0});
   return sockets;
 }
 
 void Listener::close() {
-  shutdown(socket_.get(), SHUT_RDWR);
-  socket_ = {};
+  for (Descriptor* socket : {&socket_, &network_socket_}) {
+    if (*socket) shutdown(socket->get(), SHUT_RDWR);
+    *socket = {};
+  }
   partial_.clear();
+}
+
+// A bounded batch, so that a flood of callers cannot keep the owner from its deadline.
+std::optional<Request> Listener::accept_from(const Descriptor& socket) {
+  for (int batch = 0; batch < kMaxStrangers / 2; batch++) {
+    Request request{accept_next(socket), 0, {}, {}};
+    if (!request.connection) break;
+    if (&socket == &socket_) {
+      const ucred peer = peer_of(request.connection);
+      if (peer.uid != geteuid()) continue;
+      request.sender = peer.pid;
+    }
+    const Progress progress = read(request);
+    if (progress == Progress::kWhole) return request;
+    if (progress == Progress::kPartial) hold(std::move(request));
+  }
+  return std::nullopt;
 }
 
 Listener::Progress Listener::read(Request& request) const {
@@ -118,15 +128,20 @@ void Listener::hold(Request request) {
   for (auto oldest = partial_.begin(); excess > 0; ++oldest) {
     if (!is_stranger(*oldest)) continue;
     // It may only be slow. After a shutdown, unlike a close, either its request can still be read
-    // or its send fails and it calls again.
+    // or it is cut off and calls again.
     shutdown(oldest->connection.get(), SHUT_RD);
     excess--;
   }
 }
 
-Call call(const Address& address, std::string_view body, Deadline deadline, int enclosed) {
+std::string encode_request(const Address& address, std::string_view body) {
   std::string request(reinterpret_cast<const char*>(address.secret.data()), kSecretBytes);
   wire::put_text(request, body);
+  return request;
+}
+
+Call call(const Address& address, std::string_view body, Deadline deadline, int enclosed) {
+  const std::string request = encode_request(address, body);
   for (;;) {
     Call attempt = dial(address, deadline);
     if (attempt.outcome != Transfer::kDone) return attempt;

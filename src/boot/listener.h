@@ -9,6 +9,7 @@
 
 #include "base/descriptor.h"
 #include "boot/socket.h"
+#include "boot/tcp.h"
 
 // The guarded door that both the courier and the rendezvous stand behind. A caller connects and
 // makes one request: the secret, a length, and that many bytes.
@@ -27,37 +28,47 @@ struct Address {
 
 struct Request {
   Descriptor connection;
-  pid_t sender = 0;
+  pid_t sender = 0;  // stays 0 for a caller from the network
   std::string body;
   Descriptor enclosed;
 };
 
-// Passes on whole requests from this user's processes that know the secret, and drops all else.
+// Passes on whole requests that begin with the secret, and drops all else. On its Unix socket it
+// hears only this user's processes.
 class Listener {
  public:
   Listener();
 
   const Address& address() const { return address_; }
 
+  // Hears callers by TCP as well, at `address` alone.
+  void open_to_network(const IpAddress& address) { network_socket_ = listen_at(address); }
+  Endpoint endpoint() const { return network_socket_ ? endpoint_of(network_socket_) : Endpoint(); }
+
   // Never waits. Once it has returned nothing, more can come only when `sockets()` has one ready.
   std::optional<Request> next();
   std::vector<pollfd> sockets() const;
 
-  // Turns callers away from now on, even if a forked child holds a copy of the socket.
+  // Turns callers away from now on, even if a forked child holds a copy of a socket.
   void close();
 
  private:
   enum class Progress { kPartial, kWhole, kRejected };
 
+  std::optional<Request> accept_from(const Descriptor& socket);
   Progress read(Request& request) const;
   void hold(Request request);
 
   Address address_;
   Descriptor socket_;
+  Descriptor network_socket_;
   std::vector<Request> partial_;  // oldest first, each body still with its secret and length
 };
 
-// The outcome of making a request. It is kHungUp if nobody listens, or somebody other than us.
+std::string encode_request(const Address& address, std::string_view body);
+
+// The outcome of making a request on this node. It is kHungUp if nobody listens, or somebody other
+// than us.
 struct Call {
   Transfer outcome;
   Descriptor connection;

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "boot/absence.h"
+#include "boot/node.h"
 #include "boot/protocol.h"
 
 namespace sundog::boot {
@@ -17,7 +18,12 @@ constexpr std::chrono::seconds kTimeToRead(1);
 struct Guest {
   Greeting greeting;
   Descriptor connection;
-  pid_t process;
+  pid_t process;  // 0 on another node
+
+  std::string origin() const {
+    return process != 0 ? fmt::format("process {}", process)
+                        : fmt::format("process {} on {}", greeting.process, greeting.node);
+  }
 };
 
 class Meeting {
@@ -100,14 +106,13 @@ class Meeting {
     const Greeting& greeting = guest.greeting;
     if (greeting.version != own_version()) {
       fail(Cause::kUsage,
-           "PE {} runs Sundog {}, but the process that began the start-up runs {}; load the same "
-           "libsundog.so in all",
-           greeting.rank, greeting.version, own_version());
+           "PE {} ({}) runs Sundog {}, but the process that began the start-up, on {}, runs {}; "
+           "install one release on every host, and load its libsundog.so in all PEs",
+           greeting.rank, guest.origin(), greeting.version, this_node().name(), own_version());
     }
     if (const Guest& first = guests_.lower_bound(greeting.rank)->second; &first != &guest) {
-      fail(Cause::kUsage,
-           "PE {} arrived twice, from processes {} and {}; give each PE a rank of its own",
-           greeting.rank, first.process, guest.process);
+      fail(Cause::kUsage, "PE {} arrived twice, from {} and {}; give each PE a rank of its own",
+           greeting.rank, first.origin(), guest.origin());
     }
     // Earlier guests agree with each other, so any one of them will do.
     const Guest& lowest = guests_.begin()->second;
@@ -128,9 +133,9 @@ class Meeting {
     for (std::size_t i = first_guest; const auto& [rank, guest] : guests_) {
       if (sockets[i++].revents == 0) continue;
       fail(Cause::kPeer,
-           "PE {} (process {}) died while waiting for the others to start; look for an earlier "
+           "PE {} ({}) died while waiting for the others to start; look for an earlier "
            "message from it or from the launcher",
-           rank, guest.process);
+           rank, guest.origin());
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <thread>
@@ -9,7 +10,7 @@
 
 #include "base/error.h"
 #include "boot/absence.h"
-#include "boot/host.h"
+#include "boot/node.h"
 #include "boot/socket.h"
 
 namespace sundog::boot {
@@ -87,30 +88,36 @@ class Mpi final : public Launcher {
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  // An allgather, so that every PE learns at once if another is on a different host.
+  bool spans_nodes(std::chrono::milliseconds timeout) override {
+    const Node::Identity here = this_node().identity;
+    auto nodes = std::make_unique<std::vector<Node::Identity>>(size_ + 1, here);
+    constexpr int kBytes = sizeof here;
+    complete(nodes, timeout, "MPI_Iallgather", static_cast<const void*>(&nodes->back()), kBytes,
+             byte_, static_cast<void*>(nodes->data()), kBytes, byte_);
+    return std::ranges::any_of(*nodes, [&](const auto& node) { return node != here; });
+  }
+
   Ticket broadcast(const Ticket& ticket, std::chrono::milliseconds timeout) override {
-    require_running();
-    auto entries = std::make_unique<std::vector<Entry>>(size_ + 1);
-    Entry& own = entries->back() = {ticket, this_host()};
-    constexpr int kBytes = sizeof(Entry);
-    Handle request{};
-    call_mpi("MPI_Iallgather", static_cast<const void*>(&own), kBytes, byte_,
-             static_cast<void*>(entries->data()), kBytes, byte_, communicator_, &request);
-    if (!await(request, deadline_after(timeout))) {
-      // A collective cannot be cancelled, so MPI may yet write to these.
-      [[maybe_unused]] const auto* abandoned = entries.release();
-      throw Error(Cause::kPeer,
-                  absence_message("some ranks of the MPI communicator", size_, timeout));
-    }
-    for (const Entry& entry : *entries) require_this_host(entry.host);
-    return entries->front().ticket;
+    auto result = std::make_unique<Ticket>(ticket);
+    complete(result, timeout, "MPI_Ibcast", static_cast<void*>(result.get()), int{sizeof ticket},
+             byte_, /*root=*/0);
+    return *result;
   }
 
  private:
-  struct Entry {
-    Ticket ticket;
-    HostName host;
-  };
+  // Makes a non-blocking collective call, whose data is in `buffer`, and waits for it.
+  template <class Buffer, class... Args>
+  void complete(std::unique_ptr<Buffer>& buffer, std::chrono::milliseconds timeout,
+                const char* call, Args... args) const {
+    require_running();
+    Handle request{};
+    call_mpi(call, args..., communicator_, &request);
+    if (await(request, deadline_after(timeout))) return;
+    // A collective cannot be cancelled, so MPI may yet write to this.
+    [[maybe_unused]] const Buffer* abandoned = buffer.release();
+    throw Error(Cause::kPeer,
+                absence_message("some ranks of the MPI communicator", size_, timeout));
+  }
 
   static bool await(Handle& request, Deadline deadline) {
     const Deadline eager_until = Clock::now() + std::chrono::milliseconds(5);

@@ -45,12 +45,17 @@ bool succeeded(std::string_view reply) { return field(reply, "rc").value_or("0")
 
 class Pmi final : public Connection {
  public:
-  Pmi(int fd, int rank, int size)
-      : fd_(fd), identity_(socket_identity(fd)), rank_(rank), size_(size) {}
+  Pmi(int fd, int rank, int size, bool spans_nodes)
+      : fd_(fd),
+        identity_(socket_identity(fd)),
+        rank_(rank),
+        size_(size),
+        spans_nodes_(spans_nodes) {}
 
   std::string_view name() const override { return "PMI-1"; }
   int rank() const override { return rank_; }
   int size() const override { return size_; }
+  bool spans_nodes(milliseconds /*timeout*/) override { return spans_nodes_; }
 
  private:
   std::string exchange(const std::string& key, const std::string& value,
@@ -95,9 +100,7 @@ class Pmi final : public Connection {
     store_ = field(reply, "kvsname").value_or("");
     // The variable alone would also be found under another launcher that `sundog run` started.
     sundog_run_ = store_ == fmt::format("sundog_{}", environment("SUNDOG_JOB").value_or(""));
-    if (sundog_run_) return;
-    require_one_host(size_);
-    if (srun_serves_pmi()) {
+    if (!sundog_run_ && srun_serves_pmi()) {
       behind_relay_ = relay_second_init(fd_, std::move(greeting));
       identity_ = socket_identity(fd_);
     }
@@ -106,7 +109,7 @@ class Pmi final : public Connection {
   int socket() const { return behind_relay_ ? behind_relay_.get() : fd_; }
 
   void barrier(std::string_view key, milliseconds timeout) {
-    const RollCall roll_call(fmt::format("{} {}", store_, key), rank_, size_);
+    const RollCall roll_call(fmt::format("{} {}", store_, key), rank_, size_, spans_nodes_);
     send("barrier_in", timeout);
     roll_call.await(timeout,
                     [&](Deadline until) { return receive("barrier_out", until).has_value(); });
@@ -163,6 +166,7 @@ class Pmi final : public Connection {
   Descriptor behind_relay_;  // the launcher's socket, if a relay has taken its place in fd_
   const int rank_;
   const int size_;
+  const bool spans_nodes_;
   std::string store_;  // the name of the job's key-value store, once the conversation is open
   bool sundog_run_ = false;
   std::string inbox_;
@@ -182,7 +186,9 @@ std::shared_ptr<Connection> claim_pmi() {
          environment("PMI_RANK").value_or(""), environment("PMI_SIZE").value_or(""));
   }
   check_errno(fcntl(*fd, F_SETFD, FD_CLOEXEC), "keep PMI_FD from child processes");
-  return std::make_shared<Pmi>(*fd, *rank, *size);
+  const std::optional<Announcement> announced = pmi_announcement();
+  return std::make_shared<Pmi>(*fd, *rank, *size,
+                               announced && announced->spans_nodes.value_or(false));
 }
 
 }  // namespace sundog::boot

@@ -7,7 +7,6 @@
 #include <future>
 
 #include "base/error.h"
-#include "boot/host.h"
 #include "boot/roll_call.h"
 
 namespace sundog::boot {
@@ -63,14 +62,13 @@ class Pmix final : public Connection {
     check(pmix_.Init(&self_, nullptr, 0), "PMIx_Init");
     size_ = static_cast<int>(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32);
     const auto local = get(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32)->data.uint32;
-    if (static_cast<int>(local) < size_) {
-      refuse_several_hosts(fmt::format("{} of {} are on this one", local, size_));
-    }
+    spans_nodes_ = static_cast<int>(local) < size_;
   }
 
   std::string_view name() const override { return "PMIx"; }
   int rank() const override { return static_cast<int>(self_.rank); }
   int size() const override { return size_; }
+  bool spans_nodes(std::chrono::milliseconds /*timeout*/) override { return spans_nodes_; }
 
  private:
   std::string exchange(const std::string& key, const std::string& value,
@@ -90,7 +88,7 @@ class Pmix final : public Connection {
 
   // Not the blocking call with PMIX_TIMEOUT, which servers are free to ignore.
   void fence(std::string_view key, std::chrono::milliseconds timeout) {
-    const RollCall roll_call(fmt::format("{} {}", self_.nspace, key), rank(), size_);
+    const RollCall roll_call(fmt::format("{} {}", self_.nspace, key), rank(), size_, spans_nodes_);
     fenced_ = {};
     std::future<pmix_status_t> outcome = fenced_.get_future();
     const auto on_release = [](pmix_status_t status, void* promise) {
@@ -137,6 +135,7 @@ class Pmix final : public Connection {
   const Library pmix_;
   pmix_proc_t self_{};
   int size_ = 0;
+  bool spans_nodes_ = false;
   std::promise<pmix_status_t> fenced_;  // outlives a fence that has timed out
 };
 

@@ -11,6 +11,15 @@ namespace {
 
 enum Verdict : std::uint64_t { kMet, kPeerFailed, kPesDisagree, kSystemFailed };
 
+// Leaves room for the refusals of later releases.
+constexpr std::uint64_t kLastVerdict = 255;
+
+[[noreturn]] void fail_foreign_reply() {
+  fail(Cause::kSystem,
+       "something other than Sundog answers at the address in the unique id; see that its maker "
+       "still runs, and that all PEs have the same, new id");
+}
+
 std::string encode_reply(Verdict verdict, std::string_view content) {
   std::string reply;
   wire::put_number(reply, verdict);
@@ -29,6 +38,8 @@ std::string encode_greeting(const Greeting& greeting) {
   wire::put_number(message, greeting.size);
   wire::put_number(message, std::max<std::int64_t>(greeting.timeout.count(), 0));
   wire::put_text(message, greeting.card);
+  wire::put_number(message, greeting.process);
+  wire::put_text(message, greeting.node);
   return message;
 }
 
@@ -42,8 +53,12 @@ std::optional<Greeting> decode_greeting(std::string_view message) {
   if (*rank >= *size || *size > kMaxPes || *timeout > std::numeric_limits<std::int64_t>::max()) {
     return std::nullopt;
   }
-  return Greeting{std::string(*version), static_cast<int>(*rank), static_cast<int>(*size),
-                  std::chrono::milliseconds(*timeout), std::string(*card)};
+  const std::uint64_t process = wire::take_number(message).value_or(0);
+  const std::string_view node = wire::take_text(message).value_or("");
+  return Greeting{std::string(*version),   static_cast<int>(*rank),
+                  static_cast<int>(*size), std::chrono::milliseconds(*timeout),
+                  std::string(*card),      process,
+                  std::string(node)};
 }
 
 std::string encode_cards(std::span<const std::string_view> cards) {
@@ -58,8 +73,9 @@ std::string encode_refusal(const Error& error) {
   return encode_reply(kSystemFailed, error.what());
 }
 
-std::optional<std::vector<std::string>> decode_reply(std::string_view bytes) {
+std::optional<std::vector<std::string>> decode_reply(std::string_view bytes, int size) {
   const auto verdict = wire::take_number(bytes);
+  if (verdict > kLastVerdict) fail_foreign_reply();
   auto content = wire::take_text(bytes);
   if (!verdict || !content) return std::nullopt;
   if (*verdict == kPeerFailed) fail(Cause::kPeer, "{}", *content);
@@ -67,6 +83,7 @@ std::optional<std::vector<std::string>> decode_reply(std::string_view bytes) {
   if (*verdict != kMet) fail(Cause::kSystem, "{}", *content);
   std::vector<std::string> cards;
   while (const auto card = wire::take_text(*content)) cards.emplace_back(*card);
+  if (std::ssize(cards) != size || !content->empty()) fail_foreign_reply();
   return cards;
 }
 

@@ -8,24 +8,12 @@
 #include <vector>
 
 #include "base/error.h"
-#include "boot/host.h"
-#include "boot/listener.h"
 
-// What is said at a rendezvous: each PE sends a greeting and gets one reply. The ticket's layout,
-// the greeting and a refusal must stay readable by every release, so that a mix can be reported.
+// What is said at a rendezvous: each PE sends a greeting and gets one reply. The greeting and a
+// refusal must stay readable by every release, so that a mix can be reported.
 namespace sundog::boot {
 
 constexpr int kMaxPes = 1 << 20;
-
-// The contents of a Ticket.
-struct Invitation {
-  static constexpr std::array<char, 8> kMagic{'S', 'u', 'n', 'd', 'o', 'g', '\0', '\1'};
-
-  std::array<char, 8> magic = kMagic;
-  Address address{};
-  HostName host{};                       // padded with zeros; used only to explain a failure
-  std::array<std::byte, 24> reserved{};  // zeros, with room for an IPv6 address, scope and port
-};
 
 struct Greeting {
   std::string version;
@@ -33,6 +21,9 @@ struct Greeting {
   int size = 0;
   std::chrono::milliseconds timeout{};
   std::string card;
+  // For messages about a PE of another node. A greeting may end before these.
+  std::uint64_t process = 0;
+  std::string node = {};
 };
 
 // This release, as a greeting gives it.
@@ -44,7 +35,8 @@ std::optional<Greeting> decode_greeting(std::string_view message);
 std::string encode_cards(std::span<const std::string_view> cards);
 std::string encode_refusal(const Error& error);
 
-// The cards in a reply, or nothing while part of it has yet to arrive. Throws a refusal.
-std::optional<std::vector<std::string>> decode_reply(std::string_view bytes);
+// The `size` cards in a reply, or nothing while part of it has yet to arrive. Throws a refusal, and
+// if the bytes are no reply at all.
+std::optional<std::vector<std::string>> decode_reply(std::string_view bytes, int size);
 
 }  // namespace sundog::boot

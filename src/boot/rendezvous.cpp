@@ -1,43 +1,42 @@
 #include "boot/rendezvous.h"
 
-#include <pthread.h>
-
 #include <bit>
 
 #include "base/error.h"
-#include "boot/absence.h"
+#include "base/log.h"
 #include "boot/detached.h"
-#include "boot/host.h"
-#include "boot/listener.h"
+#include "boot/interface.h"
 #include "boot/meeting.h"
-#include "boot/protocol.h"
+#include "boot/visit.h"
 
 namespace sundog::boot {
 namespace {
 
-// The server keeps the time, as only it knows who is absent. A PE waits this much longer for it.
-constexpr std::chrono::seconds kGrace(3);
-
-std::string greet(int rank, int size, std::string_view card, std::chrono::milliseconds timeout) {
-  if (size < 1 || size > kMaxPes) {
-    fail(Cause::kArgument, "the number of PEs is {}; it must be from 1 to {}", size, kMaxPes);
+// Returns the name of the interface, or none if the rendezvous may do without and has to.
+std::string join_network(Listener& listener, Reach reach, const Settings& settings) {
+  check_wish(settings.interface);
+  try {
+    const Interface interface = choose_interface(settings.interface);
+    listener.open_to_network(interface.address);
+    if (settings.verbose) {
+      narrate(fmt::format("other nodes join at {} (interface {})", listener.endpoint().text(),
+                          interface.name));
+    }
+    return interface.name;
+  } catch (const Error& error) {
+    if (reach == Reach::kNetwork) throw;
+    if (settings.verbose) narrate(fmt::format("no other node can join: {}", error.what()));
+    return {};
   }
-  if (rank < 0 || rank >= size) {
-    fail(Cause::kArgument, "the rank is {}; with {} PEs it must be from 0 to {}", rank, size,
-         size - 1);
-  }
-  std::string greeting = encode_greeting({own_version(), rank, size, timeout, std::string(card)});
-  if (greeting.size() > kMaxRequestBytes) {
-    fail(Cause::kArgument, "a card of {} bytes is too large for a rendezvous", card.size());
-  }
-  return greeting;
 }
 
 }  // namespace
 
-Ticket open_rendezvous() {
+Ticket open_rendezvous(Reach reach, const Settings& settings) {
   Listener listener;
-  const Invitation invitation{.address = listener.address(), .host = this_host()};
+  const std::string interface =
+      reach != Reach::kNode ? join_network(listener, reach, settings) : "";
+  const Invitation invitation = Invitation::from(this_node(), listener, interface);
   start_detached(hold_meeting, std::move(listener));
   return std::bit_cast<Ticket>(invitation);
 }
@@ -51,29 +50,14 @@ std::vector<std::string> meet(const Ticket& ticket, int rank, int size, std::str
          "copy all {} bytes of it to the others",
          sizeof ticket);
   }
-  const Deadline deadline = deadline_after(timeout) + kGrace;
-  auto [outcome, connection] = call(invitation.address, greet(rank, size, card, timeout), deadline);
-  if (outcome == Transfer::kHungUp && !connection) {
-    require_this_host(invitation.host);
-    fail(Cause::kPeer,
-         "nobody is listening at @{}: the process that made the unique id has ended, has given up, "
-         "or belongs to another user or network namespace, or the id has been used already. Each "
-         "id serves one start-up, and its maker must live until all PEs have joined",
-         invitation.address.socket_name());
+  if (size < 1 || size > kMaxPes) {
+    fail(Cause::kArgument, "the number of PEs is {}; it must be from 1 to {}", size, kMaxPes);
   }
-  for (std::string reply; outcome == Transfer::kDone;) {
-    outcome = receive_some(connection.get(), reply, deadline);
-    if (auto cards = decode_reply(reply)) return std::move(*cards);
+  if (rank < 0 || rank >= size) {
+    fail(Cause::kArgument, "the rank is {}; with {} PEs it must be from 0 to {}", rank, size,
+         size - 1);
   }
-  if (outcome == Transfer::kTimedOut) {
-    fail(Cause::kPeer,
-         "the process that made the unique id (PE 0 under a launcher) did not answer within {}; "
-         "see whether it is stopped",
-         format_seconds(timeout));
-  }
-  fail(Cause::kPeer,
-       "the process that made the unique id (PE 0 under a launcher) hung up before all PEs had "
-       "met: it has died, or this copy of the id is damaged; look for an earlier message from it");
+  return visit_meeting(invitation, {own_version(), rank, size, timeout, std::string(card)});
 }
 
 }  // namespace sundog::boot

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/settings.h"
+
 namespace sundog::boot {
 
 // Says where the PEs of one world meet, and holds the secret that admits them. It is plain data,
@@ -15,8 +17,15 @@ struct Ticket {
   std::array<std::byte, 128> bytes{};
 };
 
+// From where PEs can come to a rendezvous.
+enum class Reach {
+  kNode,          // this one alone: no network port is opened
+  kNetwork,       // any, by TCP on the interface that the settings choose
+  kNetworkIfAny,  // likewise, but a host with no network is no error, as the world may be on it
+};
+
 // Opens a meeting place for one world. A thread of this process serves it until all have met.
-Ticket open_rendezvous();
+Ticket open_rendezvous(Reach reach = Reach::kNode, const Settings& settings = {});
 
 // Hands in this PE's card and returns everyone's, by rank, once all `size` PEs have come. Throws on
 // every PE if one is absent at the timeout, dies, repeats a rank, or differs in size or version.

@@ -5,13 +5,15 @@
 
 #include "base/error.h"
 #include "boot/absence.h"
+#include "boot/node.h"
 
 namespace sundog::boot {
 
-RollCall::RollCall(std::string_view barrier, int rank, int size)
+RollCall::RollCall(std::string_view barrier, int rank, int size, bool spans_nodes)
     : barrier_(std::hash<std::string_view>()(barrier)),
       rank_(rank),
       size_(size),
+      spans_nodes_(spans_nodes),
       answer_(unix_socket(SOCK_DGRAM)) {
   // A name that is taken already answers the roll just as well.
   bind_to(answer_, name_of(rank));
@@ -38,7 +40,10 @@ void RollCall::await(std::chrono::milliseconds timeout,
          "for a message from the launcher",
          size_, format_seconds(timeout));
   }
-  throw Error(Cause::kPeer, absence_message(format_absent(present), size_, timeout));
+  std::string who = format_absent(present);
+  if (spans_nodes_)
+    who = fmt::format("some that are not waiting on {} ({})", this_node().name(), who);
+  throw Error(Cause::kPeer, absence_message(who, size_, timeout));
 }
 
 std::string RollCall::name_of(int rank) const {

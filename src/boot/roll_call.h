@@ -14,7 +14,7 @@ namespace sundog::boot {
 class RollCall {
  public:
   // `barrier` must be the same on all PEs, and unlike that of any other barrier on this host.
-  RollCall(std::string_view barrier, int rank, int size);
+  RollCall(std::string_view barrier, int rank, int size, bool spans_nodes);
 
   // Calls `released`, which may sleep until the time that it is given, until it returns true.
   // Throws at the timeout, naming the PEs that were never seen.
@@ -27,6 +27,7 @@ class RollCall {
   std::size_t barrier_;
   int rank_;
   int size_;
+  bool spans_nodes_;  // if so, the PEs of other hosts cannot be seen
   Descriptor answer_;
 };
 

@@ -51,6 +51,13 @@ bool with_address(Call call, const Descriptor& socket, std::string_view name) {
               offsetof(sockaddr_un, sun_path) + length) == 0;
 }
 
+// Whether an errno says that a connection is over, and nothing about this process.
+bool is_lost(int error) {
+  constexpr std::array kLosses{EPIPE,    ECONNRESET,  ECONNABORTED, ENOTCONN,  ETIMEDOUT, EPROTO,
+                               ENETDOWN, ENETUNREACH, EHOSTUNREACH, EHOSTDOWN, ENONET};
+  return std::ranges::find(kLosses, error) != kLosses.end();
+}
+
 bool await(int socket, short event, Deadline deadline) {
   pollfd watched{socket, event, 0};
   return Clock::now() < deadline && await_any({&watched, 1}, deadline);
@@ -115,9 +122,12 @@ bool nap(Deadline deadline) {
   return true;
 }
 
+Descriptor open_socket(int family, int type) {
+  return open_with_room([&] { return socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); });
+}
+
 Descriptor unix_socket(int type) {
-  Descriptor result =
-      open_with_room([&] { return socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); });
+  Descriptor result = open_socket(AF_UNIX, type);
   if (!result) fail_errno("open a Unix socket");
   return result;
 }
@@ -133,7 +143,7 @@ bool connect_to(const Descriptor& socket, std::string_view name) {
 Descriptor accept_next(const Descriptor& listener) {
   Descriptor result =
       open_with_room([&] { return accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC); });
-  if (!result && errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+  if (!result && errno != EAGAIN && errno != EINTR && !is_lost(errno)) {
     fail_errno("accept a connection from another PE");
   }
   return result;
@@ -155,7 +165,7 @@ Transfer send_all(int socket, std::string_view& bytes, Deadline deadline, int en
     if (sent >= 0) {
       bytes.remove_prefix(sent);
       enclosed = -1;
-    } else if (errno == EPIPE || errno == ECONNRESET) {
+    } else if (is_lost(errno)) {
       return Transfer::kHungUp;
     } else if (errno == ETOOMANYREFS) {
       // The limit on open files also caps those in flight between all of a user's processes.
@@ -181,7 +191,7 @@ Transfer receive_some(int socket, std::string& bytes, Deadline deadline, Descrip
       }
       return Transfer::kDone;
     }
-    if (received == 0 || errno == ECONNRESET) return Transfer::kHungUp;
+    if (received == 0 || is_lost(errno)) return Transfer::kHungUp;
     if (errno != EAGAIN && errno != EINTR) fail_errno("receive from a socket");
     if (!await(socket, POLLIN, deadline)) return Transfer::kTimedOut;
   }

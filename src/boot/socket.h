@@ -28,6 +28,9 @@ bool await_any(std::span<pollfd> sockets, Deadline deadline);
 // Sleeps briefly, before retrying what the kernel has no event for. False once it is too late.
 bool nap(Deadline deadline);
 
+// Empty, with errno set, on failure.
+Descriptor open_socket(int family, int type);
+
 Descriptor unix_socket(int type);
 
 // Names are in the abstract namespace, so they vanish with the socket and leave nothing on disk.

@@ -10,10 +10,7 @@ namespace sundog::runtime {
 World::Options join(boot::Launcher& launcher, const Settings& settings) {
   World::Options options{
       .ticket = {}, .pe = launcher.rank(), .size = launcher.size(), .settings = settings};
-  if (options.size > 1) {
-    if (options.pe == 0) options.ticket = boot::open_rendezvous();
-    options.ticket = launcher.broadcast(options.ticket, settings.start_timeout);
-  }
+  if (options.size > 1) options.ticket = boot::share_rendezvous(launcher, settings);
   if (settings.verbose && options.pe == 0) {
     narrate(fmt::format("starting {} PEs; launcher: {}", options.size, launcher.name()));
   }

@@ -1,5 +1,6 @@
 sundog_add_test(boot_test LABEL boot
-  SOURCES courier_test.cpp launcher_test.cpp pmi_test.cpp rendezvous_test.cpp support.cpp
+  SOURCES courier_test.cpp hosts_test.cpp interface_test.cpp launcher_test.cpp network_test.cpp
+          pmi_test.cpp rendezvous_test.cpp support.cpp
   LIBRARIES sundog_boot rapidcheck)
 add_dependencies(boot_test sundog_home example_hello)
 configure_file(beside_mpi.c ${PROJECT_BINARY_DIR}/tests/beside_mpi.c COPYONLY)

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "boot/node.h"
 #include "boot/support.h"
 #include "support/words.h"
 
@@ -132,6 +133,21 @@ TEST(NoLauncher, RanksWithoutAProtocolAreRefused) {
   }
 }
 
+TEST(NoLauncher, AUniqueIdOpensAPortUnlessOneNodeIsAnnounced) {
+  const std::vector<std::pair<Variables, std::string>> cases{
+      {{}, "ports: 1"},
+      {{{"RANK", "0"}, {"WORLD_SIZE", "4"}, {"LOCAL_WORLD_SIZE", "4"}}, "ports: 0"},
+      {{{"RANK", "0"}, {"WORLD_SIZE", "4"}, {"LOCAL_WORLD_SIZE", "2"}}, "ports: 1"},
+      {{{"RANK", "0"}, {"WORLD_SIZE", "1"}, {"LOCAL_WORLD_SIZE", "1"}}, "ports: 1"},
+      {{{"SLURM_STEP_ID", "0"}, {"SLURM_NTASKS", "4"}, {"SLURM_STEP_NUM_NODES", "1"}}, "ports: 0"},
+      {{{"SLURM_STEP_ID", "0"}, {"SLURM_NTASKS", "4"}, {"SLURM_STEP_NUM_NODES", "2"}}, "ports: 1"},
+      {{{"PMI_SIZE", "4"}}, "ports: 1"},
+  };
+  for (const auto& [variables, ports] : cases) {
+    expect_success(run({kProbe, "make_id", "ports"}, variables), {ports});
+  }
+}
+
 TEST(NoLauncher, ACommunicatorNeedsMpi) {
   expect_refusal(run({kProbe, "meet_in_mpi_world"}), "MPI is not running");
 }
@@ -151,6 +167,11 @@ TEST_P(Launched, PesMeet) {
   for (const int pes : {1, 2, 7}) {
     expect_success(run(launch_(pes) + Words{kProbe, "meet"}), met(pes, launch_.protocol));
   }
+}
+
+TEST_P(Launched, AJobOnOneNodeOpensNoPort) {
+  expect_success(run(launch_(2) + Words{kProbe, "make_id", "count_ports_and_meet"}),
+                 met(2, launch_.protocol) + Words(2, "ports: 0"));
 }
 
 TEST_P(Launched, ARealProgramRuns) {
@@ -207,6 +228,29 @@ TEST(SundogRun, NamesALaterPeThatLeft) {
   expect_refusal(run(kSundogRun(3) + Words{kProbe, "2:leave", "meet"}), "PE 2 exited while");
   expect_refusal(run(kSundogRun(3) + Words{kProbe, "meet", "1:leave", "meet"}),
                  "PE 1 exited while");
+}
+
+TEST(SundogRun, PretendNodesMeetAtOnePort) {
+  const auto node = [](int number) {
+    return fmt::format("{}/node {}", this_node().name(), number);
+  };
+  expect_success(run(kSundogRun(5) + Words{"--nodes", "3", kProbe, "node", "count_ports_and_meet"}),
+                 met(5, "PMI-1") + Words{"ports: 1"} + Words(4, "ports: 0") +
+                     Words{node(0), node(0), node(1), node(1), node(2)});
+}
+
+TEST(SundogRun, AnAbsentPeOfAPretendNodeIsNamed) {
+  expect_refusal(run(kSundogRun(3) + Words{"--nodes", "3", kProbe, "2:hang", "meet"},
+                     {{"SUNDOG_START_TIMEOUT", "2"}}),
+                 "PE 2 did not arrive");
+}
+
+TEST(SundogRun, MpichSeesThePretendNodes) {
+  if (!std::filesystem::exists(kMpichProbe)) GTEST_SKIP() << "MPICH is absent";
+  expect_success(
+      run(kSundogRun(3) + Words{"--nodes", "2", kMpichProbe, "mpi_init", "mpi_neighbours", "spans",
+                                "meet", "mpi_finalize"}),
+      met(3, "MPI") + Words(3, "several nodes") + Words{"among 2", "among 2", "among 1"});
 }
 
 class BesideMpi : public Launched {
@@ -331,6 +375,11 @@ TEST_F(Slurm, AStepWithoutAProtocolIsRefused) {
 
 TEST_F(Slurm, TheShellOfAnAllocationIsAJobOfOne) {
   check_success(R"(salloc -n 3 "$PROBE" meet)", met(1, "none"));
+}
+
+TEST_F(Slurm, SundogRunHandsHostsOverInAnAllocation) {
+  check_success(R"(salloc -n 3 "$SUNDOG" run -n 3 --hosts localhost --timeout 100 "$PROBE" meet)",
+                met(3, "PMI-1"));
 }
 
 TEST_F(Slurm, SundogRunInsideAStepWins) {

@@ -82,11 +82,20 @@ TEST_F(ScriptedPmi, NothingIsSaidAfterAFailure) {
   EXPECT_THAT(requests(), EndsWith("cmd=barrier_in\n"));
 }
 
-TEST_F(ScriptedPmi, SeveralHostsAreRefusedBeforeAnyWait) {
+TEST_F(ScriptedPmi, HydraOrElseSrunSaysWhetherTheJobSpansNodes) {
+  command_.words = {command_.words[0], "spans"};
+  EXPECT_EQ(answer("").out, "one node\n");
   command_.environment["SLURM_STEP_NUM_NODES"] = "2";
-  EXPECT_THAT(answer(kOpening).err, HasSubstr("several hosts (srun gave them 2 nodes)"));
+  EXPECT_EQ(answer("").out, "several nodes\n");
+  command_.environment["MPI_LOCALNRANKS"] = "2";
+  EXPECT_EQ(answer("").out, "one node\n");
   command_.environment["MPI_LOCALNRANKS"] = "1";
-  EXPECT_THAT(answer(kOpening).err, HasSubstr("several hosts (1 of 2 are on this one)"));
+  EXPECT_EQ(answer("").out, "several nodes\n");
+}
+
+TEST_F(ScriptedPmi, PesOfOtherHostsAreNotCalledAbsent) {
+  command_.environment["MPI_LOCALNRANKS"] = "1";
+  EXPECT_THAT(answer(kOpening).err, HasSubstr("some that are not waiting on "));
 }
 
 TEST_F(ScriptedPmi, ARankOutOfRangeIsRefused) {

@@ -4,11 +4,14 @@
 #ifdef PROBE_MPI
 #include <mpi.h>
 #endif
+#include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <map>
 #include <span>
 #include <string>
@@ -16,6 +19,8 @@
 #include "base/error.h"
 #include "base/settings.h"
 #include "boot/launcher.h"
+#include "boot/node.h"
+#include "boot/wire.h"
 
 namespace {
 
@@ -29,20 +34,64 @@ void print(const std::string& line) {
   std::fflush(stdout);
 }
 
-void meet_through(boot::Launcher& launcher) {
+void meet_at(const boot::Ticket& ticket, int rank, int size, std::string_view how) {
   const auto timeout = Settings::from_environment().start_timeout;
-  const int rank = launcher.rank();
-  const int size = launcher.size();
-  const boot::Ticket ticket =
-      launcher.broadcast(rank == 0 ? boot::open_rendezvous() : boot::Ticket(), timeout);
   const auto cards = boot::meet(ticket, rank, size, std::to_string(rank), timeout);
   for (int peer = 0; peer < size; peer++) {
     if (cards.at(peer) != std::to_string(peer)) fail(Cause::kPeer, "card {} is wrong", peer);
   }
-  print(fmt::format("PE {} of {} by {}", rank, size, launcher.name()));
+  print(fmt::format("PE {} of {} by {}", rank, size, how));
+}
+
+void meet_through(boot::Launcher& launcher) {
+  meet_at(boot::share_rendezvous(launcher, Settings::from_environment()), launcher.rank(),
+          launcher.size(), launcher.name());
 }
 
 void meet() { meet_through(*boot::find_launcher()); }
+
+int socket_option(int fd, int option) {
+  int value = 0;
+  socklen_t length = sizeof value;
+  getsockopt(fd, SOL_SOCKET, option, &value, &length);
+  return value;
+}
+
+void print_ports() {
+  int ports = 0;
+  for (int fd = 0; fd < 256; fd++) {
+    if (fcntl(fd, F_GETFD) != FD_CLOEXEC) continue;  // Hydra leaves its own port open in each PE
+    if (socket_option(fd, SO_ACCEPTCONN) != 0 && socket_option(fd, SO_DOMAIN) != AF_UNIX) ports++;
+  }
+  print(fmt::format("ports: {}", ports));
+}
+
+void count_ports_and_meet() {
+  const auto launcher = boot::find_launcher();
+  const boot::Ticket ticket = boot::share_rendezvous(*launcher, Settings::from_environment());
+  print_ports();
+  meet_at(ticket, launcher->rank(), launcher->size(), launcher->name());
+}
+
+// Rank 0 of 2 prints a unique id, and rank 1 reads it.
+void offer_id() {
+  const boot::Ticket ticket = boot::open_unique_id(Settings::from_environment());
+  print(boot::wire::to_hex(ticket.bytes));
+  meet_at(ticket, 0, 2, "id");
+}
+
+void accept_id() {
+  std::string text;
+  std::cin >> text;
+  boot::Ticket ticket;
+  boot::wire::from_hex(text, ticket.bytes);
+  meet_at(ticket, 1, 2, "id");
+}
+
+void print_span() {
+  const bool spans = boot::find_launcher()->spans_nodes(Settings().start_timeout);
+  print(spans ? "several nodes" : "one node");
+}
 
 // The child leaves through exit(), and so runs the handlers that it has inherited.
 void in_child(void (*step)()) {
@@ -76,6 +125,15 @@ void mpi_sum() {
   print(fmt::format("MPI counts {}", sum));
 }
 
+void mpi_neighbours() {
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  int size = 0;
+  MPI_Comm_size(node, &size);
+  MPI_Comm_free(&node);
+  print(fmt::format("among {}", size));
+}
+
 void meet_by_parity() {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -95,6 +153,13 @@ const std::map<std::string_view, void (*)()> kSteps{
     {"meet", meet},
     {"try_to_meet", try_to_meet},
     {"meet_in_mpi_world", [] { meet_through(*boot::mpi_launcher(nullptr)); }},
+    {"count_ports_and_meet", count_ports_and_meet},
+    {"make_id", [] { boot::open_unique_id(Settings::from_environment()); }},
+    {"ports", print_ports},
+    {"offer_id", offer_id},
+    {"accept_id", accept_id},
+    {"spans", print_span},
+    {"node", [] { print(boot::this_node().name()); }},
     {"fork", [] { in_child(meet); }},
     {"exec", [] { in_child(execute_probe); }},
     {"hang", [] { pause(); }},
@@ -102,6 +167,7 @@ const std::map<std::string_view, void (*)()> kSteps{
     {"fail", [] { std::exit(kFailed); }},
 #ifdef PROBE_MPI
     {"mpi_init", [] { MPI_Init(nullptr, nullptr); }},
+    {"mpi_neighbours", mpi_neighbours},
     {"mpi_sum", mpi_sum},
     {"mpi_finalize", [] { MPI_Finalize(); }},
     {"mpi_finalize_at_exit", [] { std::atexit([] { MPI_Finalize(); }); }},

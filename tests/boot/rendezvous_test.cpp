@@ -2,103 +2,20 @@
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
-#include <sys/mman.h>
 
-#include <atomic>
 #include <bit>
 #include <csignal>
-#include <future>
 #include <list>
 #include <thread>
 
 #include "boot/absence.h"
-#include "boot/protocol.h"
-#include "boot/support.h"
-#include "boot/wire.h"
+#include "boot/meetings.h"
 
 namespace sundog::boot {
 namespace {
 
 using namespace std::chrono_literals;
 using testing::ElementsAre;
-
-Address address_of(const Ticket& ticket) { return std::bit_cast<Invitation>(ticket).address; }
-
-std::string card_of(int rank, std::size_t bytes) {
-  return std::string(bytes, static_cast<char>(rank)) + std::to_string(rank);
-}
-
-bool meets(const Ticket& ticket, int rank, int size, std::size_t card_bytes = 3) {
-  const auto cards = meet(ticket, rank, size, card_of(rank, card_bytes), kAmple);
-  bool right = std::ssize(cards) == size;
-  for (int peer = 0; right && peer < size; peer++) right = cards[peer] == card_of(peer, card_bytes);
-  return right;
-}
-
-// Whether all of a world of threads get the right cards.
-bool threads_meet(const Ticket& ticket, int size, std::size_t card_bytes = 3) {
-  std::vector<std::future<bool>> pes(size);
-  for (int rank = 0; rank < size; rank++) {
-    pes[rank] = std::async(std::launch::async, meets, ticket, rank, size, card_bytes);
-  }
-  return std::ranges::all_of(pes, [](auto& pe) { return pe.get(); });
-}
-
-// A PE that has handed in its greeting by the time it is constructed, which fixes their order.
-class Guest {
- public:
-  Guest(const Ticket& ticket, int rank, int size, const std::string& version = own_version())
-      : connection_(call(address_of(ticket),
-                         encode_greeting({version, rank, size, kAmple, "guest"}),
-                         deadline_after(kAmple))
-                        .connection) {}
-
-  void operator()() const {
-    std::string reply;
-    while (receive_some(connection_.get(), reply, deadline_after(kAmple)) == Transfer::kDone) {
-      if (decode_reply(reply)) return;
-    }
-  }
-
- private:
-  Descriptor connection_;
-};
-
-// A ticket that a child process opens. Tests that fork keep the server's thread out of this one.
-class SharedTicket {
- public:
-  void open() {
-    slot_->ticket = open_rendezvous();
-    slot_->ready = true;
-  }
-
-  Ticket get() const {
-    eventually([&] { return slot_->ready.load(); });
-    return slot_->ticket;
-  }
-
- private:
-  struct Slot {
-    Ticket ticket;
-    std::atomic<bool> ready;
-  };
-  struct Unmap {
-    void operator()(Slot* slot) const { munmap(slot, sizeof *slot); }
-  };
-
-  std::unique_ptr<Slot, Unmap> slot_{new (mmap(nullptr, sizeof(Slot), PROT_READ | PROT_WRITE,
-                                               MAP_SHARED | MAP_ANONYMOUS, -1, 0)) Slot()};
-};
-
-// A process that opens a rendezvous, after `prepare`, and is no rank of it.
-Child opener(
-    SharedTicket& ticket, const std::function<void()>& prepare = [] {}) {
-  return Child([&] {
-    prepare();
-    ticket.open();
-    return pause() == 0;
-  });
-}
 
 TEST(Rendezvous, GivesThreadsEveryCardInRankOrder) {
   for (const int size : {1, 2, 7, 64}) EXPECT_TRUE(threads_meet(open_rendezvous(), size)) << size;
@@ -215,7 +132,7 @@ TEST(Rendezvous, NamesADisagreementToEveryone) {
   };
   for (const Case& odd : {Case{1, 3, own_version(), "PE 1 arrived twice"},
                           Case{0, 2, own_version(), "PE 1 expects 3 PEs, but PE 0 expects 2"},
-                          Case{0, 3, "0.0.9", "PE 0 runs Sundog 0.0.9, but"}}) {
+                          Case{0, 3, "0.0.9", ") runs Sundog 0.0.9, but"}}) {
     const Ticket ticket = open_rendezvous();
     const Guest first(ticket, 1, 3);
     const Guest second(ticket, odd.rank, odd.size, odd.version);
@@ -242,9 +159,9 @@ TEST(Rendezvous, ExplainsWhyNobodyListens) {
   EXPECT_THAT([&] { meets(used, 0, 1); }, FailsWith(Cause::kPeer, "nobody is listening"));
 
   auto foreign = std::bit_cast<Invitation>(used);
-  foreign.host = {"elsewhere"};
-  EXPECT_THAT([&] { meets(std::bit_cast<Ticket>(foreign), 0, 1); },
-              FailsWith(Cause::kUsage, "and elsewhere), which Sundog does not support yet"));
+  foreign.maker = {"elsewhere"};
+  EXPECT_THAT([&] { meets(from_afar(std::bit_cast<Ticket>(foreign)), 0, 1); },
+              FailsWith(Cause::kUsage, "on elsewhere: that is another host"));
 }
 
 TEST(Rendezvous, OutlastsAStoppedOrKilledOpener) {
@@ -267,14 +184,6 @@ TEST(Rendezvous, DropsAWrongSecret) {
   EXPECT_TRUE(threads_meet(ticket, 2));
 }
 
-// The secret and then a request, as call() would send them.
-std::string request_for(const Ticket& ticket, std::string_view body) {
-  const auto secret = address_of(ticket).secret;
-  std::string request(reinterpret_cast<const char*>(secret.data()), secret.size());
-  wire::put_text(request, body);
-  return request;
-}
-
 TEST(Rendezvous, DropsAnotherUserWhoHasTheTicket) {
   if (geteuid() != 0) GTEST_SKIP() << "changing user takes root";
   SharedTicket shared;
@@ -288,7 +197,7 @@ TEST(Rendezvous, DropsAnotherUserWhoHasTheTicket) {
                 std::string reply;
                 return receive_some(intruder.get(), reply, Deadline::max()) == Transfer::kHungUp &&
                        testing::Value([&] { meets(ticket, 0, 1); },
-                                      FailsWith(Cause::kPeer, "another user"));
+                                      FailsWith(Cause::kUsage, "another user"));
               }).succeeds());
   EXPECT_TRUE(threads_meet(ticket, 2));
 }
@@ -299,28 +208,6 @@ TEST(Rendezvous, IsNotCrowdedOutByIdleConnections) {
   std::vector<Descriptor> idle(500);
   for (Descriptor& connection : idle) connection = connect_raw(address_of(ticket.get()));
   EXPECT_TRUE(threads_meet(ticket.get(), 4));
-}
-
-// Bytes that go wrong at any depth: in the secret, the length, or the greeting.
-std::string garbage_for(const Ticket& ticket) {
-  std::string noise = *rc::gen::arbitrary<std::string>();
-  std::string greeting = encode_greeting({own_version(), 0, 2, kAmple, noise});
-  const std::string request = request_for(ticket, greeting);
-  switch (*rc::gen::inRange(0, 5)) {
-    case 0:
-      return noise;
-    case 1:
-      return request.substr(0, *rc::gen::inRange<std::size_t>(0, request.size()));
-    case 2:
-      return request.substr(0, sizeof(Address::secret)) + noise;
-    case 3:
-      return request_for(ticket,
-                         greeting.substr(0, *rc::gen::inRange<std::size_t>(0, greeting.size())));
-    default:
-      greeting.replace(*rc::gen::inRange<std::size_t>(0, greeting.size()), noise.size(), noise);
-      RC_PRE(!decode_greeting(greeting));
-      return request_for(ticket, greeting);
-  }
 }
 
 TEST(Rendezvous, ServesItsPesWhateverElseIsThrownAtIt) {

@@ -34,6 +34,7 @@ std::string contents(const Descriptor& file) {
 }
 
 [[noreturn]] void become(Command command) {
+  if (auto& interface = command.environment["SUNDOG_INTERFACE"]; !interface) interface = "=lo";
   for (const auto& [name, value] : command.environment) {
     value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
   }

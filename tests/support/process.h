@@ -17,6 +17,7 @@ namespace sundog::test {
 // A path in the build tree, found from this executable so that the tree can be moved.
 std::filesystem::path built(const std::filesystem::path& relative);
 
+// Sundog keeps to loopback unless `environment` gives SUNDOG_INTERFACE a value, if only "".
 struct Command {
   std::vector<std::string> words;
   std::map<std::string, std::optional<std::string>> environment = {};  // nullopt unsets

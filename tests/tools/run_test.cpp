@@ -44,6 +44,9 @@ TEST(CommandLine, MistakesAreNamed) {
       {{"run", "-n", "99999999999", "true"}, "is no number of PEs"},
       {{"run", "-n", "2", "--timeout", "soon", "true"}, "a positive number of seconds"},
       {{"run", "-n", "2", "--fast", "true"}, "--fast"},
+      {{"run", "-n", "2", "--nodes", "0", "true"}, "--nodes 0 is no number of nodes"},
+      {{"run", "-n", "2", "--nodes", "3", "true"}, "-n 2 leaves some of the 3 nodes empty"},
+      {{"run", "-n", "2", "--nodes", "2", "--hosts", "a", "true"}, "excludes"},
       {{"exec"}, "name a command"},
       {{"cc"}, "name a file"},
       {{"cc", "--target", "tpu", "a.c"}, "tpu"},
@@ -55,6 +58,21 @@ TEST(CommandLine, MistakesAreNamed) {
 TEST(Run, EachPeHasItsRank) {
   EXPECT_THAT(output_of(script_job(3, "echo $PMI_RANK of $PMI_SIZE")),
               UnorderedElementsAre("0 of 3", "1 of 3", "2 of 3"));
+}
+
+TEST(Run, PretendNodesTakePesInEvenBlocks) {
+  const auto places = [](const char* pes, const char* nodes) {
+    const char* script =
+        "echo $PMI_RANK $SUNDOG_PRETEND_NODE $MPI_LOCALRANKID $MPI_LOCALNRANKS "
+        "$SUNDOG_INTERFACE";
+    return output_of(sundog({"run", "-n", pes, "--nodes", nodes, "sh", "-c", script},
+                            {{"SUNDOG_INTERFACE", "lo"}, {"SUNDOG_PRETEND_NODE", "9"}}));
+  };
+  EXPECT_THAT(places("7", "3"),
+              UnorderedElementsAre("0 0 0 3 =lo", "1 0 1 3 =lo", "2 0 2 3 =lo", "3 1 0 2 =lo",
+                                   "4 1 1 2 =lo", "5 2 0 2 =lo", "6 2 1 2 =lo"));
+  EXPECT_THAT(places("2", "2"), UnorderedElementsAre("0 0 0 1 =lo", "1 1 0 1 =lo"));
+  EXPECT_THAT(places("2", "1"), UnorderedElementsAre("0 lo", "1 lo"));
 }
 
 TEST(Run, ArgumentsArriveUntouched) {
@@ -163,6 +181,78 @@ TEST_F(Pinning, CanBeTurnedOff) { EXPECT_EQ(shares(2, {{"SUNDOG_PIN", "off"}}), 
 
 Command namesake(const char* name, const Words& arguments) {
   return plain(Words{built("lib/sundog/bin") / name} + arguments);
+}
+
+// `sundog run --hosts`, where the only launchers are scripts.
+class MockLauncher : public testing::Test {
+ protected:
+  // By default it prints each of its arguments on a line.
+  void install(const std::string& name, const std::string& version,
+               const std::string& body = R"(printf '%s\n' "$@")") const {
+    folder_.write(name, fmt::format("#!/bin/sh\n[ \"$1\" = --version ] && echo '{}' && exit\n{}\n",
+                                    version, body));
+  }
+
+  Command hand_over(const Words& words, const Words& variables = {}) const {
+    return plain(Words{"env", "-i", "PATH=" + folder_.path().string(), "SUNDOG_MPS=off"} +
+                 variables + Words{built("bin/sundog"), "run", "-n", "5"} + words);
+  }
+
+  const TemporaryFolder folder_;
+  const std::string program_ = folder_.write("-a program", "#!/bin/sh\n");
+  const Words job_{"--hosts", "a,b.c", "--", "-a program", kAwkward, "-n"};
+  const Words passed_{program_, kAwkward, "-n"};
+};
+
+TEST_F(MockLauncher, OpenMpiIsToldWhichSettingsToForward) {
+  install("mpirun", "mpirun (Open MPI) 5.0.8");
+  const Words variables{"NCCL_ALGO=" + kAwkward, "UCX_TLS=tcp", "SHMEM_DEBUG=1",
+                        "NVSHMEM_INFO=1",        "SECRET=1",    "UCX_;=1",
+                        "SUNDOG_PRETEND_NODE=1"};
+  EXPECT_EQ(output_of(hand_over(job_, variables)),
+            (Words{"--host", "a:3,b.c:2", "-n", "5", "--map-by", "slot", "--bind-to", "none", "-x",
+                   "SUNDOG_MPS", "-x", "NCCL_ALGO", "-x", "UCX_TLS", "-x", "SHMEM_DEBUG", "-x",
+                   "NVSHMEM_INFO"} +
+             passed_));
+}
+
+TEST_F(MockLauncher, HydraForwardsAll) {
+  install("mpirun", "HYDRA build details:");
+  install("srun", "", "exit 1");
+  EXPECT_EQ(output_of(hand_over(job_)),
+            (Words{"-hosts", "a:3,b.c:2", "-genvall", "-n", "5"} + passed_));
+}
+
+TEST_F(MockLauncher, SrunServesInAnAllocation) {
+  install("mpirun", "HYDRA", "exit 1");
+  install("srun", "");
+  const Words step{"--nodelist=a,b.c",     "--nodes=2",    "--ntasks=5",
+                   "--distribution=block", "--export=ALL", "--kill-on-bad-exit=1"};
+  EXPECT_EQ(output_of(hand_over(Words{"--timeout", "90"} + job_, {"SLURM_JOB_ID=1"})),
+            (step + Words{"--mpi=pmi2", "--time=3"} + passed_));
+  EXPECT_EQ(output_of(hand_over(job_, {"SLURM_JOB_ID=1", "SLURM_MPI_TYPE=pmix"})), step + passed_);
+}
+
+TEST_F(MockLauncher, ItsStatusAndTheTimeoutCount) {
+  install("mpirun", "HYDRA", "exit 7");
+  EXPECT_TRUE(failed(run(hand_over(job_)), 7, "mpirun exited with status 7"));
+  install("mpirun", "HYDRA", "exec /bin/sleep 100");
+  EXPECT_TRUE(failed(run(hand_over(Words{"--timeout", "0.2"} + job_)), 124, "--timeout of 0.2 s"));
+}
+
+TEST_F(MockLauncher, NothingStartsAfterAMistake) {
+  EXPECT_TRUE(failed(run(hand_over(job_)), 1, "mpirun, which is not on the PATH"));
+  install("mpirun", "Acme MPI 1.0");
+  EXPECT_TRUE(failed(run(hand_over(job_)), 1, "--version says 'Acme MPI 1.0'"));
+  install("mpirun", "HYDRA");
+  for (const char* hosts :
+       {"", "a,", "-oBatchMode", "a,-b", "a b", "a;b", "$(b)", "a:2", "/a", "a[1-2]"}) {
+    EXPECT_TRUE(failed(run(hand_over({"--hosts", hosts, program_})), 2, "is no host name"));
+  }
+  EXPECT_TRUE(failed(run(hand_over({"--hosts", "a,b,a", program_})), 2, "names a twice"));
+  EXPECT_TRUE(failed(run(hand_over({"--hosts", "a,b,c,d,e,f", program_})), 2, "fewer --hosts"));
+  EXPECT_TRUE(failed(run(hand_over(job_ + Words{":", "true"})), 2, "a second program"));
+  EXPECT_TRUE(failed(run(hand_over({"--hosts", "a", "absent"})), 127, "not on the PATH"));
 }
 
 TEST(Namesakes, TakeOpenMpisAndHydrasOptions) {

@@ -28,15 +28,23 @@ bool contains(const std::vector<int>& pes, int pe) {
   return std::ranges::find(pes, pe) != pes.end();
 }
 
+// Runs of nodes, each as its first node, its length and the PEs on each of them.
+std::string process_mapping(const Blocks& blocks) {
+  const int larger = blocks.larger_ones();
+  const std::string first = larger > 0 ? fmt::format("(0,{},{}),", larger, blocks.size_of(0)) : "";
+  return fmt::format("(vector,{}({},{},{}))", first, larger, blocks.nodes - larger,
+                     blocks.size_of(larger));
+}
+
 }  // namespace
 
-PmiServer::PmiServer(int pes, std::string job_name, std::function<void(Verdict)> end_job)
+PmiServer::PmiServer(const Blocks& blocks, std::string job_name,
+                     std::function<void(Verdict)> end_job)
     : job_name_(std::move(job_name)),
       end_job_(std::move(end_job)),
       epoll_(check_errno(epoll_create1(EPOLL_CLOEXEC), "create an epoll instance")),
-      clients_(pes) {
-  // From node 0, one node with all the PEs.
-  values_["PMI_process_mapping"] = fmt::format("(vector,(0,1,{}))", pes);
+      clients_(blocks.pes) {
+  values_["PMI_process_mapping"] = process_mapping(blocks);
 }
 
 Descriptor PmiServer::connect(int pe) {

@@ -8,6 +8,7 @@
 
 #include "base/descriptor.h"
 #include "process/supervisor.h"
+#include "run/blocks.h"
 
 namespace sundog::tools {
 
@@ -19,7 +20,7 @@ namespace sundog::tools {
 // one that exits without doing so ends the job, which would otherwise wait for it.
 class PmiServer {
  public:
-  PmiServer(int pes, std::string job_name, std::function<void(Verdict)> end_job);
+  PmiServer(const Blocks& blocks, std::string job_name, std::function<void(Verdict)> end_job);
 
   // Opens the connection of `pe`, and returns the PE's end.
   Descriptor connect(int pe);

@@ -15,6 +15,8 @@
 #include "base/settings.h"
 #include "gpu/mps.h"
 #include "process/supervisor.h"
+#include "run/blocks.h"
+#include "run/hosts.h"
 #include "run/output.h"
 #include "run/pinning.h"
 #include "run/pmi_server.h"
@@ -26,9 +28,10 @@ using namespace std::chrono_literals;
 
 // A PE that saw these would take itself for a rank of the job that started this launcher.
 void forget_outer_launcher() {
-  Words prefixes{"PMI_",           "PMIX_",         "MPI_LOCAL",     "OMPI_COMM_WORLD_",
-                 "OMPI_UNIVERSE_", "OMPI_MCA_ess",  "OMPI_MCA_orte", "SLURM_PROCID=",
-                 "SLURM_LOCALID=", "SLURM_NTASKS=", "SLURM_NPROCS=", "SLURM_STEP"};
+  Words prefixes{
+      "PMI_",          "PMIX_",         "MPI_LOCAL",     "OMPI_COMM_WORLD_",    "OMPI_UNIVERSE_",
+      "OMPI_MCA_ess",  "OMPI_MCA_orte", "SLURM_PROCID=", "SLURM_LOCALID=",      "SLURM_NTASKS=",
+      "SLURM_NPROCS=", "SLURM_STEP",    "SUNDOG_JOB=",   "SUNDOG_PRETEND_NODE="};
   // torchrun's names are so plain that, without it, they may be the user's own.
   if (environment("TORCHELASTIC_RUN_ID")) {
     append(prefixes, {"TORCHELASTIC_", "RANK=", "WORLD_SIZE=", "LOCAL_RANK=", "LOCAL_WORLD_SIZE="});
@@ -70,15 +73,35 @@ void set_number(const char* variable, int value) {
   setenv(variable, std::to_string(value).c_str(), 1);
 }
 
+// Hydra's variables tell Sundog, its CPU target and MPICH who shares a node.
+void enter_pretend_node(const Blocks& blocks, int pe) {
+  const int node = blocks.node_of(pe);
+  set_number("SUNDOG_PRETEND_NODE", node);
+  set_number("MPI_LOCALNRANKS", blocks.size_of(node));
+  set_number("MPI_LOCALRANKID", pe - blocks.first_of(node));
+  setenv("SUNDOG_INTERFACE", "=lo", 1);
+}
+
+int parse_count(std::string_view name, std::string_view text, std::string_view things) {
+  int count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc() || end != text.data() + text.size() || count < 1) {
+    fail(Cause::kArgument, "{} {} is no number of {}; give a whole number, 1 or more", name,
+         quote(text), things);
+  }
+  return count;
+}
+
 // A job from start to verdict. It lives in the keeper.
 class Job {
  public:
   Job(Supervisor& supervisor, const RunOptions& options, const rlimit& file_limit)
       : supervisor_(supervisor),
         options_(options),
+        blocks_{options.pes, options.nodes},
         file_limit_(file_limit),
         null_(check_errno(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null")),
-        pmi_(options.pes, fmt::format("sundog_{}", supervisor.launcher()),
+        pmi_(blocks_, fmt::format("sundog_{}", supervisor.launcher()),
              [&supervisor](Verdict verdict) { supervisor.end(std::move(verdict)); }) {}
 
   int run(Program& program, const Settings& settings) {
@@ -114,6 +137,7 @@ class Job {
       dup2(err.get(), STDERR_FILENO);
       dup2(socket.get(), null_.get());  // a number that is low and that the user has not taken
       set_number("PMI_RANK", pe);
+      if (blocks_.nodes > 1) enter_pretend_node(blocks_, pe);
       setrlimit(RLIMIT_NOFILE, &file_limit_);
       if (pinning) pinning->apply(pe);
     });
@@ -149,6 +173,7 @@ class Job {
 
   Supervisor& supervisor_;
   const RunOptions& options_;
+  Blocks blocks_;
   rlimit file_limit_;
   Descriptor null_;
   PmiServer pmi_;
@@ -161,23 +186,26 @@ class Job {
 }  // namespace
 
 int parse_pes(std::string_view name, std::string_view text) {
-  int pes = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), pes);
-  if (error != std::errc() || end != text.data() + text.size() || pes < 1) {
-    fail(Cause::kArgument, "{} {} is no number of PEs; give a whole number, 1 or more", name,
-         quote(text));
-  }
-  return pes;
+  return parse_count(name, text, "PEs");
 }
+
+int parse_nodes(std::string_view text) { return parse_count("--nodes", text, "nodes"); }
 
 int run(const RunOptions& options) {
   if (options.command.empty()) {
     fail(Cause::kArgument, "name a program to run, as in `sundog run -n 4 ./a.out`");
   }
+  if (const int nodes = std::max(options.nodes, static_cast<int>(options.hosts.size()));
+      nodes > options.pes) {
+    fail(Cause::kArgument,
+         "-n {} leaves some of the {} nodes empty; start more PEs, or use fewer {}", options.pes,
+         nodes, options.hosts.empty() ? "--nodes" : "--hosts");
+  }
   const Settings settings = Settings::from_environment();
   Program program(options.command);
-  const rlimit file_limit = raise_file_limit(options.pes);
   forget_outer_launcher();
+  if (!options.hosts.empty()) return run_on_hosts(options, settings);
+  const rlimit file_limit = raise_file_limit(options.pes);
   return with_gpu_sharing(settings, options.pes, [&] {
     return Supervisor::launch([&](Supervisor& supervisor) {
       return Job(supervisor, options, file_limit).run(program, settings);

@@ -12,10 +12,15 @@ struct RunOptions {
   int pes = 1;
   std::optional<std::chrono::milliseconds> timeout;
   Words command;
+  int nodes = 1;  // pretend ones
+  Words hosts = {};
 };
 
 // Reads the value `text` of the option `name` as a number of PEs. Throws if it is none.
 int parse_pes(std::string_view name, std::string_view text);
+
+// Likewise for --nodes.
+int parse_nodes(std::string_view text);
 
 // `sundog run`. Returns the job's exit status.
 int run(const RunOptions& options);

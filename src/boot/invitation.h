@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "boot/listener.h"
+#include "boot/node.h"
+#include "boot/tcp.h"
+
+namespace sundog::boot {
+
+// The contents of a Ticket. Every release must find the magic and both addresses where they are, so
+// that a mix of releases can meet and be reported.
+struct Invitation {
+  static constexpr std::array<char, 8> kMagic{'S', 'u', 'n', 'd', 'o', 'g', '\0', '\1'};
+
+  std::array<char, 8> magic = kMagic;
+  Address address{};
+  // These two only explain a failure. They are cut short to fit, or padded with zeros.
+  std::array<char, 40> maker{};
+  std::array<char, 16> interface {};
+  // Digests of the maker's node, and of the part of that which decides who shares its loopback.
+  std::array<std::byte, 7> node{};
+  std::array<std::byte, 7> loopback{};
+  Endpoint endpoint{};  // empty if the maker is not on the network
+
+  static Invitation from(const Node& maker, const Listener& listener, std::string_view interface);
+
+  std::string maker_name() const;
+  std::string interface_name() const;
+  bool is_from(const Node& other) const;
+  bool shares_loopback_with(const Node& other) const;
+};
+
+}  // namespace sundog::boot

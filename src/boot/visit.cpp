@@ -1,0 +1,141 @@
+#include "boot/visit.h"
+
+#include <cerrno>
+#include <system_error>
+
+#include "base/error.h"
+#include "boot/absence.h"
+#include "boot/interface.h"
+
+namespace sundog::boot {
+namespace {
+
+// The server keeps the time, as only it knows who is absent. A PE waits this much longer for it.
+constexpr std::chrono::seconds kGrace(3);
+
+// A crowded listener drops a caller that is slow to speak, which over TCP looks like any hang-up.
+constexpr int kMaxCalls = 16;
+
+constexpr std::string_view kMaker = "the process that made the unique id (PE 0 under a launcher)";
+constexpr std::string_view kOneUse =
+    "Each id serves one start-up, and its maker must live until all PEs have joined";
+constexpr std::string_view kChooseInterface =
+    "Set SUNDOG_INTERFACE (or NCCL_SOCKET_IFNAME) to an interface that connects the hosts";
+
+class Visit {
+ public:
+  Visit(const Invitation& invitation, Greeting greeting)
+      : invitation_(invitation), greeting_(std::move(greeting)) {
+    greeting_.process = getpid();
+    greeting_.node = here_.name();
+    message_ = encode_greeting(greeting_);
+    if (message_.size() > kMaxRequestBytes) {
+      fail(Cause::kArgument, "a card of {} bytes is too large for a rendezvous",
+           greeting_.card.size());
+    }
+  }
+
+  std::vector<std::string> make() {
+    const bool is_remote = invitation_.endpoint && !invitation_.is_from(here_);
+    const Transfer outcome = is_remote ? call_by_tcp() : call_by_unix_socket();
+    if (outcome == Transfer::kDone) return std::move(cards_);
+    const std::string maker =
+        is_remote ? fmt::format("{} {}", kMaker, place()) : std::string(kMaker);
+    if (outcome == Transfer::kTimedOut) {
+      fail(Cause::kPeer, "{} did not answer within {}; see whether it is stopped{}", maker,
+           format_seconds(greeting_.timeout), is_remote ? ", or the link to it is down" : "");
+    }
+    fail(Cause::kPeer,
+         "{} hung up before all PEs had met: it has died, or this copy of the id is damaged; look "
+         "for an earlier message from it",
+         maker);
+  }
+
+ private:
+  Transfer call_by_unix_socket() {
+    const auto [outcome, connection] = call(invitation_.address, message_, deadline_);
+    if (outcome == Transfer::kHungUp && !connection) fail_unanswered();
+    return outcome == Transfer::kDone ? await_cards(connection) : outcome;
+  }
+
+  Transfer call_by_tcp() {
+    // That port of our own loopback is somebody else's, who must not get the secret.
+    if (invitation_.endpoint.address.is_loopback() && !invitation_.shares_loopback_with(here_)) {
+      fail(Cause::kUsage, "PE {} on {} cannot reach {} {}, as that is a loopback address. {}",
+           greeting_.rank, here_.name(), kMaker, place(), kChooseInterface);
+    }
+    const std::string request = encode_request(invitation_.address, message_);
+    for (int calls = 1;; calls++) {
+      // The listener is older than its invitation, so this need not wait for anyone. It gives up
+      // early in order to tell the cause before the server reports a mere absence.
+      const Dialled dialled = dial(invitation_.endpoint, deadline_after(greeting_.timeout / 2));
+      if (!dialled.connection) fail_unreachable(dialled);
+      std::string_view unsent = request;
+      Transfer outcome = send_all(dialled.connection.get(), unsent, deadline_);
+      if (outcome == Transfer::kDone) outcome = await_cards(dialled.connection);
+      if (outcome != Transfer::kHungUp || calls == kMaxCalls || !nap(deadline_)) return outcome;
+    }
+  }
+
+  Transfer await_cards(const Descriptor& connection) {
+    for (std::string reply;;) {
+      const Transfer outcome = receive_some(connection.get(), reply, deadline_);
+      if (outcome != Transfer::kDone) return outcome;
+      if (auto cards = decode_reply(reply, greeting_.size)) {
+        cards_ = std::move(*cards);
+        return outcome;
+      }
+    }
+  }
+
+  std::string place() const {
+    return fmt::format("on {} at {} (interface {})", invitation_.maker_name(),
+                       invitation_.endpoint.text(), invitation_.interface_name());
+  }
+
+  [[noreturn]] void fail_unanswered() const {
+    if (invitation_.is_from(here_)) {
+      fail(Cause::kPeer,
+           "nobody is listening at @{}: the process that made the unique id has ended or has given "
+           "up, or the id has been used already. {}",
+           invitation_.address.socket_name(), kOneUse);
+    }
+    fail(Cause::kUsage,
+         "PE {} on {} cannot reach {} on {}: that is another host, another user or another network "
+         "namespace, and it opened no network port. Either its launcher announced one node, or it "
+         "has no interface that is up; SUNDOG_VERBOSE=on makes it report the latter",
+         greeting_.rank, here_.name(), kMaker, invitation_.maker_name());
+  }
+
+  [[noreturn]] void fail_unreachable(const Dialled& dialled) const {
+    std::string caller = fmt::format("PE {} on {}", greeting_.rank, here_.name());
+    const std::vector<Interface> interfaces = list_interfaces();
+    const auto used = std::ranges::find(interfaces, dialled.source, &Interface::address);
+    if (used != interfaces.end()) caller += fmt::format(" (interface {})", used->name);
+    const std::string failure = fmt::format("{} cannot reach {} {}: {}", caller, kMaker, place(),
+                                            std::generic_category().message(dialled.error));
+    if (dialled.error == ECONNREFUSED) {
+      fail(Cause::kPeer,
+           "{}. It has ended or has given up, the id has been used already, or a firewall is in "
+           "the way. {}",
+           failure, kOneUse);
+    }
+    fail(Cause::kSystem, "{}. {}, and let TCP through any firewall between them", failure,
+         kChooseInterface);
+  }
+
+  const Invitation& invitation_;
+  Greeting greeting_;
+  const Node here_ = this_node();
+  const Deadline deadline_ = deadline_after(greeting_.timeout) + kGrace;
+  std::string message_;
+  std::vector<std::string> cards_;
+};
+
+}  // namespace
+
+std::vector<std::string> visit_meeting(const Invitation& invitation, Greeting greeting) {
+  return Visit(invitation, std::move(greeting)).make();
+}
+
+}  // namespace sundog::boot

@@ -1,0 +1,213 @@
+// The rendezvous by TCP, on loopback.
+
+#include <gtest/gtest.h>
+
+#include <list>
+
+#include "boot/meetings.h"
+
+namespace sundog::boot {
+namespace {
+
+Endpoint port_of(const Ticket& ticket) { return std::bit_cast<Invitation>(ticket).endpoint; }
+
+Descriptor connect_by_tcp(const Ticket& ticket, std::string_view bytes = {}) {
+  Dialled dialled = dial(port_of(ticket), deadline_after(kAmple));
+  if (!dialled.connection) fail(Cause::kSystem, "cannot connect: error {}", dialled.error);
+  send_all(dialled.connection.get(), bytes, deadline_after(kAmple));
+  return std::move(dialled.connection);
+}
+
+// Rank 0 is on the maker's node, and the others are not.
+bool nodes_meet(const Ticket& ticket, int size, std::size_t card_bytes = 3) {
+  std::vector<std::future<bool>> pes(size);
+  for (int rank = 0; rank < size; rank++) {
+    pes[rank] = std::async(std::launch::async, meets, rank == 0 ? ticket : from_afar(ticket), rank,
+                           size, card_bytes);
+  }
+  return std::ranges::all_of(pes, [](auto& pe) { return pe.get(); });
+}
+
+std::string read_reply(const Descriptor& connection) {
+  std::string reply;
+  while (receive_some(connection.get(), reply, deadline_after(kAmple)) == Transfer::kDone) {
+  }
+  return reply;
+}
+
+// A port of ours in the place of a rendezvous.
+class StandIn {
+ public:
+  StandIn() {
+    const Ticket real = open_on_loopback();
+    meets(real, 0, 1);
+    invitation_ = std::bit_cast<Invitation>(from_afar(real));
+    socket_ = listen_at(invitation_.endpoint.address);
+    invitation_.endpoint = endpoint_of(socket_);
+  }
+
+  Ticket ticket() const { return std::bit_cast<Ticket>(invitation_); }
+
+  // Hears the next caller out, says `reply` and hangs up.
+  void answer(std::string_view reply) const {
+    pollfd door{socket_.get(), POLLIN, 0};
+    await_any({&door, 1}, deadline_after(kAmple));
+    const Descriptor caller = accept_next(socket_);
+    std::string request;
+    receive_some(caller.get(), request, deadline_after(kAmple));
+    send_all(caller.get(), reply, deadline_after(kAmple));
+  }
+
+ private:
+  Invitation invitation_;
+  Descriptor socket_;
+};
+
+TEST(Nodes, DifferInPretendNumberAndUserButNotInProcess) {
+  const Node here = this_node();
+  EXPECT_TRUE(Child([&] { return this_node() == here; }).succeeds());
+  EXPECT_TRUE(Child([&] {
+                setenv("SUNDOG_PRETEND_NODE", "0", 1);
+                return this_node() != here && this_node().name() == here.name() + "/node 0";
+              }).succeeds());
+  if (geteuid() != 0) GTEST_SKIP() << "changing user takes root";
+  EXPECT_TRUE(Child([&] {
+                become_nobody();
+                return this_node() != here;
+              }).succeeds());
+}
+
+TEST(Tcp, NearAndFarPesGetEveryCard) {
+  for (const int size : {2, 7, 100}) EXPECT_TRUE(nodes_meet(open_on_loopback(), size)) << size;
+  EXPECT_TRUE(nodes_meet(open_on_loopback(), 4, 900'000));
+}
+
+TEST(Tcp, ListensOnlyAtTheChosenAddress) {
+  const Ticket ticket = open_on_loopback();
+  Endpoint beside = port_of(ticket);
+  EXPECT_EQ(beside.address.text(), "127.0.0.1");
+  beside.address.bytes.back() = 2;
+  EXPECT_EQ(dial(beside, deadline_after(kAmple)).error, ECONNREFUSED);
+  EXPECT_TRUE(nodes_meet(ticket, 2));
+}
+
+TEST(Tcp, LeavesNoDescriptor) {
+  const int descriptors = count_own("fd");
+  for (int round = 0; round < 20; round++) ASSERT_TRUE(nodes_meet(open_on_loopback(), 3));
+  EXPECT_TRUE(eventually([&] { return count_own("fd") <= descriptors; }));
+}
+
+TEST(Tcp, AClosedPortIsNamedWithRankAndInterface) {
+  const Ticket used = open_on_loopback();
+  ASSERT_TRUE(meets(used, 0, 1));
+  const std::string host = this_node().name();
+  EXPECT_THAT([&] { meets(from_afar(used), 3, 4); },
+              testing::AllOf(FailsWith(Cause::kPeer, "PE 3 on " + host + " (interface lo) cannot"),
+                             FailsWith(Cause::kPeer, " at " + port_of(used).text() +
+                                                         " (interface lo): Connection refused")));
+}
+
+TEST(Tcp, AnotherReleaseIsNamedWithBothHosts) {
+  const Ticket ticket = open_on_loopback();
+  const std::string greeting = encode_greeting({"0.0.9", 1, 2, kAmple, "", 77, "far"});
+  const Descriptor other = connect_by_tcp(ticket, request_for(ticket, greeting));
+  const auto refused =
+      FailsWith(Cause::kUsage,
+                "PE 1 (process 77 on far) runs Sundog 0.0.9, but the process that began the "
+                "start-up, on " +
+                    this_node().name() + ", runs " + own_version());
+  EXPECT_THAT([&] { decode_reply(read_reply(other), 2); }, refused);
+  EXPECT_THAT([&] { meets(ticket, 0, 2); }, refused);
+}
+
+TEST(Tcp, AFarPeThatDiedIsNamedWithItsHost) {
+  const Ticket ticket = open_on_loopback();
+  const Guest survivor(ticket, 0, 3);
+  connect_by_tcp(
+      ticket, request_for(ticket, encode_greeting({own_version(), 2, 3, kAmple, "", 77, "far"})));
+  EXPECT_THAT(std::cref(survivor), FailsWith(Cause::kPeer, "PE 2 (process 77 on far) died"));
+}
+
+TEST(Tcp, DropsAWrongSecret) {
+  const Ticket ticket = open_on_loopback();
+  auto forged = std::bit_cast<Invitation>(from_afar(ticket));
+  forged.address.secret.back() ^= std::byte{1};
+  EXPECT_THAT([&] { meets(std::bit_cast<Ticket>(forged), 0, 1); },
+              FailsWith(Cause::kPeer, "hung up"));
+  EXPECT_TRUE(nodes_meet(ticket, 2));
+}
+
+TEST(Tcp, IsNotCrowdedOutByIdleOrSlowConnections) {
+  SharedTicket shared;
+  const Child server = opener(
+      shared, [] { limit_open_files(200, 200); }, Reach::kNetwork);
+  const Ticket ticket = shared.get();
+  std::vector<Descriptor> loiterers(500);
+  for (std::size_t i = 0; i < loiterers.size(); i++) {
+    loiterers[i] = connect_by_tcp(ticket, std::string(i % sizeof(Address::secret), 'x'));
+  }
+  EXPECT_TRUE(nodes_meet(ticket, 4));
+}
+
+TEST(Tcp, HearsAPeThatSendsAByteAtATime) {
+  const Ticket ticket = open_on_loopback();
+  const Descriptor slow = connect_by_tcp(ticket);
+  for (const char byte : request_for(ticket, encode_greeting({own_version(), 0, 1, kAmple, "a"}))) {
+    std::string_view piece(&byte, 1);
+    send_all(slow.get(), piece, deadline_after(kAmple));
+    nap(Deadline::max());
+  }
+  EXPECT_EQ(decode_reply(read_reply(slow), 1), std::vector<std::string>{"a"});
+}
+
+TEST(Tcp, APeThatIsDroppedCallsAgain) {
+  const StandIn server;
+  auto pe = std::async(std::launch::async, meets, server.ticket(), 0, 1, 3);
+  server.answer("");
+  const std::string card = card_of(0, 3);
+  server.answer(encode_cards(std::vector<std::string_view>{card}));
+  EXPECT_TRUE(pe.get());
+}
+
+TEST(Tcp, AnotherServiceAtThePortIsNoMeeting) {
+  const StandIn server;
+  for (const std::string& reply :
+       {std::string("HTTP/1.1 400 Bad Request\r\n"), std::string(16, 0)}) {
+    auto pe = std::async(std::launch::async, meets, server.ticket(), 0, 2, 3);
+    server.answer(reply);
+    EXPECT_THAT([&] { pe.get(); }, FailsWith(Cause::kSystem, "something other than Sundog"));
+  }
+}
+
+TEST(Tcp, ServesItsPesWhateverElseIsThrownAtIt) {
+  setenv("RC_PARAMS", "seed=20260101 max_success=300", /*overwrite=*/0);
+  Ticket ticket = open_on_loopback();
+  EXPECT_TRUE(rc::check([&] {
+    std::vector<Descriptor> left_open;
+    for (int count = *rc::gen::inRange(1, 6); count > 0; count--) {
+      Descriptor connection = connect_by_tcp(ticket, garbage_for(ticket));
+      const int ending = *rc::gen::inRange(0, 3);
+      if (ending == 0) left_open.push_back(std::move(connection));
+      const linger reset{.l_onoff = 1, .l_linger = 0};
+      if (ending == 1) setsockopt(connection.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    }
+    RC_ASSERT(nodes_meet(std::exchange(ticket, open_on_loopback()), 2));
+  }));
+}
+
+TEST(Tcp, ADamagedReplyNeverYieldsTheWrongNumberOfCards) {
+  setenv("RC_PARAMS", "seed=20260101 max_success=300", /*overwrite=*/0);
+  EXPECT_TRUE(rc::check([](const std::string& card, const std::string& noise) {
+    std::string reply = encode_cards(std::vector<std::string_view>(3, card));
+    reply.replace(*rc::gen::inRange<std::size_t>(0, reply.size()), noise.size(), noise);
+    try {
+      const auto cards = decode_reply(reply, 3);
+      RC_ASSERT(!cards || cards->size() == 3U);
+    } catch (const Error&) {
+      RC_ASSERT(!noise.empty());
+    }
+  }));
+}
+
+}  // namespace
+}  // namespace sundog::boot
