@@ -47,8 +47,9 @@ TEST(LauncherMismatch, NeitherShmemFaceRunsAlone) {
 }
 
 TEST(FlakyStart, OneAbsentPeAmong32IsNamed) {
-  Command command = job(32, "tests/conformance/faults", {"pe_2_stays_out"});
-  command.environment["SUNDOG_START_TIMEOUT"] = "3";
+  const TemporaryFolder folder;
+  Command command = job(32, "tests/stress/faults", {"pe_2_stays_out"});
+  command.environment = {{"SUNDOG_START_TIMEOUT", "2"}, {"TALLY", folder.path() / "tally"}};
   const Outcome outcome = run(command);
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_TRUE(reported(outcome, "sundog: ", {"PEs? 2[ ,]", "SUNDOG_START_TIMEOUT"}));

@@ -1,8 +1,11 @@
 // usage: faults CASE
 // Failures that users of other libraries have met, as OpenSHMEM and NCCL programs would meet them.
+#include <fcntl.h>
 #include <nccl.h>
 #include <nvshmem.h>
 #include <shmem.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "../../shmem/programs/require.h"
 
@@ -77,9 +80,21 @@ static void sum_and_finalize(void) {
   printf("passed %s\n", name);
 }
 
+// The timeout is short, so the PEs first wait until all have been loaded, by a tally in a file.
+static void leave_out_pe_2(void) {
+  const char* rank = getenv("PMI_RANK");
+  const char* size = getenv("PMI_SIZE");
+  const char* path = getenv("TALLY");
+  if (rank == NULL || size == NULL || path == NULL) exit(2);
+  const int tally = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+  REQUIRE(write(tally, "|", 1) == 1);
+  while (lseek(tally, 0, SEEK_END) < atoi(size) || atoi(rank) == 2) usleep(20000);
+}
+
 int main(int argc, char** argv) {
   name = argv[argc - 1];
   if (is("finalize_at_exit")) atexit(sum_and_finalize);  // so it runs after the libraries' own
+  if (is("pe_2_stays_out")) leave_out_pe_2();
   shmem_init();
   if (is("finalize") || is("finalize_at_exit")) {
     start_nccl();
