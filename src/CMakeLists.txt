@@ -4,7 +4,8 @@ add_subdirectory(cpu_cuda)
 add_subdirectory(cuda)
 
 add_library(sundog SHARED
-  core/allocator.cpp core/describe.cpp core/health.cpp core/heap.cpp core/team.cpp core/world.cpp
+  core/allocator.cpp core/describe.cpp core/extents.cpp core/health.cpp core/heap.cpp core/sentry.cpp
+  core/standstill.cpp core/team.cpp core/waits.cpp core/world.cpp
   host/executable.cpp host/globals.cpp host/host_memory.cpp host/reduce.cpp
   runtime/active_sets.cpp runtime/collectives.cpp runtime/contexts.cpp runtime/ending.cpp
   runtime/host_caller.cpp runtime/job.cpp runtime/lock.cpp runtime/noticeboard.cpp

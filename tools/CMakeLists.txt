@@ -17,7 +17,8 @@ add_executable(sundog_command
   exec/exec.cpp
   gpu/count.cpp gpu/mps.cpp
   process/family.cpp process/supervisor.cpp
-  run/hosts.cpp run/namesakes.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp)
+  run/hosts.cpp run/namesakes.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp
+  status/jobs.cpp status/status.cpp)
 target_link_libraries(sundog_command PRIVATE sundog_tools_common CLI11::CLI11 PkgConfig::hwloc)
 set_target_properties(sundog_command PROPERTIES
   OUTPUT_NAME sundog RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -13,6 +13,7 @@
 #include "run/hosts.h"
 #include "run/namesakes.h"
 #include "run/run.h"
+#include "status/status.h"
 #include "sundog/version.h"
 
 namespace sundog::tools {
@@ -134,6 +135,14 @@ Action declare_env(CLI::App& command) {
   };
 }
 
+Action declare_status(CLI::App& command) {
+  const auto options = storage<StatusOptions>();
+  command.add_option("process", options->process, "A PE or a launcher; by default, all your jobs")
+      ->type_name("PID");
+  command.add_flag("--json", options->json, "Print JSON");
+  return [=](const Words&) { return status(*options); };
+}
+
 struct Subcommand {
   const char* name;
   const char* summary;
@@ -147,6 +156,7 @@ constexpr Subcommand kSubcommands[] = {
     {"exec", "Run another launcher with GPU sharing on and Sundog's NCCL preloaded", declare_exec,
      sort_before_program},
     {"env", "Print the variables that point existing builds at Sundog", declare_env},
+    {"status", "Show what your running jobs wait for", declare_status},
 };
 
 int sundog_command(const Words& words) {

@@ -107,6 +107,7 @@ void Communicator::end_setup(std::initializer_list<Communicator*> involved, nccl
 template <class Body>
 void Communicator::failing_all(const char* name, Body body) {
   World& connected = *world();
+  note({name});
   try {
     body(connected.team());
   } catch (const Error& error) {

@@ -44,6 +44,7 @@ ncclResult_t run_in_order(const std::vector<Setup>& setups) {
   ncclResult_t result = ncclSuccess;
   for (const Setup& setup : setups) {
     try {
+      note({setup.name});
       if (result == ncclSuccess) setup.body();
     } catch (const std::exception& error) {
       result = report(setup.rank, setup.name, error);

@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "runtime/ending.h"
+
 namespace sundog::nccl {
 namespace {
 
@@ -26,18 +28,19 @@ Registry& registry() {
 }
 
 // A program that exits without destroying its communicators has left them, and has not died.
-[[gnu::destructor]] void leave_at_exit() {
+[[gnu::destructor]] void leave_all_at_exit() {
   const std::unique_lock lock(registry().mutex, std::try_to_lock);
   if (!lock) return;
   for (const auto& [handle, entry] : registry().live) {
     World* world = entry.communicator->world();
-    if (world != nullptr && entry.process == getpid()) world->health().leave();
+    if (world != nullptr && entry.process == getpid()) runtime::leave_at_exit(*world);
   }
 }
 
 }  // namespace
 
 ncclComm_t add_handle(std::shared_ptr<Communicator> communicator) {
+  runtime::watch_exit_status();
   const std::lock_guard lock(registry().mutex);
   auto* const handle =
       reinterpret_cast<ncclComm_t>(registry().last_handle += alignof(std::max_align_t));

@@ -1,5 +1,5 @@
 sundog_add_face(sundog_nvshmem nvshmem_host
-  calls.cpp environment.cpp gpu_heap_guard.cpp job.cpp kernels.cpp memory.cpp setup.cpp
+  calls.cpp environment.cpp extent_table.cpp gpu_heap_guard.cpp job.cpp kernels.cpp memory.cpp setup.cpp
   shmem_launcher.cpp teams.cpp units.cpp)
 set_target_properties(sundog_nvshmem PROPERTIES SOVERSION 3)
 

@@ -25,7 +25,13 @@ Job::Job(World::Options options, Heap::Limit limit) : runtime::Job(std::move(opt
   inform_new_kernels();
 }
 
-Job::~Job() { forget_uploads(); }
+// A kernel that communicates after this must be told so, and not touch memory that has gone.
+Job::~Job() {
+  if (Executor* gpu = world().executor()) {
+    gpu->with_context([&] { upload_to_units(identity_, /*must_succeed=*/false); });
+  }
+  forget_uploads();
+}
 
 void Job::settle(bool needs_heap) {
   if (is_settled()) return;
@@ -65,11 +71,16 @@ void Job::attach(bool heap_on_gpu) {
   teams().listen([this](int handle, const Team* team) { publish_team(handle, team); });
   kernel_state_.heap = heap().view();
   kernel_state_.teams = reinterpret_cast<const KernelTeam*>(kernel_teams_.get());
+  kernel_state_.extents = extent_table_.emplace(gpu, heap()).on_gpu();
   kernel_state_.alarm = gpu.alarm();
   kernel_state_.reachable_pes = world().size();
   // Only system scope orders accesses to host memory for the host as well.
   kernel_state_.scope = heap_on_gpu ? gpu.scope() : arch::Scope::kSystem;
   gpu.with_context([&] { upload_to_units(kernel_state_, /*must_succeed=*/true); });
+}
+
+void Job::publish_extents() {
+  if (extent_table_) extent_table_->refresh();
 }
 
 void Job::publish_team(int handle, const Team* team) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "nvshmem/extent_table.h"
 #include "nvshmem/gpu_heap_guard.h"
 #include "runtime/host_caller.h"
 #include "sundog/nvshmem/kernel_state.h"
@@ -24,6 +25,7 @@ class Job final : public runtime::Job {
   void inform_kernels_on(int device) const;
   // The same for code that has just been loaded.
   void inform_new_kernels() const;
+  void publish_extents();
 
  private:
   void attach(bool heap_on_gpu);
@@ -32,6 +34,7 @@ class Job final : public runtime::Job {
   KernelState identity_;  // all that a GPU without the heap is told
   KernelState kernel_state_;
   GpuBuffer kernel_teams_;
+  std::optional<ExtentTable> extent_table_;
   std::optional<GpuHeapGuard> guard_;
 };
 
@@ -42,6 +45,11 @@ using HostVerbs = Verbs<runtime::HostCaller>;
 
 inline HostVerbs host_call(const char* name, Stream stream = {}) {
   return {current_job, name, stream};
+}
+
+// For the end of each call that changes the heap.
+inline void publish_extents(const char* call) {
+  host_call(call).quickly([](runtime::Job& /*job*/) { current_job->publish_extents(); });
 }
 
 }  // namespace sundog::nvshmem

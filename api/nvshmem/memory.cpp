@@ -15,19 +15,30 @@ namespace {
 std::mutex registered_mutex;
 std::map<std::uintptr_t, std::uintptr_t> registered;  // from a buffer's end to its start
 
+template <class Result>
+Result published(const char* call, Result result) {
+  publish_extents(call);
+  return result;
+}
+
 }  // namespace
 
-void* nvshmem_malloc(size_t size) { return host_call(__func__).allocate(size); }
+void* nvshmem_malloc(size_t size) {
+  return published(__func__, host_call(__func__).allocate(size));
+}
 
 void* nvshmem_calloc(size_t count, size_t size) {
-  return host_call(__func__).allocate_zeroed(count, size);
+  return published(__func__, host_call(__func__).allocate_zeroed(count, size));
 }
 
 void* nvshmem_align(size_t alignment, size_t size) {
-  return host_call(__func__).allocate(size, alignment);
+  return published(__func__, host_call(__func__).allocate(size, alignment));
 }
 
-void nvshmem_free(void* ptr) { host_call(__func__).release(ptr); }
+void nvshmem_free(void* ptr) {
+  host_call(__func__).release(ptr);
+  if (ptr != nullptr) publish_extents(__func__);
+}
 
 int nvshmemx_buffer_register(void* buffer, size_t size) {
   const std::uintptr_t start = arch::address_of(buffer);
@@ -59,15 +70,16 @@ void nvshmemx_buffer_unregister_all() {
 }
 
 void* nvshmemx_buffer_register_symmetric(void* buffer, size_t size, int /*flags*/) {
-  return host_call(__func__).request(
-      shmem::kWorld, nullptr, [&](runtime::Job& job) { return job.heap().graft(buffer, size); });
+  const auto graft = [&](runtime::Job& job) { return job.heap().graft(buffer, size); };
+  return published(__func__, host_call(__func__).request(shmem::kWorld, nullptr, graft));
 }
 
 int nvshmemx_buffer_unregister_symmetric(void* ptr, size_t size) {
-  return host_call(__func__).request(shmem::kWorld, NVSHMEMX_ERROR_INVALID_VALUE,
-                                     [&](runtime::Job& job) {
-                                       if (Executor* gpu = job.world().executor()) gpu->drain();
-                                       job.heap().prune(ptr, size);
-                                       return NVSHMEMX_SUCCESS;
-                                     });
+  const auto prune = [&](runtime::Job& job) {
+    if (Executor* gpu = job.world().executor()) gpu->drain();
+    job.heap().prune(ptr, size);
+    return NVSHMEMX_SUCCESS;
+  };
+  return published(__func__,
+                   host_call(__func__).request(shmem::kWorld, NVSHMEMX_ERROR_INVALID_VALUE, prune));
 }

@@ -159,8 +159,9 @@ void Call::check(shmem_ctx_t context) const noexcept {
 }
 
 int Call::translate_rank(shmem_ctx_t context, int rank) const noexcept {
-  return with_own_job([&](Job& job) {
-    const Team& team = job.teams().at(job.contexts().team_of(handle_of(context)));
+  return quickly([&](runtime::Job& job) {
+    const int handle = static_cast<Job&>(job).contexts().team_of(handle_of(context));
+    const Team& team = job.teams().at(handle);
     if (rank >= 0 && rank < team.size()) return team.pe_of(rank);
     fail(Cause::kArgument,
          "PE {} is out of range; a context counts PEs in its team, so pass one from 0 to {}", rank,

@@ -105,7 +105,8 @@ class Call : public runtime::HostVerbs {
                             const void* source, More... more) const noexcept {
     call.dest = coll::Buffer::local(dest);
     call.source = coll::Buffer::local(source);
-    with_job([&](runtime::Job& job) { algorithm(job, job.teams().at(team), call, more...); });
+    note({name(), team});
+    quickly([&](runtime::Job& job) { algorithm(job, job.teams().at(team), call, more...); });
     return 0;
   }
 

@@ -6,4 +6,4 @@
 #define SUNDOG_VERSION_STRING "0.1.0"
 
 /* Rises whenever code inlined from these headers stops fitting an older or newer library. */
-#define SUNDOG_ABI_VERSION 1
+#define SUNDOG_ABI_VERSION 2

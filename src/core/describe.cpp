@@ -139,6 +139,18 @@ std::string describe_argument(const arch::Fault& fault, std::string_view noun) {
           "address {:#x} ({} bytes) is outside the symmetric heap; pass memory from a symmetric "
           "allocation, and stay within it",
           fault.values[0], bound);
+    case Problem::kNotAllocated:
+      if (fault.values[2] == 0) {
+        return fmt::format(
+            "address {:#x} is in no symmetric allocation: it is past the end of one, or in one "
+            "that "
+            "was freed; check the index, and free memory only after its last use",
+            fault.values[0]);
+      }
+      return fmt::format(
+          "the {} bytes at {:#x} run {} bytes past the end of their symmetric allocation; pass a "
+          "smaller count, or allocate more",
+          bound, fault.values[0], bound - fault.values[2]);
     case Problem::kMisaligned:
       return fmt::format("address {:#x} is misaligned; pass a multiple of {}", fault.values[0],
                          bound);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/posting.h"
 #include "core/memory.h"
 #include "sundog/coll/call.h"
 #include "sundog/coll/messages.h"
@@ -95,8 +96,18 @@ class Executor {
   };
   virtual std::optional<Report> report() const = 0;
 
-  // The PEs that kernels have been kept waiting by since the last call.
-  virtual std::vector<int> take_awaited_pes() = 0;
+  // A sample of the long waits of kernels and streams, taken since the last call.
+  struct Waiting {
+    Waiter waiter;
+    std::string call;
+    int pe;
+    std::chrono::steady_clock::time_point since;
+    std::chrono::steady_clock::time_point last_seen;
+  };
+  virtual std::vector<Waiting> take_waits() = 0;
+  // The result says whether all that this process has queued on the GPU by now is done. It never
+  // does under a driver that cannot tell. This spoils any stream capture.
+  virtual std::function<bool()> track_queued_work() = 0;
   // Turns the waits of streams into waits of kernels, which can say what they wait for.
   virtual void stop_holding_streams() noexcept = 0;
 

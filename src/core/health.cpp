@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 
-#include <array>
 #include <atomic>
 #include <cerrno>
 
@@ -10,25 +9,32 @@
 
 namespace sundog {
 
-enum class Presence : int { kStarting, kPresent, kLeft };
-
 // A new segment's zeros are a valid record.
 struct alignas(128) Health::Record {
+  Pinboard board;  // first, where `sundog status` looks for it
+
   // The kernel marks a robust mutex when its holder dies. Unlike a process id, that works between
   // containers; unlike a socket, a forked child does not keep it alive.
   pthread_mutex_t life;
-  std::atomic<Presence> presence;
 
-  std::atomic<int> first_to_fail;  // in PE 0's record only: that PE plus one
+  // In PE 0's record only.
+  std::atomic<int> first_to_fail;  // plus one
+  std::atomic<bool> has_anyone_left;
+  std::atomic<std::chrono::steady_clock::time_point> last_report;
+
   std::atomic<bool> failure_is_taken;
   Failure::Kind kind;
   Cause cause;
   int status;
-  std::array<char, 700> message;
+  FixedText<1900> message;
 };
 
 Health::Health(Team& team, Memory& memory)
-    : segment_(memory.reserve(team, sizeof(Record))), pe_(team.rank()), pes_(team.size()) {}
+    : segment_(memory.reserve_findable(team, Pinboard::kStride, Pinboard::kFileName)),
+      pe_(team.rank()),
+      pes_(team.size()) {
+  static_assert(sizeof(Record) <= Pinboard::kStride);
+}
 
 Health::Record& Health::record(int pe) const {
   return *reinterpret_cast<Record*>(segment_->slot(pe));
@@ -40,7 +46,7 @@ bool Health::declare(const Failure& failure) {
   mine.kind = failure.kind;
   mine.cause = failure.cause;
   mine.status = failure.status;
-  failure.message.copy(mine.message.data(), mine.message.size() - 1);
+  mine.message = std::string_view(failure.message);
   int none = 0;
   return record(0).first_to_fail.compare_exchange_strong(none, pe_ + 1);  // releases the fields
 }
@@ -49,7 +55,7 @@ std::optional<Failure> Health::failure() const {
   const int first = record(0).first_to_fail.load(std::memory_order_acquire);
   if (first == 0) return std::nullopt;
   const Record& theirs = record(first - 1);
-  return Failure{theirs.kind, theirs.status, theirs.message.data(), theirs.cause};
+  return Failure{theirs.kind, theirs.status, std::string(theirs.message.view()), theirs.cause};
 }
 
 void Health::check_in() {
@@ -61,30 +67,46 @@ void Health::check_in() {
   pthread_mutex_init(&mine.life, &attributes);
   pthread_mutexattr_destroy(&attributes);
   pthread_mutex_lock(&mine.life);
-  mine.presence = Presence::kPresent;
+  mine.board.presence = Presence::kPresent;
 }
 
 void Health::check_out() {
-  leave();
+  leave(Presence::kClosed);
   pthread_mutex_unlock(&record(pe_).life);
 }
 
-void Health::leave() { record(pe_).presence = Presence::kLeft; }
+void Health::leave(Presence how) {
+  if (!has_left(pe_)) record(pe_).board.presence = how;
+  if (has_left(pe_)) record(0).has_anyone_left = true;
+}
 
-bool Health::has_left(int pe) const { return record(pe).presence == Presence::kLeft; }
+Presence Health::presence_of(int pe) const { return record(pe).board.presence; }
 
-bool Health::has_anyone_left() const {
-  for (int pe = 0; pe < pes_; pe++) {
-    if (has_left(pe)) return true;
-  }
-  return false;
+bool Health::has_left(int pe) const { return presence_of(pe) >= Presence::kExited; }
+
+bool Health::has_anyone_left() const { return record(0).has_anyone_left; }
+
+void Health::post(const Posting& posting) { record(pe_).board.post(posting); }
+
+Posting Health::posting_of(int pe) const { return record(pe).board.read(); }
+
+std::vector<Posting> Health::postings() const {
+  std::vector<Posting> all(pes_);
+  for (int pe = 0; pe < pes_; pe++) all[pe] = posting_of(pe);
+  return all;
+}
+
+bool Health::claim_report_of(std::chrono::steady_clock::time_point since) {
+  auto last = record(0).last_report.load();
+  return last < since &&
+         record(0).last_report.compare_exchange_strong(last, std::chrono::steady_clock::now());
 }
 
 std::optional<int> Health::find_dead_neighbour() const {
   int pe = (pe_ + 1) % pes_;
   while (pe != pe_ && has_left(pe)) pe = (pe + 1) % pes_;
   Record& theirs = record(pe);
-  if (pe == pe_ || theirs.presence != Presence::kPresent) return std::nullopt;
+  if (pe == pe_ || presence_of(pe) == Presence::kStarting) return std::nullopt;
   const int result = pthread_mutex_trylock(&theirs.life);
   if (result == 0 || result == EOWNERDEAD) pthread_mutex_unlock(&theirs.life);
   // A PE that leaves says so before it lets go of the mutex.

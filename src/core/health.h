@@ -3,8 +3,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
+#include "base/posting.h"
 #include "core/memory.h"
 
 namespace sundog {
@@ -14,7 +16,8 @@ struct Failure {
   enum class Kind : int {
     kError,  // a wrong call, or a refusal by the system
     kDeath,  // a PE vanished
-    kExit,   // a PE ended the job on purpose
+    kDeadlock,
+    kExit,  // a PE ended the job on purpose
   };
 
   Kind kind = Kind::kError;
@@ -23,7 +26,8 @@ struct Failure {
   Cause cause = Cause::kPeer;
 };
 
-// Which PEs of a world are still there, and its failure if it has one, in memory that all share.
+// Which PEs of a world are still there, what they wait for, and its failure if it has one, in
+// memory that all share.
 class Health {
  public:
   // Collective.
@@ -38,9 +42,17 @@ class Health {
   void check_out();
 
   // Says that this PE makes no more calls. That is no failure unless a peer waits for it.
-  void leave();
+  void leave(Presence how);
+  Presence presence_of(int pe) const;
   bool has_left(int pe) const;
   bool has_anyone_left() const;
+
+  void post(const Posting& posting);
+  Posting posting_of(int pe) const;
+  std::vector<Posting> postings() const;
+
+  // Returns true to one PE only, and to none if a wait that began at `since` has been reported.
+  bool claim_report_of(std::chrono::steady_clock::time_point since);
 
   // Looks at the next PE that has not left. Every PE does so, which covers them all.
   std::optional<int> find_dead_neighbour() const;

@@ -26,6 +26,7 @@ Heap::Heap(Team& team, Memory& memory, Limit limit) : team_(team), memory_(memor
   const std::size_t stride = arch::round_up(slot, alignment);
   segment_ = memory.reserve(team, stride);
   view_ = {segment_->slot(team.rank()), segment_->slot(0), stride, slot};
+  extents_.emplace(slot);
 }
 
 void* Heap::allocate(std::size_t bytes, std::size_t alignment) {
@@ -34,8 +35,12 @@ void* Heap::allocate(std::size_t bytes, std::size_t alignment) {
          alignment, segment_->alignment());
   }
   team_.barrier(coll::Kind::kAllocate, bytes, std::countr_zero(alignment));
-  const std::size_t offset = place(bytes, alignment);
+  return hand_out(place(bytes, alignment), bytes);
+}
+
+void* Heap::hand_out(std::size_t offset, std::size_t bytes) {
   untouched_ = std::max(untouched_, offset + bytes);
+  extents_->add({offset, offset + bytes});
   return view_.local + offset;
 }
 
@@ -62,20 +67,21 @@ void* Heap::reallocate(void* block, std::size_t bytes) {
     if (!allocator_.allocate_at(old_offset, bytes)) offset = place(bytes, Allocator::kGrain);
   } catch (const Refusal&) {
     allocator_.allocate_at(old_offset, old_bytes);
+    hand_out(old_offset, old_bytes);
     throw;
   }
-  untouched_ = std::max(untouched_, offset + bytes);
   if (offset != old_offset) {
     std::memmove(view_.local + offset, block, old_bytes);
     team_.synchronize();  // or a quick peer's put could be overwritten
   }
-  return view_.local + offset;
+  return hand_out(offset, bytes);
 }
 
 void Heap::release(void* block) {
   size_of(block);
   team_.barrier(coll::Kind::kFree, view_.offset_of(block));
   allocator_.release(view_.offset_of(block));
+  extents_->remove(view_.offset_of(block));
 }
 
 void* Heap::graft(void* buffer, std::size_t bytes) {
@@ -89,7 +95,10 @@ void* Heap::graft(void* buffer, std::size_t bytes) {
   }
   if (depth) {
     const std::size_t offset = view_.bytes - *depth - bytes;
-    if (segment_->graft(team_, offset, bytes, buffer)) return view_.local + offset;
+    if (segment_->graft(team_, offset, bytes, buffer)) {
+      extents_->add({offset, offset + bytes});
+      return view_.local + offset;
+    }
     release_graft(*depth);
   }
   throw Refusal(fmt::format(
@@ -107,6 +116,7 @@ void Heap::prune(void* address, std::size_t bytes) {
         fmt::format("no buffer of {} is registered at {}; pass what registering it returned",
                     format_bytes(bytes), address));
   }
+  extents_->remove(offset);
   segment_->prune(team_, offset);
   release_graft(depth);
 }
@@ -117,7 +127,8 @@ void Heap::release_graft(std::size_t depth) {
 }
 
 std::size_t Heap::size_of(const void* block) const {
-  if (const auto bytes = allocator_.size_of(view_.offset_of(block))) return *bytes;
+  const std::size_t offset = view_.offset_of(block);
+  if (allocator_.size_of(offset)) return extents_->last_before(offset).end - offset;
   fail(Cause::kArgument,
        "{} is not a block of the symmetric heap, or was freed already; pass each pointer that a "
        "symmetric allocation returned, once",

@@ -4,12 +4,13 @@
 #include <optional>
 
 #include "core/allocator.h"
+#include "core/extents.h"
 #include "core/memory.h"
 #include "sundog/rma/segment.h"
 
 namespace sundog {
 
-// The symmetric heap. Every call but view() is collective over its team.
+// The symmetric heap. Every call that changes it is collective over its team.
 class Heap {
  public:
   // A cap on a PE's share. With none the heap may grow as far as the memory allows.
@@ -22,6 +23,8 @@ class Heap {
 
   // Covers all that the heap may ever hold, so it never changes.
   const rma::SegmentView& view() const { return view_; }
+
+  const Extents& extents() const { return *extents_; }
 
   // These throw a Refusal on every PE if there is no room.
   void* allocate(std::size_t bytes, std::size_t alignment = Allocator::kGrain);
@@ -39,6 +42,7 @@ class Heap {
   std::size_t size_of(const void* block) const;
 
  private:
+  void* hand_out(std::size_t offset, std::size_t bytes);
   void release_graft(std::size_t depth);
   std::size_t place(std::size_t bytes, std::size_t alignment);
   void grow_to_fit(std::size_t bytes, std::size_t alignment);
@@ -48,6 +52,7 @@ class Heap {
   Limit limit_;
   std::unique_ptr<Segment> segment_;
   rma::SegmentView view_;
+  std::optional<Extents> extents_;
   Allocator allocator_;
   Allocator grafts_;           // counts down from the end of the slot
   std::size_t untouched_ = 0;  // nothing from here on was ever given out, so it is still zero

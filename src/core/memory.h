@@ -57,6 +57,12 @@ class Memory {
   // Collective.
   virtual std::unique_ptr<Segment> reserve(Team& team, std::size_t slot_bytes) = 0;
 
+  // The same, but its owner can find it by `name` among the open files of any member's process.
+  virtual std::unique_ptr<Segment> reserve_findable(Team& team, std::size_t slot_bytes,
+                                                    const char* /*name*/) {
+    return reserve(team, slot_bytes);
+  }
+
   // Returns when the zeros are visible to every PE.
   virtual void zero(void* address, std::size_t bytes) = 0;
 };

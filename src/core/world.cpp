@@ -2,11 +2,13 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <cstring>
 #include <future>
 #include <numeric>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "boot/detached.h"
 #include "boot/node.h"
 #include "core/describe.h"
@@ -15,7 +17,12 @@
 namespace sundog {
 namespace {
 
-constexpr std::chrono::milliseconds kWatchInterval(40);
+// What a PE tells the others at start-up. Its courier's address follows.
+struct Card {
+  cpu_set_t cpus;  // those that it may run on
+  boot::Node node;
+  std::uint64_t process;
+};
 
 // Signals sent to the process must reach the program's threads, not ours.
 template <class Body>
@@ -24,10 +31,10 @@ std::jthread thread_without_signals(Body body) {
   return std::jthread(std::move(body));
 }
 
-std::string absence_of(const std::string& name) {
-  return name +
-         " has ended without doing its part in this call; every member must make each "
-         "collective call, and each receive needs its send";
+const char* words_for(Presence departure) {
+  if (departure == Presence::kAborted) return "it aborted its communicator";
+  return departure == Presence::kExited ? "it exited with status 0"
+                                        : "it finalized or destroyed its end";
 }
 
 }  // namespace
@@ -46,11 +53,14 @@ World::World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceL
   std::iota(pes.begin(), pes.end(), 0);
   team_ = std::make_unique<Team>(*this, pes, 0);
   health_ = std::make_unique<Health>(*team_, *host_memory_);
+  sentry_ = std::make_unique<Sentry>(*this);
 
   std::promise<void> checked_in;
   std::future<void> is_watched = checked_in.get_future();
   watcher_ = thread_without_signals(
       [this, checked_in = std::move(checked_in)](const std::stop_token& stop) mutable {
+        const OwnThread mark("sentry");
+        sentry_->post();
         health_->check_in();
         checked_in.set_value();
         watch(stop);
@@ -63,35 +73,40 @@ World::World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceL
 
 World::~World() = default;
 
-// A card holds the CPUs that a PE may run on, its node, then its address.
 void World::meet() {
-  cpu_set_t cpus{};
-  sched_getaffinity(0, sizeof cpus, &cpus);
-  const boot::Node here = boot::this_node();
-  const std::string card = std::string(reinterpret_cast<const char*>(&cpus), sizeof cpus) +
-                           std::string(reinterpret_cast<const char*>(&here), sizeof here) +
-                           courier_.address();
-  std::vector<std::string> cards{card};
-  if (size() > 1) cards = boot::meet(options_.ticket, pe(), size(), card, settings().start_timeout);
+  Card mine{.cpus = {}, .node = boot::this_node(), .process = this_process()};
+  sched_getaffinity(0, sizeof mine.cpus, &mine.cpus);
+  std::vector<std::string> cards{std::string(reinterpret_cast<const char*>(&mine), sizeof mine) +
+                                 courier_.address()};
+  if (size() > 1) {
+    const auto vigil = record_wait(arch::kAnyPe, std::chrono::steady_clock::now());
+    cards = boot::meet(options_.ticket, pe(), size(), cards[0], settings().start_timeout);
+  }
+  id_ = std::hash<std::string>()(cards[0]);
 
+  cpu_set_t cpus{};
   for (const std::string& theirs : cards) {
-    cpu_set_t allowed;
-    std::memcpy(&allowed, theirs.data(), sizeof allowed);
-    CPU_OR(&cpus, &cpus, &allowed);
-    boot::Node node;
-    std::memcpy(&node, theirs.data() + sizeof allowed, sizeof node);
-    if (node != here) {
+    Card card;
+    std::memcpy(&card, theirs.data(), sizeof card);
+    CPU_OR(&cpus, &cpus, &card.cpus);
+    if (card.node != mine.node) {
       sundog::fail(Cause::kUsage,
                    "the {}s of this job are on several nodes ({} and {}), which Sundog does not "
                    "support yet; start them all on one",
-                   options_.noun, here.name(), node.name());
+                   options_.noun, mine.node.name(), card.node.name());
     }
-    addresses_.push_back(theirs.substr(sizeof allowed + sizeof node));
+    addresses_.push_back(theirs.substr(sizeof card));
+    processes_.push_back(card.process);
   }
   cpu_.crowded = size() > CPU_COUNT(&cpus);
 }
 
 std::string World::name_of(int pe) const { return fmt::format("{} {}", options_.noun, pe); }
+
+std::optional<int> World::only_pe_of(std::uint64_t process) const {
+  if (std::ranges::count(processes_, process) != 1) return std::nullopt;
+  return static_cast<int>(std::ranges::find(processes_, process) - processes_.begin());
+}
 
 void World::attach(std::unique_ptr<Executor> executor) {
   owned_executor_ = std::move(executor);
@@ -122,7 +137,7 @@ Descriptor World::receive(int pe, std::uint64_t tag) {
   unhurried.crowded = true;  // each look blocks for a while, so there is no point in spinning
   Descriptor descriptor;
   arch::wait(unhurried, pe, [&] {
-    descriptor = courier_.receive(tag, kWatchInterval);
+    descriptor = courier_.receive(tag, Sentry::kInterval);
     return static_cast<bool>(descriptor);
   });
   return descriptor;
@@ -151,45 +166,27 @@ void World::watch(const std::stop_token& stop) {
   std::unique_lock lock(mutex);
   const auto is_stopped = [&] { return stop.stop_requested(); };
   bool has_failed = false;
-  while (!stopped.wait_for(lock, stop, kWatchInterval, is_stopped)) {
+  while (!stopped.wait_for(lock, stop, Sentry::kInterval, is_stopped)) {
     if (!has_failed && !is_abandoned_) {
-      const std::optional<Failure> trouble = look_for_trouble();
-      const bool is_ours = trouble && health_->declare(*trouble);
-      const std::optional<Verdict> verdict = examine();
-      has_failed = verdict.has_value();
-      if (has_failed && options_.on_failure)
-        options_.on_failure(*this, verdict->failure, verdict->is_ours || is_ours);
+      const bool is_ours = sentry_->patrol();
+      if (const std::optional<Verdict> verdict = examine()) {
+        has_failed = true;
+        if (verdict->failure.kind == Failure::Kind::kDeadlock) sentry_->spread(verdict->failure);
+        if (options_.on_failure) {
+          options_.on_failure(*this, verdict->failure, verdict->is_ours || is_ours);
+        }
+      }
     }
+    sentry_->post();
     // Again and again, as work that was already queued may come to wait only later.
     if (Executor* gpu = executor(); gpu != nullptr && (has_failed || is_abandoned_)) gpu->abort();
   }
 }
 
-std::optional<Failure> World::look_for_trouble() {
-  if (const std::optional<int> dead = health_->find_dead_neighbour()) {
-    return Failure{
-        Failure::Kind::kDeath, 1,
-        fmt::format("{}: {} has died: it crashed or was killed; look for the cause in its output",
-                    name_of(pe()), name_of(*dead))};
-  }
-  Executor* gpu = executor();
-  const auto has_left = [&](int peer) { return peer != pe() && health_->has_left(peer); };
-  if (gpu == nullptr || !health_->has_anyone_left()) return std::nullopt;
-  gpu->stop_holding_streams();
-  // A peer may answer and then leave, so one look is not enough.
-  for (const int peer : gpu->take_awaited_pes()) {
-    if (has_left(peer) && ++vain_looks_[peer] == 3) {
-      return Failure{.message =
-                         fmt::format("{}: a kernel: {}", name_of(pe()), absence_of(name_of(peer)))};
-    }
-  }
-  return std::nullopt;
-}
-
 void World::abandon() {
   is_abandoned_ = true;
   if (Executor* gpu = executor()) gpu->abort();
-  health_->leave();
+  health_->leave(Presence::kAborted);
 }
 
 void World::check() const {
@@ -205,9 +202,38 @@ bool World::has_gone(int pe) const {
   return (health_ && health_->has_left(pe)) || std::chrono::steady_clock::now() > start_deadline_;
 }
 
+Wait World::wait_for(int pe, std::chrono::steady_clock::time_point since) const {
+  Wait wait;
+  wait.world = id_;
+  wait.pe = options_.pe;
+  wait.awaited = pe;
+  wait.awaited_process = pe != arch::kAnyPe ? process_of(pe) : 0;
+  wait.noun = noun();
+  wait.since = since;
+  return wait;
+}
+
+std::unique_ptr<arch::Vigil> World::record_wait(int pe,
+                                                std::chrono::steady_clock::time_point since) const {
+  return list_wait(wait_for(pe, since));
+}
+
+std::string World::absence_of(int pe) const {
+  if (!health_ || !health_->has_left(pe)) {
+    return fmt::format(
+        "{} has ended, or has stopped, during start-up; look for the cause in its output",
+        name_of(pe));
+  }
+  return fmt::format(
+      "{} has ended without doing its part in a call ({}); every member must make each collective "
+      "call, and each receive needs its send{}",
+      name_of(pe), words_for(health_->presence_of(pe)), aftermath(pe));
+}
+
 void World::fail_for_absence(int pe) const {
+  const std::string message = absence_of(pe);
   check();
-  throw Error(Cause::kPeer, absence_of(name_of(pe)));
+  throw Error(Cause::kPeer, message);
 }
 
 void World::fail(const arch::Fault& fault) const { throw describe(fault, options_.noun, pe()); }

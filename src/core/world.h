@@ -15,6 +15,7 @@
 #include "boot/rendezvous.h"
 #include "core/executor.h"
 #include "core/health.h"
+#include "core/sentry.h"
 #include "core/team.h"
 #include "sundog/arch/cpu.h"
 
@@ -49,8 +50,22 @@ class World final : private arch::Overseer {
   Health& health() const { return *health_; }
   Memory& host_memory() const { return *host_memory_; }
 
+  // The same on all its PEs, and unlike any other world's.
+  std::uint64_t id() const { return id_; }
+  // As this_process() names it.
+  std::uint64_t process_of(int pe) const { return processes_[pe]; }
+  std::optional<int> only_pe_of(std::uint64_t process) const;
+
+  const char* noun() const { return options_.noun; }
   // "PE 2"
   std::string name_of(int pe) const;
+
+  // A wait of this PE for another, which may be arch::kAnyPe.
+  Wait wait_for(int pe, std::chrono::steady_clock::time_point since) const;
+  // As Sentry's.
+  std::string aftermath(int culprit) const { return sentry_ ? sentry_->aftermath(culprit) : ""; }
+  // The message for a PE that has left while others wait for it.
+  std::string absence_of(int pe) const;
 
   // Null until attach().
   Executor* executor() const { return executor_.load(std::memory_order_acquire); }
@@ -83,30 +98,33 @@ class World final : private arch::Overseer {
   void enrol(std::uint64_t id, Team* team);
 
   bool has_gone(int pe) const override;
+  std::unique_ptr<arch::Vigil> record_wait(
+      int pe, std::chrono::steady_clock::time_point since) const override;
   [[noreturn]] void fail_for_absence(int pe) const override;
   [[noreturn]] void fail(const arch::Fault& fault) const override;
 
   void meet();
   void watch(const std::stop_token& stop);
-  std::optional<Failure> look_for_trouble();
 
   Options options_;
   std::unique_ptr<Memory> host_memory_;
   arch::Cpu cpu_;
   boot::Courier courier_;
   std::vector<std::string> addresses_;
+  std::vector<std::uint64_t> processes_;
+  std::uint64_t id_ = 0;
   std::chrono::steady_clock::time_point start_deadline_;
 
   std::unique_ptr<Executor> owned_executor_;
   std::atomic<Executor*> executor_ = nullptr;  // for the watching thread
 
   std::atomic<bool> is_abandoned_ = false;
-  std::map<int, int> vain_looks_;  // how often kernels were seen waiting for a PE that had left
 
   std::mutex teams_mutex_;
   std::map<std::uint64_t, Team*> teams_;
   std::unique_ptr<Team> team_;
   std::unique_ptr<Health> health_;
+  std::unique_ptr<Sentry> sentry_;
   std::jthread watcher_;  // last, so that it stops first
 };
 

@@ -37,13 +37,6 @@ thread_local ContextStack contexts;
 
 CUcontext context_of(Device* device) { return reinterpret_cast<CUcontext>(device); }
 
-Device* device_of(CUcontext context) {
-  for (Device& device : the<Devices>().all) {
-    if (context_of(&device) == context) return &device;
-  }
-  throw Failure{cudaErrorDeviceUninitialized};
-}
-
 Device& chosen_device() {
   require(contexts.top() != nullptr, cudaErrorDeviceUninitialized);
   return *contexts.top();
@@ -116,6 +109,13 @@ Device& Device::at(int ordinal) {
   std::deque<Device>& all = the<Devices>().all;
   require(ordinal >= 0 && ordinal < std::ssize(all), cudaErrorInvalidDevice);
   return all[ordinal];
+}
+
+Device& Device::of(CUcontext context) {
+  for (Device& device : the<Devices>().all) {
+    if (context_of(&device) == context) return device;
+  }
+  throw Failure{cudaErrorDeviceUninitialized};
 }
 
 Device& Device::current() {
@@ -262,12 +262,12 @@ CUresult cuCtxGetCurrent(CUcontext* context) {
 }
 
 CUresult cuCtxSetCurrent(CUcontext context) {
-  return driver_call([&] { contexts.top() = context != nullptr ? device_of(context) : nullptr; });
+  return driver_call([&] { contexts.top() = context != nullptr ? &Device::of(context) : nullptr; });
 }
 
 CUresult cuCtxPushCurrent(CUcontext context) {
   return driver_call([&] {
-    Device* const device = device_of(context);
+    Device* const device = &Device::of(context);
     require(contexts.depth + 1 < contexts.entries.size(), cudaErrorMemoryAllocation);
     contexts.entries[++contexts.depth] = device;
   });

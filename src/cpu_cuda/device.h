@@ -17,6 +17,7 @@ inline std::uint64_t volume(dim3 size) { return std::uint64_t{size.x} * size.y *
 class Device {
  public:
   static Device& at(int ordinal);
+  static Device& of(CUcontext context);
 
   // The calling thread's. One that has none gets the first, as in CUDA's runtime.
   static Device& current();

@@ -69,12 +69,18 @@ void Point::wait() const {
   stream->device_.check_health();
 }
 
-void Stream::drain(const Device& device) {
-  Lock lock = lock_schedule();
+std::vector<Point> Stream::ends_on(const Device& device) {
+  const Lock lock = lock_schedule();
   std::vector<Point> ends;
   for (Stream* stream : the<Schedule>().busy) {
     if (&stream->device_ == &device) ends.push_back(stream->last());
   }
+  return ends;
+}
+
+void Stream::drain(const Device& device) {
+  const std::vector<Point> ends = ends_on(device);
+  Lock lock = lock_schedule();
   for (const Point& end : ends) {
     end.stream->advanced_.wait(lock, [&] { return end.stream->finished_ >= end.count; });
   }

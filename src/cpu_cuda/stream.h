@@ -48,6 +48,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Waits for the work that the device has now.
   static void drain(const Device& device);
 
+  // The places after that work.
+  static std::vector<Point> ends_on(const Device& device);
+
   // For a call that would have to wait for a capturing stream: spoils the capture and throws.
   static void forbid_capture_on(const Device& device);
 

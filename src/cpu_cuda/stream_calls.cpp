@@ -356,6 +356,16 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
   return driver_call([&] { check(cudaEventRecord(event, stream)); });
 }
 
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
+  return driver_call([&] {
+    Device& device = Device::of(context);
+    Stream::forbid_capture_on(device);
+    const auto follower = std::make_shared<Stream>(device, Stream::Kind::kNonBlocking);
+    follower->submit({}, Stream::ends_on(device));
+    events().find(event)->record(*follower);
+  });
+}
+
 CUresult cuEventQuery(CUevent event) {
   return driver_call([&] { check(cudaEventQuery(event)); });
 }

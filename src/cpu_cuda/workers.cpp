@@ -1,5 +1,7 @@
 #include "cpu_cuda/workers.h"
 
+#include <pthread.h>
+
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -24,6 +26,7 @@ struct Pool {
 };
 
 void serve(std::function<void()> task) {
+  pthread_setname_np(pthread_self(), "cuda-on-cpu");
   Pool& pool = the<Pool>();
   Worker self;
   for (;;) {

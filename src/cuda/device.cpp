@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -28,6 +29,21 @@ struct Seat {
   int forces_multi_gpu;
 };
 
+// Only a process's first world is judged: later ones are often parts of it, with fewer GPUs.
+void warn_of_idle_gpus(const World& world, const std::vector<Seat>& seats) {
+  static std::atomic<bool> has_judged;
+  const bool has_real_gpus = !is_cpu_target() || world.settings().cpu_devices;
+  if (has_judged.exchange(true) || world.pe() != 0 || !has_real_gpus) return;
+  std::set<std::array<char, 16>> used;
+  for (const Seat& seat : seats) used.insert(seat.gpu);
+  const int gpus = count_gpus();
+  if (std::ssize(used) >= std::min(gpus, world.size())) return;
+  say(fmt::format(
+      "{0} {1}s use only {2} of the {3} GPUs that they can see, and the rest stay idle; to spread "
+      "them, have each call cudaSetDevice with its number on the node before it starts",
+      world.size(), world.noun(), used.size(), gpus));
+}
+
 }  // namespace
 
 Device::Device(World& world, CUcontext context, bool may_trap) : world_(world), context_(context) {
@@ -45,17 +61,18 @@ Device::Device(World& world, CUcontext context, bool may_trap) : world_(world), 
   check(driver().cuMemAlloc(&word, sizeof(std::uint32_t)), "allocate GPU memory");
   check(driver().cuMemsetD32Async(word, 0, 1, stream_->get()), "clear GPU memory");
   stream_->synchronize();
-  page_->alarm.has_given_up = reinterpret_cast<std::uint32_t*>(host_pointer(word));
-  page_->alarm.trap = may_trap ? 1 : 0;
-  check(driver().cuMemHostRegister(page_.get(), sizeof(Page), CU_MEMHOSTREGISTER_DEVICEMAP),
+  alarm()->has_given_up = reinterpret_cast<std::uint32_t*>(host_pointer(word));
+  alarm()->trap = may_trap ? 1 : 0;
+  check(driver().cuMemHostRegister(&signal_box_->page(), sizeof(SignalBox::Page),
+                                   CU_MEMHOSTREGISTER_DEVICEMAP),
         "map host memory for the GPU");
 }
 
 Device::~Device() {
   const ContextScope scope(context_);
   stream_.reset();
-  driver().cuMemFree(device_pointer(page_->alarm.has_given_up));
-  driver().cuMemHostUnregister(page_.get());
+  driver().cuMemFree(device_pointer(alarm()->has_given_up));
+  driver().cuMemHostUnregister(&signal_box_->page());
 }
 
 void Device::survey() {
@@ -86,6 +103,7 @@ void Device::survey() {
     placement_.one_gpu &= sharers == world_.size() && seat.forces_multi_gpu == 0;
   }
 
+  warn_of_idle_gpus(world_, seats);
   if (world_.pe() != 0) return;
   if (placement_.time_sliced && world_.settings().mps) {
     say("processes share a GPU without MPS, so each hand-off takes milliseconds; start the job "
@@ -99,15 +117,10 @@ void Device::survey() {
   }
 }
 
-Site Device::site() const {
-  return {&page_->alarm, page_->alarm.has_given_up,
-          placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem};
-}
-
 bool Device::is_alive() const {
   const ContextScope scope(context_);
   unsigned flags = 0;
-  const CUresult result = driver().cuMemHostGetFlags(&flags, page_.get());
+  const CUresult result = driver().cuMemHostGetFlags(&flags, &signal_box_->page());
   return result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_DEINITIALIZED &&
          result != CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }

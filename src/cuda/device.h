@@ -6,6 +6,7 @@
 #include "cuda/driver.h"
 #include "cuda/kernels.h"
 #include "cuda/launch.h"
+#include "cuda/signal_box.h"
 
 namespace sundog::cuda {
 
@@ -31,13 +32,21 @@ class Device {
   CUcontext context() const { return context_; }
   const Placement& placement() const { return placement_; }
   const Kernels& kernels() const { return *kernels_; }
-  Site site() const;
+  SignalBox& signal_box() const { return *signal_box_; }
+  arch::Alarm* alarm() const { return &signal_box_->page().alarm; }
+  arch::Scope scope() const {
+    return placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem;
+  }
+  // For a kernel that serves the calling thread's call.
+  Site site() const {
+    return {alarm(), signal_box_->name_of_call(), alarm()->has_given_up, scope()};
+  }
 
   // For work that waits for no peer.
   const OwnStream& stream() const { return *stream_; }
 
   // A word of host memory that a kernel can write.
-  std::uint64_t* result() const { return &page_->result; }
+  std::uint64_t* result() const { return &signal_box_->page().result; }
 
   struct Grid {
     unsigned x = 1;
@@ -60,12 +69,6 @@ class Device {
   void complete(CUstream stream) const;
 
  private:
-  // Our own memory, not the driver's, so that it can still be read after the context has gone.
-  struct alignas(64 << 10) Page {
-    arch::Alarm alarm;
-    std::uint64_t result;
-  };
-
   void survey();
 
   World& world_;
@@ -73,7 +76,7 @@ class Device {
   CUcontext context_ = nullptr;
   std::shared_ptr<const Kernels> kernels_;
   Placement placement_;
-  std::unique_ptr<Page> page_ = std::make_unique<Page>();
+  std::unique_ptr<SignalBox> signal_box_ = std::make_unique<SignalBox>();
   std::unique_ptr<OwnStream> stream_;
 };
 

@@ -60,6 +60,7 @@ Driver load() {
   resolve_if_present(library, "cuModuleGetFunctionCount", calls.cuModuleGetFunctionCount);
   resolve_if_present(library, "cuModuleEnumerateFunctions", calls.cuModuleEnumerateFunctions);
   resolve_if_present(library, "cuFuncLoad", calls.cuFuncLoad);
+  resolve_if_present(library, "cuCtxRecordEvent", calls.cuCtxRecordEvent);
   if (const CUresult result = calls.cuInit(0); result != CUDA_SUCCESS) {
     fail(Cause::kGpu, "CUDA does not start (error {}); check that nvidia-smi lists a GPU",
          static_cast<int>(result));

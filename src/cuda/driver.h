@@ -29,6 +29,7 @@ namespace sundog::cuda {
   X(cuDeviceTotalMem)               \
   X(cuEventCreate)                  \
   X(cuEventDestroy)                 \
+  X(cuEventQuery)                   \
   X(cuEventRecord)                  \
   X(cuGetErrorString)               \
   X(cuInit)                         \
@@ -75,6 +76,7 @@ struct Driver {
   CUresult (*cuModuleGetFunctionCount)(unsigned* count, CUmodule module);
   CUresult (*cuModuleEnumerateFunctions)(CUfunction* functions, unsigned count, CUmodule module);
   CUresult (*cuFuncLoad)(CUfunction function);
+  CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event);  // null before CUDA 12.5
   // cuStreamGetCaptureInfo_v2, which every driver has, though later headers declare only v3.
   CUresult (*get_capture_info)(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
                                CUgraph* graph, const CUgraphNode** dependencies,

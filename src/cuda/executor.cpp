@@ -19,7 +19,7 @@ class CudaExecutor final : public Executor {
         mapped_memory_(device_),
         pool_(device_) {
     const ContextScope scope(device_.context());
-    gates_.emplace();
+    gates_.emplace(device_.signal_box());
   }
 
   Memory& gpu_memory() override { return gpu_memory_; }
@@ -32,8 +32,8 @@ class CudaExecutor final : public Executor {
 
   int device() const override { return device_.ordinal(); }
   int sharers() const override { return device_.placement().sharers; }
-  arch::Scope scope() const override { return device_.site().scope; }
-  arch::Alarm* alarm() const override { return device_.site().alarm; }
+  arch::Scope scope() const override { return device_.scope(); }
+  arch::Alarm* alarm() const override { return device_.alarm(); }
 
   bool can_reach(const void* address) const override {
     const ContextScope scope(device_.context());
@@ -153,12 +153,18 @@ class CudaExecutor final : public Executor {
     return Report{raised.fault, raised.call};
   }
 
-  std::vector<int> take_awaited_pes() override {
-    std::vector<int> pes;
-    for (int pe = 0; pe < device_.world().size(); pe++) {
-      if (std::atomic_ref(alarm()->awaited[pe + 1]).exchange(0) != 0) pes.push_back(pe);
+  std::vector<Waiting> take_waits() override { return device_.signal_box().take_waits(); }
+
+  std::function<bool()> track_queued_work() override {
+    const ContextScope scope(device_.context());
+    CUevent made = nullptr;
+    if (driver().cuCtxRecordEvent != nullptr) {
+      driver().cuEventCreate(&made, CU_EVENT_DISABLE_TIMING);
     }
-    return pes;
+    if (made == nullptr) return [] { return false; };
+    const std::shared_ptr<CUevent_st> event(made, driver().cuEventDestroy);
+    const bool is_recorded = driver().cuCtxRecordEvent(device_.context(), made) == CUDA_SUCCESS;
+    return [=] { return is_recorded && driver().cuEventQuery(event.get()) == CUDA_SUCCESS; };
   }
 
   void stop_holding_streams() noexcept override {
@@ -177,7 +183,11 @@ class CudaExecutor final : public Executor {
   }
 
   // The word may be in host memory, and a launch costs far more than the wider scope.
-  Site site() const { return {alarm(), alarm()->has_given_up, arch::Scope::kSystem}; }
+  Site site() const {
+    Site wide = device_.site();
+    wide.scope = arch::Scope::kSystem;
+    return wide;
+  }
 
   // Unlike a kernel this needs no multiprocessor, so it reaches a kernel that fills the GPU.
   void store(const rma::Atomic& atomic, CUstream stream) const {

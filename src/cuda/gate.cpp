@@ -15,7 +15,7 @@ constexpr std::uint32_t kFarFuture = 1U << 30;
 }  // namespace
 
 Gate::Gate(Gates& all, std::span<const coll::Member> members, int rank)
-    : all_(all), members_(members), rank_(rank) {
+    : all_(all), members_(members), rank_(rank), marks_(all.signal_box_.new_place_for_marks()) {
   const std::lock_guard lock(all_.mutex_);
   all_.gates_.insert(this);
 }
@@ -40,14 +40,24 @@ void Gate::pass(CUstream stream) {
   steps[0].writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
   steps[0].writeValue.address = word_of(rank_);
   steps[0].writeValue.value = count;
+  // For stall reports, since a stream that waits cannot speak for itself.
+  const auto mark = [&](std::uint64_t value) {
+    auto& write = steps.emplace_back().writeValue;
+    write.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;
+    write.address = device_pointer(marks_);
+    write.value64 = value;
+    write.flags = CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER;
+  };
   for (int rank = 0; rank < std::ssize(members_); rank++) {
     if (rank == rank_) continue;
+    mark(all_.signal_box_.mark_for(members_[rank].pe, count));
     auto& wait = steps.emplace_back().waitValue;
     wait.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
     wait.address = word_of(rank);
     wait.value = count;
     wait.flags = CU_STREAM_WAIT_VALUE_GEQ;
   }
+  mark(0);
   for (std::size_t at = 0; at < steps.size(); at += kMaxBatch) {
     check(
         driver().cuStreamBatchMemOp(stream, std::min(kMaxBatch, steps.size() - at), &steps[at], 0),

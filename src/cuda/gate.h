@@ -13,11 +13,14 @@ class Gate;
 // All of a PE's gates, so that an abort can open them.
 class Gates {
  public:
+  explicit Gates(SignalBox& signal_box) : signal_box_(signal_box) {}
+
   void open_all() noexcept;
 
  private:
   friend class Gate;
 
+  SignalBox& signal_box_;
   std::mutex mutex_;
   std::set<const Gate*> gates_;
   bool is_open_ = false;
@@ -43,6 +46,7 @@ class Gate {
   Gates& all_;
   std::span<const coll::Member> members_;
   int rank_;
+  std::uint64_t* marks_;
   std::uint32_t count_ = 0;
 };
 

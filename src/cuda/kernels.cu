@@ -9,7 +9,7 @@ using namespace sundog::cuda;
 
 template <class Group>
 __device__ Group group_at(const Site& site) {
-  return {{site.alarm, "a call on a stream", site.scope, site.has_given_up}};
+  return {{site.alarm, site.call, site.scope, site.has_given_up}};
 }
 
 // The calls that a kernel serves. Whatever is fixed here prunes it.

@@ -17,6 +17,7 @@ constexpr unsigned kMaxPacketThreads = 1024;
 
 struct Site {
   arch::Alarm* alarm;
+  const char* call;
   const std::uint32_t* has_given_up;
   arch::Scope scope;
 };

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "cuda/gpu_memory.h"
+#include "cuda/peer_paths.h"
 
 namespace sundog::cuda {
 namespace {
@@ -59,6 +60,9 @@ StreamTeam::StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, Te
                                team.size() * sizeof(coll::Member), device.stream().get()),
         "copy a team to the GPU");
   device.stream().synchronize();
+  if (&team == &team.world().team() && !device.placement().one_gpu) {
+    probe_peer_paths(device, team, lease_.members);
+  }
 }
 
 StreamTeam::~StreamTeam() {

@@ -71,8 +71,10 @@ std::shared_ptr<Mapping> map_once(const Descriptor& file, std::size_t bytes) {
 
 class HostSegment final : public Segment {
  public:
-  HostSegment(std::shared_ptr<Mapping> mapping, std::size_t stride)
-      : Segment(mapping->start(), stride), mapping_(std::move(mapping)) {}
+  HostSegment(std::shared_ptr<Mapping> mapping, std::size_t stride, Descriptor kept_open = {})
+      : Segment(mapping->start(), stride),
+        mapping_(std::move(mapping)),
+        kept_open_(std::move(kept_open)) {}
 
   bool commit(Team& /*team*/, std::size_t /*offset*/, std::size_t /*bytes*/) override {
     return true;  // the kernel does it a page at a time
@@ -82,6 +84,7 @@ class HostSegment final : public Segment {
 
  private:
   std::shared_ptr<Mapping> mapping_;
+  Descriptor kept_open_;
 };
 
 // A container's limit, in either version of control groups.
@@ -107,13 +110,20 @@ std::unique_ptr<Segment> HostMemory::reserve(Team& team, std::size_t slot_bytes)
   return map_slots(make_shared_file(team, slot_bytes), team.size(), slot_bytes);
 }
 
+std::unique_ptr<Segment> HostMemory::reserve_findable(Team& team, std::size_t slot_bytes,
+                                                      const char* name) {
+  Descriptor file = make_shared_file(team, slot_bytes, name);
+  std::shared_ptr<Mapping> mapping = map_once(file, rma::bytes_of(slot_bytes, team.size()));
+  return std::make_unique<HostSegment>(std::move(mapping), slot_bytes, std::move(file));
+}
+
 void HostMemory::zero(void* address, std::size_t bytes) { std::memset(address, 0, bytes); }
 
-Descriptor make_shared_file(Team& team, std::size_t slot_bytes) {
+Descriptor make_shared_file(Team& team, std::size_t slot_bytes, const char* name) {
   const std::size_t bytes = rma::bytes_of(slot_bytes, team.size());
   Descriptor file;
   if (team.rank() == 0) {
-    file = Descriptor(check_errno(memfd_create("sundog", MFD_CLOEXEC), "create shared memory"));
+    file = Descriptor(check_errno(memfd_create(name, MFD_CLOEXEC), "create shared memory"));
     if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) {
       fail_errno("make " + format_bytes(bytes) + " of shared memory");
     }

@@ -11,11 +11,13 @@ class HostMemory final : public Memory {
  public:
   std::size_t capacity(int pes) const override;
   std::unique_ptr<Segment> reserve(Team& team, std::size_t slot_bytes) override;
+  std::unique_ptr<Segment> reserve_findable(Team& team, std::size_t slot_bytes,
+                                            const char* name) override;
   void zero(void* address, std::size_t bytes) override;
 };
 
 // The two halves of reserve(), for a caller that needs the file. The first is collective.
-Descriptor make_shared_file(Team& team, std::size_t slot_bytes);
+Descriptor make_shared_file(Team& team, std::size_t slot_bytes, const char* name = "sundog");
 std::unique_ptr<Segment> map_slots(const Descriptor& file, int slots, std::size_t slot_bytes);
 
 }  // namespace sundog::host

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -18,6 +19,9 @@ namespace {
 // A launcher reports the first PE to fail, and kills the rest. So the others hang back, to let the
 // culprit be first and finish its sentence.
 constexpr std::chrono::milliseconds kCulpritsLead(100);
+
+// Under MPS one PE's trap or death fails the CUDA calls of all, and a sentry is about to say why.
+constexpr std::chrono::milliseconds kTimeForTheRealCause = 5 * Sentry::kInterval;
 
 // Only the first thread to get here goes on.
 void claim_the_exit() {
@@ -73,13 +77,11 @@ Watched& watched() {
     if (const auto verdict = world->examine(); verdict && verdict->is_ours) {
       follow_failure(*world, verdict->failure, true);
     }
-    // Or because another PE's did, which under MPS fails the CUDA calls of all.
     if (status != 0 && world->executor() != nullptr) {
-      std::this_thread::sleep_for(kCulpritsLead);
+      std::this_thread::sleep_for(kTimeForTheRealCause);
       follow_any_failure(*world);
     }
-    if (status != 0) world->health().declare({Failure::Kind::kExit, status, {}});
-    world->health().leave();
+    leave_at_exit(*world);
   }
 }
 
@@ -92,9 +94,8 @@ void end_with_error(World* world, const char* call, const std::exception& error)
     leave(nullptr, 1);
   }
   follow_any_failure(*world);
-  // Under MPS one PE's trap fails the CUDA calls of all, and that PE has the better explanation.
   if (const auto* ours = dynamic_cast<const Error*>(&error); ours && ours->cause() == Cause::kGpu) {
-    std::this_thread::sleep_for(kCulpritsLead);
+    std::this_thread::sleep_for(kTimeForTheRealCause);
   }
   const Failure failure{.message = fmt::format("PE {}: {}: {}", world->pe(), call, error.what())};
   const bool is_ours = world->health().declare(failure);
@@ -112,6 +113,25 @@ void follow_failure(World& world, const Failure& failure, bool is_ours) {
   if (!is_ours || failure.kind == Failure::Kind::kDeath) std::this_thread::sleep_for(kCulpritsLead);
   claim_the_exit();
   leave(&world, failure.status);
+}
+
+void watch_exit_status() { watched(); }
+
+void leave_at_exit(World& world) {
+  Health& health = world.health();
+  const int status = watched().exit_status;
+  if (status != 0 && !health.failure() && !health.has_left(world.pe())) {
+    health.leave(Presence::kExiting);
+    const std::string message = fmt::format(
+        "{} is exiting with status {} while others go on; look for the cause in its "
+        "output{}",
+        world.name_of(world.pe()), status, world.aftermath(world.pe()));
+    // When all exit together, as on a bad command line, there is nothing to explain.
+    const bool is_news =
+        std::ranges::count(health.postings(), Presence::kPresent, &Posting::presence) > 0;
+    if (health.declare({Failure::Kind::kExit, status, message}) && is_news) say(message);
+  }
+  health.leave(Presence::kExited);
 }
 
 ExitWatch::ExitWatch(World& world) : world_(world) {

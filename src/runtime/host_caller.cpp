@@ -9,11 +9,6 @@ namespace {
 using rma::Access;
 using shmem::Completion;
 
-void check_alignment(const arch::Cpu& cpu, const void* address, std::size_t width) {
-  if ((arch::address_of(address) & (width - 1)) == 0) return;
-  cpu.fail({arch::Problem::kMisaligned, {arch::address_of(address), width}});
-}
-
 // Reads a variable that only the GPU can address.
 struct GpuReader {
   Executor& gpu;
@@ -70,9 +65,22 @@ char* HostCaller::remote(Access access, const void* address, const rma::Strides&
          start;
 }
 
+// This PE's end of a transfer may be anywhere, but in the heap it must stay within its block.
+template <class T>
+T* HostCaller::own(T* address, std::size_t bytes) const {
+  job_->check_extent(address, bytes);
+  return address;
+}
+
+template <class T>
+T* HostCaller::own(T* address, const rma::Strides& strides, std::ptrdiff_t stride) const {
+  own(static_cast<const char*>(address) + strides.start(stride), strides.span(stride));
+  return address;
+}
+
 inline rma::Atomic HostCaller::remote(rma::Atomic atomic, int pe) const {
   char* const word = remote(atomic.access, atomic.word, atomic.width, pe);
-  check_alignment(job_->world().cpu(), atomic.word, atomic.width);
+  rma::check_alignment(job_->world().cpu(), atomic.word, atomic.width);
   atomic.word = word;
   return atomic;
 }
@@ -110,54 +118,56 @@ int HostCaller::split(int parent, std::initializer_list<int*> results,
 
 void HostCaller::put(void* dest, const void* source, std::size_t bytes, int pe,
                      Completion when) const noexcept {
-  with_job([&](Job& /*job*/) {
-    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), source, bytes, when);
+  quickly([&](Job& /*job*/) {
+    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), own(source, bytes), bytes, when);
   });
 }
 
 void HostCaller::get(void* dest, const void* source, std::size_t bytes, int pe,
                      Completion when) const noexcept {
-  with_job([&](Job& /*job*/) {
-    if (bytes != 0) copy(dest, remote(Access::kLoad, source, bytes, pe), bytes, when);
+  quickly([&](Job& /*job*/) {
+    if (bytes != 0) copy(own(dest, bytes), remote(Access::kLoad, source, bytes, pe), bytes, when);
   });
 }
 
 void HostCaller::put_strided(void* dest, const void* source, const rma::Strides& strides,
                              int pe) const noexcept {
-  with_job([&](Job& /*job*/) {
+  quickly([&](Job& /*job*/) {
     if (!strides.is_empty())
-      copy(remote(Access::kStore, dest, strides, strides.dest, pe), source, strides);
+      copy(remote(Access::kStore, dest, strides, strides.dest, pe),
+           own(source, strides, strides.source), strides);
   });
 }
 
 void HostCaller::get_strided(void* dest, const void* source, const rma::Strides& strides,
                              int pe) const noexcept {
-  with_job([&](Job& /*job*/) {
+  quickly([&](Job& /*job*/) {
     if (!strides.is_empty())
-      copy(dest, remote(Access::kLoad, source, strides, strides.source, pe), strides);
+      copy(own(dest, strides, strides.dest),
+           remote(Access::kLoad, source, strides, strides.source, pe), strides);
   });
 }
 
 void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
                             std::uint64_t value, int op, int pe, Completion when) const noexcept {
-  with_job([&](Job& job) {
+  quickly([&](Job& job) {
     const arch::Cpu& cpu = job.world().cpu();
     const rma::Atomic signal = remote(rma::signal_of(cpu, word, value, op), pe);
-    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), source, bytes, when);
+    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), own(source, bytes), bytes, when);
     Executor* executor = gpu();
     executor != nullptr ? executor->post(signal, stream_) : rma::release_signal(cpu, signal);
   });
 }
 
 void HostCaller::post_slowly(const rma::Atomic& atomic, int pe) const noexcept {
-  with_job([&](Job& job) {
+  quickly([&](Job& job) {
     if (Executor* executor = gpu()) return executor->post(remote(atomic, pe), stream_);
     rma::perform(job.world().cpu(), remote(atomic, pe));
   });
 }
 
 std::uint64_t HostCaller::fetch_slowly(const rma::Atomic& atomic, int pe) const noexcept {
-  return with_job([&](Job& job) {
+  return quickly([&](Job& job) {
     if (Executor* executor = gpu()) return executor->fetch(remote(atomic, pe), stream_);
     return rma::perform(job.world().cpu(), remote(atomic, pe));
   });
@@ -170,7 +180,7 @@ void HostCaller::signal(std::uint64_t* word, std::uint64_t value, int op, int pe
 
 std::uint64_t HostCaller::test(const rma::Condition& condition, rma::Quorum quorum,
                                std::size_t* indices) const noexcept {
-  return with_job([&](Job& job) {
+  return quickly([&](Job& job) {
     const arch::Cpu& cpu = job.world().cpu();
     rma::check_comparison(cpu, condition.comparison);
     if (Executor* executor = gpu())
@@ -184,9 +194,10 @@ std::uint64_t HostCaller::test(const rma::Condition& condition, rma::Quorum quor
 
 std::uint64_t HostCaller::wait(const rma::Condition& condition, rma::Quorum quorum,
                                std::size_t* indices) const noexcept {
-  return with_job([&](Job& job) -> std::uint64_t {
+  return quickly([&](Job& job) -> std::uint64_t {
     const arch::Cpu& cpu = job.world().cpu();
     rma::check_comparison(cpu, condition.comparison);
+    note({call_, 0, condition});
     Executor* executor = gpu();
     if (executor == nullptr)
       return rma::wait(cpu, rma::AcquiringReader{cpu.scope}, condition, quorum, indices);
@@ -198,19 +209,20 @@ std::uint64_t HostCaller::wait(const rma::Condition& condition, rma::Quorum quor
 
 // The GPU's work is in order already, as it is all in one stream.
 void HostCaller::fence() const noexcept {
-  with_job([](Job& /*job*/) { arch::fence_release(arch::Cpu::scope); });
+  quickly([](Job& /*job*/) { arch::fence_release(arch::Cpu::scope); });
 }
 
 // A stream's work is complete before the next begins, so there it has nothing to do.
 void HostCaller::quiet() const noexcept {
-  with_job([&](Job& /*job*/) {
+  quickly([&](Job& /*job*/) {
     if (Executor* executor = gpu(); executor != nullptr && !stream_) executor->quiet();
     arch::fence_full(arch::Cpu::scope);
   });
 }
 
 void HostCaller::collective(int handle, coll::Call call) const noexcept {
-  with_job([&](Job& job) {
+  quickly([&](Job& job) {
+    note({call_, handle});
     const Team& team = job.teams().at(handle);
     if (handle == shmem::kWorld) job.settle(false);
     coll::check_root(job.world().cpu(), team.view(), call);
@@ -235,7 +247,7 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
 }
 
 void* HostCaller::allocate(std::size_t bytes, std::size_t alignment) const noexcept {
-  if (bytes == 0) return with_job([](Job& /*job*/) { return nullptr; });
+  if (bytes == 0) return quickly([](Job& /*job*/) { return nullptr; });
   quiet();
   return request(shmem::kWorld, nullptr,
                  [&](Job& job) { return job.heap().allocate(bytes, alignment); });
@@ -266,7 +278,7 @@ void HostCaller::release(void* block) const noexcept {
 }
 
 void* HostCaller::pointer(const void* address, int pe) const noexcept {
-  return with_job([&](Job& job) -> void* {
+  return quickly([&](Job& job) -> void* {
     const rma::SegmentView* segment = job.find_segment(address, 1);
     if (segment == nullptr || pe < 0 || pe >= job.world().size()) return nullptr;
     return pe == job.world().pe() ? const_cast<void*>(address) : segment->on(pe, address);
@@ -274,27 +286,27 @@ void* HostCaller::pointer(const void* address, int pe) const noexcept {
 }
 
 int HostCaller::my_pe() const noexcept {
-  return with_job([](Job& job) { return job.world().pe(); });
+  return quickly([](Job& job) { return job.world().pe(); });
 }
 
 int HostCaller::n_pes() const noexcept {
-  return with_job([](Job& job) { return job.world().size(); });
+  return quickly([](Job& job) { return job.world().size(); });
 }
 
 int HostCaller::team_my_pe(int team) const noexcept {
-  return with_job([&](Job& job) { return job.teams().rank_in(team); });
+  return quickly([&](Job& job) { return job.teams().rank_in(team); });
 }
 
 int HostCaller::team_n_pes(int team) const noexcept {
-  return with_job([&](Job& job) { return job.teams().size_of(team); });
+  return quickly([&](Job& job) { return job.teams().size_of(team); });
 }
 
 int HostCaller::translate(int from, int rank, int to) const noexcept {
-  return with_job([&](Job& job) { return job.teams().translate(from, rank, to); });
+  return quickly([&](Job& job) { return job.teams().translate(from, rank, to); });
 }
 
 void HostCaller::global_exit(int status) const noexcept {
-  end_job(with_job([](Job& job) -> World& { return job.world(); }), status);
+  end_job(quickly([](Job& job) -> World& { return job.world(); }), status);
 }
 
 }  // namespace sundog::runtime

@@ -20,6 +20,13 @@ class HostCaller {
   // Returns body(job).
   template <class Body>
   decltype(auto) with_job(Body body) const noexcept {
+    note({call_});
+    return quickly(body);
+  }
+
+  // The same for a body that never waits, or that notes its own activity.
+  template <class Body>
+  decltype(auto) quickly(Body body) const noexcept {
     try {
       if (job_ == nullptr) fail_without_job();
       return body(*job_);
@@ -127,6 +134,10 @@ class HostCaller {
   char* remote(rma::Access access, const void* address, const rma::Strides& strides,
                std::ptrdiff_t stride, int pe) const;
   rma::Atomic remote(rma::Atomic atomic, int pe) const;
+  template <class T>
+  T* own(T* address, std::size_t bytes) const;
+  template <class T>
+  T* own(T* address, const rma::Strides& strides, std::ptrdiff_t stride) const;
   void copy(void* dest, const void* source, std::size_t bytes, shmem::Completion when) const;
   void copy(void* dest, const void* source, const rma::Strides& strides) const;
 

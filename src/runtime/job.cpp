@@ -34,9 +34,15 @@ const rma::SegmentView* Job::find_segment(const void* address, std::size_t bytes
   return nullptr;
 }
 
+void Job::check_extent_slowly(const void* address, std::size_t bytes) const {
+  const rma::Extent block = heap_->extents().last_before(heap_view_.offset_of(address));
+  rma::check_extent(world_->cpu(), heap_view_, block, address, bytes);
+}
+
 const rma::SegmentView& Job::other_segment_of(const void* address, std::size_t bytes,
                                               rma::Access access) const {
   if (const rma::SegmentView* segment = find_segment(address, bytes)) {
+    check_extent(address, bytes);
     if (segment->stride != 0 || access == rma::Access::kLoad) return *segment;
     fail(Cause::kArgument, "address {} is that of a constant; pass a variable as the destination",
          address);

@@ -29,7 +29,14 @@ class Job {
   // The segment that holds all of a range. Throws if none does, or if it forbids the access.
   const rma::SegmentView& segment_of(const void* address, std::size_t bytes,
                                      rma::Access access) const {
-    return heap_view_.holds(address, bytes) ? heap_view_ : other_segment_of(address, bytes, access);
+    return is_surely_allocated(address, bytes) ? heap_view_
+                                               : other_segment_of(address, bytes, access);
+  }
+  // Throws if a range begins in the heap, but does not lie in one of its blocks.
+  void check_extent(const void* address, std::size_t bytes) const {
+    if (heap_view_.holds(address, 1) && !is_surely_allocated(address, bytes)) {
+      check_extent_slowly(address, bytes);
+    }
   }
   const rma::SegmentView* find_segment(const void* address, std::size_t bytes) const;
 
@@ -37,7 +44,7 @@ class Job {
   // may touch it. Otherwise null, and nothing is known.
   char* shortcut(const void* address, std::size_t bytes, int pe) const {
     if (static_cast<unsigned>(pe) >= pes_in_host_reach_) return nullptr;
-    if (heap_view_.holds(address, bytes)) return heap_view_.on(pe, address);
+    if (is_surely_allocated(address, bytes)) return heap_view_.on(pe, address);
     if (other_segments_.empty() || !other_segments_[0].holds(address, bytes)) return nullptr;
     return other_segments_[0].on(pe, address);
   }
@@ -56,6 +63,11 @@ class Job {
   void add_segment(const rma::SegmentView& segment) { other_segments_.push_back(segment); }
 
  private:
+  bool is_surely_allocated(const void* address, std::size_t bytes) const {
+    return heap_view_.holds(address, bytes) &&
+           heap_->extents().surely_hold(heap_view_.offset_of(address), bytes);
+  }
+  void check_extent_slowly(const void* address, std::size_t bytes) const;
   const rma::SegmentView& other_segment_of(const void* address, std::size_t bytes,
                                            rma::Access access) const;
 

@@ -18,6 +18,7 @@ void start_job(FaceJob*& job, const char* call, Make make) noexcept {
     return HostCaller(job, call).with_job([](Job& running) { running.settle(false); });
   }
   try {
+    note({call});
     job = make().release();
   } catch (const std::exception& error) {
     end_with_error(nullptr, call, error);

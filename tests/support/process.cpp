@@ -86,6 +86,8 @@ std::string Process::await_lines(int lines) const {
   }
 }
 
+std::string Process::errors_so_far() const { return contents(err_); }
+
 Outcome Process::wait() {
   int status = 0;
   bool timed_out = false;

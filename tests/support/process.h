@@ -47,6 +47,8 @@ class Process {
   // Standard output so far, once it holds `lines` lines or the limit has passed.
   std::string await_lines(int lines) const;
 
+  std::string errors_so_far() const;
+
   Outcome wait();
 
  private:

@@ -57,8 +57,7 @@ bool has_children() {
   return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
-  if (!has_children()) return {};  // the usual case, and far cheaper than reading /proc
+std::vector<pid_t> family_of(pid_t head, const std::vector<pid_t>& spared) {
   std::map<pid_t, std::vector<pid_t>> children;
   for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
     const pid_t pid = leading_pid(entry.path().filename().native());
@@ -66,10 +65,17 @@ std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
       children[parent_of(entry)].push_back(pid);
     }
   }
-  std::vector<pid_t> family = std::exchange(children[getpid()], {});
+  std::vector<pid_t> family{head};
   for (std::size_t i = 0; i < family.size(); i++) {
     for (const pid_t child : std::exchange(children[family[i]], {})) family.push_back(child);
   }
+  return family;
+}
+
+std::vector<pid_t> descendants(const std::vector<pid_t>& spared) {
+  if (!has_children()) return {};  // the usual case, and far cheaper than reading /proc
+  std::vector<pid_t> family = family_of(getpid(), spared);
+  family.erase(family.begin());
   return family;
 }
 

@@ -18,6 +18,9 @@ int milliseconds_until(std::optional<Clock::time_point> time);
 // can leave its family.
 void adopt_orphans();
 
+// `head` and every process below it, less the families of `spared`.
+std::vector<pid_t> family_of(pid_t head, const std::vector<pid_t>& spared = {});
+
 // Every process below this one, less the families of `spared`.
 std::vector<pid_t> descendants(const std::vector<pid_t>& spared = {});
 

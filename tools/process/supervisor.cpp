@@ -11,13 +11,16 @@
 #include <cstring>
 
 #include "base/log.h"
+#include "status/jobs.h"
 
 namespace sundog::tools {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Time to end unasked, and then after SIGTERM. With MPS's shutdown, all fits in one second.
+// Time to say what they waited for and to end unasked, and then after SIGTERM. With MPS's shutdown,
+// all fits in one second.
+constexpr auto kGraceLength = 350ms;
 constexpr auto kStageLength = 200ms;
 
 // Interrupts closer than this are one: timeout(1) signals both its child and the child's group.
@@ -126,7 +129,7 @@ bool Supervisor::interrupted() {
 
 void Supervisor::enter(Stage stage) {
   stage_ = stage;
-  stage_end_ = Clock::now() + kStageLength;
+  stage_end_ = Clock::now() + (stage == Stage::kGrace ? kGraceLength : kStageLength);
   if (stage == Stage::kTerminating) {
     for (const pid_t pid : descendants()) kill(pid, SIGTERM);
   } else if (stage == Stage::kOver) {
@@ -193,9 +196,13 @@ Verdict Supervisor::timeout_verdict(std::chrono::milliseconds timeout) const {
       std::ranges::min_element(members_, {}, [](const auto& entry) { return entry.second.index; });
   const std::string others =
       members_.size() > 1 ? fmt::format(" and {} more", members_.size() - 1) : "";
-  return {kTimedOut,
-          fmt::format("the job passed its --timeout of {:g} s with {}{} still running",
-                      std::chrono::duration<double>(timeout).count(), first->second.name, others)};
+  std::string reason = fmt::format("the job passed its --timeout of {} with {}{} still running",
+                                   format_seconds(timeout), first->second.name, others);
+  for (const Situation& job : find_jobs(descendants())) {
+    if (job.groups().empty()) continue;
+    reason += fmt::format(": {}{}", job.cause(), job.waits(Situation::Tense::kPast));
+  }
+  return {kTimedOut, reason};
 }
 
 }  // namespace sundog::tools

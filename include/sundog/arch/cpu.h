@@ -5,7 +5,9 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <memory>
 #include <thread>
 
 #include "sundog/arch/fault.h"
@@ -16,11 +18,19 @@
 
 namespace sundog::arch {
 
+// Keeps a long wait on record, for stall reports.
+struct Vigil {
+  virtual ~Vigil() = default;
+  std::atomic<std::uint64_t> vain_looks{0};
+};
+
 // What a CPU thread turns to when a wait drags on or a call is wrong.
 class Overseer {
  public:
   // Throws if the job has failed. Otherwise says whether `pe` has gone, and so will never answer.
   virtual bool has_gone(int pe) const = 0;
+  virtual std::unique_ptr<Vigil> record_wait(int pe,
+                                             std::chrono::steady_clock::time_point since) const = 0;
   [[noreturn]] virtual void fail_for_absence(int pe) const = 0;
   [[noreturn]] virtual void fail(const Fault& fault) const = 0;
 
@@ -35,6 +45,7 @@ using ReduceLoop = void (*)(Reduction reduction, char* const* dests, int dest_co
 struct Cpu {
   // Release and acquire are nearly free here, so one flag can cover a whole message.
   static constexpr bool kFlagInData = false;
+  static constexpr bool kCompares = true;
   static constexpr std::size_t kPacketTraffic = kCpuPacketTraffic;
   static constexpr std::size_t kMaxTile = std::size_t{1} << 62;
   static constexpr Scope scope = Scope::kSystem;
@@ -97,22 +108,27 @@ class Cpu::Patience {
   }
 
   [[gnu::noinline]] void rest(const Overseer& overseer, int pe) {
+    const Clock::time_point now = Clock::now();
+    if (since_ == Clock::time_point()) since_ = now;
+    const bool is_long = now - since_ >= kYieldFor;
+    if (!vigil_ && (is_long || gone_)) vigil_ = overseer.record_wait(pe, since_);
+    if (vigil_) vigil_->vain_looks++;
+
     // A peer may answer and then leave, so the caller gets one more look after it has gone.
     if (gone_) overseer.fail_for_absence(pe);
     gone_ = overseer.has_gone(pe);
 
-    const Clock::time_point now = Clock::now();
-    if (since_ == Clock::time_point()) since_ = now;
-    if (now - since_ < kYieldFor) {
-      sched_yield();
-    } else {
+    if (is_long) {
       std::this_thread::sleep_for(std::min((now - since_) / 32, kLongestNap));
+    } else {
+      sched_yield();
     }
   }
 
   int spins_ = 0;
   bool gone_ = false;
   Clock::time_point since_;
+  std::unique_ptr<Vigil> vigil_;
 };
 
 inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t bytes) {

@@ -10,6 +10,7 @@ enum class Problem : std::uint32_t {
   kNoSuchRoot,    // the root, the size of the team
   kNoSuchTeam,    // the handle
   kNotSymmetric,  // the address, the bytes
+  kNotAllocated,  // the address, the bytes, the bytes that its block has left from there
   kMisaligned,    // the address, the alignment
   kComparison,    // the code
   kSignalOp,      // the code
@@ -24,18 +25,28 @@ struct Fault {
   std::uint64_t values[6];
 };
 
-// Host memory that the GPU maps: how a PE and its kernels tell each other to stop.
+// Host memory that the GPU maps: how a PE and its kernels tell each other to stop, and how kernels
+// say what they wait for.
 struct Alarm {
+  // A thread claims a record, fills it in and raises it. Only then does the host read it.
   enum : std::uint32_t { kQuiet, kClaimed, kRaised };
+  using Name = char[64];
+
+  struct Wait {
+    std::uint32_t state;
+    std::int32_t pe;
+    std::uint32_t milliseconds;
+    Name call;
+  };
+  static constexpr unsigned kWaits = 64;
 
   std::uint32_t abort;  // set by the host: waiting kernels give up
   std::uint32_t trap;   // whether a fault may take the CUDA context down with it
   std::uint32_t state;  // of the two fields below
   Fault fault;
-  char call[80];
+  Name call;
   std::uint32_t* has_given_up;  // in GPU memory, where it is quick to read
-  std::uint8_t
-      awaited[4096];  // set at a PE's number plus one by a kernel that has long waited for it
+  Wait waits[kWaits];           // a sample: the host empties them, and waiting threads refill them
 };
 
 }  // namespace sundog::arch

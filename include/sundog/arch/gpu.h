@@ -23,6 +23,29 @@ namespace sundog::arch {
   end_thread();
 }
 
+// A clock that all multiprocessors share. Its milliseconds are 2^20 ns.
+SUNDOG_INLINE std::uint32_t milliseconds() {
+  std::uint64_t nanoseconds = 0;
+#ifdef __CUDA_ARCH__
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+#elif defined(SUNDOG_CPU_TARGET)
+  nanoseconds = cpu_cuda::nanoseconds();
+#endif
+  return static_cast<std::uint32_t>(nanoseconds >> 20);
+}
+
+// Takes one of the alarm's records if it is free, and puts the name of the call there.
+SUNDOG_INLINE bool claim(std::uint32_t* state, Alarm::Name& name, const char* call) {
+  if (fetch_update<std::uint32_t>(state, Update::kCompareSwap, Alarm::kClaimed, Alarm::kQuiet,
+                                  Scope::kSystem) != Alarm::kQuiet) {
+    return false;
+  }
+  SUNDOG_NO_UNROLL
+  for (unsigned i = 0; i + 1 < sizeof name && (name[i] = call[i]) != '\0'; i++) {
+  }
+  return true;
+}
+
 // A fault goes to the host in two steps, with its values stored in between. Each is one small
 // function for all calls, since with -rdc a kernel needs as many registers as any that it may call.
 [[noreturn]] static SUNDOG_APART void await_fault(const Alarm* alarm) {
@@ -38,21 +61,18 @@ static SUNDOG_APART void claim_alarm(Alarm* alarm, const char* call) {
   if (alarm == nullptr) {
     __assert_fail(
         "this GPU has no symmetric heap: call cudaSetDevice, then nvshmem_malloc or "
-        "nvshmem_barrier_all on the host, before a kernel communicates",
+        "nvshmem_barrier_all on the host, before a kernel communicates; and launch no such kernel "
+        "after nvshmem_finalize",
         "sundog", 0, call);
   }
-  if (fetch_update<std::uint32_t>(&alarm->state, Update::kCompareSwap, Alarm::kClaimed,
-                                  Alarm::kQuiet, Scope::kSystem) != Alarm::kQuiet) {
-    await_fault(alarm);
-  }
-  SUNDOG_NO_UNROLL
-  for (unsigned i = 0; i + 1 < sizeof alarm->call && call[i] != '\0'; i++) alarm->call[i] = call[i];
+  if (!claim(&alarm->state, alarm->call, call)) await_fault(alarm);
 }
 
 // What all three groups have in common.
 struct Gpu {
   // A release waits for a round trip to the L2 cache, so small messages carry their own flags.
   static constexpr bool kFlagInData = true;
+  static constexpr bool kCompares = true;
   static constexpr std::size_t kMaxTile = kGpuTile;
   static constexpr unsigned kAbreast = 32;  // threads whose accesses should be neighbours
 
@@ -89,8 +109,18 @@ struct Gpu {
       cpu_cuda::keep_waiting(polls_ + 1);  // the thread that it waits for may need this core
 #endif
       if (++polls_ % kPollsPerLook != 0 || gpu.alarm == nullptr) return;
-      store_relaxed<std::uint8_t>(&gpu.alarm->awaited[pe + 1], 1, Scope::kSystem);
       if (load_relaxed(&gpu.alarm->abort, Scope::kSystem) != 0) give_up(gpu.alarm);
+      if (since_ == 0) since_ = milliseconds();
+
+      // Threads that wait alike share a record, which most of them only read.
+      Alarm::Wait& wait = gpu.alarm->waits[(address_of(gpu.call) + pe) % Alarm::kWaits];
+      if (load_acquire(&wait.state, Scope::kSystem) != Alarm::kQuiet ||
+          !claim(&wait.state, wait.call, gpu.call)) {
+        return;
+      }
+      wait.pe = pe;
+      wait.milliseconds = milliseconds() - since_;
+      store_release<std::uint32_t>(&wait.state, Alarm::kRaised, Scope::kSystem);
     }
 
    private:
@@ -100,6 +130,7 @@ struct Gpu {
     static constexpr unsigned kPollsPerLook = 8192;
 #endif
     unsigned polls_ = 0;
+    std::uint32_t since_ = 0;
   };
 
  protected:

@@ -30,7 +30,10 @@ class Lane {
 
   SUNDOG_INLINE Lane(const Group& group, const TeamView& team, unsigned index,
                      const Signature& signature)
-      : group_(group), team_(team), index_(index), signature_(signature.pack()) {
+      : group_(group),
+        team_(team),
+        index_(index),
+        signature_(Group::kCompares ? signature.pack() : arch::WordPair{}) {
     group.sync();  // any thread may have written the source, or the clock
     clock_ = *stored_clock();
     group.end_if_given_up();
@@ -85,13 +88,20 @@ class Lane {
       if (peer == team_.rank) continue;
       const auto* slot = reinterpret_cast<const arch::WordPair*>(inbox(peer));
       const int pe = team_.members[peer].pe;
-      arch::WordPair header;
+      arch::WordPair header{};
+      const auto agrees = [&] {
+        return !Group::kCompares || ((header.first ^ low) == signature_.first &&
+                                     (header.second ^ low) == signature_.second);
+      };
+      // Only lane 0 takes part in every call, and so knows this one's number. It sees the same
+      // headers as the others, which leave a mismatch to it and wait for the abort.
       arch::wait(group_, pe, [&] {
         header = acquires ? arch::load_acquire(slot, group_.scope)
                           : arch::load_relaxed(slot, group_.scope);
-        return (((header.first ^ low) | (header.second ^ low)) & Signature::kFlagMask) == 0;
+        return (((header.first ^ low) | (header.second ^ low)) & Signature::kFlagMask) == 0 &&
+               (index_ == 0 || agrees());
       });
-      if ((header.first ^ low) != signature_.first || (header.second ^ low) != signature_.second) {
+      if (!agrees()) {
         group_.fail({arch::Problem::kMismatch,
                      {std::uint64_t(pe), clock_.calls, signature_.first, signature_.second,
                       header.first, header.second}});

@@ -39,6 +39,27 @@ SUNDOG_INLINE void check_symmetric(const Group& group, const SegmentView& segmen
   group.fail({arch::Problem::kNotSymmetric, {arch::address_of(address), bytes}});
 }
 
+template <class Group>
+SUNDOG_INLINE void check_alignment(const Group& group, const void* address, std::size_t width) {
+  if ((arch::address_of(address) & (width - 1)) == 0) return;
+  group.fail({arch::Problem::kMisaligned, {arch::address_of(address), width}});
+}
+
+// A block of the heap, as the program asked for it.
+struct Extent {
+  std::size_t start;
+  std::size_t end;
+};
+
+// `block` is the last that begins at or before `address`, or is empty if there is none.
+template <class Group>
+SUNDOG_INLINE void check_extent(const Group& group, const SegmentView& heap, Extent block,
+                                const void* address, std::size_t bytes) {
+  const std::size_t room = block.end - arch::lesser(block.end, heap.offset_of(address));
+  if (bytes <= room) return;
+  group.fail({arch::Problem::kNotAllocated, {arch::address_of(address), bytes, room}});
+}
+
 // The bytes of `count` elements. A product that overflows is too large for any segment.
 SUNDOG_ANYWHERE std::size_t bytes_of(std::size_t count, std::size_t width) {
   return width != 0 && count > SIZE_MAX / width ? SIZE_MAX : count * width;

@@ -51,7 +51,7 @@ typedef void (*CUhostFn)(void* data);
 
 enum { CU_STREAM_DEFAULT, CU_STREAM_NON_BLOCKING };
 enum { CU_EVENT_DEFAULT, CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING };
-enum { CU_STREAM_WRITE_VALUE_DEFAULT };
+enum { CU_STREAM_WRITE_VALUE_DEFAULT, CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER };
 enum {
   CU_STREAM_WAIT_VALUE_GEQ,
   CU_STREAM_WAIT_VALUE_EQ,
@@ -261,6 +261,7 @@ CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr word, cuuint32_t valu
 CUresult cuEventCreate(CUevent* event, unsigned flags);
 CUresult cuEventDestroy(CUevent event);
 CUresult cuEventRecord(CUevent event, CUstream stream);
+CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
 CUresult cuEventQuery(CUevent event);
 CUresult cuEventSynchronize(CUevent event);
 

@@ -189,6 +189,7 @@ void inline_hooks() {
   const Running running;
   sundog_nvshmem_add_unit(SUNDOG_ABI_VERSION, SUNDOG_VERSION_STRING, count_upload);
   const int before = uploads;
+  sundog_nvshmem_list_extents();
   sundog_nvshmem_device_chosen(0);
   REQUIRE_EQ(uploads, before + 1);
   sundog_nvshmem_remove_unit(count_upload);

@@ -33,6 +33,9 @@ void make_mistake(const std::string& name) {
   int* dest = source + (1 << 19);
   auto* signal = reinterpret_cast<uint64_t*>(dest);
   int local[4] = {};
+  int* small = static_cast<int*>(nvshmem_malloc(100));
+  int* freed = static_cast<int*>(nvshmem_malloc(100));
+  nvshmem_free(freed);
   const nvshmem_team_t destroyed = destroyed_team();
   const auto sum = [=](size_t count) {
     return [=] { nvshmem_int_sum_reduce(kWorld, dest, source, count); };
@@ -54,6 +57,16 @@ void make_mistake(const std::string& name) {
       {"put_to_stack", {[&] { nvshmem_int_put(local, source, 4, 0); }}},
       {"get_from_null", {[&] { nvshmem_int_g(nullptr, 0); }}},
       {"put_past_heap", {[&] { nvshmem_putmem(dest, source, size_t{1} << 46, 0); }}},
+      {"put_past_block", {[&] { nvshmem_putmem(small, source, 177, 0); }}},
+      {"get_into_short_block", {[&] { nvshmem_getmem(small, source, 177, 0); }}},
+      {"put_past_large_block", {[&] { nvshmem_putmem(dest, source, (2 << 20) + 77, 0); }}},
+      {"stride_past_block", {[&] { nvshmem_int_iput(small, source, 9, 1, 4, 0); }}},
+      {"store_past_block", {[&] { nvshmem_int_p(small + 25, 1, 0); }}},
+      {"gather_past_block", {[&] { nvshmem_int_fcollect(kWorld, small, source, 7); }}},
+      {"use_after_free", {[&] { nvshmem_int_g(freed, 0); }}},
+      {"free_twice", {[&] { nvshmem_free(freed); }}},
+      {"misaligned_atomic",
+       {[&] { nvshmem_uint64_atomic_inc(reinterpret_cast<uint64_t*>(dest + 1), 0); }}},
       {"signal_on_stack",
        {[&] { nvshmemx_signal_op(reinterpret_cast<uint64_t*>(local), 1, NVSHMEM_SIGNAL_SET, 0); }}},
       {"reduce_to_stack", {[&] { nvshmem_int_sum_reduce(kWorld, local, source, 4); }, sum(4)}},

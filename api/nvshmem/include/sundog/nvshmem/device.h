@@ -31,7 +31,10 @@ cudaError_t find_any_kernel(void** kernel) {
 
 class Registrar {
  public:
-  Registrar() { sundog_nvshmem_add_unit(SUNDOG_ABI_VERSION, SUNDOG_VERSION_STRING, upload); }
+  Registrar() {
+    sundog_nvshmem_add_unit(SUNDOG_ABI_VERSION, SUNDOG_VERSION_STRING, upload);
+    if (kChecksAll) sundog_nvshmem_list_extents();
+  }
   ~Registrar() { sundog_nvshmem_remove_unit(upload); }
 
  private:

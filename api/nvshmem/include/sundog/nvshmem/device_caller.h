@@ -5,6 +5,13 @@
 
 namespace sundog::nvshmem {
 
+// The checks that would slow every transfer.
+#ifdef SUNDOG_KERNEL_CHECKS
+constexpr bool kChecksAll = true;
+#else
+constexpr bool kChecksAll = false;
+#endif
+
 // One call by a group of GPU threads. Every transfer is done by the time that it returns.
 template <class Group>
 class DeviceCaller {
@@ -14,27 +21,32 @@ class DeviceCaller {
 
   SUNDOG_INLINE void put(void* dest, const void* source, std::size_t bytes, int pe,
                          shmem::Completion /*when*/) const {
+    check_extent(source, bytes);
     rma::transfer(group_, remote(dest, bytes, pe), source, bytes);
   }
 
   SUNDOG_INLINE void get(void* dest, const void* source, std::size_t bytes, int pe,
                          shmem::Completion /*when*/) const {
+    check_extent(dest, bytes);
     rma::transfer(group_, dest, remote(source, bytes, pe), bytes);
   }
 
   SUNDOG_INLINE void put_strided(void* dest, const void* source, const rma::Strides& strides,
                                  int pe) const {
+    check_extent(source, strides, strides.source);
     rma::transfer_strided(group_, remote(dest, strides, strides.dest, pe), source, strides);
   }
 
   SUNDOG_INLINE void get_strided(void* dest, const void* source, const rma::Strides& strides,
                                  int pe) const {
+    check_extent(dest, strides, strides.dest);
     rma::transfer_strided(group_, dest, remote(source, strides, strides.source, pe), strides);
   }
 
   SUNDOG_INLINE void put_signal(void* dest, const void* source, std::size_t bytes,
                                 std::uint64_t* word, std::uint64_t value, int op, int pe,
                                 shmem::Completion /*when*/) const {
+    check_extent(source, bytes);
     rma::transfer_and_signal(group_, remote(dest, bytes, pe), source, bytes,
                              remote(rma::signal_of(group_, word, value, op), pe));
   }
@@ -71,6 +83,7 @@ class DeviceCaller {
     if (call.is_rooted()) coll::check_root(group_, team, call);
     call.locate(team, [&](const void* address, std::size_t bytes) {
       rma::check_symmetric(group_, state_.heap, address, bytes);
+      check_extent(address, bytes);
       return state_.heap;
     });
     coll::run(group_, team, call, reduction);
@@ -110,6 +123,7 @@ class DeviceCaller {
       if (!state_.heap.holds(address, bytes) && pe != state_.predefined[shmem::kWorld].rank) {
         rma::check_symmetric(group_, state_.heap, address, bytes);
       }
+      check_extent(address, bytes);
     }
     return state_.heap.on(pe, address);
   }
@@ -121,8 +135,26 @@ class DeviceCaller {
   }
 
   SUNDOG_INLINE rma::Atomic remote(rma::Atomic atomic, int pe) const {
+    if (kChecksAll) rma::check_alignment(group_, atomic.word, atomic.width);
     atomic.word = remote(atomic.word, atomic.width, pe);
     return atomic;
+  }
+
+  SUNDOG_INLINE void check_extent(const void* address, std::size_t bytes) const {
+    if (!kChecksAll || !state_.heap.holds(address, 1)) return;
+    const std::size_t offset = state_.heap.offset_of(address);
+    rma::Extent around{};
+    SUNDOG_NO_UNROLL
+    for (std::size_t i = 0; i < state_.extents->count; i++) {
+      const rma::Extent block = state_.extents->blocks[i];
+      if (block.start <= offset && block.end > around.end) around = block;
+    }
+    rma::check_extent(group_, state_.heap, around, address, bytes);
+  }
+
+  SUNDOG_INLINE void check_extent(const void* address, const rma::Strides& strides,
+                                  std::ptrdiff_t stride) const {
+    check_extent(static_cast<const char*>(address) + strides.start(stride), strides.span(stride));
   }
 
   SUNDOG_INLINE coll::TeamView known_team(int handle) const {

@@ -53,6 +53,7 @@ void nvshmem_team_destroy(nvshmem_team_t team);
 typedef int (*sundog_nvshmem_uploader)(const void* state, void** any_kernel);
 void sundog_nvshmem_add_unit(int abi, const char* version, sundog_nvshmem_uploader upload);
 void sundog_nvshmem_remove_unit(sundog_nvshmem_uploader upload);
+void sundog_nvshmem_list_extents(void);
 void sundog_nvshmem_device_chosen(int device);
 void sundog_nvshmem_prepare_launch(const char* call);
 int sundog_nvshmem_gpu_sharers(const char* call);

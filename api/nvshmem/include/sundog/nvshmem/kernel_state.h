@@ -10,11 +10,21 @@ struct KernelTeam {
   int handle = 0;  // 0 in a free place, since the world team is never looked up here
 };
 
+// The heap's blocks, for kernels that were compiled with SUNDOG_KERNEL_CHECKS. Each keeps its place
+// while it lives, so the host can rewrite the table under running kernels.
+struct KernelExtents {
+  static constexpr unsigned kCapacity = 4096;
+
+  std::size_t count;
+  rma::Extent blocks[kCapacity];
+};
+
 // It starts as zeros. Then it tells the PE's number, and once the heap has a place, the rest.
 struct KernelState {
   rma::SegmentView heap;
   coll::TeamView predefined[shmem::kPredefinedTeams];
   const KernelTeam* teams = nullptr;  // by place
+  const KernelExtents* extents = nullptr;
   arch::Alarm* alarm = nullptr;
   int reachable_pes = 0;
   arch::Scope scope = {};

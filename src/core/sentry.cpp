@@ -1,0 +1,260 @@
+#include "core/sentry.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "base/log.h"
+#include "base/per_process.h"
+#include "core/world.h"
+
+namespace sundog {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Waits younger than this are not worth a look at the process's threads.
+constexpr milliseconds kLeastDeadlockAge(300);
+
+// A GPU that takes turns between processes does not get to every sample.
+constexpr milliseconds kGpuWaitMemory(500);
+
+struct Sentries {
+  std::mutex mutex;
+  std::set<const Sentry*> all;
+};
+
+milliseconds age_of(const Wait& wait) {
+  return std::chrono::duration_cast<milliseconds>(wait.last_seen - wait.since);
+}
+
+}  // namespace
+
+Sentry::Sentry(World& world) : world_(world) {
+  std::set<std::uint64_t> processes;
+  for (int pe = 0; pe < world.size(); pe++) processes.insert(world.process_of(pe));
+  processes_.assign(processes.begin(), processes.end());
+  const std::lock_guard lock(per_process<Sentries>().mutex);
+  per_process<Sentries>().all.insert(this);
+}
+
+Sentry::~Sentry() {
+  const std::lock_guard lock(per_process<Sentries>().mutex);
+  per_process<Sentries>().all.erase(this);
+}
+
+bool Sentry::patrol() {
+  sample_gpu_waits();
+  if (const auto loss = find_lost_pe()) return world_.health().declare(*loss);
+  const auto stall_time = world_.settings().stall_time;
+  if (!stall_time) return false;
+  if (const auto deadlock = find_deadlock(std::min(*stall_time, kLeastDeadlockAge))) {
+    return world_.health().declare(*deadlock);
+  }
+  report_stall(*stall_time);
+  return false;
+}
+
+void Sentry::post() const {
+  Posting posting = compose();
+  standstill_.describe(posting);
+  world_.health().post(posting);
+}
+
+std::string Sentry::aftermath(int culprit) const {
+  std::this_thread::sleep_for(kInterval * 3 / 2);
+  return survey().waits(Situation::Tense::kPast, culprit);
+}
+
+void Sentry::sample_gpu_waits() {
+  Executor* gpu = world_.executor();
+  if (gpu == nullptr) return;
+  std::vector<Wait> fresh;
+  for (const Executor::Waiting& seen : gpu->take_waits()) {
+    Wait& wait = fresh.emplace_back(world_.wait_for(seen.pe, seen.since));
+    wait.waiter = seen.waiter;
+    wait.call = seen.call;
+    wait.last_seen = seen.last_seen;
+    if (seen.pe >= 0 && world_.health().has_left(seen.pe)) vain_looks_[seen.pe]++;
+  }
+  const std::lock_guard lock(per_process<Sentries>().mutex);
+  std::erase_if(gpu_waits_, [&](const Wait& old) {
+    return Clock::now() - old.last_seen > kGpuWaitMemory ||
+           std::ranges::any_of(fresh, [&](const Wait& wait) {
+             return wait.call == old.call && wait.awaited == old.awaited;
+           });
+  });
+  gpu_waits_.insert(gpu_waits_.end(), fresh.begin(), fresh.end());
+}
+
+std::optional<Failure> Sentry::find_lost_pe() {
+  const Health& health = world_.health();
+  if (const std::optional<int> dead = health.find_dead_neighbour()) {
+    return Failure{
+        Failure::Kind::kDeath, 1,
+        fmt::format("{} has died: it crashed or was killed; look for the cause in its output{}",
+                    world_.name_of(*dead), aftermath(*dead))};
+  }
+  Executor* gpu = world_.executor();
+  if (gpu == nullptr || !health.has_anyone_left()) return std::nullopt;
+  // A stream would wait for ever at a gate, even for a call that the peer had made.
+  gpu->stop_holding_streams();
+  for (const auto& [peer, looks] : vain_looks_) {
+    // A peer may answer and then leave, so one look is not enough.
+    if (looks >= 3 && peer != world_.pe()) return Failure{.message = world_.absence_of(peer)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> Sentry::find_deadlock(milliseconds least_age) {
+  std::vector<Wait> waits = waits_of_threads();
+  const bool is_old =
+      std::ranges::all_of(waits, [&](const Wait& wait) { return age_of(wait) >= least_age; });
+  // Someone who has left this world may still be in another.
+  const bool is_whole = !waits.empty() && !world_.health().has_anyone_left();
+  std::vector<Executor*> gpus;
+  std::unique_lock lock(per_process<Sentries>().mutex);
+  std::set<std::uint64_t> covered{world_.id()};
+  for (const Sentry* other : per_process<Sentries>().all) {
+    if (is_old && is_whole && covers(*other)) covered.insert(other->world_.id());
+    if (Executor* gpu = other->world_.executor()) gpus.push_back(gpu);
+  }
+  const auto is_covered = [&](const Wait& wait) { return covered.contains(wait.world); };
+  if (!is_old || !std::ranges::all_of(waits, is_covered)) waits.clear();
+  standstill_.review(waits, !gpus.empty());
+
+  const std::optional<std::vector<Posting>> snapshot = snapshot_if_all_wait();
+  if (!snapshot) return std::nullopt;
+  // Only now, since asking spoils a stream capture, which a PE may hold while a peer is just slow.
+  standstill_.review_gpu_work([&] {
+    std::vector<Standstill::Work> work(gpus.size());
+    std::ranges::transform(gpus, work.begin(), &Executor::track_queued_work);
+    return work;
+  });
+  lock.unlock();
+  if (!proof_.is_completed_by(*snapshot) || !speaks_for_process()) return std::nullopt;
+
+  const Situation situation(*snapshot);
+  return Failure{Failure::Kind::kDeadlock, 1,
+                 fmt::format("deadlock: {}, and nothing is left that could end a wait; make "
+                             "collective calls in the same order everywhere, and give each wait "
+                             "its signal{}",
+                             situation.cause(), situation.waits(Situation::Tense::kPresent)),
+                 Cause::kUsage};
+}
+
+// The PE that was moving last time probably still is, and then no other needs reading.
+std::optional<std::vector<Posting>> Sentry::snapshot_if_all_wait() {
+  if (standstill_.stillness() == Stillness::kMoving) return std::nullopt;
+  const auto moves = [](const Posting& posting) {
+    return !posting.has_left() && posting.stillness == Stillness::kMoving;
+  };
+  if (moves(world_.health().posting_of(last_mover_))) return std::nullopt;
+  std::vector<Posting> snapshot = world_.health().postings();
+  const auto mover = std::ranges::find_if(snapshot, moves);
+  if (mover == snapshot.end()) return snapshot;
+  last_mover_ = static_cast<int>(mover - snapshot.begin());
+  return std::nullopt;
+}
+
+void Sentry::report_stall(milliseconds stall_time) const {
+  Clock::time_point youngest = Clock::time_point::min();
+  for (const Wait& wait : waits_of_process()) {
+    if (age_of(wait) >= stall_time) youngest = std::max(youngest, wait.since);
+  }
+  if (youngest == Clock::time_point::min() || !speaks_for_process() ||
+      !world_.health().claim_report_of(youngest)) {
+    return;
+  }
+  const Situation situation = survey();
+  say(fmt::format(
+      "stall: {}{}\n  The job goes on. `sundog status` shows its waits at any time, and "
+      "SUNDOG_STALL_TIME sets when this is said.",
+      situation.cause(), situation.waits(Situation::Tense::kPresent)));
+}
+
+void Sentry::spread(const Failure& deadlock) const {
+  const std::vector<Wait> waits = waits_of_threads();
+  const std::lock_guard lock(per_process<Sentries>().mutex);
+  for (const Sentry* other : per_process<Sentries>().all) {
+    const bool is_waited_in = std::ranges::count(waits, other->world_.id(), &Wait::world) > 0;
+    if (is_waited_in && covers(*other)) other->world_.health().declare(deadlock);
+  }
+}
+
+std::vector<Wait> Sentry::waits_of_process() const {
+  std::vector<Wait> waits = waits_of_threads();
+  const std::lock_guard lock(per_process<Sentries>().mutex);
+  for (const Sentry* sentry : per_process<Sentries>().all) {
+    waits.insert(waits.end(), sentry->gpu_waits_.begin(), sentry->gpu_waits_.end());
+  }
+  return waits;
+}
+
+Posting Sentry::compose() const {
+  Posting posting{.noun = std::string_view(world_.noun()),
+                  .process = this_process(),
+                  .process_id = getpid(),
+                  .presence = Presence::kPresent,
+                  .time = Clock::now(),
+                  .waits = {}};
+  std::vector<Wait> waits = waits_of_process();
+  std::ranges::sort(waits, {}, &Wait::since);
+  for (const Wait& wait : waits) {
+    if (wait.world == world_.id() && wait.pe != world_.pe()) continue;  // a PE that is a thread
+    const PostedWait words = words_for(wait);
+    const bool is_new = std::ranges::none_of(posting.listed(), [&](const PostedWait& earlier) {
+      return earlier.likeness() == words.likeness();
+    });
+    if (is_new && posting.wait_count < Posting::kMaxWaits) {
+      posting.waits[posting.wait_count++] = words;
+    }
+  }
+  return posting;
+}
+
+// A wait in another world is put in this one's numbers where that is clear.
+PostedWait Sentry::words_for(const Wait& wait) const {
+  int awaited = wait.awaited;
+  if (wait.world != world_.id() && awaited >= 0) {
+    awaited = world_.only_pe_of(wait.awaited_process).value_or(-1);
+  }
+  std::string whom = awaited >= 0 ? "for " + world_.name_of(awaited) : "";
+  if (awaited < 0 && wait.awaited >= 0) {
+    whom = fmt::format("for {} {}, as that call counts", wait.noun, wait.awaited);
+  }
+  std::string object = wait.detail + (wait.detail.empty() || whom.empty() ? "" : " ") + whom;
+  if (object.empty()) object = fmt::format("for any {}", wait.noun);
+  return {std::string_view(wait.call), std::string_view(object), wait.waiter, awaited,
+          age_of(wait)};
+}
+
+Situation Sentry::survey() const {
+  std::vector<Posting> postings = world_.health().postings();
+  postings[world_.pe()] = compose();
+  return Situation(std::move(postings));
+}
+
+bool Sentry::covers(const Sentry& other) const {
+  return std::ranges::includes(processes_, other.processes_);
+}
+
+// Every process of this world is in a world that covers it, and so comes to the same answer.
+bool Sentry::speaks_for_process() const {
+  const auto standing = [](const Sentry& sentry) {
+    const World& world = sentry.world_;
+    return std::tuple(sentry.processes_.size(), !world.health().has_anyone_left(),
+                      std::string_view(world.noun()) == "PE", world.id());
+  };
+  const std::lock_guard lock(per_process<Sentries>().mutex);
+  return std::ranges::none_of(per_process<Sentries>().all, [&](const Sentry* other) {
+    const Health& health = other->world_.health();
+    return other->covers(*this) && !health.failure() && !health.has_anyone_left() &&
+           standing(*other) > standing(*this);
+  });
+}
+
+}  // namespace sundog

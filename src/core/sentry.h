@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/situation.h"
+#include "core/health.h"
+#include "core/standstill.h"
+
+namespace sundog {
+
+class World;
+
+// A PE's lookout. It posts what its process waits for, in this world and in any other, and looks
+// for deaths, stalls and deadlocks. Where worlds overlap, the largest speaks for all.
+class Sentry {
+ public:
+  static constexpr std::chrono::milliseconds kInterval{40};
+
+  explicit Sentry(World& world);
+  Sentry(const Sentry&) = delete;
+  Sentry& operator=(const Sentry&) = delete;
+  ~Sentry();
+
+  // One thread calls these, at each interval. patrol() returns whether it has failed the world.
+  bool patrol();
+  void post() const;
+
+  // Fails the other worlds whose waits in this process were part of a deadlock.
+  void spread(const Failure& deadlock) const;
+
+  // For the end of a message about `culprit`: what the others were waiting for. It first gives them
+  // the time to say so. Any thread may call it.
+  std::string aftermath(int culprit) const;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void sample_gpu_waits();
+  std::optional<Failure> find_lost_pe();
+  std::optional<Failure> find_deadlock(std::chrono::milliseconds least_age);
+  void report_stall(std::chrono::milliseconds stall_time) const;
+
+  std::vector<Wait> waits_of_process() const;
+  Posting compose() const;
+  PostedWait words_for(const Wait& wait) const;
+  Situation survey() const;
+  std::optional<std::vector<Posting>> snapshot_if_all_wait();
+
+  bool covers(const Sentry& other) const;
+  bool speaks_for_process() const;
+
+  World& world_;
+  std::vector<std::uint64_t> processes_;  // sorted, each once
+
+  std::vector<Wait> gpu_waits_;    // under the lock of the process's list of sentries
+  std::map<int, int> vain_looks_;  // how often kernels were seen waiting for a PE that had left
+
+  Standstill standstill_;
+  DeadlockProof proof_;
+  int last_mover_ = 0;
+};
+
+}  // namespace sundog

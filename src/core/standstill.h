@@ -1,0 +1,47 @@
+// How a deadlock is told from a long wait.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/waits.h"
+
+namespace sundog {
+
+// One process's half: whether anything in it could still move by itself.
+class Standstill {
+ public:
+  // Says whether some work on a GPU has finished.
+  using Work = std::function<bool()>;
+
+  // `waits` are those of the process's threads, or none if a PE outside the world could end one.
+  void review(const std::vector<Wait>& waits, bool has_gpu);
+
+  // For a process whose threads all wait, and which so can queue no more than `find_work` finds.
+  void review_gpu_work(const std::function<std::vector<Work>()>& find_work);
+
+  void describe(Posting& posting) const;
+  Stillness stillness() const { return stillness_; }
+
+ private:
+  Stillness stillness_ = Stillness::kMoving;
+  std::uint64_t number_ = 0;
+  std::uint64_t rounds_ = 0;
+  std::vector<Wait> round_start_;
+  std::optional<std::vector<Work>> gpu_work_;
+};
+
+// The world's half. Once every process has been seen still, nothing can store to memory until a
+// wait ends. If each wait then looks again, in vain, none ever will.
+class DeadlockProof {
+ public:
+  // Takes one more snapshot of all the PEs, in which none is moving. Says whether it is proven.
+  bool is_completed_by(const std::vector<Posting>& snapshot);
+
+ private:
+  std::vector<std::uint64_t> standstills_;
+  std::vector<std::uint64_t> first_rounds_;
+};
+
+}  // namespace sundog

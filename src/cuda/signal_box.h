@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "core/executor.h"
+
+namespace sundog::cuda {
+
+// All that passes between a PE and its kernels and streams in host memory. That is our own memory,
+// not the driver's, so that it can still be read after the context has gone.
+class SignalBox {
+ public:
+  struct alignas(64 << 10) Page {
+    arch::Alarm alarm;
+    std::uint64_t result;
+    std::array<std::uint64_t, 64> gate_marks;
+    std::array<char, 48 << 10> names;
+  };
+
+  Page& page() const { return *page_; }
+
+  // The name of the calling thread's call, where a kernel can read it.
+  const char* name_of_call();
+
+  // A stream that is about to wait at a gate first stores a mark, and afterwards zero.
+  std::uint64_t* new_place_for_marks();
+  std::uint64_t mark_for(int pe, std::uint32_t passage);
+
+  // As Executor's.
+  std::vector<Executor::Waiting> take_waits();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Mark {
+    std::uint64_t name : 16;  // its offset among the names
+    std::uint64_t pe : 24;
+    std::uint64_t passage : 23;
+    std::uint64_t is_set : 1;
+  };
+  struct Sighting {
+    std::uint64_t mark = 0;
+    Clock::time_point first;
+  };
+
+  std::unique_ptr<Page> page_ = std::make_unique<Page>();
+
+  std::mutex mutex_;
+  std::unordered_map<const char*, const char*> copies_;
+  std::size_t names_used_ = 0;
+  std::size_t places_given_ = 0;
+
+  Clock::time_point last_take_ = Clock::now();
+  std::array<Sighting, std::tuple_size_v<decltype(Page::gate_marks)>> sightings_;
+};
+
+}  // namespace sundog::cuda

@@ -1,0 +1,161 @@
+/* usage: waiter CASE [FILE]     Run on 4 PEs. PE 2 is the odd one out.
+ * Where it is held back, that lasts until FILE exists. */
+#define _POSIX_C_SOURCE 200809L
+#include <nccl.h>
+#include <nvshmem.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { kOdd = 2 };
+
+static const char* release_file;
+static int* word;
+static int me;
+
+static void nap(long milliseconds) {
+  const struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000};
+  nanosleep(&time, NULL);
+}
+
+static void hold_back(void) {
+  printf("%d\n", (int)getpid());
+  fflush(stdout);
+  for (int naps = 0; access(release_file, F_OK) != 0; naps++) {
+    if (naps == 6000) abort();
+    nap(10);
+  }
+}
+
+/* Of the `count` PEs that begin with `first`, counted round the job. */
+static ncclComm_t communicator_of(int first, int count) {
+  ncclUniqueId* id = nvshmem_calloc(2, sizeof *id);
+  if (me == first) ncclGetUniqueId(id);
+  nvshmem_broadcastmem(NVSHMEM_TEAM_WORLD, id + 1, id, sizeof *id, first);
+  const int rank = (me - first + nvshmem_n_pes()) % nvshmem_n_pes();
+  ncclComm_t comm = NULL;
+  if (rank < count && ncclCommInitRank(&comm, count, id[1], rank) != ncclSuccess) abort();
+  nvshmem_free(id);
+  return comm;
+}
+
+static ncclResult_t sum_on(ncclComm_t comm) {
+  int value = 1;
+  return ncclAllReduce(&value, &value, 1, ncclInt, ncclSum, comm, NULL);
+}
+
+static void late(void) {
+  if (me == kOdd) hold_back();
+  nvshmem_barrier_all();
+}
+
+static void late_in_nccl(void) {
+  ncclComm_t comm = communicator_of(0, 4);
+  if (me == kOdd) hold_back();
+  if (sum_on(comm) != ncclSuccess) abort();
+  ncclCommDestroy(comm);
+}
+
+static void late_for_both(void) {
+  ncclComm_t comm = communicator_of(1, 2);
+  if (me == kOdd) hold_back();
+  if (comm != NULL && sum_on(comm) != ncclSuccess) abort();
+  nvshmem_free(nvshmem_malloc(8));
+}
+
+static void* signal_later(void* unused) {
+  hold_back();
+  for (int pe = 0; pe < nvshmem_n_pes(); pe++) nvshmem_int_p(word, 1, pe);
+  return unused;
+}
+
+/* All the main threads wait, but it is no deadlock. */
+static void late_thread(void) {
+  pthread_t thread;
+  if (me == kOdd) pthread_create(&thread, NULL, signal_later, NULL);
+  nvshmem_int_wait_until(word, NVSHMEM_CMP_EQ, 1);
+  if (me == kOdd) pthread_join(thread, NULL);
+}
+
+static void no_signal(void) {
+  if (me == kOdd) nvshmem_int_wait_until(word, NVSHMEM_CMP_LE, -7);
+}
+
+static void crossed_libraries(void) {
+  ncclComm_t comm = communicator_of(0, 4);
+  if (me != kOdd) nvshmem_malloc(8);
+  printf("got %d\n", sum_on(comm));
+  nvshmem_barrier_all();
+}
+
+static void crossed_teams(void) {
+  nvshmem_team_t team;
+  nvshmem_team_split_strided(NVSHMEM_TEAM_WORLD, 0, 1, 4, NULL, 0, &team);
+  nvshmem_barrier(me == kOdd ? team : NVSHMEM_TEAM_WORLD);
+}
+
+/* Each PE waits in a pair of its own for the next, which is in the next pair. */
+static void nccl_cycle(void) {
+  ncclComm_t all = communicator_of(0, 4);
+  ncclComm_t pairs[4];
+  for (int first = 0; first < 4; first++) pairs[first] = communicator_of(first, 2);
+  nvshmem_finalize();
+  ncclResult_t later = ncclSuccess;
+  const ncclResult_t result = sum_on(pairs[me]);
+  ncclCommGetAsyncError(all, &later);
+  printf("got %d and %d\n", result, later);
+  nap(500); /* or a peer might first notice that this rank has left */
+}
+
+static void wait_in_two_ways(void) {
+  if (me == 3) nvshmem_int_wait_until(word, NVSHMEM_CMP_EQ, 1);
+  if (me != kOdd) nvshmem_barrier_all();
+  hold_back();
+}
+
+static void killed(void) {
+  wait_in_two_ways();
+  raise(SIGKILL);
+}
+
+static void exits(void) {
+  wait_in_two_ways();
+  exit(7);
+}
+
+static void leaves(void) {
+  wait_in_two_ways();
+  exit(0);
+}
+
+static void leaves_unnoticed(void) {
+  if (me == kOdd) exit(0);
+  nvshmem_int_wait_until(word, NVSHMEM_CMP_EQ, 1);
+}
+
+#define CASE(name) \
+  if (strcmp(argv[1], #name) == 0) name()
+
+int main(int argc, char** argv) {
+  release_file = argv[argc - 1];
+  nvshmem_init();
+  me = nvshmem_my_pe();
+  word = nvshmem_calloc(1, sizeof *word);
+  nvshmem_barrier_all();
+  CASE(late);
+  CASE(late_in_nccl);
+  CASE(late_for_both);
+  CASE(late_thread);
+  CASE(no_signal);
+  CASE(crossed_libraries);
+  CASE(crossed_teams);
+  CASE(nccl_cycle);
+  CASE(killed);
+  CASE(exits);
+  CASE(leaves);
+  CASE(leaves_unnoticed);
+  nvshmem_finalize();
+  return 0;
+}

@@ -1,0 +1,81 @@
+#include "status/status.h"
+
+#include <array>
+#include <fstream>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "common/json.h"
+#include "common/text_file.h"
+#include "process/family.h"
+#include "status/jobs.h"
+
+namespace sundog::tools {
+namespace {
+
+std::string program_of(const Situation& job) {
+  std::string name;
+  for (const Posting& posting : job.postings()) {
+    if (posting.has_left()) continue;
+    if (std::getline(std::ifstream(fmt::format("/proc/{}/comm", posting.process_id)), name)) break;
+  }
+  return name;
+}
+
+std::string job_in_words(const Situation& job) {
+  const std::size_t size = job.postings().size();
+  const std::string title =
+      fmt::format("{}, {} {}{}, first process {}", printable(program_of(job)), size, job.noun(),
+                  size == 1 ? "" : "s", job.postings()[0].process_id);
+  const std::string cause = job.cause();
+  return fmt::format("{}: {}{}\n", title, cause,
+                     job.waits(Situation::Tense::kPresent, -1, SIZE_MAX));
+}
+
+Json job_as_json(const Situation& job) {
+  constexpr std::array kStates{"waiting", "running", "silent", "left"};
+  constexpr std::array kWaiters{"thread", "kernel", "stream"};
+  Json pes = Json::array();
+  for (int pe = 0; const Posting& posting : job.postings()) {
+    Json waits = Json::array();
+    for (const PostedWait& wait : posting.listed()) {
+      if (job.state_of(pe) != Situation::State::kWaiting) break;
+      waits.push(
+          Json::object({{"call", wait.call.view()},
+                        {"in", kWaiters.at(static_cast<std::size_t>(wait.waiter))},
+                        {"detail", wait.object.view()},
+                        {"for", wait.awaited >= 0 ? std::optional(wait.awaited) : std::nullopt},
+                        {"seconds", std::chrono::duration<double>(wait.age).count()}}));
+    }
+    pes.push(Json::object({{"pe", pe},
+                           {"process", posting.process_id},
+                           {"state", kStates.at(static_cast<std::size_t>(job.state_of(pe)))},
+                           {"waits", waits}}));
+    pe++;
+  }
+  return Json::object({{"program", program_of(job)}, {"summary", job.cause()}, {"pes", pes}});
+}
+
+}  // namespace
+
+int status(const StatusOptions& options) {
+  // A process with no parent in sight has 0 for one.
+  const std::vector<Situation> jobs = find_jobs(family_of(options.process.value_or(0)));
+  if (options.process && jobs.empty()) {
+    fail(Cause::kArgument,
+         "no job of yours is running in or under process {}; give that of a PE or of its launcher, "
+         "or none to list all",
+         *options.process);
+  }
+  if (options.json) {
+    Json list = Json::array();
+    for (const Situation& job : jobs) list.push(job_as_json(job));
+    fmt::print("{}", Json::object({{"jobs", list}}).text());
+    return 0;
+  }
+  if (jobs.empty()) fmt::print("You have no job running on this machine.\n");
+  for (const Situation& job : jobs) fmt::print("{}", job_in_words(job));
+  return 0;
+}
+
+}  // namespace sundog::tools
