@@ -81,7 +81,7 @@ int connected_rank(const Communicator& communicator) {
 
 // The ranks of a child are among its parent's, which are all on one node.
 boot::Ticket open_child_rendezvous(const World& parent) {
-  return boot::open_rendezvous(boot::Reach::kNode, parent.settings());
+  return boot::open_rendezvous(boot::Reach::kNode, parent.settings(), "rank");
 }
 
 void split(World& parent, int color, int key, Communicator* made) {
@@ -135,7 +135,7 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
     ncclUniqueId& result = required(id, "id");
     // Whatever a launcher says: programs pass these ids from one job to another.
     result = std::bit_cast<ncclUniqueId>(
-        boot::open_rendezvous(boot::Reach::kNetworkIfAny, Environment().settings));
+        boot::open_rendezvous(boot::Reach::kNetworkIfAny, Environment().settings, "rank"));
     return ncclSuccess;
   });
 }
@@ -166,7 +166,8 @@ ncclResult_t ncclCommInitAll(ncclComm_t* comms, int count, const int* devices) {
       fail(Cause::kArgument, "there is no GPU {}; pass ordinals from 0 to {}, which may repeat",
            devices[rank], gpus - 1);
     }
-    const auto id = std::bit_cast<ncclUniqueId>(boot::open_rendezvous());
+    const auto id = std::bit_cast<ncclUniqueId>(
+        boot::open_rendezvous(boot::Reach::kNode, Environment().settings, "rank"));
     ncclGroupStart();
     for (int rank = 0; rank < count; rank++) {
       init(call, &comms[rank], count, rank, {&id, 1}, nullptr,

@@ -28,7 +28,8 @@ struct Guest {
 
 class Meeting {
  public:
-  explicit Meeting(Listener listener) : listener_(std::move(listener)) {}
+  Meeting(Listener listener, std::optional<std::chrono::milliseconds> stall_time, const char* noun)
+      : listener_(std::move(listener)), stall_time_(stall_time), noun_(noun) {}
 
   void hold() {
     try {
@@ -43,21 +44,30 @@ class Meeting {
  private:
   // Returns the reply for a full house, or throws the reason why there will be none.
   std::string gather() {
+    StallNotice stall(std::nullopt);
     while (guests_.empty() || arrivals_ < size_) {
       if (const Guest* guest = admit()) {
         check(*guest);
+        if (arrivals_ == 1) stall = StallNotice(stall_time_, noun_);
       } else if (Clock::now() >= deadline_) {
-        std::vector<bool> present(size_);
-        for (const auto& [rank, unused] : guests_) present[rank] = true;
-        throw Error(Cause::kPeer, absence_message(format_absent(present), size_, timeout_));
+        throw Error(Cause::kPeer, absence_message(format_absent(present()), size_, timeout_));
+      } else if (Clock::now() >= stall.due()) {
+        const Endpoint port = listener_.endpoint();
+        stall.give(present(), timeout_, port ? " or cannot reach " + port.text() : "");
       } else {
-        await_news();
+        await_news(std::min(deadline_, stall.due()));
       }
     }
     std::vector<std::string_view> cards;
     cards.reserve(guests_.size());
     for (const auto& [rank, guest] : guests_) cards.emplace_back(guest.greeting.card);
     return encode_cards(cards);
+  }
+
+  std::vector<bool> present() const {
+    std::vector<bool> ranks(size_);
+    for (const auto& [rank, guest] : guests_) ranks[rank] = true;
+    return ranks;
   }
 
   // Stays open for PEs that have yet to come, so that they too learn the cause.
@@ -70,7 +80,7 @@ class Meeting {
       if (last_round) listener_.close();
       dismiss(refusal);
       if (last_round) return;
-      await_news();
+      await_news(deadline_);
       admit();
     }
   }
@@ -124,12 +134,12 @@ class Meeting {
   }
 
   // A guest has nothing more to say, so its socket is ready only if it has gone.
-  void await_news() const {
+  void await_news(Deadline until) const {
     std::vector<pollfd> sockets = listener_.sockets();
     const std::size_t first_guest = sockets.size();
     for (const auto& [rank, guest] : guests_)
       sockets.push_back({guest.connection.get(), POLLIN, 0});
-    if (!await_any(sockets, deadline_)) return;
+    if (!await_any(sockets, until)) return;
     for (std::size_t i = first_guest; const auto& [rank, guest] : guests_) {
       if (sockets[i++].revents == 0) continue;
       fail(Cause::kPeer,
@@ -155,6 +165,8 @@ class Meeting {
   }
 
   Listener listener_;
+  std::optional<std::chrono::milliseconds> stall_time_;
+  const char* noun_;
   std::multimap<int, Guest> guests_;  // by rank
   int arrivals_ = 0;
   int size_ = 0;                         // the largest that a guest gave
@@ -164,9 +176,10 @@ class Meeting {
 
 }  // namespace
 
-void hold_meeting(Listener listener) noexcept {
+void hold_meeting(Listener listener, std::optional<std::chrono::milliseconds> stall_time,
+                  const char* noun) noexcept {
   try {
-    Meeting(std::move(listener)).hold();
+    Meeting(std::move(listener), stall_time, noun).hold();
   } catch (const std::exception& error) {
     // No caller to throw to. The PEs see their connections close, and point to this message.
     say(error.what());

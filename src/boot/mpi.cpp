@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "boot/absence.h"
 #include "boot/node.h"
 #include "boot/socket.h"
@@ -110,9 +111,17 @@ class Mpi final : public Launcher {
   void complete(std::unique_ptr<Buffer>& buffer, std::chrono::milliseconds timeout,
                 const char* call, Args... args) const {
     require_running();
+    const Deadline deadline = deadline_after(timeout);
+    // No rank can see who is absent. Both ends speak, in case that is one of them.
+    const bool speaks = rank_ == 0 || rank_ == size_ - 1;
+    StallNotice stall(speaks ? Settings::from_environment().stall_time : std::nullopt);
     Handle request{};
     call_mpi(call, args..., communicator_, &request);
-    if (await(request, deadline_after(timeout))) return;
+    if (stall.due() < deadline) {
+      if (await(request, stall.due())) return;
+      stall.give(rank_, timeout);
+    }
+    if (await(request, deadline)) return;
     // A collective cannot be cancelled, so MPI may yet write to this.
     [[maybe_unused]] const Buffer* abandoned = buffer.release();
     throw Error(Cause::kPeer,

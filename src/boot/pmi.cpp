@@ -43,6 +43,10 @@ std::optional<std::string_view> field(std::string_view line, std::string_view ke
 
 bool succeeded(std::string_view reply) { return field(reply, "rc").value_or("0") == "0"; }
 
+std::string value_in(std::string_view reply) {
+  return std::string(field(reply, "value").value_or(""));
+}
+
 class Pmi final : public Connection {
  public:
   Pmi(int fd, int rank, int size, bool spans_nodes)
@@ -72,19 +76,19 @@ class Pmi final : public Connection {
       ask(fmt::format("put kvsname={} key={} value={}", store_, key, value), "put_result", timeout);
     }
     // `sundog run` holds a get until the key is put, and the rendezvous then names absent PEs.
-    if (!sundog_run_) barrier(key, timeout);
+    if (!sundog_run_) await_others(key, "barrier_in", "barrier_out", timeout);
     if (rank_ == 0) return value;
 
-    send(fmt::format("get kvsname={} key={}", store_, key), timeout);
-    const std::optional<std::string> reply = receive("get_result", deadline_after(timeout));
-    if (!reply) throw Error(Cause::kPeer, absence_message("PE 0", size_, timeout));
-    if (!succeeded(*reply)) {
+    const std::string get = fmt::format("get kvsname={} key={}", store_, key);
+    if (!sundog_run_) return value_in(ask(get, "get_result", timeout));
+    const std::string reply = await_others(key, get, "get_result", timeout);
+    if (!succeeded(reply)) {
       fail(Cause::kPeer,
            "PE 0 ended, or skipped this call, before it told the others where to meet; all {} PEs "
            "must make this call",
            size_);
     }
-    return std::string(field(*reply, "value").value_or(""));
+    return value_in(reply);
   }
 
   void finalize() override {
@@ -108,11 +112,19 @@ class Pmi final : public Connection {
 
   int socket() const { return behind_relay_ ? behind_relay_.get() : fd_; }
 
-  void barrier(std::string_view key, milliseconds timeout) {
-    const RollCall roll_call(fmt::format("{} {}", store_, key), rank_, size_, spans_nodes_);
-    send("barrier_in", timeout);
-    roll_call.await(timeout,
-                    [&](Deadline until) { return receive("barrier_out", until).has_value(); });
+  // As `ask`, where the answer comes only once other PEs have done their part for `key`.
+  std::string await_others(std::string_view key, std::string_view command,
+                           std::string_view expected, milliseconds timeout) {
+    // Pretend nodes answer each other's roll call.
+    const RollCall roll_call(fmt::format("{} {}", store_, key), rank_, size_,
+                             spans_nodes_ && !sundog_run_);
+    send(command, timeout);
+    std::optional<std::string> reply;
+    roll_call.await(timeout, [&](Deadline until) {
+      reply = receive(expected, until);
+      return reply.has_value();
+    });
+    return std::move(reply).value_or("");
   }
 
   std::string ask(std::string_view command, std::string_view expected, milliseconds timeout) {

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "boot/roll_call.h"
 
 namespace sundog::boot {
@@ -59,6 +60,7 @@ struct FreeValue {
 class Pmix final : public Connection {
  public:
   Pmix() {
+    const OwnThread mark("pmix");  // for the progress thread that the library starts
     check(pmix_.Init(&self_, nullptr, 0), "PMIx_Init");
     size_ = static_cast<int>(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32);
     const auto local = get(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32)->data.uint32;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/threads.h"
 #include "boot/detached.h"
 #include "boot/interface.h"
 #include "boot/meeting.h"
@@ -32,12 +33,13 @@ std::string join_network(Listener& listener, Reach reach, const Settings& settin
 
 }  // namespace
 
-Ticket open_rendezvous(Reach reach, const Settings& settings) {
+Ticket open_rendezvous(Reach reach, const Settings& settings, const char* noun) {
   Listener listener;
   const std::string interface =
       reach != Reach::kNode ? join_network(listener, reach, settings) : "";
   const Invitation invitation = Invitation::from(this_node(), listener, interface);
-  start_detached(hold_meeting, std::move(listener));
+  const OwnThread mark("meeting");
+  start_detached(hold_meeting, std::move(listener), settings.stall_time, noun);
   return std::bit_cast<Ticket>(invitation);
 }
 

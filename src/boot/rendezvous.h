@@ -24,8 +24,10 @@ enum class Reach {
   kNetworkIfAny,  // likewise, but a host with no network is no error, as the world may be on it
 };
 
-// Opens a meeting place for one world. A thread of this process serves it until all have met.
-Ticket open_rendezvous(Reach reach = Reach::kNode, const Settings& settings = {});
+// Opens a meeting place for one world. A thread of this process serves it until all have met, and
+// calls them by `noun` if it has to report a stall.
+Ticket open_rendezvous(Reach reach = Reach::kNode, const Settings& settings = {},
+                       const char* noun = "PE");
 
 // Hands in this PE's card and returns everyone's, by rank, once all `size` PEs have come. Throws on
 // every PE if one is absent at the timeout, dies, repeats a rank, or differs in size or version.

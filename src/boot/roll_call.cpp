@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/settings.h"
 #include "boot/absence.h"
 #include "boot/node.h"
 
@@ -22,15 +23,24 @@ RollCall::RollCall(std::string_view barrier, int rank, int size, bool spans_node
 void RollCall::await(std::chrono::milliseconds timeout,
                      const std::function<bool(Deadline)>& released) const {
   const Deadline deadline = deadline_after(timeout);
+  const std::optional<std::chrono::milliseconds> stall_time =
+      Settings::from_environment().stall_time;
   // Not only at the end, when the PEs that came first have given up and gone.
-  const auto interval = std::min<std::chrono::milliseconds>(timeout / 8, std::chrono::seconds(1));
+  const auto interval = std::min<std::chrono::milliseconds>(
+      {timeout / 8, stall_time.value_or(timeout), std::chrono::seconds(1)});
   std::vector<bool> present(size_);
   present[rank_] = true;
+  StallNotice stall(stall_time);
   do {
     if (released(std::min(deadline, Clock::now() + interval))) return;
     const Descriptor caller = unix_socket(SOCK_DGRAM);
     for (int rank = 0; rank < size_; rank++) {
       if (!present[rank]) present[rank] = connect_to(caller, name_of(rank));
+    }
+    const bool is_lowest =
+        std::find(present.begin(), present.end(), true) == present.begin() + rank_;
+    if (is_lowest && Clock::now() >= stall.due()) {
+      stall.give(present, timeout, spans_nodes_ ? " on " + this_node().name() : "");
     }
   } while (Clock::now() < deadline);
 

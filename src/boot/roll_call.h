@@ -10,14 +10,15 @@
 namespace sundog::boot {
 
 // Finds out who is missing from a launcher's barrier, which no launcher will say. While a PE waits
-// it holds a socket named for the barrier and its rank. The names serve only the error message.
+// it holds a socket named for the barrier and its rank. The names serve only messages.
 class RollCall {
  public:
   // `barrier` must be the same on all PEs, and unlike that of any other barrier on this host.
   RollCall(std::string_view barrier, int rank, int size, bool spans_nodes);
 
   // Calls `released`, which may sleep until the time that it is given, until it returns true.
-  // Throws at the timeout, naming the PEs that were never seen.
+  // Throws at the timeout, naming the PEs that were never seen. The lowest rank that waits on
+  // a host reports a stall before that.
   void await(std::chrono::milliseconds timeout,
              const std::function<bool(Deadline)>& released) const;
 

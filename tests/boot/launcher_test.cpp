@@ -6,6 +6,7 @@
 
 #include "boot/node.h"
 #include "boot/support.h"
+#include "support/jobs.h"
 #include "support/words.h"
 
 namespace sundog::boot {
@@ -43,7 +44,7 @@ Words greetings(int size) {
   return lines;
 }
 
-test::Outcome run(const Words& words, const Variables& variables = {}) {
+test::Command command_of(const Words& words, const Variables& variables) {
   test::Command command = unlaunched(words);
   const Variables common{
       {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
@@ -60,7 +61,11 @@ test::Outcome run(const Words& words, const Variables& variables = {}) {
   };
   for (const auto& [name, value] : common) command.environment[name] = value;
   for (const auto& [name, value] : variables) command.environment[name] = value;
-  return test::run(command);
+  return command;
+}
+
+test::Outcome run(const Words& words, const Variables& variables = {}) {
+  return test::run(command_of(words, variables));
 }
 
 void expect_success(const test::Outcome& outcome, const Words& lines) {
@@ -73,6 +78,18 @@ void expect_refusal(const test::Outcome& outcome, const std::string& message) {
   EXPECT_FALSE(outcome.timed_out) << outcome;
   EXPECT_THAT(outcome.err, HasSubstr(message)) << outcome;
   EXPECT_THAT(outcome.out, Not(HasSubstr(" of 1 "))) << outcome;
+}
+
+// All output of a job whose dawdling PEs go on once it has said something. It must then succeed.
+std::string run_stalled(const Words& words) {
+  const test::TemporaryFolder folder;
+  test::Process job(command_of(Words{"sh", "-c", R"(exec "$@" 2>&1)", "sh"} + words,
+                               {{"SUNDOG_STALL_TIME", "0.2"}, {"GO_AHEAD", folder.path() / "go"}}));
+  job.await_lines(1);
+  folder.write("go", "");
+  const test::Outcome outcome = job.wait();
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  return outcome.out;
 }
 
 struct Launch {
@@ -211,6 +228,24 @@ TEST_P(Launched, AbsentPesAreNamed) {
                  "PE 0 did not arrive");
 }
 
+TEST_P(Launched, AStallIsReportedOnceAndOutlasted) {
+  for (const int late : {0, 1}) {
+    const std::string output =
+        run_stalled(launch_(2) + Words{kProbe, fmt::format("{}:dawdle", late), "meet"});
+    const std::string notice = fmt::format(
+        "the start-up is stalled: PE {} has waited 0.2 s for PE {}, which has not called init; it "
+        "gives up after 300 s (SUNDOG_START_TIMEOUT)",
+        1 - late, late);
+    EXPECT_EQ(test::count_of(notice, output), 1) << output;
+  }
+}
+
+TEST_P(Launched, TheThreadsOfAStartUpAreMarkedAsSundogs) {
+  if (SANITIZED) GTEST_SKIP() << "a sanitizer may have a thread of its own";
+  expect_success(run(launch_(2) + Words{kProbe, "spans", "make_id", "threads", "meet"}),
+                 met(2, launch_.protocol) + Words(2, "one node") + Words(2, "all marked"));
+}
+
 TEST_P(Launched, TheInnermostLauncherWins) {
   for (const Launch& outer : {kSundogRun, kHydra, kOpenMpi}) {
     // Open MPI refuses to run under itself.
@@ -243,6 +278,12 @@ TEST(SundogRun, AnAbsentPeOfAPretendNodeIsNamed) {
   expect_refusal(run(kSundogRun(3) + Words{"--nodes", "3", kProbe, "2:hang", "meet"},
                      {{"SUNDOG_START_TIMEOUT", "2"}}),
                  "PE 2 did not arrive");
+}
+
+TEST(SundogRun, AStallOfPretendNodesNamesThePort) {
+  EXPECT_THAT(
+      run_stalled(kSundogRun(3) + Words{"--nodes", "2", kProbe, "1:dawdle", "2:dawdle", "meet"}),
+      HasSubstr("for PEs 1-2, which have not called init or cannot reach 127.0.0.1:"));
 }
 
 TEST(SundogRun, MpichSeesThePretendNodes) {
@@ -318,8 +359,11 @@ TEST_P(BesideMpi, EachCommunicatorIsAWorld) {
 }
 
 TEST_P(BesideMpi, AnAbsentRankEndsAtTheTimeout) {
-  expect_refusal(run_three({"mpi_init", "1:hang", "meet"}, {{"SUNDOG_START_TIMEOUT", "0.2"}}),
-                 "did not arrive within 0.2 s");
+  const test::Outcome outcome =
+      run_three({"mpi_init", "1:hang", "meet"},
+                {{"SUNDOG_START_TIMEOUT", "0.5"}, {"SUNDOG_STALL_TIME", "0.1"}});
+  expect_refusal(outcome, "did not arrive within 0.5 s");
+  EXPECT_THAT(outcome.err, HasSubstr("has waited 0.1 s for others to call init"));
 }
 
 TEST_P(BesideMpi, AnotherLaunchersMpiIsRefused) {

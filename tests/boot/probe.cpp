@@ -18,6 +18,7 @@
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/threads.h"
 #include "boot/launcher.h"
 #include "boot/node.h"
 #include "boot/wire.h"
@@ -86,6 +87,17 @@ void accept_id() {
   boot::Ticket ticket;
   boot::wire::from_hex(text, ticket.bytes);
   meet_at(ticket, 1, 2, "id");
+}
+
+void print_whose_threads() {
+  const pid_t self = getpid();
+  print(are_all_threads_among({&self, 1}, false) ? "all marked" : "some unmarked");
+}
+
+// Waits for the test to make a file.
+void dawdle() {
+  const std::string file(environment("GO_AHEAD").value_or(""));
+  while (access(file.c_str(), F_OK) != 0) usleep(5000);
 }
 
 void print_span() {
@@ -158,6 +170,8 @@ const std::map<std::string_view, void (*)()> kSteps{
     {"ports", print_ports},
     {"offer_id", offer_id},
     {"accept_id", accept_id},
+    {"threads", print_whose_threads},
+    {"dawdle", dawdle},
     {"spans", print_span},
     {"node", [] { print(boot::this_node().name()); }},
     {"fork", [] { in_child(meet); }},
