@@ -33,7 +33,14 @@ class Meeting {
 
   void hold() {
     try {
-      const std::string cards = gather();
+      std::string cards = gather();
+      if (spans_nodes()) {
+        dismiss(cards);
+        arrivals_ = 0;
+        deadline_ = deadline_after(timeout_);
+        is_second_round_ = true;
+        cards = gather();
+      }
       listener_.close();
       dismiss(cards);
     } catch (const Error& error) {
@@ -52,8 +59,7 @@ class Meeting {
       } else if (Clock::now() >= deadline_) {
         throw Error(Cause::kPeer, absence_message(format_absent(present()), size_, timeout_));
       } else if (Clock::now() >= stall.due()) {
-        const Endpoint port = listener_.endpoint();
-        stall.give(present(), timeout_, port ? " or cannot reach " + port.text() : "");
+        stall.give(present(), timeout_, other_hindrance());
       } else {
         await_news(std::min(deadline_, stall.due()));
       }
@@ -62,6 +68,19 @@ class Meeting {
     cards.reserve(guests_.size());
     for (const auto& [rank, guest] : guests_) cards.emplace_back(guest.greeting.card);
     return encode_cards(cards);
+  }
+
+  bool spans_nodes() const {
+    const std::string& first = guests_.begin()->second.greeting.identity;
+    return std::ranges::any_of(
+        guests_, [&](const auto& entry) { return entry.second.greeting.identity != first; });
+  }
+
+  // What may keep a PE away, unless it is that it has not called init.
+  std::string other_hindrance() const {
+    if (is_second_round_) return " or finished loading the network";
+    const Endpoint port = listener_.endpoint();
+    return port ? " or cannot reach " + port.text() : "";
   }
 
   std::vector<bool> present() const {
@@ -168,7 +187,8 @@ class Meeting {
   std::optional<std::chrono::milliseconds> stall_time_;
   const char* noun_;
   std::multimap<int, Guest> guests_;  // by rank
-  int arrivals_ = 0;
+  bool is_second_round_ = false;
+  int arrivals_ = 0;                     // in this round
   int size_ = 0;                         // the largest that a guest gave
   Deadline deadline_ = Deadline::max();  // the earliest that a guest gave
   std::chrono::milliseconds timeout_{};  // from which that came

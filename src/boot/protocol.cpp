@@ -40,6 +40,7 @@ std::string encode_greeting(const Greeting& greeting) {
   wire::put_text(message, greeting.card);
   wire::put_number(message, greeting.process);
   wire::put_text(message, greeting.node);
+  wire::put_text(message, greeting.identity);
   return message;
 }
 
@@ -55,10 +56,11 @@ std::optional<Greeting> decode_greeting(std::string_view message) {
   }
   const std::uint64_t process = wire::take_number(message).value_or(0);
   const std::string_view node = wire::take_text(message).value_or("");
+  const std::string_view identity = wire::take_text(message).value_or("");
   return Greeting{std::string(*version),   static_cast<int>(*rank),
                   static_cast<int>(*size), std::chrono::milliseconds(*timeout),
                   std::string(*card),      process,
-                  std::string(node)};
+                  std::string(node),       std::string(identity)};
 }
 
 std::string encode_cards(std::span<const std::string_view> cards) {

@@ -21,9 +21,10 @@ struct Greeting {
   int size = 0;
   std::chrono::milliseconds timeout{};
   std::string card;
-  // For messages about a PE of another node. A greeting may end before these.
+  // Where the PE runs. A greeting may end before these.
   std::uint64_t process = 0;
-  std::string node = {};
+  std::string node = {};      // its name, for messages
+  std::string identity = {};  // the same bytes for all PEs of a node
 };
 
 // This release, as a greeting gives it.

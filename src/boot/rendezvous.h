@@ -31,6 +31,9 @@ Ticket open_rendezvous(Reach reach = Reach::kNode, const Settings& settings = {}
 
 // Hands in this PE's card and returns everyone's, by rank, once all `size` PEs have come. Throws on
 // every PE if one is absent at the timeout, dies, repeats a rank, or differs in size or version.
+//
+// If, and only if, the PEs turn out to be on several nodes (see Node), all must call this a second
+// time with the same ticket. That round carries what only such a world has: network addresses.
 std::vector<std::string> meet(const Ticket& ticket, int rank, int size, std::string_view card,
                               std::chrono::milliseconds timeout);
 

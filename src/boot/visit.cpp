@@ -28,6 +28,8 @@ class Visit {
       : invitation_(invitation), greeting_(std::move(greeting)) {
     greeting_.process = getpid();
     greeting_.node = here_.name();
+    greeting_.identity.assign(reinterpret_cast<const char*>(&here_.identity),
+                              sizeof here_.identity);
     message_ = encode_greeting(greeting_);
     if (message_.size() > kMaxRequestBytes) {
       fail(Cause::kArgument, "a card of {} bytes is too large for a rendezvous",

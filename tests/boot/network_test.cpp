@@ -82,6 +82,45 @@ TEST(Tcp, NearAndFarPesGetEveryCard) {
   EXPECT_TRUE(nodes_meet(open_on_loopback(), 4, 900'000));
 }
 
+// A PE of the pretend node that has its rank's number. It comes to `rounds` rounds.
+Child pe_on_own_node(const SharedTicket& ticket, int rank, int size, int rounds) {
+  return Child([&] {
+    setenv("SUNDOG_PRETEND_NODE", std::to_string(rank).c_str(), 1);
+    for (int round = 0; round < rounds; round++) {
+      if (!meets(ticket.get(), rank, size, 5 + round)) return false;
+    }
+    return true;
+  });
+}
+
+TEST(Tcp, SeveralNodesMeetTwiceAndNoMore) {
+  SharedTicket ticket;
+  const Child server = opener(
+      ticket, [] {}, Reach::kNetwork);
+  Child second = pe_on_own_node(ticket, 1, 3, 2);
+  Child third = pe_on_own_node(ticket, 2, 3, 2);
+  EXPECT_TRUE(meets(ticket.get(), 0, 3, 5));
+  EXPECT_TRUE(meets(ticket.get(), 0, 3, 6));
+  EXPECT_TRUE(second.succeeds() && third.succeeds());
+  EXPECT_THAT([&] { meets(ticket.get(), 0, 3); }, FailsWith(Cause::kPeer, "nobody is listening"));
+}
+
+TEST(Tcp, OneNodeMeetsOnceWhereverTheMakerIs) {
+  const Ticket ticket = from_afar(open_on_loopback());
+  EXPECT_TRUE(threads_meet(ticket, 2));
+  EXPECT_THAT([&] { meets(ticket, 0, 2); }, FailsWith(Cause::kPeer, "Connection refused"));
+}
+
+TEST(Tcp, APeThatMissesTheSecondRoundIsNamed) {
+  SharedTicket ticket;
+  const Child server = opener(
+      ticket, [] {}, Reach::kNetwork);
+  const Child leaver = pe_on_own_node(ticket, 1, 2, 1);
+  EXPECT_TRUE(meets(ticket.get(), 0, 2, 5));
+  EXPECT_THAT([&] { meet(ticket.get(), 0, 2, "", std::chrono::milliseconds(50)); },
+              FailsWith(Cause::kPeer, "PE 1 did not arrive"));
+}
+
 TEST(Tcp, ListensOnlyAtTheChosenAddress) {
   const Ticket ticket = open_on_loopback();
   Endpoint beside = port_of(ticket);

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
@@ -37,10 +38,17 @@ void print(const std::string& line) {
 
 void meet_at(const boot::Ticket& ticket, int rank, int size, std::string_view how) {
   const auto timeout = Settings::from_environment().start_timeout;
-  const auto cards = boot::meet(ticket, rank, size, std::to_string(rank), timeout);
-  for (int peer = 0; peer < size; peer++) {
-    if (cards.at(peer) != std::to_string(peer)) fail(Cause::kPeer, "card {} is wrong", peer);
-  }
+  const auto exchange = [&](const std::string& text) {
+    auto cards = boot::meet(ticket, rank, size, fmt::format("{} {}", rank, text), timeout);
+    for (int peer = 0; peer < size; peer++) {
+      const std::string number = fmt::format("{} ", peer);
+      if (!cards.at(peer).starts_with(number)) fail(Cause::kPeer, "card {} is wrong", peer);
+      cards[peer].erase(0, number.size());
+    }
+    return std::ranges::count(cards, text) == size;
+  };
+  const bool is_one_node = exchange(boot::this_node().name());
+  if (!is_one_node && !exchange("again")) fail(Cause::kPeer, "the second round's cards are wrong");
   print(fmt::format("PE {} of {} by {}", rank, size, how));
 }
 
