@@ -49,9 +49,47 @@ class Pipe {
   State* state_ = nullptr;
 };
 
+// The order of a team's members round a ring. Its table holds differences from rank order, so
+// memory that starts as zeros is such a table already.
+class Ring {
+ public:
+  struct Entry {
+    std::int16_t rank_less_place;  // for the member at this place
+    std::int16_t place_less_rank;  // for the member with this rank
+  };
+
+  SUNDOG_INLINE Ring(const Entry* table, int size) : table_(table), size_(size) {}
+
+  // Fills a table, given the rank at each place. All members must have the same.
+  static void write(Entry* table, const int* ranks, int size) {
+    for (int place = 0; place < size; place++) {
+      table[place].rank_less_place = static_cast<std::int16_t>(ranks[place] - place);
+      table[ranks[place]].place_less_rank = static_cast<std::int16_t>(place - ranks[place]);
+    }
+  }
+
+  // How many places after `origin` the member `rank` comes.
+  SUNDOG_INLINE int distance(int origin, int rank) const {
+    return wrap(place_of(rank) - place_of(origin));
+  }
+  // The member so many places after `rank`, or up to two laps before it.
+  SUNDOG_INLINE int after(int rank, int places) const {
+    const int place = wrap(place_of(rank) + places);
+    return place + table_[place].rank_less_place;
+  }
+
+ private:
+  SUNDOG_INLINE int wrap(int place) const { return (place + 2 * size_) % size_; }
+  SUNDOG_INLINE int place_of(int rank) const { return rank + table_[rank].place_less_rank; }
+
+  const Entry* table_;
+  int size_;
+};
+
 // The larger scratch of a team whose buffers its peers cannot reach. Each member has a stage of two
 // halves for each lane, then some pipes for each of the first lanes: three for a ring or a tree,
-// and one for its messages to each member.
+// and one for its messages to each member. Last comes its own copy of the ring's table, which is
+// kept out of this struct so that no other algorithm has to carry it.
 struct Links {
   static constexpr int kRelayPipes = 3;
 
@@ -63,8 +101,11 @@ struct Links {
   unsigned one_hop_bytes = 0;  // the largest allreduce for which every member reads all the stages
 
   SUNDOG_INLINE std::size_t bytes_of_stages() const { return std::size_t{2} * lanes * stage_bytes; }
-  SUNDOG_INLINE std::size_t bytes(int members) const {
+  SUNDOG_INLINE std::size_t bytes_before_ring(int members) const {
     return bytes_of_stages() + (kRelayPipes + members) * Pipe::kBytes * pipe_lanes;
+  }
+  SUNDOG_INLINE std::size_t bytes(int members) const {
+    return bytes_before_ring(members) + members * sizeof(Ring::Entry);
   }
 
   SUNDOG_INLINE char* stage(int rank, unsigned lane, unsigned half) const {
@@ -76,6 +117,9 @@ struct Links {
   }
   SUNDOG_INLINE Pipe message_pipe(int sender, int receiver, unsigned lane) const {
     return relay_pipe(sender, kRelayPipes + receiver, lane);
+  }
+  SUNDOG_INLINE Ring::Entry* ring_table(int rank, int members) const {
+    return reinterpret_cast<Ring::Entry*>(slots + rank * stride + bytes_before_ring(members));
   }
 };
 

@@ -70,7 +70,9 @@ class RelayedCall {
     unsigned bytes = 0;
   };
 
-  SUNDOG_INLINE int wrap(int rank) const { return (rank + 2 * team_.size) % team_.size; }
+  SUNDOG_INLINE Ring ring() const {
+    return {links_.ring_table(team_.rank, team_.size), team_.size};
+  }
   SUNDOG_INLINE void take(Step& step, int sender, int which) const {
     step.inputs[step.input_count++] = {links_.relay_pipe(sender, which, lane_), sender};
   }
@@ -83,10 +85,10 @@ class RelayedCall {
   SUNDOG_INLINE Step ring_step(int i, int end, std::size_t part, std::size_t at,
                                std::size_t length) const {
     const int home = team_.size - 1;
-    const std::size_t offset = wrap(team_.rank - 1 - i) * part + at;
+    const std::size_t offset = ring().after(team_.rank, -1 - i) * part + at;
     Step step;
-    if (i > (call_.reduces() ? 0 : home)) take(step, wrap(team_.rank - 1), 0);
-    if (i + 1 < end) give(step, wrap(team_.rank + 1), 0);
+    if (i > (call_.reduces() ? 0 : home)) take(step, ring().after(team_.rank, -1), 0);
+    if (i + 1 < end) give(step, ring().after(team_.rank, 1), 0);
     if (i <= home) step.own = call_.source.address + (call_.reduces() ? offset : at);
     if (i >= home) step.dest = call_.dest.address + (call_.scatters() ? at : offset);
     const std::size_t limit = call_.kind == Kind::kAllreduce ? call_.part_bytes() : offset + length;
@@ -95,13 +97,14 @@ class RelayedCall {
     return step;
   }
 
-  // Places count from the root, level by level. Pipe 0 leads to the parent, the others to children.
+  // Places count round the ring from the root, and fill the tree level by level. Pipe 0 leads to
+  // the parent, the others to children.
   SUNDOG_INLINE Step tree_step(bool is_upward, int fan, std::size_t at, std::size_t length) const {
-    const int place = wrap(team_.rank - call_.root);
-    const int parent = wrap((place - 1) / fan + call_.root);
+    const int place = ring().distance(call_.root, team_.rank);
+    const int parent = ring().after(call_.root, (place - 1) / fan);
     Step step;
     for (int k = 1; k <= fan && fan * place + k < team_.size; k++) {
-      const int child = wrap(fan * place + k + call_.root);
+      const int child = ring().after(call_.root, fan * place + k);
       is_upward ? take(step, child, 0) : give(step, child, k);
     }
     if (place > 0) is_upward ? give(step, parent, 0) : take(step, parent, 1 + (place - 1) % fan);
