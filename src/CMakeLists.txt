@@ -2,6 +2,7 @@ add_subdirectory(base)
 add_subdirectory(boot)
 add_subdirectory(cpu_cuda)
 add_subdirectory(cuda)
+add_subdirectory(topo)
 
 add_library(sundog SHARED
   core/allocator.cpp core/describe.cpp core/extents.cpp core/health.cpp core/heap.cpp core/sentry.cpp

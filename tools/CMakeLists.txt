@@ -4,14 +4,15 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 add_library(sundog_tools_common STATIC
-  common/home.cpp common/json.cpp common/nvml.cpp common/shell.cpp common/text_file.cpp
-  process/probe.cpp process/program.cpp)
+  common/home.cpp common/json.cpp common/nvml.cpp common/shell.cpp common/svg.cpp
+  common/text_file.cpp process/probe.cpp process/program.cpp)
 target_include_directories(sundog_tools_common PUBLIC .)
 target_link_libraries(sundog_tools_common PUBLIC sundog_base ${CMAKE_DL_LIBS}
                                           PRIVATE nlohmann_json::nlohmann_json)
 
 add_executable(sundog_command
   main.cpp
+  bench/bench.cpp
   cc/arguments.cpp cc/cc.cpp cc/toolkit.cpp
   env/env.cpp
   exec/exec.cpp
@@ -19,7 +20,8 @@ add_executable(sundog_command
   process/family.cpp process/supervisor.cpp
   run/hosts.cpp run/namesakes.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp
   status/jobs.cpp status/status.cpp)
-target_link_libraries(sundog_command PRIVATE sundog_tools_common CLI11::CLI11 PkgConfig::hwloc)
+target_link_libraries(sundog_command PRIVATE sundog_bench_plan sundog_tools_topo CLI11::CLI11
+                                             PkgConfig::hwloc)
 set_target_properties(sundog_command PROPERTIES
   OUTPUT_NAME sundog RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(sundog_home sundog_command)
@@ -32,4 +34,6 @@ target_compile_definitions(sundog_tools_common PUBLIC "SUNDOG_SANITIZER_FLAGS=${
 # Optimising CLI11 and nlohmann-json takes longer than it would ever save.
 set_source_files_properties(main.cpp common/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
+add_subdirectory(bench)
 add_subdirectory(nvcc)
+add_subdirectory(topo)

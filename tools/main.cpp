@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/settings.h"
+#include "bench/bench.h"
 #include "cc/cc.h"
 #include "env/env.h"
 #include "exec/exec.h"
@@ -15,6 +16,7 @@
 #include "run/run.h"
 #include "status/status.h"
 #include "sundog/version.h"
+#include "topo/topo.h"
 
 namespace sundog::tools {
 namespace {
@@ -93,12 +95,13 @@ Action declare_cc(CLI::App& command) {
   };
 }
 
-Action declare_run(CLI::App& command) {
+// The options of a job. With no -n, it has 0 PEs.
+std::function<RunOptions()> declare_job(CLI::App& command, const char* meaning_of_n) {
   const auto pes = storage<std::string>();
   const auto nodes = storage<std::string>();
   const auto hosts = storage<std::string>();
   const auto timeout = storage<std::string>();
-  command.add_option("-n,--np", *pes, "The number of PEs; also -np")->type_name("N")->required();
+  const CLI::Option* counted = command.add_option("-n,--np", *pes, meaning_of_n)->type_name("N");
   CLI::Option* pretended =
       command.add_option("--nodes", *nodes, "Split them into pretend nodes that share no memory")
           ->type_name("K");
@@ -109,12 +112,22 @@ Action declare_run(CLI::App& command) {
   const CLI::Option* timed =
       command.add_option("--timeout", *timeout, "End the job after this long, with status 124")
           ->type_name("SECONDS");
-  command.footer("The program and its arguments follow: sundog run -n 4 ./ring 100");
-  return [=](const Words& passed) {
-    RunOptions options{parse_pes("-n", *pes), std::nullopt, passed};
+  return [=] {
+    RunOptions options{counted->count() > 0 ? parse_pes("-n", *pes) : 0, std::nullopt, {}};
     if (pretended->count() > 0) options.nodes = parse_nodes(*nodes);
     if (spread->count() > 0) options.hosts = parse_hosts(*hosts);
     if (timed->count() > 0) options.timeout = parse_seconds("--timeout", *timeout);
+    return options;
+  };
+}
+
+Action declare_run(CLI::App& command) {
+  const auto job = declare_job(command, "The number of PEs; also -np");
+  command.get_option("-n")->required();
+  command.footer("The program and its arguments follow: sundog run -n 4 ./ring 100");
+  return [=](const Words& passed) {
+    RunOptions options = job();
+    options.command = passed;
     return run(options);
   };
 }
@@ -143,6 +156,41 @@ Action declare_status(CLI::App& command) {
   return [=](const Words&) { return status(*options); };
 }
 
+Action declare_topo(CLI::App& command) {
+  const auto options = storage<TopoOptions>();
+  command
+      .add_option("file", options->file,
+                  "The output of `nvidia-smi topo -m`, NCCL's topology XML or hwloc's XML; - for "
+                  "standard input. Default: this machine")
+      ->type_name("FILE");
+  command.add_option("--matrix", options->matrix, "Which of a file's matrices to read, from 1")
+      ->type_name("N");
+  command.add_option("--svg", options->svg, "Also draw it")->type_name("FILE");
+  command.add_flag("--json", options->json, "Print JSON in place of text");
+  return [=](const Words&) { return show_topology(*options); };
+}
+
+Action declare_bench(CLI::App& command) {
+  const auto request = storage<bench::Request>();
+  const auto job =
+      declare_job(command, "The number of PEs. Default: one for each GPU, or else up to 4");
+  const auto add = [&](const char* names, std::string& value, const char* type,
+                       const std::string& meaning) {
+    command.add_option(names, value, meaning)->type_name(type);
+  };
+  add("-b,--minbytes", request->begin, "SIZE", "The first size. Default: 8");
+  add("-e,--maxbytes", request->end, "SIZE", "The last size. Default: 128M on a GPU, or else 32M");
+  add("-f,--stepfactor", request->factor, "K", "Each size is K times the last. Default: 4");
+  add("--iterations", request->iterations, "N",
+      "Calls to time at each size. Default: 50 ms of them");
+  add("--tests", request->tests, "A,B", "Some of " + bench::test_names() + ". Default: all");
+  add("--algorithms", request->algorithms, "A,B",
+      "Compare all, or some of " + bench::algorithm_names() + ". Default: auto");
+  add("--svg", request->svg, "FILE", "Also plot the results");
+  command.add_flag("--json", request->json, "Print JSON, and the table on standard error");
+  return [=](const Words&) { return benchmark(*request, job()); };
+}
+
 struct Subcommand {
   const char* name;
   const char* summary;
@@ -157,6 +205,8 @@ constexpr Subcommand kSubcommands[] = {
      sort_before_program},
     {"env", "Print the variables that point existing builds at Sundog", declare_env},
     {"status", "Show what your running jobs wait for", declare_status},
+    {"topo", "Show how the GPUs, NICs and CPUs of a machine are joined", declare_topo},
+    {"bench", "Measure latency and bandwidth", declare_bench},
 };
 
 int sundog_command(const Words& words) {

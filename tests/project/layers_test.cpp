@@ -29,7 +29,7 @@ const std::vector<Lines> kLayers = {
     {"include/sundog/coll/"},
     {"include/sundog/shmem/"},
     {"src/base/"},
-    {"src/boot/"},
+    {"src/boot/", "src/topo/"},
     {"src/core/"},
     {"src/host/", "src/cuda/", "src/ucx/"},
     {"src/runtime/"},

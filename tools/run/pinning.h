@@ -1,19 +1,20 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
-struct hwloc_topology;
-struct hwloc_bitmap_s;
+#include "topo/discovery.h"
+#include "topo/ids.h"
 
 namespace sundog::tools {
 
-// Divides the cores that this process may use among PEs, neighbours to neighbours. With fewer
-// hardware threads than PEs it pins nobody, since the scheduler then does better.
+// Divides the cores that this process may use among PEs, neighbours to neighbours, and each near
+// the GPU that it will use. With fewer hardware threads than PEs it pins nobody, since the
+// scheduler then does better.
 class Pinning {
  public:
-  explicit Pinning(int pes);
+  // This process must have only one thread.
+  explicit Pinning(int pes, int pretend_nodes = 1);
 
   // Confines this process to the share of `pe`. Pinning is only for speed, so it never fails.
   void apply(int pe) const;
@@ -21,12 +22,9 @@ class Pinning {
   std::string describe() const;
 
  private:
-  using Cpus = std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_s*)>;
-
-  bool discover();
-
-  std::unique_ptr<hwloc_topology, void (*)(hwloc_topology*)> topology_;
-  std::vector<Cpus> shares_;
+  topo::Hwloc topology_;
+  std::vector<topo::Ids> shares_;
+  bool is_near_gpus_ = false;
 };
 
 }  // namespace sundog::tools

@@ -1,0 +1,67 @@
+// Through the library's own loader of the driver, so that no toolkit is needed here either.
+#include "bench/pe/processor.h"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cuda/driver.h"
+#include "cuda/gpu.h"
+
+namespace sundog::bench {
+namespace {
+
+using cuda::driver;
+
+// The library has no use for this call, so it is looked up beside one that it has.
+std::string model_of(int ordinal) {
+  std::array<char, 128> model{"a GPU"};
+  Dl_info file{};
+  if (dladdr(reinterpret_cast<void*>(driver().cuInit), &file) == 0) return model.data();
+  void* call = dlsym(dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD), "cuDeviceGetName");
+  if (call != nullptr) {
+    reinterpret_cast<decltype(&cuDeviceGetName)>(call)(model.data(), model.size() - 1, ordinal);
+  }
+  return model.data();
+}
+
+}  // namespace
+
+Processor::Processor(int pe_on_node) {
+  const int gpus = cuda::count_gpus();
+  if (gpus == 0) return;
+  cuda::check(driver().cuCtxPushCurrent(cuda::context_of(pe_on_node % gpus)), "choose a GPU");
+  cuda::check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+  name_ = model_of(pe_on_node % gpus);
+}
+
+void Processor::start_copy(void* dest, const void* source, std::size_t bytes) const {
+  if (!is_gpu()) {
+    std::memcpy(dest, source, bytes);
+    return;
+  }
+  cuda::check(driver().cuMemcpyAsync(cuda::device_pointer(dest), cuda::device_pointer(source),
+                                     bytes, stream_),
+              "start a copy");
+}
+
+void Processor::finish() const {
+  if (is_gpu()) cuda::check(driver().cuStreamSynchronize(stream_), "complete work on the GPU");
+}
+
+std::shared_ptr<float> Processor::host_memory(std::size_t bytes, bool is_pinned) const {
+  constexpr std::size_t kPage = 64 << 10;
+  bytes = (bytes / kPage + 1) * kPage;
+  std::shared_ptr<float> memory(static_cast<float*>(std::aligned_alloc(kPage, bytes)), std::free);
+  if (!memory)
+    fail(Cause::kSystem, "there is no room for {} on the host; lower -e", format_bytes(bytes));
+  if (!is_pinned) return memory;
+  cuda::check(driver().cuMemHostRegister(memory.get(), bytes, 0), "pin host memory");
+  return {memory.get(), [memory](float* address) { driver().cuMemHostUnregister(address); }};
+}
+
+}  // namespace sundog::bench

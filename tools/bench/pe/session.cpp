@@ -1,0 +1,58 @@
+#include "bench/pe/session.h"
+
+#include <nvshmem.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace sundog::bench {
+namespace {
+
+template <class T>
+T* symmetric_zeros(std::size_t bytes) {
+  void* memory = nvshmem_calloc(1, bytes);
+  if (memory != nullptr) return static_cast<T*>(memory);
+  fail(Cause::kSystem, "there is no room for {} on each PE; lower -e", format_bytes(bytes));
+}
+
+}  // namespace
+
+void check(ncclResult_t result) {
+  if (result != ncclSuccess) fail(Cause::kSystem, "{}", ncclGetLastError(nullptr));
+}
+
+Session::Session(const Processor& its_processor, std::size_t bytes)
+    : processor(its_processor),
+      pe(nvshmem_my_pe()),
+      pes(nvshmem_n_pes()),
+      capacity(std::max(bytes, sizeof(ncclUniqueId))),
+      source(symmetric_zeros<float>(capacity)),
+      dest(symmetric_zeros<float>(capacity)),
+      signals(symmetric_zeros<std::uint64_t>(2 * sizeof *signals)),
+      notebook(processor.host_memory(capacity, /*is_pinned=*/false)) {
+  ncclUniqueId id{};
+  if (pe == 0) check(ncclGetUniqueId(&id));
+  processor.start_copy(source, &id, sizeof id);
+  nvshmemx_broadcastmem_on_stream(NVSHMEM_TEAM_WORLD, dest, source, sizeof id, 0,
+                                  processor.stream());
+  processor.finish();
+  processor.start_copy(&id, dest, sizeof id);
+  processor.finish();
+  check(ncclCommInitRank(&comm, pes, id, pe));
+}
+
+// Not a destructor, since a PE that has failed must not wait for the others.
+void Session::close() {
+  check(ncclCommDestroy(comm));
+  for (void* memory : std::initializer_list<void*>{signals, dest, source}) nvshmem_free(memory);
+}
+
+double Session::combine(double mine, ncclRedOp_t op) const {
+  double all = 0;
+  check(ncclAllReduce(&mine, &all, 1, ncclDouble, op, comm, nullptr));
+  return all;
+}
+
+}  // namespace sundog::bench
