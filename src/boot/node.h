@@ -16,7 +16,7 @@ struct Node {
     std::uint32_t user = 0;
     std::int32_t pretend = -1;  // the number from `sundog run --nodes`, if any
 
-    auto operator<=>(const Identity&) const = default;
+    auto operator<=>(const Identity&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   Identity identity;

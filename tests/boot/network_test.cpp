@@ -226,9 +226,9 @@ TEST(Tcp, ServesItsPesWhateverElseIsThrownAtIt) {
     for (int count = *rc::gen::inRange(1, 6); count > 0; count--) {
       Descriptor connection = connect_by_tcp(ticket, garbage_for(ticket));
       const int ending = *rc::gen::inRange(0, 3);
-      if (ending == 0) left_open.push_back(std::move(connection));
       const linger reset{.l_onoff = 1, .l_linger = 0};
       if (ending == 1) setsockopt(connection.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+      if (ending == 0) left_open.push_back(std::move(connection));
     }
     RC_ASSERT(nodes_meet(std::exchange(ticket, open_on_loopback()), 2));
   }));
