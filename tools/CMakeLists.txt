@@ -4,8 +4,9 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 add_library(sundog_tools_common STATIC
+  cc/toolkit.cpp
   common/home.cpp common/json.cpp common/nvml.cpp common/shell.cpp common/svg.cpp
-  common/text_file.cpp process/probe.cpp process/program.cpp)
+  common/text_file.cpp process/family.cpp process/probe.cpp process/program.cpp)
 target_include_directories(sundog_tools_common PUBLIC .)
 target_link_libraries(sundog_tools_common PUBLIC sundog_base ${CMAKE_DL_LIBS}
                                           PRIVATE nlohmann_json::nlohmann_json)
@@ -13,11 +14,11 @@ target_link_libraries(sundog_tools_common PUBLIC sundog_base ${CMAKE_DL_LIBS}
 add_executable(sundog_command
   main.cpp
   bench/bench.cpp
-  cc/arguments.cpp cc/cc.cpp cc/toolkit.cpp
+  cc/arguments.cpp cc/cc.cpp
   env/env.cpp
   exec/exec.cpp
   gpu/count.cpp gpu/mps.cpp
-  process/family.cpp process/supervisor.cpp
+  process/supervisor.cpp
   run/hosts.cpp run/namesakes.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp
   status/jobs.cpp status/status.cpp)
 target_link_libraries(sundog_command PRIVATE sundog_bench_plan sundog_tools_topo CLI11::CLI11
@@ -35,5 +36,6 @@ target_compile_definitions(sundog_tools_common PUBLIC "SUNDOG_SANITIZER_FLAGS=${
 set_source_files_properties(main.cpp common/json.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_subdirectory(bench)
+add_subdirectory(doctor)
 add_subdirectory(nvcc)
 add_subdirectory(topo)

@@ -8,6 +8,7 @@
 #include "base/settings.h"
 #include "bench/bench.h"
 #include "cc/cc.h"
+#include "doctor/doctor.h"
 #include "env/env.h"
 #include "exec/exec.h"
 #include "process/program.h"
@@ -191,6 +192,28 @@ Action declare_bench(CLI::App& command) {
   return [=](const Words&) { return benchmark(*request, job()); };
 }
 
+Action declare_doctor(CLI::App& command) {
+  const auto options = storage<DoctorOptions>();
+  command.add_flag("--json", options->json, "Print the checks as JSON");
+  command.add_option("--only", options->only, "Run only these checks, as in nccl,job")
+      ->type_name("ID")
+      ->delimiter(',');
+  command.add_option("--timeout", options->timeout, "How long a probe may take; 10 by default")
+      ->type_name("SECONDS");
+  const auto planned = [&](const char* name, auto& value, const char* type, const char* meaning) {
+    command.add_option(name, value, meaning)
+        ->type_name(type)
+        ->group("To judge a planned set-up, and not this machine");
+  };
+  planned("--driver", options->driver, "VERSION", "NVIDIA's driver, as in 535.104.05");
+  planned("--cuda", options->cuda, "VERSION", "The CUDA toolkit, as in 12.4");
+  planned("--gcc", options->gcc, "VERSION", "The host compiler, as in 13");
+  planned("--arch", options->architectures, "GPU", "The GPUs, as in 80,sm_90 or H100");
+  planned("--nccl", options->nccl, "BUILD", "NCCL, as in 2.18.3+cuda12.0");
+  planned("--from", options->files, "FILE", "Saved output of nvidia-smi or nvcc; - is stdin");
+  return [=](const Words&) { return run_doctor(*options); };
+}
+
 struct Subcommand {
   const char* name;
   const char* summary;
@@ -207,6 +230,7 @@ constexpr Subcommand kSubcommands[] = {
     {"status", "Show what your running jobs wait for", declare_status},
     {"topo", "Show how the GPUs, NICs and CPUs of a machine are joined", declare_topo},
     {"bench", "Measure latency and bandwidth", declare_bench},
+    {"doctor", "Check this machine's GPU software, and say how to mend it", declare_doctor},
 };
 
 int sundog_command(const Words& words) {

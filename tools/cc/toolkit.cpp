@@ -49,7 +49,7 @@ Words Toolkit::host_link_flags() const {
 }
 
 // NVIDIA's installer, conda and Debian each have their own layout.
-std::optional<fs::path> Toolkit::folder_with(const char* file) const {
+std::optional<fs::path> Toolkit::folder_with(const std::string& file) const {
   utsname system{};
   uname(&system);
   const std::string machine = system.machine;

@@ -20,6 +20,9 @@ class Toolkit {
   bool is_for_cpu() const;
   const std::filesystem::path& nvcc() const { return nvcc_; }
 
+  // Its folder of headers or of libraries that has `file`.
+  std::optional<std::filesystem::path> folder_with(const std::string& file) const;
+
   // What a host compiler needs in order to use the CUDA runtime. The runtime is linked statically,
   // so a program that does not call it is unchanged.
   Words host_compile_flags() const;
@@ -27,8 +30,6 @@ class Toolkit {
 
  private:
   explicit Toolkit(std::filesystem::path nvcc);
-
-  std::optional<std::filesystem::path> folder_with(const char* file) const;
 
   std::filesystem::path nvcc_;
 };

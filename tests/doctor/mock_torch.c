@@ -1,0 +1,4 @@
+int ncclAllReduce(void);
+int ncclCommRegister(void);
+
+int train(void) { return ncclCommRegister() + ncclAllReduce(); }

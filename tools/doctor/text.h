@@ -1,0 +1,34 @@
+// Small tools for the text of other programs.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/shell.h"
+
+namespace sundog::tools::doctor {
+
+bool contains(std::string_view text, std::string_view part);
+std::string lowered(std::string_view text);
+std::string_view trimmed(std::string_view text);
+Words words_of(std::string_view text);
+
+// What follows the first `label` on its line.
+std::optional<std::string_view> after(std::string_view text, std::string_view label);
+
+// "a, b, c". Past `most` words, the rest are only counted.
+std::string listed(const Words& words, std::size_t most = 16);
+std::string joined(const Words& words, std::string_view separator);
+
+// The text of a file of the system, or nothing at all if it is missing or is no small text file.
+std::string contents(const std::filesystem::path& file);
+
+// Unlike std::filesystem's, these take a path that may not be looked at for one that is absent.
+bool is_file(const std::filesystem::path& path);
+bool is_folder(const std::filesystem::path& path);
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+std::vector<std::filesystem::path> entries_of(const std::filesystem::path& folder);  // sorted
+
+}  // namespace sundog::tools::doctor
