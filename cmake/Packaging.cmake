@@ -1,5 +1,5 @@
-# What existing builds look for in the home, and `cmake --install`. No file here holds an absolute
-# path, so a build tree and an installed one can both be moved.
+# What other builds look for in the home. No file there holds an absolute path, so a build tree and
+# an installed one can both be moved.
 
 include(CMakePackageConfigHelpers)
 set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
@@ -38,6 +38,17 @@ sundog_publish_pkg_config(nccl ${nccl_version} "Sundog's NCCL" -lnccl)
 sundog_publish_pkg_config(sundog ${PROJECT_VERSION} "${PROJECT_DESCRIPTION}"
                           "-lnvshmem_host -lsundog_shmem -lnccl")
 
-# The home is copied as it is, since its libraries find each other by $ORIGIN already.
-install(PROGRAMS $<TARGET_FILE:sundog_command> DESTINATION bin)
-install(DIRECTORY ${SUNDOG_HOME}/ DESTINATION ${SUNDOG_HOME_SUFFIX} USE_SOURCE_PERMISSIONS)
+# A project that has this one as a subdirectory gets what find_package(Sundog) would give it.
+set(Sundog_HOME ${SUNDOG_HOME} CACHE INTERNAL "The folder with Sundog's include/, lib/ and bin/")
+foreach(face nvshmem shmem nccl)
+  add_library(sundog_public_${face} INTERFACE)
+  target_include_directories(sundog_public_${face} INTERFACE ${SUNDOG_HOME}/include)
+  target_link_libraries(sundog_public_${face} INTERFACE $<LINK_ONLY:sundog_${face}>)
+  add_dependencies(sundog_public_${face} sundog_home)
+  add_library(Sundog::${face} ALIAS sundog_public_${face})
+endforeach()
+
+# Not an alias: whoever runs the command needs all of the home, which is built after it.
+add_executable(Sundog::command IMPORTED GLOBAL)
+set_target_properties(Sundog::command PROPERTIES IMPORTED_LOCATION ${PROJECT_BINARY_DIR}/bin/sundog)
+add_dependencies(Sundog::command sundog_home sundog_cpu_kernels)

@@ -1,4 +1,5 @@
-// Users' own builds, with real compilers, against a Sundog that has been installed and then moved.
+// Users' own builds, with real compilers, against a Sundog that has been installed and then moved,
+// or packaged.
 
 #include "tools/support.h"
 
@@ -12,26 +13,25 @@ using testing::UnorderedElementsAre;
 
 const std::string kEnv = R"sh(eval "$("$PREFIX/bin/sundog" env)"; )sh";
 
-class Installed : public testing::Test {
+class UserBuild : public testing::Test {
  protected:
   void SetUp() override {
     if (SANITIZED) GTEST_SKIP() << "only `sundog cc` adds the sanitizers that this build needs";
     std::error_code ignored;
     if (!fs::equivalent(BUILD_ROOT, built("."), ignored)) GTEST_SKIP() << "the build has moved";
-    const fs::path first_place = folder_.path() / "first";
-    ASSERT_TRUE(succeeded(run({{CMAKE, "--install", BUILD_ROOT, "--prefix", first_place}})));
-    fs::rename(first_place, prefix_);
     fs::copy(USER_PROJECT, work_);
   }
 
   Outcome shell(const std::string& script) const {
-    Command command =
-        plain({"bash", "-ec", R"(cd "$WORK"; )" + script}, {{"WORK", work_},
-                                                            {"PREFIX", prefix_},
-                                                            {"CMAKE", CMAKE},
-                                                            {"CUDA_VISIBLE_DEVICES", ""},
-                                                            {"CMAKE_PREFIX_PATH", std::nullopt}});
-    command.limit = std::chrono::seconds(240);
+    Command command = plain({"bash", "-ec", R"(cd "$WORK"; )" + script},
+                            {{"WORK", work_},
+                             {"PREFIX", prefix_},
+                             {"CMAKE", CMAKE},
+                             {"BUILD", BUILD_ROOT},
+                             {"CHECKOUT", fs::canonical(USER_PROJECT "/../../..")},
+                             {"CUDA_VISIBLE_DEVICES", ""},
+                             {"CMAKE_PREFIX_PATH", std::nullopt}});
+    command.limit = limit_;
     return run(command);
   }
 
@@ -54,11 +54,23 @@ class Installed : public testing::Test {
   const TemporaryFolder folder_;
   const std::string prefix_ = folder_.path() / "second place";
   const std::string work_ = folder_.path() / "work";
+  std::chrono::seconds limit_{240};
+};
+
+class Installed : public UserBuild {
+ protected:
+  void SetUp() override {
+    UserBuild::SetUp();
+    if (IsSkipped()) return;
+    const fs::path first_place = folder_.path() / "first";
+    ASSERT_TRUE(succeeded(run({{CMAKE, "--install", BUILD_ROOT, "--prefix", first_place}})));
+    fs::rename(first_place, prefix_);
+  }
 };
 
 TEST_F(Installed, ShadowsNothing) {
   EXPECT_THAT(lines_of(shell(R"(cd "$PREFIX"; ls -d */*)").out),
-              ElementsAre("bin/sundog", "lib/sundog"));
+              ElementsAre("bin/sundog", "lib/sundog", "share/man", "share/sundog"));
   EXPECT_TRUE(failed(shell(R"("$CMAKE" -B build -DPACKAGE=NVSHMEM -DCMAKE_PREFIX_PATH="$PREFIX" \
                                 -DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF)"),
                      1, "Could not find a package configuration file"));
@@ -146,6 +158,78 @@ TEST_F(Installed, PkgConfig) {
   const Outcome nccl = shell(build("nccl_version.c", "nccl") + "./a.out");
   EXPECT_TRUE(succeeded(nccl));
   EXPECT_EQ(nccl.out, shell(kEnv + "pkg-config --modversion nccl").out);
+}
+
+class Packages : public UserBuild {
+ protected:
+  void SetUp() override {
+    UserBuild::SetUp();
+    if (!IsSkipped() && shell("unshare -rm true").status != 0)
+      GTEST_SKIP() << "no mount namespaces";
+  }
+
+  Outcome pack(const std::string& generator) const {
+    return shell(R"("${CMAKE%/*}/cpack" --config "$BUILD/CPackConfig.cmake" -B packed -G )" +
+                 generator + "; mv packed/sundog* .; rm -r packed");
+  }
+
+  // Runs `script` where the checkout and the build tree are empty folders.
+  void expect_halos(int jobs, const std::string& script) const {
+    folder_.write(work_ + "/script",
+                  R"(mount -t tmpfs none "$BUILD"; mount -t tmpfs none "$CHECKOUT"
+                                        test ! -e "$CHECKOUT/api"; test ! -e "$BUILD/bin"; )" +
+                      script);
+    const Outcome outcome = shell("unshare -rm bash -e script");
+    EXPECT_TRUE(succeeded(outcome));
+    EXPECT_EQ(count_of(" of 4: 64 cells are right", outcome.out), 4 * jobs) << outcome;
+  }
+};
+
+TEST_F(Packages, TarballBuildsItsExamplesInPlace) {
+  ASSERT_TRUE(succeeded(pack("TGZ")));
+  expect_halos(1, R"(tar xf sundog*.tar.gz; mv sundog*/ "$PREFIX"
+                     cd "$PREFIX/share/sundog"; test -s docs/install.md; make -C examples run)");
+}
+
+TEST_F(Packages, DebServesCMake) {
+  if (!has("dpkg-shlibdeps") || !has("file")) GTEST_SKIP() << "no dpkg-dev, or no file";
+  ASSERT_TRUE(succeeded(pack("DEB")));
+  EXPECT_THAT(shell("dpkg-deb -f sundog*.deb Depends").out, HasSubstr("libhwloc"));
+  expect_halos(1, R"(dpkg-deb -x sundog*.deb "$PREFIX"
+                     "$CMAKE" -S "$PREFIX/usr/share/sundog/examples" -B build
+                     "$CMAKE" --build build --target run)");
+}
+
+TEST_F(Packages, RpmNeitherProvidesNorRequiresAVendorsLibrary) {
+  if (!has("rpmbuild")) GTEST_SKIP() << "no rpmbuild";
+  ASSERT_TRUE(succeeded(pack("RPM")));
+  EXPECT_THAT(shell(R"(rpm --dbpath "$WORK/db" -qp --provides --requires sundog*.rpm)").out,
+              testing::AllOf(HasSubstr("libhwloc"),
+                             testing::Not(testing::ContainsRegex("lib(nccl|nvshmem|sundog)"))));
+  expect_halos(1, R"("$CMAKE" -E tar xf sundog*.rpm; PATH=$WORK/usr/bin:$PATH
+                     cp -r usr/share/sundog/examples .; make -C examples build/ring_halo
+                     sundog run -n 4 examples/build/ring_halo)");
+}
+
+// It tries the last commit, and takes longer than CTest allows, so run it by itself.
+TEST_F(Packages, FetchContentBuildsFromGit) {
+  if (std::getenv("TEST_FETCH_CONTENT") == nullptr) {
+    GTEST_SKIP() << "it builds all of Sundog again; set TEST_FETCH_CONTENT=1";
+  }
+  folder_.write(work_ + "/CMakeLists.txt", R"(cmake_minimum_required(VERSION 3.22)
+    project(Fetcher C)
+    include(FetchContent)
+    FetchContent_Declare(Sundog GIT_REPOSITORY file://$ENV{WORK}/sundog.git GIT_TAG $ENV{COMMIT})
+    FetchContent_MakeAvailable(Sundog)
+    add_subdirectory(examples))");
+  ASSERT_TRUE(succeeded(shell(R"(git clone -q --bare --no-hardlinks "$CHECKOUT" sundog.git
+    git -C "$CHECKOUT" rev-parse HEAD >commit; mkdir examples; cp "$CHECKOUT"/examples/*.{c,cu,h} examples
+    cp "$CHECKOUT/cmake/package/examples.cmake" examples/CMakeLists.txt)")));
+  limit_ = std::chrono::hours(1);
+  expect_halos(2, R"(COMMIT=`cat commit`; export COMMIT; "$CMAKE" -B "a build" -DSUNDOG_CUDA=OFF
+                     "$CMAKE" --build "a build" --target build_ring_halo_cuda run
+                     "a build/_deps/sundog-build/bin/sundog" run -n 4 "a build/examples/ring_halo_cuda"
+                     "$CMAKE" --install "a build" --prefix "$PREFIX"; test ! -e "$PREFIX")");
 }
 
 }  // namespace
