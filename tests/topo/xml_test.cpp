@@ -44,6 +44,11 @@ TEST(HwlocXml, GivesItsFacts) {
   EXPECT_FALSE(read_sample(replaced(kHwlocXml, "NVLinkBandwidth", "Other")).machine.knows_nvlinks);
 }
 
+TEST(HwlocXml, DoesNotGuessANumaNode) {
+  const std::string two_nodes = replaced(kHwlocXml, "nodeset=\"0x1\"", "nodeset=\"0x3\"");
+  EXPECT_EQ(links_of(read_sample(two_nodes).machine), "NV4 ? PIX, ? PHB, ?");
+}
+
 TEST(HwlocXml, JoinsGpusThroughSwitches) {
   const std::string switched =
       replaced(replaced(kHwlocXml, "70 71 ", "OSDev:70 OSDev:71 PCIDev:5 PCIDev:6"),

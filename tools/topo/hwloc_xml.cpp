@@ -36,7 +36,7 @@ class HwlocReader {
     if (machine.empty()) {
       xml_.refuse(xml_.root(), "<topology> has no <object>, so this is not hwloc's XML");
     }
-    read_object(machine, {}, 0);
+    read_object(machine, {}, 0, false);
     // As in nvidia-smi's matrix, NICs that can do RDMA leave no room for the others.
     if (!rdma_nics_.empty()) {
       std::erase_if(inventory_.nics, [&](const Inventory::Item& nic) {
@@ -52,11 +52,12 @@ class HwlocReader {
   }
 
  private:
-  // `item` has what the objects above say. `bridges` counts those below the host bridge.
-  void read_object(pugi::xml_node object, Inventory::Item item, int bridges) {
+  // `item` has what the objects above say. `bridges` counts those below the host bridge, and
+  // `is_placed` is for what hangs from less than the whole machine.
+  void read_object(pugi::xml_node object, Inventory::Item item, int bridges, bool is_placed) {
     const std::string_view type = value_of(object, "type");
     const int identity = static_cast<int>(object.offset_debug());
-    if (type == "PCIDev") return read_device(object, item);
+    if (type == "PCIDev") return read_device(object, item, is_placed);
     if (type == "Bridge" && value_of(object, "bridge_type").starts_with('0')) {
       item.place.host_bridge = identity;
     } else if (type == "Bridge") {
@@ -66,12 +67,11 @@ class HwlocReader {
     } else if (!object.attribute("cpuset").empty()) {
       item.device.cpus = xml_.mask(object, "cpuset");
       item.device.numa = xml_.mask(object, "nodeset");
-      // What hangs from a machine of several nodes is on one of them, but hwloc has not learnt
-      // which.
-      const bool is_lost = type == "Machine" && item.device.numa.count() > 1;
-      item.place.numa_node = is_lost ? std::nullopt : std::optional(first_of(item.device.numa));
+      is_placed = type != "Machine";
     }
-    for (const pugi::xml_node child : object.children("object")) read_object(child, item, bridges);
+    for (const pugi::xml_node child : object.children("object")) {
+      read_object(child, item, bridges, is_placed);
+    }
   }
 
   static int first_of(const Ids& ids) {
@@ -81,11 +81,14 @@ class HwlocReader {
     return 0;
   }
 
-  void read_device(pugi::xml_node object, Inventory::Item item) {
+  void read_device(pugi::xml_node object, Inventory::Item item, bool is_placed) {
     const std::string_view type = value_of(object, "pci_type");  // "0302 [10de:1db8] ..."
     const bool is_gpu = type.starts_with("03") && type.substr(2).find(" [10de:") == 2;
     if (!is_gpu && !type.starts_with("02")) return;
     item.device.bus_id = xml_.bus_id(object, "pci_busid");
+    // What hangs from a machine of several nodes is on one of them, but hwloc has not learnt which.
+    if (is_placed || item.device.numa.count() < 2)
+      item.place.numa_node = first_of(item.device.numa);
     const double speed = object.attribute("pci_link_speed").as_double();
     if (speed > 0 && speed < 1e4) item.device.pcie_speed = speed;
     is_gpu ? read_gpu(object, item) : read_nic(object, item);
