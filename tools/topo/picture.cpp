@@ -58,7 +58,9 @@ std::vector<Zone> zones_of(const Machine& machine) {
        groups_joined_by(machine.links, machine.size(), &Link::stays_on_switches)) {
     const Device& near = locality_of(machine, group[0]);
     const std::string cpus = near.cpus.any() ? "CPUs " + format_list(near.cpus) : "CPUs unknown";
-    const std::string title = near.numa.any() ? "NUMA node " + format_list(near.numa) : "Host";
+    const std::string title = near.numa.any()   ? "NUMA node " + format_list(near.numa)
+                              : near.cpus.any() ? "Host"
+                                                : "Place unknown";
     auto zone = std::ranges::find_if(
         zones, [&](const Zone& one) { return one.title == title && one.cpus == cpus; });
     if (zone == zones.end()) zone = zones.insert(zone, {title, cpus, {}});
@@ -95,21 +97,22 @@ class Picture {
     if (!machine_.devices.empty()) draw_zones(svg_.bottom() + 18);
     draw_nvlinks();
     if (machine_.gpu_count > 0 && machine_.size() > 1) draw_matrix(svg_.bottom() + 40);
-    if (machine_.gpu_count > 0) note(30, speeds_in_words(ring));
-    if (machine_.gpu_count > 1) note(18, ring_in_words(machine_, ring));
-    if (machine_.gpu_count > 1 && !machine_.knows_nvlinks) {
-      note(18, "NVLinks: unknown. The source does not say whether there are any.");
-    }
+    if (machine_.gpu_count > 0) draw_findings(ring);
     return svg_.document(title);
   }
 
  private:
-  std::string speeds_in_words(const Group& ring) const {
+  void draw_findings(const Group& ring) {
     const Bandwidth bandwidth(machine_);
     const std::optional<double> round = bandwidth.lowest(hops_of(ring));
-    return fmt::format("Expected each way, at most: {}{:.0f} GB/s to the host",
-                       round ? fmt::format("{:.0f} GB/s round the ring, ", *round) : "",
-                       bandwidth.to_host().value_or(0));
+    const auto state = [&](double gap, const std::string& words) {
+      svg_.text({Svg::kMargin, svg_.bottom() + gap}, words, {});
+    };
+    if (machine_.gpu_count > 1) state(30, ring_in_words(machine_, ring));
+    state(24, fmt::format("Expected each way, at most: {}{:.0f} GB/s to the host",
+                          round ? fmt::format("{:.0f} GB/s round the ring, ", *round) : "",
+                          bandwidth.to_host().value_or(0)));
+    for (const std::string& assumption : bandwidth.assumptions()) note(17, assumption);
   }
 
   void note(double gap, std::string_view words) {
