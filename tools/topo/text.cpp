@@ -161,8 +161,8 @@ std::string bandwidth_section(const Machine& machine, const Group& ring) {
 }  // namespace
 
 std::string census(const Machine& machine) {
-  const std::string known = fmt::format("{} and {}", counted(machine.gpus().size(), "GPU"),
-                                        counted(machine.nics().size(), "NIC"));
+  std::string known = fmt::format("{} and {}", counted(machine.gpus().size(), "GPU"),
+                                  counted(machine.nics().size(), "NIC"));
   if (machine.unidentified.empty()) return known;
   return fmt::format("{} of unknown kind{}", counted(machine.unidentified.size(), "device"),
                      machine.devices.empty() ? "" : ", " + known);

@@ -32,7 +32,7 @@ std::string present_this_machine(const TopoOptions& options) {
     return result.out;
   }
   // An error that was not NVML's comes again here.
-  const std::string text = present(topo::read_this_machine(/*asks_nvml=*/false), options);
+  std::string text = present(topo::read_this_machine(/*asks_nvml=*/false), options);
   say(fmt::format("warning: NVML {}, so only PCIe is shown; `sundog doctor` can say more",
                   result.timed_out ? "does not answer" : "crashes"));
   return text;

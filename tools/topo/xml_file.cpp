@@ -82,7 +82,7 @@ template <class Parse>
 auto XmlFile::parsed(pugi::xml_node node, const char* attribute, const char* form,
                      Parse parse) const {
   const std::string_view value = node.attribute(attribute).value();
-  const auto result = value.empty() ? std::nullopt : parse(value);
+  auto result = value.empty() ? std::nullopt : parse(value);
   if (!result && !value.empty()) {
     refuse(node, fmt::format("{}=\"{}\" is not {}", attribute, value.substr(0, 40), form));
   }
