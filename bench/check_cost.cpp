@@ -23,8 +23,8 @@ int main() try {
     const coll::Call call{coll::Kind::kAllreduce,
                           count,
                           {arch::Type::kFloat, arch::Op::kSum},
-                          coll::Buffer::symmetric(heap.view(), world->pe(), dest),
-                          coll::Buffer::symmetric(heap.view(), world->pe(), source)};
+                          coll::Buffer::symmetric(heap.view(), world->team().view().slot, dest),
+                          coll::Buffer::symmetric(heap.view(), world->team().view().slot, source)};
     const int calls = count == kMaxCount ? 40 : 20'000;
     const auto batch = [&](auto group) {
       return [&, group] {

@@ -23,8 +23,8 @@ std::unique_ptr<World> meet_as_ranks(const World::Options& options) try {
   throw Error(error.cause(), text);
 }
 
-void record_failure(World& /*world*/, const Failure& failure, bool is_ours) {
-  record(failure.message, is_ours);
+void record_failure(World& world, const Failure& failure, bool is_ours) {
+  record(failure.message, is_ours && world.is_news(failure));
 }
 
 // A kernel's report may be found here before the watching thread looks.
@@ -112,10 +112,8 @@ void Communicator::failing_all(const char* name, Body body) {
     body(connected.team());
   } catch (const Error& error) {
     if (is_abandoned_) throw;
-    const Failure failure{
-        .message = fmt::format("{}: {}: {}", connected.name_of(connected.pe()), name, error.what()),
-        .cause = error.cause()};
-    if (connected.health().declare(failure)) say(failure.message);
+    const Failure failure = connected.failure_of(name, error);
+    if (connected.declare(failure)) say(failure.message);
     throw_if_failed(connected);
     throw;
   }
@@ -138,7 +136,9 @@ void Communicator::narrate_choice(const char* name, const coll::Call& call,
                                   coll::Algorithm algorithm) {
   if (!narrated_.emplace(call.kind, algorithm).second) return;
   const coll::Algorithm forced = environment_.settings.algorithm;
-  std::string reason = algorithm == coll::Algorithm::kPackets ? "it is small"
+  std::string reason = world()->roster().spans()                  ? "the ranks are on several nodes"
+                       : algorithm == coll::Algorithm::kTwoLevels ? "the GPUs lack peer-to-peer"
+                       : algorithm == coll::Algorithm::kPackets   ? "it is small"
                        : call.scaling.kind != arch::Scaling::kNone
                            ? "it scales its data"
                            : "it is large, and all ranks map each other";

@@ -1,6 +1,4 @@
 // Making communicators, asking about them, and ending them.
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <tuple>
@@ -79,9 +77,9 @@ int connected_rank(const Communicator& communicator) {
   return (communicator.world() != nullptr ? *communicator.world() : communicator.idle_world()).pe();
 }
 
-// The ranks of a child are among its parent's, which are all on one node.
 boot::Ticket open_child_rendezvous(const World& parent) {
-  return boot::open_rendezvous(boot::Reach::kNode, parent.settings(), "rank");
+  return boot::open_rendezvous(parent.roster().spans() ? boot::Reach::kNetwork : boot::Reach::kNode,
+                               parent.settings(), "rank");
 }
 
 void split(World& parent, int color, int key, Communicator* made) {
@@ -101,12 +99,12 @@ void split(World& parent, int color, int key, Communicator* made) {
     made->connect(tickets[wishes[0].rank], rank, static_cast<int>(wishes.size()));
 }
 
-// The parent's collectives need every rank, and it may have failed, so the ticket goes by courier.
+// The parent's collectives need every rank, and it may have failed, so the ticket goes by letter.
 boot::Ticket pass_ticket(World& parent, const std::vector<int>& survivors, std::uint64_t tag) {
   boot::Ticket ticket;
   if (parent.pe() != survivors[0]) {
-    const Descriptor letter = parent.salvage(tag);
-    if (!letter || pread(letter.get(), &ticket, sizeof ticket, 0) != sizeof ticket) {
+    const std::optional<std::string> letter = parent.await_letter(survivors[0], tag);
+    if (!letter || letter->copy(reinterpret_cast<char*>(&ticket), sizeof ticket) != sizeof ticket) {
       fail(Cause::kPeer,
            "rank {} did not join the shrink in time; every rank that stays must pass the same list",
            survivors[0]);
@@ -114,9 +112,9 @@ boot::Ticket pass_ticket(World& parent, const std::vector<int>& survivors, std::
     return ticket;
   }
   ticket = open_child_rendezvous(parent);
-  const Descriptor letter(check_errno(memfd_create("sundog", MFD_CLOEXEC), "create shared memory"));
-  check_errno(write(letter.get(), &ticket, sizeof ticket), "write shared memory");
-  for (std::size_t i = 1; i < survivors.size(); i++) parent.send(survivors[i], tag, letter);
+  for (std::size_t i = 1; i < survivors.size(); i++) {
+    parent.send_letter(survivors[i], tag, {reinterpret_cast<const char*>(&ticket), sizeof ticket});
+  }
   return ticket;
 }
 

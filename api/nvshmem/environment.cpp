@@ -25,8 +25,8 @@ std::optional<int> read_choice(const char* name, std::string_view choices) {
 Environment::Environment()
     : settings(Settings::from_environment()),
       prints_version(read_switch("NVSHMEM_VERSION")),
-      prints_settings(read_switch("NVSHMEM_INFO")),
-      disables_p2p(read_switch("NVSHMEM_DISABLE_P2P")) {
+      prints_settings(read_switch("NVSHMEM_INFO")) {
+  if (read_switch("NVSHMEM_DISABLE_P2P")) settings.p2p = false;
   constexpr const char* kSize = "NVSHMEM_SYMMETRIC_SIZE";
   if (const auto text = environment(kSize))
     heap_limit = {parse_size(kSize, *text) + kHeapSlack, kSize};
@@ -49,10 +49,6 @@ void Environment::announce() const {
                         NVSHMEM_VENDOR_MAJOR_VERSION, NVSHMEM_VENDOR_MINOR_VERSION));
   }
   if (prints_settings) narrate("settings:\n" + Settings::help());
-  if (disables_p2p) {
-    say("NVSHMEM_DISABLE_P2P has no effect: PEs of a node always reach each other's memory "
-        "directly");
-  }
 }
 
 }  // namespace sundog::nvshmem

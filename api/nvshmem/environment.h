@@ -14,7 +14,6 @@ struct Environment {
   Bootstrap bootstrap = Bootstrap::kPmi;
   bool prints_version = false;
   bool prints_settings = false;
-  bool disables_p2p = false;
 
   // Throws for a malformed value.
   Environment();

@@ -58,8 +58,8 @@ void Job::settle(bool needs_heap) {
 void Job::attach(bool heap_on_gpu) {
   world().attach(cuda::make_executor(world(), cuda::chosen_context(), /*may_trap=*/true));
   Executor& gpu = *world().executor();
-  place_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory());
-  if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().size());
+  place_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory(), heap_on_gpu);
+  if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().team().island().size());
   if (world().settings().verbose && world().pe() == 0) {
     narrate(heap_on_gpu ? "the heap is on the GPU"
                         : "the heap is in host memory that the GPU maps");
@@ -73,7 +73,9 @@ void Job::attach(bool heap_on_gpu) {
   kernel_state_.teams = reinterpret_cast<const KernelTeam*>(kernel_teams_.get());
   kernel_state_.extents = extent_table_.emplace(gpu, heap()).on_gpu();
   kernel_state_.alarm = gpu.alarm();
-  kernel_state_.reachable_pes = world().size();
+  const Gateway* gateway = gpu.gateway();
+  kernel_state_.ring = gateway != nullptr ? gateway->ring() : nullptr;
+  kernel_state_.reach = gateway != nullptr ? gateway->reach() : reach();
   // Only system scope orders accesses to host memory for the host as well.
   kernel_state_.scope = heap_on_gpu ? gpu.scope() : arch::Scope::kSystem;
   gpu.with_context([&] { upload_to_units(kernel_state_, /*must_succeed=*/true); });

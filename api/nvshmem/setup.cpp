@@ -93,7 +93,7 @@ int nvshmemx_init_status() {
 int nvshmemx_get_uniqueid(nvshmemx_uniqueid_t* id) {
   if (id == nullptr) return refuse(__func__, "the id is null; pass the address of one");
   try {
-    *id = std::bit_cast<nvshmemx_uniqueid_t>(boot::open_rendezvous());
+    *id = std::bit_cast<nvshmemx_uniqueid_t>(boot::open_unique_id(Settings::from_environment()));
     return NVSHMEMX_SUCCESS;
   } catch (const std::exception& error) {
     return refuse(__func__, error.what(), NVSHMEMX_ERROR_INTERNAL);

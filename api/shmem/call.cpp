@@ -44,7 +44,7 @@ int Call::start(int requested, int* provided) const noexcept {
   return 0;
 }
 
-// Programs that start this way never finalize. They need not: a PE's memory outlives it.
+// Programs that start this way never finalize. Their exit does what is needed.
 void Call::start_once() const noexcept {
   if (current_job == nullptr) start(SHMEM_THREAD_SINGLE, nullptr);
 }

@@ -106,7 +106,7 @@ class Call : public runtime::HostVerbs {
     call.dest = coll::Buffer::local(dest);
     call.source = coll::Buffer::local(source);
     note({name(), team});
-    quickly([&](runtime::Job& job) { algorithm(job, job.teams().at(team), call, more...); });
+    quickly([&](runtime::Job& job) { algorithm(*this, job, job.teams().at(team), call, more...); });
     return 0;
   }
 

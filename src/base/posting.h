@@ -33,18 +33,27 @@ enum class Waiter : std::uint32_t { kThread, kKernel, kStream };
 
 struct PostedWait {
   FixedText<64> call;
-  FixedText<64> object;  // "for PE 2"
+  FixedText<64> detail;  // "on team 5", or what is awaited if that is no PE of this world
   Waiter waiter = Waiter::kThread;
   int awaited = -1;  // as the poster's world counts, if the wait is for one of its PEs
   std::chrono::milliseconds age{};
 
-  auto likeness() const { return std::tuple(call.view(), object.view(), waiter); }
+  auto activity() const { return std::tuple(call.view(), detail.view(), waiter); }
+  auto likeness() const { return std::tuple(activity(), awaited); }
 };
 
 // How sure a process is that nothing in it can move before one of its waits ends.
 enum class Stillness : std::uint32_t { kMoving, kThreadsWait, kStill };
 
-enum class Presence : std::uint32_t { kStarting, kPresent, kExiting, kExited, kClosed, kAborted };
+enum class Presence : std::uint32_t {
+  kStarting,
+  kPresent,
+  kExiting,
+  kExited,
+  kClosed,
+  kAborted,
+  kUnreachable
+};
 
 struct Posting {
   static constexpr std::size_t kMaxWaits = 6;
@@ -59,6 +68,7 @@ struct Posting {
   std::uint32_t wait_count = 0;
   std::uint64_t standstill = 0;  // changes whenever a wait begins or ends
   std::uint64_t rounds = 0;      // how often all the waits of a still process have looked again
+  std::uint64_t in_flight = 0;   // what it has sent on networks less what it has taken in
   std::array<PostedWait, kMaxWaits> waits;  // the oldest that differ
 
   bool has_left() const { return presence >= Presence::kExited; }

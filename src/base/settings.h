@@ -30,10 +30,12 @@ struct Settings {
   InterfaceWish interface;
   bool force_multi_gpu = false;
   bool mps = true;
+  bool p2p = true;
   bool pin = true;
   bool verbose = false;
   std::chrono::milliseconds start_timeout = std::chrono::minutes(5);
   std::optional<std::chrono::milliseconds> stall_time = std::chrono::seconds(30);
+  std::optional<std::chrono::milliseconds> link_timeout = std::chrono::minutes(1);
 
   // Throws for a malformed value, naming the variable and the forms that it accepts.
   static Settings from_environment();

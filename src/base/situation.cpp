@@ -27,9 +27,11 @@ Situation::Situation(std::vector<Posting> postings) : postings_(std::move(postin
     if (noun().empty()) noun_ = postings_[pe].noun;
     if (state_of(pe) != State::kWaiting) continue;
     for (const PostedWait& wait : postings_[pe].listed()) {
-      const auto [place, is_new] = places.try_emplace(wait.likeness(), groups_.size());
+      const int awaited = end_of_chain(wait);
+      const auto [place, is_new] = places.try_emplace({wait.activity(), awaited}, groups_.size());
       Group& group = is_new ? groups_.emplace_back(Group{{}, wait}) : groups_[place->second];
-      group.pes.push_back(pe);
+      if (is_new || group.pes.back() != pe) group.pes.push_back(pe);
+      group.wait.awaited = awaited;
       group.wait.age = std::max(group.wait.age, wait.age);
     }
   }
@@ -39,12 +41,28 @@ Situation::Situation(std::vector<Posting> postings) : postings_(std::move(postin
   });
 }
 
+// In a ring or a tree PEs wait for each other in one call, and all really wait for the last.
+int Situation::end_of_chain(const PostedWait& wait) const {
+  constexpr int kLongestChain = 1024;
+  int awaited = wait.awaited;
+  for (int length = 0; length < kLongestChain; length++) {
+    if (awaited < 0 || awaited >= std::ssize(postings_) || state_of(awaited) != State::kWaiting) {
+      return awaited;
+    }
+    const std::span<const PostedWait> theirs = postings_[awaited].listed();
+    const auto next = std::ranges::find(theirs, wait.activity(), &PostedWait::activity);
+    if (next == theirs.end() || next->awaited < 0) return awaited;
+    awaited = next->awaited;
+    if (awaited == wait.awaited) break;
+  }
+  return wait.awaited;  // it is a cycle
+}
+
 Situation::State Situation::state_of(int pe) const {
   const Posting& posting = postings_[pe];
   if (posting.has_left()) return State::kLeft;
-  if (posting.presence != Presence::kStarting && now_ - posting.time > kSilence) {
-    return State::kSilent;
-  }
+  if (posting.process == 0) return State::kElsewhere;
+  if (now_ - posting.time > kSilence) return State::kSilent;
   return posting.listed().empty() ? State::kRunning : State::kWaiting;
 }
 
@@ -68,8 +86,9 @@ std::string Situation::cause() const {
     const std::vector<int> pes = suspects(state);
     if (pes.empty()) return std::string();
     if (pes.size() > 1) return fmt::format("{} {}", format_ranks(noun(), pes), of_many);
-    return fmt::format("{} (process {}) {}", format_ranks(noun(), pes),
-                       postings_[pes[0]].process_id, of_one);
+    const int process = postings_[pes[0]].process_id;
+    return fmt::format("{}{} {}", format_ranks(noun(), pes),
+                       process != 0 ? fmt::format(" (process {})", process) : "", of_one);
   };
   std::string text;
   for (const std::string& part :
@@ -77,7 +96,9 @@ std::string Situation::cause() const {
                "do not answer: they are stopped, or in a debugger"),
         clause(State::kRunning, "waits for nobody: it is slow, or is stuck outside Sundog",
                "wait for nobody: they are slow, or are stuck outside Sundog"),
-        clause(State::kLeft, "has left", "have left")}) {
+        clause(State::kLeft, "has left", "have left"),
+        clause(State::kElsewhere, "is on another node: ask on the first",
+               "are on other nodes: ask on the first")}) {
     if (!part.empty()) text += (text.empty() ? "" : "; ") + part;
   }
   if (!text.empty()) return text;
@@ -99,9 +120,11 @@ std::string Situation::waits(Tense tense, int skipped, std::size_t max_lines) co
     const bool is_one = pes.size() == 1;
     const char* verb = tense == Tense::kPresent ? (is_one ? "waits" : "wait")
                                                 : (is_one ? "was waiting" : "were waiting");
-    text += fmt::format("\n  {} {} in {}{} {} ({:.1f} s)", format_ranks(noun(), pes), verb,
-                        wait.call.view(), where(wait.waiter), wait.object.view(),
-                        std::chrono::duration<double>(wait.age).count());
+    text += fmt::format("\n  {} {} in {}{}", format_ranks(noun(), pes), verb, wait.call.view(),
+                        where(wait.waiter));
+    if (!wait.detail.view().empty()) text += fmt::format(" {}", wait.detail.view());
+    if (wait.awaited >= 0) text += fmt::format(" for {} {}", noun(), wait.awaited);
+    text += fmt::format(" ({:.1f} s)", std::chrono::duration<double>(wait.age).count());
   }
   return text;
 }

@@ -16,7 +16,7 @@ class Situation {
     PostedWait wait;  // with the greatest age
   };
 
-  enum class State { kWaiting, kRunning, kSilent, kLeft };
+  enum class State { kWaiting, kRunning, kSilent, kLeft, kElsewhere };
   enum class Tense { kPresent, kPast };
 
   explicit Situation(std::vector<Posting> postings);
@@ -34,6 +34,7 @@ class Situation {
   std::string waits(Tense tense, int skipped = -1, std::size_t max_lines = 10) const;
 
  private:
+  int end_of_chain(const PostedWait& wait) const;
   std::vector<int> suspects(State state) const;
 
   std::vector<Posting> postings_;

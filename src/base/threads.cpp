@@ -20,6 +20,23 @@ bool is_cuda_thread(std::string_view name) {
           name.find_first_not_of("0123456789abcdef", 4) == std::string_view::npos);
 }
 
+std::string name_file_of(pid_t thread) {
+  return "/proc/self/task/" + std::to_string(thread) + "/comm";
+}
+
+// Empty if /proc cannot tell.
+std::map<pid_t, std::string> names_of_threads() {
+  std::map<pid_t, std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator task("/proc/self/task", error), end;
+       !error && task != end; task.increment(error)) {
+    const pid_t thread = std::stoi(task->path().filename());
+    std::getline(std::ifstream(name_file_of(thread)), names[thread]);
+  }
+  if (error) names.clear();
+  return names;
+}
+
 }  // namespace
 
 OwnThread::OwnThread(const char* role) {
@@ -29,16 +46,22 @@ OwnThread::OwnThread(const char* role) {
 
 OwnThread::~OwnThread() { prctl(PR_SET_NAME, old_name_.data()); }
 
-bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda) {
-  std::error_code error;
-  for (std::filesystem::directory_iterator task("/proc/self/task", error), end;
-       !error && task != end; task.increment(error)) {
-    if (std::ranges::count(threads, std::stoi(task->path().filename())) > 0) continue;
-    std::string name;
-    std::getline(std::ifstream(task->path() / "comm"), name);
-    if (!name.starts_with(kOwnPrefix) && !(excuses_cuda && is_cuda_thread(name))) return false;
+OwnThreadsNamed::OwnThreadsNamed(const char* name) : name_(name), earlier_(names_of_threads()) {}
+
+OwnThreadsNamed::~OwnThreadsNamed() {
+  for (const auto& [thread, name] : names_of_threads()) {
+    if (name != name_ || earlier_.contains(thread)) continue;
+    std::ofstream(name_file_of(thread)) << kOwnPrefix << name;
   }
-  return !error;
+}
+
+bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda) {
+  const std::map<pid_t, std::string> names = names_of_threads();
+  return !names.empty() && std::ranges::all_of(names, [&](const auto& entry) {
+    const auto& [thread, name] = entry;
+    return std::ranges::count(threads, thread) > 0 || name.starts_with(kOwnPrefix) ||
+           (excuses_cuda && is_cuda_thread(name));
+  });
 }
 
 }  // namespace sundog

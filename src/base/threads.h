@@ -4,7 +4,9 @@
 #include <sys/types.h>
 
 #include <array>
+#include <map>
 #include <span>
+#include <string>
 
 namespace sundog {
 
@@ -19,6 +21,20 @@ class OwnThread {
 
  private:
   std::array<char, 16> old_name_{};
+};
+
+// The same for a library that gives its threads a name of its own: marks those that begin with
+// that name while this lives.
+class OwnThreadsNamed {
+ public:
+  explicit OwnThreadsNamed(const char* name);
+  OwnThreadsNamed(const OwnThreadsNamed&) = delete;
+  OwnThreadsNamed& operator=(const OwnThreadsNamed&) = delete;
+  ~OwnThreadsNamed();
+
+ private:
+  const char* name_;
+  std::map<pid_t, std::string> earlier_;
 };
 
 // Whether every thread of this process is Sundog's own, or among `threads`, or excused as CUDA's.

@@ -40,7 +40,8 @@ constexpr std::array kTypes{"uint8",         "uint16",        "uint32", "uint64"
 static_assert(kTypes.size() == static_cast<std::size_t>(arch::Type::kComplexDouble) + 1);
 
 constexpr std::array kOps{"sum", "product", "min", "max", "and", "or", "xor"};
-constexpr std::array kAlgorithms{"auto", "packets", "direct", "leader", "staged", "ring", "tree"};
+constexpr std::array kAlgorithms{"auto",   "packets", "direct", "leader",
+                                 "staged", "ring",    "tree",   "two levels"};
 constexpr std::array kScalings{"sum", "pre-multiplied sum", "average"};
 
 template <class Names, class Enum>

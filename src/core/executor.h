@@ -9,9 +9,11 @@
 
 #include "base/posting.h"
 #include "core/memory.h"
+#include "core/roster.h"
 #include "sundog/coll/call.h"
 #include "sundog/coll/messages.h"
 #include "sundog/rma/condition.h"
+#include "sundog/rma/ring.h"
 #include "sundog/rma/transfer.h"
 
 namespace sundog {
@@ -42,6 +44,32 @@ class GpuTeam {
 // Memory that only this PE's kernels use.
 using GpuBuffer = std::shared_ptr<char>;
 
+// What joins a PE's GPU to the network.
+class Gateway {
+ public:
+  virtual ~Gateway() = default;
+
+  // For the network, as its Owner's.
+  virtual bool is_on_gpu(const void* address) = 0;
+  virtual void copy(void* dest, const void* source, const rma::Strides& strides) = 0;
+  virtual std::uint64_t perform(const rma::Atomic& atomic) = 0;
+
+  // Says which segment the offsets of requests count in.
+  virtual void serve(std::uint32_t heap) = 0;
+
+  // For kernels. Both point into GPU memory.
+  virtual rma::Ring* ring() const = 0;
+  virtual rma::Reach reach() const = 0;
+  // Hands the network all that kernels have requested so far.
+  virtual void flush() = 0;
+
+  // These queue requests on a stream, which goes on without waiting for them until a quiet.
+  virtual void transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+                        const rma::Strides& strides, void* stream) = 0;
+  virtual void post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) = 0;
+  virtual void quiet(void* stream) = 0;
+};
+
 // A PE's GPU. It does what a CPU thread cannot: touch GPU memory, and act in a stream's order.
 // Work that names no stream goes, in order, to one of the executor's own.
 class Executor {
@@ -54,6 +82,10 @@ class Executor {
 
   // Collective over the team.
   virtual std::unique_ptr<GpuTeam> adopt(Team& team) = 0;
+
+  // Whose GPU memory this PE can map. Unless that is everyone's, there is a gateway.
+  virtual const Roster& roster() const = 0;
+  virtual Gateway* gateway() = 0;
 
   virtual int device() const = 0;
   // The most PEs of this world that share one GPU.
@@ -79,6 +111,7 @@ class Executor {
   // Holds the stream until all the variables meet the condition.
   virtual void hold(const rma::Condition& condition, void* stream) = 0;
 
+  virtual void synchronize(void* stream) = 0;
   // Completes the work that named no stream.
   virtual void quiet() = 0;
   // Gives the program's default stream a short while to empty. cudaMemset and cudaMemcpy may return

@@ -2,10 +2,11 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 
-#include "core/team.h"
+#include "core/world.h"
 
 namespace sundog {
 
@@ -21,6 +22,7 @@ struct alignas(128) Health::Record {
   std::atomic<int> first_to_fail;  // plus one
   std::atomic<bool> has_anyone_left;
   std::atomic<std::chrono::steady_clock::time_point> last_report;
+  std::atomic<std::chrono::steady_clock::time_point> last_standstill;
 
   std::atomic<bool> failure_is_taken;
   Failure::Kind kind;
@@ -29,15 +31,16 @@ struct alignas(128) Health::Record {
   FixedText<1900> message;
 };
 
-Health::Health(Team& team, Memory& memory)
-    : segment_(memory.reserve_findable(team, Pinboard::kStride, Pinboard::kFileName)),
+Health::Health(Team& team, SharedMemory& memory)
+    : segment_(memory.reserve_findable(team, team.size() * Pinboard::kStride, Pinboard::kFileName)),
+      neighbours_(team.world().roster().neighbours()),
       pe_(team.rank()),
       pes_(team.size()) {
   static_assert(sizeof(Record) <= Pinboard::kStride);
 }
 
 Health::Record& Health::record(int pe) const {
-  return *reinterpret_cast<Record*>(segment_->slot(pe));
+  return *reinterpret_cast<Record*>(segment_->slot(0) + pe * Pinboard::kStride);
 }
 
 bool Health::declare(const Failure& failure) {
@@ -75,9 +78,12 @@ void Health::check_out() {
   pthread_mutex_unlock(&record(pe_).life);
 }
 
-void Health::leave(Presence how) {
-  if (!has_left(pe_)) record(pe_).board.presence = how;
-  if (has_left(pe_)) record(0).has_anyone_left = true;
+void Health::note_presence(int pe, Presence presence) {
+  std::atomic<Presence>& noted = record(pe).board.presence;
+  for (Presence old = noted;
+       old < Presence::kExited && !noted.compare_exchange_weak(old, presence);) {
+  }
+  if (has_left(pe)) record(0).has_anyone_left = true;
 }
 
 Presence Health::presence_of(int pe) const { return record(pe).board.presence; }
@@ -87,6 +93,11 @@ bool Health::has_left(int pe) const { return presence_of(pe) >= Presence::kExite
 bool Health::has_anyone_left() const { return record(0).has_anyone_left; }
 
 void Health::post(const Posting& posting) { record(pe_).board.post(posting); }
+
+void Health::mirror(int pe, const Posting& posting) {
+  record(pe).board.post(posting);
+  note_presence(pe, posting.presence);
+}
 
 Posting Health::posting_of(int pe) const { return record(pe).board.read(); }
 
@@ -102,9 +113,18 @@ bool Health::claim_report_of(std::chrono::steady_clock::time_point since) {
          record(0).last_report.compare_exchange_strong(last, std::chrono::steady_clock::now());
 }
 
+void Health::note_standstill() { record(0).last_standstill = std::chrono::steady_clock::now(); }
+
+bool Health::is_at_standstill() const {
+  return std::chrono::steady_clock::now() - record(0).last_standstill.load() <
+         3 * Sentry::kInterval;
+}
+
 std::optional<int> Health::find_dead_neighbour() const {
-  int pe = (pe_ + 1) % pes_;
-  while (pe != pe_ && has_left(pe)) pe = (pe + 1) % pes_;
+  std::size_t slot = std::ranges::lower_bound(neighbours_, pe_) - neighbours_.begin();
+  const auto next = [&] { return neighbours_[++slot % neighbours_.size()]; };
+  int pe = next();
+  while (pe != pe_ && has_left(pe)) pe = next();
   Record& theirs = record(pe);
   if (pe == pe_ || presence_of(pe) == Presence::kStarting) return std::nullopt;
   const int result = pthread_mutex_trylock(&theirs.life);

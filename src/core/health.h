@@ -17,6 +17,7 @@ struct Failure {
     kError,  // a wrong call, or a refusal by the system
     kDeath,  // a PE vanished
     kDeadlock,
+    kQuit,  // a PE exited with a status other than 0
     kExit,  // a PE ended the job on purpose
   };
 
@@ -24,14 +25,15 @@ struct Failure {
   int status = 1;  // for the job to exit with
   std::string message;
   Cause cause = Cause::kPeer;
+  int culprit = -1;  // if set, the message is to go on with what the other PEs were waiting for
 };
 
 // Which PEs of a world are still there, what they wait for, and its failure if it has one, in
-// memory that all share.
+// memory that a node shares. Of other nodes it has what the Liaison brings.
 class Health {
  public:
   // Collective.
-  Health(Team& team, Memory& memory);
+  Health(Team& team, SharedMemory& memory);
 
   // Returns whether this failure is the world's first.
   bool declare(const Failure& failure);
@@ -42,19 +44,26 @@ class Health {
   void check_out();
 
   // Says that this PE makes no more calls. That is no failure unless a peer waits for it.
-  void leave(Presence how);
+  void leave(Presence how) { note_presence(pe_, how); }
+  // A departure is final.
+  void note_presence(int pe, Presence presence);
   Presence presence_of(int pe) const;
   bool has_left(int pe) const;
   bool has_anyone_left() const;
 
   void post(const Posting& posting);
+  void mirror(int pe, const Posting& posting);
   Posting posting_of(int pe) const;
   std::vector<Posting> postings() const;
 
   // Returns true to one PE only, and to none if a wait that began at `since` has been reported.
   bool claim_report_of(std::chrono::steady_clock::time_point since);
 
-  // Looks at the next PE that has not left. Every PE does so, which covers them all.
+  // That every thread of every PE was waiting a moment ago.
+  void note_standstill();
+  bool is_at_standstill() const;
+
+  // Looks at the next PE of the node that has not left. Every PE does so, which covers them all.
   std::optional<int> find_dead_neighbour() const;
 
  private:
@@ -62,6 +71,7 @@ class Health {
   Record& record(int pe) const;
 
   std::unique_ptr<Segment> segment_;
+  std::span<const int> neighbours_;
   int pe_;
   int pes_;
 };

@@ -18,14 +18,15 @@ constexpr std::size_t kGrowth = 16 * Segment::kGranule;
 
 Heap::Heap(Team& team, Memory& memory, Limit limit) : team_(team), memory_(memory), limit_(limit) {
   const std::size_t wanted = std::ranges::max(team.allgather(limit.bytes));
-  const std::size_t possible = std::ranges::min(team.allgather(memory.capacity(team.size())));
+  const Team& neighbours = memory.neighbours_in(team);
+  const std::size_t possible = std::ranges::min(team.allgather(memory.capacity(neighbours.size())));
   const std::size_t slot = arch::round_up(wanted != 0 ? wanted : possible, Segment::kGranule);
   // A block is aligned on every PE only as well as the stride is. That may cost an eighth more.
   const std::size_t alignment =
       std::clamp(std::bit_floor(slot) / 8, Segment::kGranule, Segment::kMaxAlignment);
   const std::size_t stride = arch::round_up(slot, alignment);
   segment_ = memory.reserve(team, stride);
-  view_ = {segment_->slot(team.rank()), segment_->slot(0), stride, slot};
+  view_ = {segment_->slot(neighbours.rank()), segment_->slot(0), stride, slot};
   extents_.emplace(slot);
 }
 

@@ -7,8 +7,8 @@ namespace sundog {
 
 class Team;
 
-// Address space with an equal slot for each member of a team. It is reserved once and filled with
-// memory as it grows, so pointers into it never move. New memory holds zeros.
+// Address space with an equal slot for each member of a team that this PE can map. It is reserved
+// once and filled with memory as it grows, so pointers into it never move. New memory holds zeros.
 class Segment {
  public:
   // Segments of this size or more begin on a multiple of it.
@@ -57,14 +57,20 @@ class Memory {
   // Collective.
   virtual std::unique_ptr<Segment> reserve(Team& team, std::size_t slot_bytes) = 0;
 
-  // The same, but its owner can find it by `name` among the open files of any member's process.
-  virtual std::unique_ptr<Segment> reserve_findable(Team& team, std::size_t slot_bytes,
-                                                    const char* /*name*/) {
-    return reserve(team, slot_bytes);
-  }
+  // The members that get slots.
+  virtual Team& neighbours_in(Team& team) const = 0;
 
   // Returns when the zeros are visible to every PE.
   virtual void zero(void* address, std::size_t bytes) = 0;
+};
+
+// Host memory, which can also hold what is not symmetric.
+class SharedMemory : public Memory {
+ public:
+  // Collective. One slot for all of a node, which its user can find by `name` among the open files
+  // of any member's process.
+  virtual std::unique_ptr<Segment> reserve_findable(Team& team, std::size_t bytes,
+                                                    const char* name) = 0;
 };
 
 }  // namespace sundog

@@ -73,6 +73,7 @@ class Network {
     int size = 1;
     std::uint64_t token = 0;     // the world's secret: a message without it is dropped
     std::string interface = {};  // for TCP; any if empty. "lo" also rules out RDMA.
+    bool within_node = false;    // then it uses shared memory, and opens no port
     std::chrono::milliseconds silence = std::chrono::seconds(30);  // zero for no deadline
   };
 
@@ -81,8 +82,11 @@ class Network {
 
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
-  // Delivers what was sent and says goodbye, but gives up after two seconds without progress.
   virtual ~Network() = default;
+
+  // Delivers what was sent and says goodbye, but gives up after two seconds without progress. After
+  // that, every peer is as good as lost. Destruction includes it.
+  virtual void leave() noexcept = 0;
 
   const arch::Cpu& cpu() const { return cpu_; }
 
@@ -145,6 +149,14 @@ class Network {
 
   // Connects to a peer and exchanges heartbeats, so that its loss is noticed with no call to it.
   virtual void watch(int pe) = 0;
+
+  // Counts that only rise. Their sums over all PEs are equal exactly when no operation, message or
+  // answer to one is in flight. Notices and heartbeats are left out.
+  struct Traffic {
+    std::uint64_t sent = 0;
+    std::uint64_t finished = 0;
+  };
+  virtual Traffic traffic() = 0;
 
   // Does what work there is, unless another thread is at it. A thread that waits for anything that
   // a remote peer may bring about should call this each time it looks.

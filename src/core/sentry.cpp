@@ -22,6 +22,9 @@ constexpr milliseconds kLeastDeadlockAge(300);
 // A GPU that takes turns between processes does not get to every sample.
 constexpr milliseconds kGpuWaitMemory(500);
 
+// What a PE of another node posted before this may be over.
+constexpr milliseconds kFreshness(300);
+
 struct Sentries {
   std::mutex mutex;
   std::set<const Sentry*> all;
@@ -46,16 +49,24 @@ Sentry::~Sentry() {
   per_process<Sentries>().all.erase(this);
 }
 
-bool Sentry::patrol() {
+std::optional<Failure> Sentry::patrol() {
   sample_gpu_waits();
-  if (const auto loss = find_lost_pe()) return world_.health().declare(*loss);
+  if (auto loss = find_lost_pe()) return loss;
+  if (world_.roster().spans()) exchange_news();
   const auto stall_time = world_.settings().stall_time;
-  if (!stall_time) return false;
-  if (const auto deadlock = find_deadlock(std::min(*stall_time, kLeastDeadlockAge))) {
-    return world_.health().declare(*deadlock);
-  }
+  if (!stall_time) return std::nullopt;
+  if (auto deadlock = find_deadlock(std::min(*stall_time, kLeastDeadlockAge))) return deadlock;
   report_stall(*stall_time);
-  return false;
+  return std::nullopt;
+}
+
+void Sentry::exchange_news() const {
+  std::vector<int> awaited;
+  for (const Wait& wait : waits_of_process()) {
+    const bool is_ours = wait.world == world_.id() && wait.pe == world_.pe();
+    if (is_ours && age_of(wait) >= kInterval) awaited.push_back(wait.awaited);
+  }
+  world_.liaison()->exchange_news(awaited);
 }
 
 void Sentry::post() const {
@@ -74,6 +85,7 @@ void Sentry::sample_gpu_waits() {
   if (gpu == nullptr) return;
   std::vector<Wait> fresh;
   for (const Executor::Waiting& seen : gpu->take_waits()) {
+    if (seen.pe == world_.pe()) continue;  // for a thread of the host, which says more
     Wait& wait = fresh.emplace_back(world_.wait_for(seen.pe, seen.since));
     wait.waiter = seen.waiter;
     wait.call = seen.call;
@@ -94,9 +106,10 @@ std::optional<Failure> Sentry::find_lost_pe() {
   const Health& health = world_.health();
   if (const std::optional<int> dead = health.find_dead_neighbour()) {
     return Failure{
-        Failure::Kind::kDeath, 1,
-        fmt::format("{} has died: it crashed or was killed; look for the cause in its output{}",
-                    world_.name_of(*dead), aftermath(*dead))};
+        .kind = Failure::Kind::kDeath,
+        .message = world_.name_of(*dead) +
+                   " has died: it crashed or was killed; look for the cause in its output",
+        .culprit = *dead};
   }
   Executor* gpu = world_.executor();
   if (gpu == nullptr || !health.has_anyone_left()) return std::nullopt;
@@ -104,7 +117,7 @@ std::optional<Failure> Sentry::find_lost_pe() {
   gpu->stop_holding_streams();
   for (const auto& [peer, looks] : vain_looks_) {
     // A peer may answer and then leave, so one look is not enough.
-    if (looks >= 3 && peer != world_.pe()) return Failure{.message = world_.absence_of(peer)};
+    if (looks >= 3) return Failure{.message = world_.absence_of(peer)};
   }
   return std::nullopt;
 }
@@ -116,26 +129,35 @@ std::optional<Failure> Sentry::find_deadlock(milliseconds least_age) {
   // Someone who has left this world may still be in another.
   const bool is_whole = !waits.empty() && !world_.health().has_anyone_left();
   std::vector<Executor*> gpus;
+  Network::Traffic traffic;
   std::unique_lock lock(per_process<Sentries>().mutex);
   std::set<std::uint64_t> covered{world_.id()};
   for (const Sentry* other : per_process<Sentries>().all) {
-    if (is_old && is_whole && covers(*other)) covered.insert(other->world_.id());
+    if (waits.empty() || !is_old) break;
     if (Executor* gpu = other->world_.executor()) gpus.push_back(gpu);
+    if (other != this && !(is_whole && covers(*other))) continue;
+    covered.insert(other->world_.id());
+    if (Network* network = other->world_.network()) {
+      traffic.sent += network->traffic().sent;
+      traffic.finished += network->traffic().finished;
+    }
   }
   const auto is_covered = [&](const Wait& wait) { return covered.contains(wait.world); };
   if (!is_old || !std::ranges::all_of(waits, is_covered)) waits.clear();
-  standstill_.review(waits, !gpus.empty());
+  standstill_.review(waits, traffic, !gpus.empty());
 
   const std::optional<std::vector<Posting>> snapshot = snapshot_if_all_wait();
-  if (!snapshot) return std::nullopt;
+  if (snapshot && world_.roster().spans()) world_.liaison()->announce_standstill();
   // Only now, since asking spoils a stream capture, which a PE may hold while a peer is just slow.
-  standstill_.review_gpu_work([&] {
-    std::vector<Standstill::Work> work(gpus.size());
-    std::ranges::transform(gpus, work.begin(), &Executor::track_queued_work);
-    return work;
-  });
+  if (world_.health().is_at_standstill()) {
+    standstill_.review_gpu_work([&] {
+      std::vector<Standstill::Work> work(gpus.size());
+      std::ranges::transform(gpus, work.begin(), &Executor::track_queued_work);
+      return work;
+    });
+  }
   lock.unlock();
-  if (!proof_.is_completed_by(*snapshot) || !speaks_for_process()) return std::nullopt;
+  if (!snapshot || !proof_.is_completed_by(*snapshot) || !speaks_for_process()) return std::nullopt;
 
   const Situation situation(*snapshot);
   return Failure{Failure::Kind::kDeadlock, 1,
@@ -148,20 +170,31 @@ std::optional<Failure> Sentry::find_deadlock(milliseconds least_age) {
 
 // The PE that was moving last time probably still is, and then no other needs reading.
 std::optional<std::vector<Posting>> Sentry::snapshot_if_all_wait() {
-  if (standstill_.stillness() == Stillness::kMoving) return std::nullopt;
+  if (standstill_.stillness() == Stillness::kMoving || !sees_all()) return std::nullopt;
   const auto moves = [](const Posting& posting) {
     return !posting.has_left() && posting.stillness == Stillness::kMoving;
   };
   if (moves(world_.health().posting_of(last_mover_))) return std::nullopt;
   std::vector<Posting> snapshot = world_.health().postings();
   const auto mover = std::ranges::find_if(snapshot, moves);
-  if (mover == snapshot.end()) return snapshot;
+  if (mover == snapshot.end()) {
+    world_.health().note_standstill();
+    return snapshot;
+  }
   last_mover_ = static_cast<int>(mover - snapshot.begin());
   return std::nullopt;
 }
 
 void Sentry::report_stall(milliseconds stall_time) const {
+  if (!sees_all()) return;
   Clock::time_point youngest = Clock::time_point::min();
+  for (int pe = 0; world_.roster().spans() && pe < world_.size(); pe++) {
+    const Posting posting = world_.health().posting_of(pe);
+    if (posting.has_left() || Clock::now() - posting.time > kFreshness) continue;
+    for (const PostedWait& wait : posting.listed()) {
+      if (wait.age >= stall_time) youngest = std::max(youngest, posting.time - wait.age);
+    }
+  }
   for (const Wait& wait : waits_of_process()) {
     if (age_of(wait) >= stall_time) youngest = std::max(youngest, wait.since);
   }
@@ -170,6 +203,7 @@ void Sentry::report_stall(milliseconds stall_time) const {
     return;
   }
   const Situation situation = survey();
+  if (situation.groups().empty()) return;  // it has just ended
   say(fmt::format(
       "stall: {}{}\n  The job goes on. `sundog status` shows its waits at any time, and "
       "SUNDOG_STALL_TIME sets when this is said.",
@@ -222,13 +256,13 @@ PostedWait Sentry::words_for(const Wait& wait) const {
   if (wait.world != world_.id() && awaited >= 0) {
     awaited = world_.only_pe_of(wait.awaited_process).value_or(-1);
   }
-  std::string whom = awaited >= 0 ? "for " + world_.name_of(awaited) : "";
+  std::string detail = wait.detail;
   if (awaited < 0 && wait.awaited >= 0) {
-    whom = fmt::format("for {} {}, as that call counts", wait.noun, wait.awaited);
+    detail = fmt::format("for {} {}, as that call counts", wait.noun, wait.awaited);
+  } else if (awaited < 0 && detail.empty()) {
+    detail = fmt::format("for any {}", wait.noun);
   }
-  std::string object = wait.detail + (wait.detail.empty() || whom.empty() ? "" : " ") + whom;
-  if (object.empty()) object = fmt::format("for any {}", wait.noun);
-  return {std::string_view(wait.call), std::string_view(object), wait.waiter, awaited,
+  return {std::string_view(wait.call), std::string_view(detail), wait.waiter, awaited,
           age_of(wait)};
 }
 
@@ -237,6 +271,8 @@ Situation Sentry::survey() const {
   postings[world_.pe()] = compose();
   return Situation(std::move(postings));
 }
+
+bool Sentry::sees_all() const { return !world_.roster().spans() || world_.liaison()->is_hub(); }
 
 bool Sentry::covers(const Sentry& other) const {
   return std::ranges::includes(processes_, other.processes_);

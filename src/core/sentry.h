@@ -24,8 +24,8 @@ class Sentry {
   Sentry& operator=(const Sentry&) = delete;
   ~Sentry();
 
-  // One thread calls these, at each interval. patrol() returns whether it has failed the world.
-  bool patrol();
+  // One thread calls these, at each interval. patrol() returns a reason to fail the world.
+  std::optional<Failure> patrol();
   void post() const;
 
   // Fails the other worlds whose waits in this process were part of a deadlock.
@@ -39,6 +39,7 @@ class Sentry {
   using Clock = std::chrono::steady_clock;
 
   void sample_gpu_waits();
+  void exchange_news() const;
   std::optional<Failure> find_lost_pe();
   std::optional<Failure> find_deadlock(std::chrono::milliseconds least_age);
   void report_stall(std::chrono::milliseconds stall_time) const;
@@ -51,6 +52,8 @@ class Sentry {
 
   bool covers(const Sentry& other) const;
   bool speaks_for_process() const;
+  // Of a world that spans nodes, only the hub has all the postings.
+  bool sees_all() const;
 
   World& world_;
   std::vector<std::uint64_t> processes_;  // sorted, each once

@@ -1,6 +1,7 @@
 #include "core/standstill.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/threads.h"
 
@@ -13,16 +14,18 @@ constexpr std::uint64_t kRoundsForProof = 3;
 
 }  // namespace
 
-void Standstill::review(const std::vector<Wait>& waits, bool has_gpu) {
+void Standstill::review(const std::vector<Wait>& waits, Network::Traffic traffic, bool has_gpu) {
   std::vector<pid_t> threads(waits.size());
   std::ranges::transform(waits, threads.begin(), &Wait::thread);
-  const bool goes_on = !waits.empty() &&
+  const bool goes_on = !waits.empty() && traffic.sent == traffic_.sent &&
+                       traffic.finished == traffic_.finished &&
                        std::ranges::equal(waits, round_start_, {}, &Wait::serial, &Wait::serial) &&
                        are_all_threads_among(threads, /*excuses_cuda=*/has_gpu);
   if (!goes_on) {
     stillness_ = Stillness::kMoving;
     number_++;
     round_start_ = waits;
+    traffic_ = traffic;
     gpu_work_.reset();
     return;
   }
@@ -48,20 +51,24 @@ void Standstill::describe(Posting& posting) const {
   posting.stillness = stillness_;
   posting.standstill = number_;
   posting.rounds = rounds_;
+  posting.in_flight = traffic_.sent - traffic_.finished;
 }
 
 // A snapshot is not taken at one instant. So the first shows only that all were still by its end,
 // the second gives the rounds from then on, and a later one shows that those have been made.
 bool DeadlockProof::is_completed_by(const std::vector<Posting>& snapshot) {
   std::vector<std::uint64_t> standstills;
+  std::set<std::uint64_t> counted;
+  std::uint64_t in_flight = 0;
   for (const Posting& posting : snapshot) {
     if (!posting.has_left() && posting.stillness != Stillness::kStill) {
       *this = {};
       return false;
     }
     standstills.push_back(posting.has_left() ? 0 : posting.standstill);
+    if (counted.insert(posting.process).second) in_flight += posting.in_flight;
   }
-  if (standstills != standstills_) {
+  if (standstills != standstills_ || in_flight != 0) {
     standstills_ = std::move(standstills);
     first_rounds_.clear();
     return false;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/network.h"
 #include "core/waits.h"
 
 namespace sundog {
@@ -16,7 +17,7 @@ class Standstill {
   using Work = std::function<bool()>;
 
   // `waits` are those of the process's threads, or none if a PE outside the world could end one.
-  void review(const std::vector<Wait>& waits, bool has_gpu);
+  void review(const std::vector<Wait>& waits, Network::Traffic traffic, bool has_gpu);
 
   // For a process whose threads all wait, and which so can queue no more than `find_work` finds.
   void review_gpu_work(const std::function<std::vector<Work>()>& find_work);
@@ -29,11 +30,12 @@ class Standstill {
   std::uint64_t number_ = 0;
   std::uint64_t rounds_ = 0;
   std::vector<Wait> round_start_;
+  Network::Traffic traffic_;
   std::optional<std::vector<Work>> gpu_work_;
 };
 
-// The world's half. Once every process has been seen still, nothing can store to memory until a
-// wait ends. If each wait then looks again, in vain, none ever will.
+// The world's half. Once every process has been seen still with no message in flight, nothing can
+// store to memory until a wait ends. If each wait then looks again, in vain, none ever will.
 class DeadlockProof {
  public:
   // Takes one more snapshot of all the PEs, in which none is moving. Says whether it is proven.

@@ -1,9 +1,12 @@
 #include "core/team.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "core/far_messages.h"
+#include "core/span.h"
 #include "core/world.h"
 #include "sundog/coll/linked.h"
 
@@ -15,26 +18,53 @@ std::uint64_t derive(std::uint64_t name, std::uint64_t value) {
   return mixed ^ mixed >> 32;
 }
 
-Team::Team(World& world, std::span<const int> pes, std::uint64_t id) : world_(world), id_(id) {
+Team::Team(World& world, std::span<const int> pes, std::uint64_t id)
+    : Team(world, pes, id, Bare()) {
+  if (Executor* executor = world.executor()) adopt_gpu(*executor);
+  world.enrol(id_, this);
+  is_enrolled_ = true;
+}
+
+Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Bare /*tag*/)
+    : world_(world), id_(id) {
   members_.reserve(pes.size());
-  for (const int pe : pes) members_.push_back({nullptr, pe});
+  for (const int pe : pes) members_.push_back({nullptr, pe, world.roster().slot_of(pe)});
   view_.members = members_.data();
   view_.size = static_cast<int>(pes.size());
-  view_.pe = world.pe();
   view_.rank = view_.rank_of(world.pe());
+  view_.slot = members_[rank()].slot;
   view_.forced = world.settings().algorithm;
   coll::set_pushing(view_, false);
 
+  node_ = part_in(world.roster());
+  if (node_) {
+    span_ = std::make_unique<Span>(*this, next_tag());
+    return;
+  }
   // The odd line keeps the members' headers from competing for one set of the cache.
   scratch_ = world.host_memory().reserve(*this, coll::scratch::kMembers + coll::scratch::kLine);
   for (int member = 0; member < size(); member++) members_[member].scratch = scratch_->slot(member);
   view_.scratch = scratch_->slot(rank());
-
-  if (Executor* executor = world.executor()) gpu_ = executor->adopt(*this);
-  world.enrol(id_, this);
 }
 
-Team::~Team() { world_.enrol(id_, nullptr); }
+Team::~Team() {
+  if (is_enrolled_) world_.enrol(id_, nullptr);
+}
+
+std::unique_ptr<Team> Team::part_in(const Roster& roster) {
+  if (!roster.spans()) return nullptr;
+  std::vector<int> pes;
+  for (const coll::Member& member : members_) {
+    if (roster.maps(member.pe)) pes.push_back(member.pe);
+  }
+  if (pes.size() == members_.size()) return nullptr;
+  return std::unique_ptr<Team>(new Team(world_, pes, derive(next_tag(), pes.front()), Bare()));
+}
+
+void Team::adopt_gpu(Executor& executor) {
+  island_ = node().part_in(executor.roster());
+  gpu_ = executor.adopt(*this);
+}
 
 std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   const std::uint64_t tag = next_tag();
@@ -46,6 +76,10 @@ std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
 
 coll::Algorithm Team::run(const coll::Call& call) const {
   using coll::Algorithm;
+  if (span_) {
+    Porter porter;
+    return span_->run(call, porter);
+  }
   const arch::Cpu& cpu = world_.cpu();
   const Algorithm algorithm = coll::choose(view_, links_, call, arch::Cpu::kPacketTraffic);
   if (algorithm == Algorithm::kPackets) {
@@ -61,25 +95,66 @@ coll::Algorithm Team::run(const coll::Call& call) const {
 }
 
 void Team::open_links() {
+  Team& near = node();
   coll::Links links{.lanes = 1, .pipe_lanes = 1, .stage_bytes = arch::kCpuStageBytes};
-  links.one_hop_bytes = arch::kCpuOneHopTraffic / size() / size();
-  link_memory_ = allocate_links(*this, world_.host_memory(), links);
-  links_ = links;
+  links.one_hop_bytes = arch::kCpuOneHopTraffic / near.size() / near.size();
+  near.link_memory_ = allocate_links(near, world_.host_memory(), links);
+  near.links_ = links;
   if (gpu_) gpu_->open_links(*this);
 }
 
 void Team::exchange(std::span<const coll::Message> messages) const {
+  if (node_) return exchange_near_and_far(messages);
   std::vector<std::size_t> offsets(messages.size());
   coll::Exchange(world_.cpu(), view_, links_, 0, messages.data(), static_cast<int>(messages.size()),
                  offsets.data())
       .run();
 }
 
+// The two kinds may wait for each other through a third PE, so they must move at once.
+void Team::exchange_near_and_far(std::span<const coll::Message> messages) const {
+  const SortedMessages sorted = sort_messages(*this, *node_, messages);
+  const auto move_far = [&, activity = current_activity()] {
+    note(activity);
+    Porter porter;
+    exchange_far(*this, id_, sorted.far, porter);
+  };
+  if (sorted.near.empty()) return move_far();
+  if (sorted.far.empty()) return node_->exchange(sorted.near);
+  const auto failing_all = [&](const auto& body) {
+    try {
+      body();
+    } catch (const Error& error) {
+      world_.suspect(world_.failure_of(current_activity().call, error));  // or the other would hang
+      throw;
+    }
+  };
+  std::future<void> far = std::async(std::launch::async, failing_all, move_far);
+  failing_all([&] { node_->exchange(sorted.near); });
+  far.get();
+}
+
 void Team::compare(const coll::Call& call) const {
+  if (span_) return span_->compare(call);
   // Named as packets, the signature leaves out the buffers, which the GPU compares if it must.
   const auto algorithm = call.moves_data() ? coll::Algorithm::kPackets : coll::Algorithm::kDirect;
   coll::run_directly(world_.cpu(), view_, call, call.reduction,
                      {algorithm, coll::kOpen | coll::kMeet});
+}
+
+std::vector<std::string> Team::allgather_text(std::string mine) const {
+  const std::vector<std::size_t> sizes = allgather(mine.size());
+  mine.resize(std::ranges::max(sizes));
+  std::string all(mine.size() * size(), '\0');
+  run({coll::Kind::kSetup,
+       mine.size(),
+       {},
+       coll::Buffer::local(all.data()),
+       coll::Buffer::local(mine.data())});
+  std::vector<std::string> texts(size());
+  for (int each = 0; each < size(); each++)
+    texts[each] = all.substr(each * mine.size(), sizes[each]);
+  return texts;
 }
 
 bool Team::all(bool mine) const {

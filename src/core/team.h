@@ -3,15 +3,18 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "base/descriptor.h"
 #include "core/executor.h"
 #include "core/memory.h"
+#include "core/roster.h"
 #include "sundog/coll/call.h"
 
 namespace sundog {
 
+class Span;
 class World;
 
 // Mixes a value into a name that several PEs derive without talking.
@@ -32,6 +35,14 @@ class Team {
   int size() const { return view_.size; }
   int pe_of(int rank) const { return members_[rank].pe; }
   const coll::TeamView& view() const { return view_; }
+
+  bool is_world() const { return id_ == 0; }
+  bool spans_nodes() const { return node_ != nullptr; }
+
+  // The members whose host memory this PE can map, and those whose GPU memory it can. Either is
+  // this team if that is all of them. They serve Sundog's own needs, and have no GPU part.
+  Team& node() { return node_ ? *node_ : *this; }
+  Team& island() { return island_ ? *island_ : node(); }
 
   // Null until the world has a GPU.
   GpuTeam* gpu() const { return gpu_.get(); }
@@ -56,7 +67,7 @@ class Team {
     run({.kind = kind, .count = argument, .root = small_argument});
   }
 
-  // These three are for Sundog's own needs, and do not count as calls of the program.
+  // These four are for Sundog's own needs, and do not count as calls of the program.
   template <class T>
   std::vector<T> allgather(const T& mine) const {
     static_assert(std::is_trivially_copyable_v<T>);
@@ -68,17 +79,25 @@ class Team {
          coll::Buffer::local(&mine)});
     return all;
   }
+  std::vector<std::string> allgather_text(std::string mine) const;
   bool all(bool mine) const;
   void synchronize() const { all(true); }
 
   // Collective. A tag for descriptors that no other call of any team uses.
   std::uint64_t next_tag() { return derive(id_, ++tags_); }
 
-  // Collective. Gives every member a copy of rank 0's descriptor.
+  // Collective, for a team on one node. Gives every member a copy of rank 0's descriptor.
   Descriptor share(Descriptor descriptor);
 
  private:
   friend class World;
+
+  struct Bare {};
+  Team(World& world, std::span<const int> pes, std::uint64_t id, Bare /*tag*/);
+  // The members in this PE's domain, unless that is all of them.
+  std::unique_ptr<Team> part_in(const Roster& roster);
+  void adopt_gpu(Executor& executor);
+  void exchange_near_and_far(std::span<const coll::Message> messages) const;
 
   World& world_;
   std::uint64_t id_;
@@ -88,7 +107,11 @@ class Team {
   std::unique_ptr<Segment> scratch_;
   coll::Links links_;
   std::unique_ptr<Segment> link_memory_;
+  std::unique_ptr<Team> node_;
+  std::unique_ptr<Team> island_;
+  std::unique_ptr<Span> span_;  // in place of scratch, if there is a `node_`
   std::unique_ptr<GpuTeam> gpu_;
+  bool is_enrolled_ = false;
 };
 
 // Collective. Gives `links`, whose lanes are set, its memory.

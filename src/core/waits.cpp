@@ -79,8 +79,9 @@ std::uint64_t this_process() {
 }
 
 std::unique_ptr<arch::Vigil> list_wait(Wait wait) {
-  const auto& [call, team, condition] = noted_activity;
+  const auto& [call, team, condition, waiter] = noted_activity;
   wait.thread = gettid();
+  wait.waiter = waiter;
   wait.call = call;
   if (team != 0) wait.detail = fmt::format("on team {}", team);
   if (condition) wait.detail = words_for(*condition);

@@ -16,9 +16,10 @@ namespace sundog {
 
 // What the calling thread is doing, in case it comes to wait. It holds until the next is noted.
 struct Activity {
-  const char* call = "a call of Sundog";  // must last for ever
+  const char* call = "a call of Sundog";  // must last while it holds
   int team = 0;                           // its handle, unless it is the world
   std::optional<rma::Condition> condition = {};
+  Waiter waiter = Waiter::kThread;  // on whose behalf
 };
 void note(const Activity& activity);
 const Activity& current_activity();

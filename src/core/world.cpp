@@ -1,28 +1,22 @@
 #include "core/world.h"
 
-#include <sched.h>
+#include <sys/mman.h>
 
 #include <algorithm>
-#include <cstring>
 #include <future>
 #include <numeric>
 
 #include "base/error.h"
 #include "base/threads.h"
 #include "boot/detached.h"
-#include "boot/node.h"
 #include "core/describe.h"
 #include "sundog/arch/wait.h"
 
 namespace sundog {
 namespace {
 
-// What a PE tells the others at start-up. Its courier's address follows.
-struct Card {
-  cpu_set_t cpus;  // those that it may run on
-  boot::Node node;
-  std::uint64_t process;
-};
+// A message names its peer in 15 bits.
+constexpr int kMaxPes = INT16_MAX;
 
 // Signals sent to the process must reach the program's threads, not ours.
 template <class Body>
@@ -34,25 +28,37 @@ std::jthread thread_without_signals(Body body) {
 const char* words_for(Presence departure) {
   if (departure == Presence::kAborted) return "it aborted its communicator";
   return departure == Presence::kExited ? "it exited with status 0"
-                                        : "it finalized or destroyed its end";
+                                        : "it finalized, or destroyed its communicator, or exited";
 }
 
 }  // namespace
 
-World::World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceLoop reduce_loop)
+World::World(Options options, Means means)
     : options_(std::move(options)),
-      host_memory_(std::move(host_memory)),
-      cpu_{.overseer = this, .reduce_loop = reduce_loop} {
-  if (size() > coll::scratch::kMaxMembers) {
-    sundog::fail(Cause::kArgument, "{} {}s are too many for one machine; run at most {}", size(),
-                 options_.noun, coll::scratch::kMaxMembers);
+      means_(std::move(means)),
+      cpu_{.overseer = this, .reduce_loop = means_.reduce_loop} {
+  Cards addresses;
+  {
+    const auto vigil = record_wait(arch::kAnyPe, std::chrono::steady_clock::now());
+    const auto timeout = settings().start_timeout;
+    census_ = Census::take(options_.ticket, pe(), size(), courier_.address(), timeout);
+    cpu_.crowded = census_.is_crowded;
+    if (std::ssize(roster().neighbours()) > coll::scratch::kMaxMembers || size() > kMaxPes) {
+      sundog::fail(Cause::kArgument, "{} {}s are too many; run at most {}, and {} on one machine",
+                   size(), noun(), kMaxPes, coll::scratch::kMaxMembers);
+    }
+    if (roster().spans()) {
+      addresses = open_network([&](const std::string& card) {
+        return boot::meet(options_.ticket, pe(), size(), card, timeout);
+      });
+    }
   }
-  meet();
   start_deadline_ = std::chrono::steady_clock::now() + settings().start_timeout;
   std::vector<int> pes(size());
   std::iota(pes.begin(), pes.end(), 0);
   team_ = std::make_unique<Team>(*this, pes, 0);
-  health_ = std::make_unique<Health>(*team_, *host_memory_);
+  health_ = std::make_unique<Health>(*team_, *means_.host_memory);
+  if (roster().spans()) start_network(std::move(addresses));
   sentry_ = std::make_unique<Sentry>(*this);
 
   std::promise<void> checked_in;
@@ -71,41 +77,54 @@ World::World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceL
   start_deadline_ = std::chrono::steady_clock::time_point::max();  // from here on a death is seen
 }
 
-World::~World() = default;
+// The network must be done with this PE's memory and GPU before they go, and threads that work for
+// kernels must end.
+World::~World() {
+  watcher_ = {};
+  if (Network* open = network()) open->leave();
+  is_abandoned_ = true;
+}
 
-void World::meet() {
-  Card mine{.cpus = {}, .node = boot::this_node(), .process = this_process()};
-  sched_getaffinity(0, sizeof mine.cpus, &mine.cpus);
-  std::vector<std::string> cards{std::string(reinterpret_cast<const char*>(&mine), sizeof mine) +
-                                 courier_.address()};
-  if (size() > 1) {
-    const auto vigil = record_wait(arch::kAnyPe, std::chrono::steady_clock::now());
-    cards = boot::meet(options_.ticket, pe(), size(), cards[0], settings().start_timeout);
+// A card is an address, or says why its PE has none: then all can fail at once, and for that
+// reason.
+World::Cards World::open_network(const std::function<Cards(const std::string&)>& swap_cards) {
+  std::string card;
+  try {
+    owned_liaison_ = std::make_unique<Liaison>(*this, means_.open_network);
+    card = '+' + owned_liaison_->network().address();
+  } catch (const Error& error) {
+    card = '-' + std::string(error.what());
   }
-  id_ = std::hash<std::string>()(cards[0]);
-
-  cpu_set_t cpus{};
-  for (const std::string& theirs : cards) {
-    Card card;
-    std::memcpy(&card, theirs.data(), sizeof card);
-    CPU_OR(&cpus, &cpus, &card.cpus);
-    if (card.node != mine.node) {
-      sundog::fail(Cause::kUsage,
-                   "the {}s of this job are on several nodes ({} and {}), which Sundog does not "
-                   "support yet; start them all on one",
-                   options_.noun, mine.node.name(), card.node.name());
+  Cards cards = swap_cards(card);
+  for (int peer = 0; peer < size(); peer++) {
+    if (cards[peer].starts_with('-')) {
+      sundog::fail(Cause::kSystem, "{} cannot use the network that this job needs: {}",
+                   name_of(peer), cards[peer].substr(1));
     }
-    addresses_.push_back(theirs.substr(sizeof card));
-    processes_.push_back(card.process);
+    cards[peer].erase(0, 1);
   }
-  cpu_.crowded = size() > CPU_COUNT(&cpus);
+  return cards;
+}
+
+void World::start_network(Cards addresses) {
+  owned_liaison_->network().introduce(std::move(addresses));
+  liaison_.store(owned_liaison_.get(), std::memory_order_release);
+}
+
+Network& World::require_network() {
+  if (network() == nullptr) {
+    start_network(
+        open_network([&](const std::string& card) { return team_->allgather_text(card); }));
+  }
+  return *network();
 }
 
 std::string World::name_of(int pe) const { return fmt::format("{} {}", options_.noun, pe); }
 
 std::optional<int> World::only_pe_of(std::uint64_t process) const {
-  if (std::ranges::count(processes_, process) != 1) return std::nullopt;
-  return static_cast<int>(std::ranges::find(processes_, process) - processes_.begin());
+  const std::vector<std::uint64_t>& all = census_.processes;
+  if (std::ranges::count(all, process) != 1) return std::nullopt;
+  return static_cast<int>(std::ranges::find(all, process) - all.begin());
 }
 
 void World::attach(std::unique_ptr<Executor> executor) {
@@ -113,7 +132,7 @@ void World::attach(std::unique_ptr<Executor> executor) {
   executor_.store(owned_executor_.get(), std::memory_order_release);
   // In the order of their ids, which is the same on every PE, so that no two wait for each other.
   const std::lock_guard lock(teams_mutex_);
-  for (const auto& [id, team] : teams_) team->gpu_ = owned_executor_->adopt(*team);
+  for (const auto& [id, team] : teams_) team->adopt_gpu(*owned_executor_);
 }
 
 void World::enrol(std::uint64_t id, Team* team) {
@@ -129,7 +148,7 @@ void World::enrol(std::uint64_t id, Team* team) {
 }
 
 void World::send(int pe, std::uint64_t tag, const Descriptor& descriptor) const {
-  boot::Courier::send(addresses_[pe], tag, descriptor.get());
+  boot::Courier::send(census_.couriers[roster().slot_of(pe)], tag, descriptor.get());
 }
 
 Descriptor World::receive(int pe, std::uint64_t tag) {
@@ -143,34 +162,82 @@ Descriptor World::receive(int pe, std::uint64_t tag) {
   return descriptor;
 }
 
+void World::send_letter(int pe, std::uint64_t tag, std::string_view letter) const {
+  if (!roster().maps(pe)) return liaison()->send_letter(pe, tag, letter);
+  const Descriptor file(check_errno(memfd_create("sundog", MFD_CLOEXEC), "create shared memory"));
+  check_errno(write(file.get(), letter.data(), letter.size()), "write shared memory");
+  send(pe, tag, file);
+}
+
+std::optional<std::string> World::await_letter(int pe, std::uint64_t tag) {
+  if (!roster().maps(pe)) return liaison()->await_letter(tag, settings().start_timeout);
+  const Descriptor file = courier_.receive(tag, settings().start_timeout);
+  if (!file) return std::nullopt;
+  std::string letter(check_errno(lseek(file.get(), 0, SEEK_END), "read shared memory"), '\0');
+  check_errno(pread(file.get(), letter.data(), letter.size(), 0), "read shared memory");
+  return letter;
+}
+
+Failure World::failure_of(std::string_view call, const std::exception& error) const {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return {.message = fmt::format("{}: {}: {}", name_of(pe()), call, error.what()),
+          .cause = ours != nullptr ? ours->cause() : Cause::kSystem};
+}
+
+bool World::declare(Failure failure) {
+  Liaison* const between_nodes = roster().spans() ? liaison() : nullptr;
+  if (health_->failure() || (between_nodes != nullptr && between_nodes->appeal(failure))) {
+    return false;
+  }
+  if (failure.culprit >= 0) failure.message += sentry_->aftermath(failure.culprit);
+  const bool is_ours = health_->declare(failure);
+  if (between_nodes != nullptr) between_nodes->spread_failure(/*insists=*/is_ours);
+  return is_ours;
+}
+
+void World::suspect(Failure failure) {
+  const std::lock_guard lock(suspicion_mutex_);
+  if (!suspicion_) suspicion_ = std::move(failure);
+  suspicion_came_.notify_all();
+}
+
+bool World::is_news(const Failure& failure) const {
+  if (failure.kind != Failure::Kind::kQuit) return failure.kind != Failure::Kind::kExit;
+  return std::ranges::count(health_->postings(), Presence::kPresent, &Posting::presence) > 0;
+}
+
 std::optional<World::Verdict> World::examine() {
   bool is_ours = false;
   const Executor* gpu = executor();
   if (const auto report = gpu != nullptr ? gpu->report() : std::nullopt) {
-    const Error error = describe(report->fault, options_.noun, pe());
-    Failure failure{.message = fmt::format("{}: {}: {}", name_of(pe()), report->call, error.what()),
-                    .cause = error.cause()};
+    Failure failure = failure_of(report->call, describe(report->fault, noun(), pe()));
     if (report->fault.problem == arch::Problem::kGlobalExit) {
       failure.kind = Failure::Kind::kExit;
       failure.status = static_cast<int>(report->fault.values[0]);
     }
-    is_ours = health_->declare(failure);
+    is_ours = declare(failure);
   }
   if (auto failure = health_->failure()) return Verdict{std::move(*failure), is_ours};
   return std::nullopt;
 }
 
 void World::watch(const std::stop_token& stop) {
-  std::mutex mutex;
-  std::condition_variable_any stopped;
-  std::unique_lock lock(mutex);
-  const auto is_stopped = [&] { return stop.stop_requested(); };
   bool has_failed = false;
-  while (!stopped.wait_for(lock, stop, Sentry::kInterval, is_stopped)) {
+  for (;;) {
+    std::optional<Failure> trouble;
+    {
+      std::unique_lock lock(suspicion_mutex_);
+      suspicion_came_.wait_for(lock, stop, Sentry::kInterval,
+                               [&] { return suspicion_.has_value(); });
+      trouble.swap(suspicion_);
+    }
+    if (stop.stop_requested()) return;
     if (!has_failed && !is_abandoned_) {
-      const bool is_ours = sentry_->patrol();
+      if (!trouble) trouble = sentry_->patrol();
+      const bool is_ours = trouble && declare(*trouble);
       if (const std::optional<Verdict> verdict = examine()) {
         has_failed = true;
+        if (roster().spans()) liaison()->spread_failure();
         if (verdict->failure.kind == Failure::Kind::kDeadlock) sentry_->spread(verdict->failure);
         if (options_.on_failure) {
           options_.on_failure(*this, verdict->failure, verdict->is_ours || is_ours);
@@ -196,7 +263,9 @@ void World::check() const {
   if (is_abandoned_) throw Error(Cause::kUsage, "the call was cut short by an abort");
 }
 
+// A waiting thread serves the network, which saves waking the network's own.
 bool World::has_gone(int pe) const {
+  if (Network* open = network()) open->poll();
   check();
   if (pe == arch::kAnyPe) return false;
   return (health_ && health_->has_left(pe)) || std::chrono::steady_clock::now() > start_deadline_;
@@ -204,7 +273,7 @@ bool World::has_gone(int pe) const {
 
 Wait World::wait_for(int pe, std::chrono::steady_clock::time_point since) const {
   Wait wait;
-  wait.world = id_;
+  wait.world = id();
   wait.pe = options_.pe;
   wait.awaited = pe;
   wait.awaited_process = pe != arch::kAnyPe ? process_of(pe) : 0;
@@ -219,15 +288,21 @@ std::unique_ptr<arch::Vigil> World::record_wait(int pe,
 }
 
 std::string World::absence_of(int pe) const {
-  if (!health_ || !health_->has_left(pe)) {
+  if (!sentry_ || !health_->has_left(pe)) {
     return fmt::format(
         "{} has ended, or has stopped, during start-up; look for the cause in its output",
         name_of(pe));
   }
+  if (health_->presence_of(pe) == Presence::kUnreachable) {
+    return fmt::format(
+        "{} on {} cannot be reached from {} ({}); if it has not ended, choose a network that joins "
+        "them with SUNDOG_INTERFACE, and let it through any firewall",
+        name_of(pe), node_of(pe), node_of(this->pe()), liaison()->excuse_of(pe));
+  }
   return fmt::format(
       "{} has ended without doing its part in a call ({}); every member must make each collective "
       "call, and each receive needs its send{}",
-      name_of(pe), words_for(health_->presence_of(pe)), aftermath(pe));
+      name_of(pe), words_for(health_->presence_of(pe)), sentry_->aftermath(pe));
 }
 
 void World::fail_for_absence(int pe) const {

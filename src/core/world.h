@@ -13,8 +13,11 @@
 #include "base/settings.h"
 #include "boot/courier.h"
 #include "boot/rendezvous.h"
+#include "core/census.h"
 #include "core/executor.h"
+#include "core/exposures.h"
 #include "core/health.h"
+#include "core/liaison.h"
 #include "core/sentry.h"
 #include "core/team.h"
 #include "sundog/arch/cpu.h"
@@ -36,8 +39,15 @@ class World final : private arch::Overseer {
     std::function<void(World&, const Failure&, bool is_ours)> on_failure = {};
   };
 
+  // What the layers below the faces provide.
+  struct Means {
+    std::unique_ptr<SharedMemory> host_memory;
+    arch::ReduceLoop reduce_loop;
+    Network::Factory open_network;
+  };
+
   // Collective.
-  World(Options options, std::unique_ptr<Memory> host_memory, arch::ReduceLoop reduce_loop);
+  World(Options options, Means means);
   World(const World&) = delete;
   World& operator=(const World&) = delete;
   ~World();
@@ -48,12 +58,22 @@ class World final : private arch::Overseer {
   const arch::Cpu& cpu() const { return cpu_; }
   Team& team() const { return *team_; }
   Health& health() const { return *health_; }
-  Memory& host_memory() const { return *host_memory_; }
+  Memory& host_memory() const { return *means_.host_memory; }
+
+  // Which PEs are on this node, and the name of a PE's.
+  const Roster& roster() const { return census_.roster; }
+  const std::string& node_of(int pe) const { return census_.node_names[roster().domain_of(pe)]; }
+
+  // Null unless the world spans nodes, or has called require_network(), which is collective.
+  Liaison* liaison() const { return liaison_.load(std::memory_order_acquire); }
+  Network* network() const { return liaison() != nullptr ? &liaison()->network() : nullptr; }
+  Network& require_network();
+  Exposures& exposures() { return exposures_; }
 
   // The same on all its PEs, and unlike any other world's.
-  std::uint64_t id() const { return id_; }
+  std::uint64_t id() const { return census_.id; }
   // As this_process() names it.
-  std::uint64_t process_of(int pe) const { return processes_[pe]; }
+  std::uint64_t process_of(int pe) const { return census_.processes[pe]; }
   std::optional<int> only_pe_of(std::uint64_t process) const;
 
   const char* noun() const { return options_.noun; }
@@ -62,8 +82,6 @@ class World final : private arch::Overseer {
 
   // A wait of this PE for another, which may be arch::kAnyPe.
   Wait wait_for(int pe, std::chrono::steady_clock::time_point since) const;
-  // As Sentry's.
-  std::string aftermath(int culprit) const { return sentry_ ? sentry_->aftermath(culprit) : ""; }
   // The message for a PE that has left while others wait for it.
   std::string absence_of(int pe) const;
 
@@ -73,11 +91,22 @@ class World final : private arch::Overseer {
   // Collective. Gives this PE a GPU, and every team that exists its scratch there.
   void attach(std::unique_ptr<Executor> executor);
 
-  // Passes a descriptor to a peer, which asks for it by its tag.
+  // Passes a descriptor to a PE of this node, which asks for it by its tag.
   void send(int pe, std::uint64_t tag, const Descriptor& descriptor) const;
   Descriptor receive(int pe, std::uint64_t tag);
-  // The same from any PE, even after a failure. It is empty if none comes in time.
-  Descriptor salvage(std::uint64_t tag) { return courier_.receive(tag, settings().start_timeout); }
+
+  // Passes a few bytes to any PE, even after a failure. Nothing is returned if none come in time.
+  void send_letter(int pe, std::uint64_t tag, std::string_view letter) const;
+  std::optional<std::string> await_letter(int pe, std::uint64_t tag);
+
+  // "PE 2: call: what went wrong"
+  Failure failure_of(std::string_view call, const std::exception& error) const;
+  // Returns whether this failure is the world's first, and this PE is the one to report it.
+  bool declare(Failure failure);
+  // Has the watching thread do so, for a thread that must not wait or has no caller to tell.
+  void suspect(Failure failure);
+  // Whether a failure needs a message. When all PEs exit together there is nothing to explain.
+  bool is_news(const Failure& failure) const;
 
   // The world's failure, which is first declared if a kernel has reported one.
   struct Verdict {
@@ -94,7 +123,9 @@ class World final : private arch::Overseer {
   void check() const;
 
  private:
+  friend class Span;
   friend class Team;
+  Network& unstarted_network() const { return owned_liaison_->network(); }
   void enrol(std::uint64_t id, Team* team);
 
   bool has_gone(int pe) const override;
@@ -103,27 +134,34 @@ class World final : private arch::Overseer {
   [[noreturn]] void fail_for_absence(int pe) const override;
   [[noreturn]] void fail(const arch::Fault& fault) const override;
 
-  void meet();
+  using Cards = std::vector<std::string>;
+  Cards open_network(const std::function<Cards(const std::string&)>& swap_cards);
+  void start_network(Cards addresses);
   void watch(const std::stop_token& stop);
 
   Options options_;
-  std::unique_ptr<Memory> host_memory_;
+  Means means_;
   arch::Cpu cpu_;
   boot::Courier courier_;
-  std::vector<std::string> addresses_;
-  std::vector<std::uint64_t> processes_;
-  std::uint64_t id_ = 0;
+  Census census_;
   std::chrono::steady_clock::time_point start_deadline_;
-
-  std::unique_ptr<Executor> owned_executor_;
-  std::atomic<Executor*> executor_ = nullptr;  // for the watching thread
-
   std::atomic<bool> is_abandoned_ = false;
+
+  std::mutex suspicion_mutex_;
+  std::condition_variable_any suspicion_came_;
+  std::optional<Failure> suspicion_;
+
+  // Each of these is destroyed before those above it, which it may use.
+  std::unique_ptr<Health> health_;
+  Exposures exposures_;
+  std::unique_ptr<Liaison> owned_liaison_;
+  std::atomic<Liaison*> liaison_ = nullptr;  // for the watching thread, as is `executor_`
+  std::unique_ptr<Executor> owned_executor_;
+  std::atomic<Executor*> executor_ = nullptr;
 
   std::mutex teams_mutex_;
   std::map<std::uint64_t, Team*> teams_;
   std::unique_ptr<Team> team_;
-  std::unique_ptr<Health> health_;
   std::unique_ptr<Sentry> sentry_;
   std::jthread watcher_;  // last, so that it stops first
 };

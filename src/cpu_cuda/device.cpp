@@ -226,6 +226,10 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return driver_call([&] { out(device) = Device::at(ordinal).ordinal(); });
 }
 
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
+  return driver_call([&] { check(cudaDeviceCanAccessPeer(can, device, peer)); });
+}
+
 CUresult cuDeviceGetCount(int* count) {
   return driver_call([&] { check(cudaGetDeviceCount(count)); });
 }

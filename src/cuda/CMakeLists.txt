@@ -1,6 +1,6 @@
 add_library(sundog_cuda OBJECT
-  device.cpp driver.cpp executor.cpp gate.cpp gpu.cpp gpu_memory.cpp kernels.cpp
-  peer_paths.cpp scratch_pool.cpp signal_box.cpp stream_order.cpp stream_team.cpp virtual_memory.cpp)
+  device.cpp driver.cpp executor.cpp ferry.cpp gate.cpp gateway.cpp gpu.cpp gpu_memory.cpp kernels.cpp
+  peer_paths.cpp ring_server.cpp scratch_pool.cpp signal_box.cpp stream_order.cpp stream_team.cpp virtual_memory.cpp)
 target_link_libraries(sundog_cuda PUBLIC sundog_base)
 
 set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)

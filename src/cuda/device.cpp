@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/error.h"
@@ -20,21 +21,62 @@ int attribute(CUdevice ordinal, int which) {
   return value;
 }
 
+using Uuid = std::array<char, 16>;
+
+Uuid uuid_of(CUdevice ordinal) {
+  CUuuid uuid{};
+  check(driver().cuDeviceGetUuid(&uuid, ordinal), "identify the GPU");
+  return std::to_array(uuid.bytes);
+}
+
 // What a PE tells the others about its GPU.
 struct Seat {
-  std::array<char, 16> gpu;
-  pid_t process;
+  Uuid gpu;
+  std::uint64_t process;
   int multiprocessors;
   int has_mps;
   int forces_multi_gpu;
+  int allows_p2p;
 };
+
+// A GPU that this process cannot see is one that it cannot map.
+bool can_map(CUdevice own, const Uuid& peer) {
+  for (CUdevice ordinal = 0; ordinal < count_gpus(); ordinal++) {
+    if (uuid_of(ordinal) != peer) continue;
+    int can = 0;
+    return ordinal == own ||
+           (driver().cuDeviceCanAccessPeer(&can, own, ordinal) == CUDA_SUCCESS && can != 0);
+  }
+  return false;
+}
+
+// Collective. Unless every GPU of every node maps all the others there, PEs map only their own GPU.
+std::optional<Roster> roster_without_p2p(const World& world, CUdevice own,
+                                         const std::vector<Seat>& seats) {
+  const Seat& mine = seats[world.pe()];
+  const auto is_apart = [&](int pe) {
+    return seats[pe].gpu != mine.gpu || mine.forces_multi_gpu != 0;
+  };
+  const auto is_mapped = [&](int pe) {
+    return pe == world.pe() || !is_apart(pe) ||
+           (mine.allows_p2p != 0 && can_map(own, seats[pe].gpu));
+  };
+  if (world.team().all(std::ranges::all_of(world.roster().neighbours(), is_mapped))) return {};
+  std::vector<std::tuple<int, Uuid, int>> islands;
+  for (int pe = 0; const Seat& seat : seats) {
+    islands.emplace_back(world.roster().domain_of(pe), seat.gpu,
+                         seat.forces_multi_gpu != 0 ? pe : -1);
+    pe++;
+  }
+  return Roster(islands, world.pe());
+}
 
 // Only a process's first world is judged: later ones are often parts of it, with fewer GPUs.
 void warn_of_idle_gpus(const World& world, const std::vector<Seat>& seats) {
   static std::atomic<bool> has_judged;
   const bool has_real_gpus = !is_cpu_target() || world.settings().cpu_devices;
   if (has_judged.exchange(true) || world.pe() != 0 || !has_real_gpus) return;
-  std::set<std::array<char, 16>> used;
+  std::set<Uuid> used;
   for (const Seat& seat : seats) used.insert(seat.gpu);
   const int gpus = count_gpus();
   if (std::ssize(used) >= std::min(gpus, world.size())) return;
@@ -76,22 +118,23 @@ Device::~Device() {
 }
 
 void Device::survey() {
-  CUuuid uuid{};
-  check(driver().cuDeviceGetUuid(&uuid, ordinal_), "identify the GPU");
-  const std::vector<Seat> seats = world_.team().allgather(
-      Seat{std::to_array(uuid.bytes), getpid(),
-           attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-           attribute(ordinal_, kAttributeMpsEnabled), world_.settings().force_multi_gpu ? 1 : 0});
+  const Settings& settings = world_.settings();
+  const std::vector<Seat> seats =
+      world_.team().allgather(Seat{uuid_of(ordinal_), this_process(),
+                                   attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                                   attribute(ordinal_, kAttributeMpsEnabled),
+                                   settings.force_multi_gpu ? 1 : 0, settings.p2p ? 1 : 0});
+  roster_ = roster_without_p2p(world_, ordinal_, seats);
 
-  placement_.one_gpu = true;
+  std::map<Uuid, std::vector<const Seat*>> seats_by_gpu;
+  for (const Seat& seat : seats) seats_by_gpu[seat.gpu].push_back(&seat);
+  placement_.one_gpu = !roster().spans();
   placement_.lanes = coll::scratch::kLanes;
   for (const Seat& seat : seats) {
-    int sharers = 0;
-    for (const Seat& other : seats) {
-      if (other.gpu != seat.gpu) continue;
-      sharers++;
-      placement_.time_sliced |= other.process != seat.process && seat.has_mps == 0;
-    }
+    const std::vector<const Seat*>& others = seats_by_gpu[seat.gpu];
+    const auto sharers = static_cast<int>(others.size());
+    placement_.time_sliced |=
+        seat.has_mps == 0 && std::ranges::count(others, seat.process, &Seat::process) != sharers;
     // Waiting blocks spread out, one to a multiprocessor. A late PE's own kernels may need whole
     // ones, as matrix products do, so some must stay empty even while the others wait in two calls.
     // Beyond a third of them, a PE's stages would no longer stay in the cache.
@@ -110,6 +153,7 @@ void Device::survey() {
         "with `sundog run`, or put `sundog exec` before its launcher");
   }
   if (world_.settings().verbose) {
+    if (roster_) narrate("some GPUs lack peer-to-peer, so they talk through the host");
     narrate(fmt::format("up to {} on a GPU, {}; {} path; {} blocks each for a stream collective",
                         placement_.sharers,
                         placement_.time_sliced ? "taking turns" : "running at once",

@@ -31,6 +31,8 @@ class Device {
   CUdevice ordinal() const { return ordinal_; }
   CUcontext context() const { return context_; }
   const Placement& placement() const { return placement_; }
+  // Whose GPU memory this PE can map.
+  const Roster& roster() const { return roster_ ? *roster_ : world_.roster(); }
   const Kernels& kernels() const { return *kernels_; }
   SignalBox& signal_box() const { return *signal_box_; }
   arch::Alarm* alarm() const { return &signal_box_->page().alarm; }
@@ -76,6 +78,7 @@ class Device {
   CUcontext context_ = nullptr;
   std::shared_ptr<const Kernels> kernels_;
   Placement placement_;
+  std::optional<Roster> roster_;  // where it is not the world's
   std::unique_ptr<SignalBox> signal_box_ = std::make_unique<SignalBox>();
   std::unique_ptr<OwnStream> stream_;
 };

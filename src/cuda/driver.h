@@ -22,6 +22,7 @@ namespace sundog::cuda {
   X(cuCtxPopCurrent)                \
   X(cuCtxPushCurrent)               \
   X(cuCtxSynchronize)               \
+  X(cuDeviceCanAccessPeer)          \
   X(cuDeviceGetAttribute)           \
   X(cuDeviceGetCount)               \
   X(cuDeviceGetUuid)                \
@@ -64,7 +65,8 @@ namespace sundog::cuda {
   X(cuStreamDestroy)                \
   X(cuStreamQuery)                  \
   X(cuStreamSynchronize)            \
-  X(cuStreamWaitEvent)
+  X(cuStreamWaitEvent)              \
+  X(cuThreadExchangeStreamCaptureMode)
 
 struct Driver {
 #define SUNDOG_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)

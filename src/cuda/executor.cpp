@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "cuda/gateway.h"
 #include "cuda/gpu.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/stream_team.h"
@@ -20,6 +21,7 @@ class CudaExecutor final : public Executor {
         pool_(device_) {
     const ContextScope scope(device_.context());
     gates_.emplace(device_.signal_box());
+    if (device_.roster().spans()) gateway_.emplace(device_, *this);
   }
 
   Memory& gpu_memory() override { return gpu_memory_; }
@@ -27,8 +29,11 @@ class CudaExecutor final : public Executor {
 
   std::unique_ptr<GpuTeam> adopt(Team& team) override {
     const ContextScope scope(device_.context());
-    return std::make_unique<StreamTeam>(device_, pool_, *gates_, team);
+    return std::make_unique<StreamTeam>(device_, pool_, *gates_, gateway(), team);
   }
+
+  const Roster& roster() const override { return device_.roster(); }
+  CudaGateway* gateway() override { return gateway_ ? &*gateway_ : nullptr; }
 
   int device() const override { return device_.ordinal(); }
   int sharers() const override { return device_.placement().sharers; }
@@ -116,6 +121,11 @@ class CudaExecutor final : public Executor {
 
   void hold(const rma::Condition& condition, void* stream) override {
     launch_thread(device_.kernels().wait, pick(stream), WaitLaunch{site(), condition});
+  }
+
+  void synchronize(void* stream) override {
+    const ContextScope scope(device_.context());
+    device_.complete(pick(stream));
   }
 
   void quiet() override {
@@ -213,6 +223,7 @@ class CudaExecutor final : public Executor {
   std::optional<Gates> gates_;
   std::mutex result_mutex_;
   std::atomic<bool> default_stream_is_stuck_ = false;
+  std::optional<CudaGateway> gateway_;
 };
 
 }  // namespace

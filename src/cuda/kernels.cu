@@ -69,6 +69,16 @@ template <int Capacity>
 __device__ void exchange(const MessageLaunch<Capacity>& launch) {
   __shared__ std::size_t offsets[Capacity];
   const auto block = group_at<arch::Block>(launch.site);
+  if (blockIdx.x == launch.links.pipe_lanes) {
+    const auto [ring, dock, pe] = launch.berth;
+    block.end_if_given_up();
+    for (int i = block.rank(); i < launch.far_count; i += block.size()) {
+      dock->messages[i] = launch.messages[launch.count + i];
+    }
+    if (block.rank() == 0) dock->message_count = launch.far_count;
+    block.sync();
+    return coll::attend<true, arch::Block>(ring, dock, block.call, pe);
+  }
   coll::Exchange(block, launch.team, launch.links, blockIdx.x, launch.messages, launch.count,
                  offsets)
       .run();
@@ -107,6 +117,22 @@ SUNDOG_KERNEL sundog_few_messages(const __grid_constant__ MessageLaunch<kFewMess
 
 SUNDOG_KERNEL sundog_many_messages(const __grid_constant__ MessageLaunch<kManyMessages> launch) {
   exchange(launch);
+}
+
+SUNDOG_KERNEL sundog_dock(const DockLaunch launch) {
+  const auto block = group_at<arch::Block>(launch.site);
+  block.end_if_given_up();
+  coll::run_at_dock(block, launch.berth.ring, launch.berth.dock, launch.berth.pe, launch.call);
+}
+
+SUNDOG_KERNEL sundog_request(const RequestLaunch launch) {
+  const auto& [site, ring, kind, pe, offset, buffer, strides, atomic] = launch;
+  if (kind == rma::Request::kPost) {
+    rma::request(ring, site.call, pe, offset, atomic, /*fetches=*/false);
+  } else {
+    rma::request_by_address(ring, site.call, kind, kind == rma::Request::kQuiet, pe, offset, buffer,
+                            strides.dest, strides.source, strides.width, strides.count);
+  }
 }
 
 SUNDOG_KERNEL sundog_atomic(const AtomicLaunch launch) {

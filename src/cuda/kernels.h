@@ -41,6 +41,8 @@ class Kernels {
   CUfunction meet = load("sundog_meet");
   CUfunction few_messages = load("sundog_few_messages");
   CUfunction many_messages = load("sundog_many_messages");
+  CUfunction dock = load("sundog_dock");
+  CUfunction request = load("sundog_request");
   CUfunction atomic = load("sundog_atomic");
   CUfunction wait = load("sundog_wait");
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sundog/arch/fault.h"
+#include "sundog/coll/dock.h"
 #include "sundog/coll/linked.h"
 #include "sundog/coll/messages.h"
 #include "sundog/rma/condition.h"
@@ -31,16 +32,42 @@ struct CollectiveLaunch {
   unsigned steps;
 };
 
+// Where a kernel has the host do its work.
+struct Berth {
+  rma::Ring* ring;
+  coll::Dock* dock;
+  int pe;
+};
+
+struct DockLaunch {
+  Site site;
+  Berth berth;
+  coll::Call call;
+};
+
+struct RequestLaunch {
+  Site site;
+  rma::Ring* ring;
+  rma::Request::Kind kind;
+  int pe;
+  std::size_t offset;
+  char* buffer;
+  rma::Strides strides;
+  rma::Atomic atomic;
+};
+
 // A launch takes 4 KiB of arguments, but is quicker with fewer.
 constexpr int kFewMessages = 16;
-constexpr int kManyMessages = 160;
+constexpr int kManyMessages = coll::Dock::kMaxMessages;
 
 template <int Capacity>
 struct MessageLaunch {
   Site site;
   coll::TeamView team;
   coll::Links links;
-  int count;
+  Berth berth;
+  int count;      // of those to mapped peers
+  int far_count;  // of the rest, which follow them, and have a block of their own
   coll::Message messages[Capacity];
 };
 

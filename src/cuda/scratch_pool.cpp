@@ -18,7 +18,8 @@ ScratchPool::Lease ScratchPool::take(Team& team) {
   const std::vector<int> blocks = team.allgather(lease.block);
   const std::lock_guard lock(mutex_);
   for (int rank = 0; rank < team.size(); rank++) {
-    lease.members.push_back({address_of(team.pe_of(rank), blocks[rank]), team.pe_of(rank)});
+    const int pe = team.pe_of(rank);
+    lease.members.push_back({address_of(pe, blocks[rank]), pe, device_.roster().slot_of(pe)});
   }
   return lease;
 }

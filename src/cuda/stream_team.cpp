@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "core/far_messages.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/peer_paths.h"
 
@@ -46,23 +47,27 @@ unsigned threads_for_packets(const coll::TeamView& team, const coll::Call& call)
 
 }  // namespace
 
-StreamTeam::StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, Team& team)
+StreamTeam::StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, CudaGateway* gateway,
+                       Team& team)
     : device_(device),
+      team_(team),
       pool_(pool),
-      lease_(pool.take(team)),
-      view_(team.view()),
-      gate_(gates, lease_.members, team.rank()) {
-  view_.scratch = lease_.members[team.rank()].scratch;
+      lease_(pool.take(team.island())),
+      view_(team.island().view()),
+      gate_(gates, lease_.members, view_.rank) {
+  view_.scratch = lease_.members[view_.rank].scratch;
+  view_.slot = lease_.members[view_.rank].slot;
   view_.members = reinterpret_cast<const coll::Member*>(view_.scratch + coll::scratch::kMembers);
   coll::set_pushing(view_,
-                    !device.placement().one_gpu && team.size() <= coll::scratch::kMaxPushingPes);
+                    !device.placement().one_gpu && view_.size <= coll::scratch::kMaxPushingPes);
   check(driver().cuMemcpyAsync(device_pointer(view_.members), device_pointer(lease_.members.data()),
-                               team.size() * sizeof(coll::Member), device.stream().get()),
+                               view_.size * sizeof(coll::Member), device.stream().get()),
         "copy a team to the GPU");
   device.stream().synchronize();
-  if (&team == &team.world().team() && !device.placement().one_gpu) {
-    probe_peer_paths(device, team, lease_.members);
+  if (team.is_world() && !device.placement().one_gpu && view_.size > 1) {
+    probe_peer_paths(device, team.island(), lease_.members);
   }
+  if (view_.size < team.size()) ferry_.emplace(device, *gateway, team);
 }
 
 StreamTeam::~StreamTeam() {
@@ -73,7 +78,7 @@ StreamTeam::~StreamTeam() {
 }
 
 Algorithm StreamTeam::run(const coll::Call& call, Stream stream) {
-  if (call.reduces() && view_.size > arch::kMaxStreamTeam) {
+  if (!ferry_ && call.reduces() && view_.size > arch::kMaxStreamTeam) {
     fail(Cause::kArgument,
          "a team of {} is too large to reduce on the GPU; use teams of at most {}", view_.size,
          arch::kMaxStreamTeam);
@@ -81,14 +86,21 @@ Algorithm StreamTeam::run(const coll::Call& call, Stream stream) {
   const ContextScope scope(device_.context());
   if (!stream && !own_stream_) own_stream_.emplace();
   auto* const queue = stream ? static_cast<CUstream>(*stream) : own_stream_->get();
-  const Algorithm algorithm = choose(call);
-  algorithm >= Algorithm::kStaged ? enqueue_linked(call, algorithm, queue)
-                                  : enqueue(call, algorithm, queue);
+  const Algorithm algorithm = ferry_ ? Algorithm::kTwoLevels : choose(call);
+  if (ferry_) {
+    Device::launch(device_.kernels().dock, lanes_for(call.part_bytes(), kBytesPerLane, 1), queue,
+                   DockLaunch{device_.site(), ferry_->berth(), call});
+  } else if (algorithm >= Algorithm::kStaged) {
+    enqueue_linked(call, algorithm, queue);
+  } else {
+    enqueue(call, algorithm, queue);
+  }
   if (!stream) device_.complete(queue);
   return algorithm;
 }
 
-void StreamTeam::open_links(Team& team) {
+void StreamTeam::open_links(Team& whole) {
+  Team& team = whole.island();
   const ContextScope scope(device_.context());
   const unsigned lanes = device_.placement().lanes;
   coll::Links links{
@@ -128,12 +140,19 @@ void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Messa
                                   CUstream stream) const {
   for (int first = 0; first < std::ssize(messages); first += Capacity) {
     const int count = std::min<int>(Capacity, std::ssize(messages) - first);
-    MessageLaunch<Capacity> launch{device_.site(), view_, links_, count, {}};
-    for (int i = 0; i < count; i++) {
-      launch.messages[i] = messages[first + i];
-      launch.messages[i].follows -= first;  // one in an earlier launch is complete
-    }
-    Device::launch(kernel, {links_.pipe_lanes, 1, kMessageThreads}, stream, launch);
+    // One in an earlier launch is complete.
+    const auto [near, far] =
+        sort_messages(team_, team_.island(), messages.subspan(first, count), first);
+    MessageLaunch<Capacity> launch{device_.site(),
+                                   view_,
+                                   links_,
+                                   ferry_ ? ferry_->berth() : Berth{},
+                                   static_cast<int>(near.size()),
+                                   static_cast<int>(far.size()),
+                                   {}};
+    std::ranges::copy(far, std::ranges::copy(near, launch.messages).out);
+    Device::launch(kernel, {links_.pipe_lanes + (far.empty() ? 0 : 1), 1, kMessageThreads}, stream,
+                   launch);
   }
 }
 

@@ -2,22 +2,25 @@
 
 #include <optional>
 
+#include "cuda/ferry.h"
 #include "cuda/gate.h"
 #include "cuda/scratch_pool.h"
 #include "cuda/stream_order.h"
 
 namespace sundog::cuda {
 
-// Turns a team's collectives into kernel launches.
+// Turns a team's collectives into kernel launches. Its scratch and links join the members that map
+// each other; if that is not all of them, a ferry takes the collectives and the other messages.
 class StreamTeam final : public GpuTeam {
  public:
   // Collective.
-  StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, Team& team);
+  StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, CudaGateway* gateway,
+             Team& team);
   StreamTeam(const StreamTeam&) = delete;
   StreamTeam& operator=(const StreamTeam&) = delete;
   ~StreamTeam() override;
 
-  const coll::TeamView& view() const override { return view_; }
+  const coll::TeamView& view() const override { return ferry_ ? ferry_->view() : view_; }
   coll::Algorithm run(const coll::Call& call, Stream stream) override;
   void open_links(Team& team) override;
   void exchange(std::span<const coll::Message> messages, void* stream) override;
@@ -34,6 +37,7 @@ class StreamTeam final : public GpuTeam {
                         CUstream stream) const;
 
   const Device& device_;
+  Team& team_;
   ScratchPool& pool_;
   ScratchPool::Lease lease_;
   coll::TeamView view_;
@@ -42,6 +46,7 @@ class StreamTeam final : public GpuTeam {
   coll::Links links_;
   std::unique_ptr<Segment> link_memory_;
   std::optional<StreamOrder> order_;
+  std::optional<Ferry> ferry_;
 };
 
 }  // namespace sundog::cuda

@@ -59,8 +59,7 @@ void AddressRange::import(std::size_t offset, std::size_t bytes, const Descripto
       driver().cuMemImportFromShareableHandle(&handle, host_pointer(memory.get()), kHandleType);
   if (result == CUDA_SUCCESS) result = map(offset, bytes, handle);
   if (result == CUDA_SUCCESS) return;
-  fail_driver(result, fmt::format("map the memory of {} on GPU {} (PEs on different GPUs need "
-                                  "peer-to-peer between them, and must each see both)",
+  fail_driver(result, fmt::format("map the memory of {} on GPU {} (SUNDOG_P2P=off goes without)",
                                   device_.world().name_of(pe), device_.ordinal()));
 }
 

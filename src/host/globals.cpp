@@ -176,21 +176,22 @@ Globals::Globals(Team& team) {
 
   // PEs may run different executables, so long as they leave each other's variables alone.
   const std::size_t stride = std::max(std::ranges::max(team.allgather(bytes)), page);
-  Descriptor file = make_shared_file(team, stride);
-  segment_ = map_slots(file, team.size(), stride);
+  Team& node = team.node();
+  Descriptor file = make_shared_file(node, stride * node.size());
+  segment_ = map_slots(file, node.size(), stride);
 
   auto pages = all_pages.begin();
   for (const Section& section : sections) {
     if (section.is_writable) {
-      char* const on_pe_0 = segment_->slot(0) + pages->offset + (section.start - pages->start);
-      views_.push_back({section.start, on_pe_0, stride, section.bytes});
+      char* const in_slot_0 = segment_->slot(0) + pages->offset + (section.start - pages->start);
+      views_.push_back({section.start, in_slot_0, stride, section.bytes});
       ++pages;
     } else {
       // A constant is the same on every PE, so this one's copy stands for all.
       views_.push_back({section.start, section.start, 0, section.bytes});
     }
   }
-  move_to(std::move(file), team.rank() * stride, std::move(all_pages));
+  move_to(std::move(file), node.rank() * stride, std::move(all_pages));
   team.synchronize();  // or a quick peer's put could be overwritten by the copy
 }
 

@@ -107,28 +107,31 @@ std::size_t HostMemory::capacity(int pes) const {
 }
 
 std::unique_ptr<Segment> HostMemory::reserve(Team& team, std::size_t slot_bytes) {
-  return map_slots(make_shared_file(team, slot_bytes), team.size(), slot_bytes);
+  Team& node = team.node();
+  return map_slots(make_shared_file(node, rma::bytes_of(slot_bytes, node.size())), node.size(),
+                   slot_bytes);
 }
 
-std::unique_ptr<Segment> HostMemory::reserve_findable(Team& team, std::size_t slot_bytes,
+std::unique_ptr<Segment> HostMemory::reserve_findable(Team& team, std::size_t bytes,
                                                       const char* name) {
-  Descriptor file = make_shared_file(team, slot_bytes, name);
-  std::shared_ptr<Mapping> mapping = map_once(file, rma::bytes_of(slot_bytes, team.size()));
-  return std::make_unique<HostSegment>(std::move(mapping), slot_bytes, std::move(file));
+  Descriptor file = make_shared_file(team.node(), bytes, name);
+  std::shared_ptr<Mapping> mapping = map_once(file, bytes);
+  return std::make_unique<HostSegment>(std::move(mapping), bytes, std::move(file));
 }
+
+Team& HostMemory::neighbours_in(Team& team) const { return team.node(); }
 
 void HostMemory::zero(void* address, std::size_t bytes) { std::memset(address, 0, bytes); }
 
-Descriptor make_shared_file(Team& team, std::size_t slot_bytes, const char* name) {
-  const std::size_t bytes = rma::bytes_of(slot_bytes, team.size());
+Descriptor make_shared_file(Team& node, std::size_t bytes, const char* name) {
   Descriptor file;
-  if (team.rank() == 0) {
+  if (node.rank() == 0) {
     file = Descriptor(check_errno(memfd_create(name, MFD_CLOEXEC), "create shared memory"));
     if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) {
       fail_errno("make " + format_bytes(bytes) + " of shared memory");
     }
   }
-  return team.share(std::move(file));
+  return node.share(std::move(file));
 }
 
 std::unique_ptr<Segment> map_slots(const Descriptor& file, int slots, std::size_t slot_bytes) {

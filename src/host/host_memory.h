@@ -7,17 +7,18 @@ namespace sundog::host {
 
 // Each segment is one sparse memory file. It has no name, so it can neither be opened by a stranger
 // nor outlive the job, and the size of /dev/shm does not matter. A page costs nothing until used.
-class HostMemory final : public Memory {
+class HostMemory final : public SharedMemory {
  public:
   std::size_t capacity(int pes) const override;
   std::unique_ptr<Segment> reserve(Team& team, std::size_t slot_bytes) override;
-  std::unique_ptr<Segment> reserve_findable(Team& team, std::size_t slot_bytes,
+  std::unique_ptr<Segment> reserve_findable(Team& team, std::size_t bytes,
                                             const char* name) override;
+  Team& neighbours_in(Team& team) const override;
   void zero(void* address, std::size_t bytes) override;
 };
 
 // The two halves of reserve(), for a caller that needs the file. The first is collective.
-Descriptor make_shared_file(Team& team, std::size_t slot_bytes, const char* name = "sundog");
+Descriptor make_shared_file(Team& node, std::size_t bytes, const char* name = "sundog");
 std::unique_ptr<Segment> map_slots(const Descriptor& file, int slots, std::size_t slot_bytes);
 
 }  // namespace sundog::host

@@ -12,7 +12,6 @@ namespace {
 
 using coll::Buffer;
 using coll::Call;
-using coll::Copies;
 using rma::Access;
 
 // Stack space that stays in the first-level cache. It holds whole elements of any type.
@@ -22,28 +21,43 @@ std::size_t width_in(const Call& call) { return arch::width_of(call.reduction.ty
 
 std::size_t bytes_in(const Call& call) { return rma::bytes_of(call.count, width_in(call)); }
 
-// A buffer of no bytes may have any address.
-Buffer locate(const Job& job, const Buffer& buffer, std::size_t bytes, Access access) {
-  if (bytes == 0) return {};
-  return Buffer::symmetric(job.segment_of(buffer.address, bytes, access), job.world().pe(),
-                           buffer.address);
+// Checks that a buffer is symmetric. One of no bytes may have any address.
+void check(const Job& job, const Buffer& buffer, std::size_t bytes, Access access) {
+  if (bytes != 0) job.segment_of(buffer.address, bytes, access);
 }
 
-// The first meeting says that every PE's buffers are ready, and the second that none is in use.
+// The members, from this PE on, so that they do not all queue at one.
+template <class Visit>
+void for_each_member(const Team& team, Visit visit) {
+  for (int i = 0; i < team.size(); i++) {
+    const int rank = (team.rank() + i) % team.size();
+    visit(rank, team.pe_of(rank));
+  }
+}
+
+// The first meeting says that every PE's buffers are ready, and the second that none is in use. The
+// PEs also compare `shared`, a buffer that they reach on each other.
 template <class Work>
-void run_between_meetings(const Team& team, const Call& call, Work work) {
+void run_between_meetings(const Job& job, const Team& team, Call call, const Buffer& shared,
+                          Work work) {
+  call.dest = call.source = {};
+  if (call.count != 0) {
+    call.dest.offset = job.find_segment(shared.address, 1)->offset_of(shared.address);
+  }
   team.compare(call);
   if (call.count == 0) return;
+  const Activity activity = current_activity();
   work();
+  job.quiet_network();
+  note(activity);
   team.synchronize();
 }
 
 }  // namespace
 
 // Each PE stores its part to every peer, so its source may lie anywhere.
-void collect(const Job& job, const Team& team, Call call) {
+void collect(const HostCaller& caller, const Job& job, const Team& team, Call call) {
   const std::size_t bytes = bytes_in(call);
-  const char* const source = std::exchange(call.source, {}).address;
   const std::vector<std::size_t> counts = team.allgather(call.count);
   std::size_t offset = 0;
   call.count = 0;
@@ -51,15 +65,16 @@ void collect(const Job& job, const Team& team, Call call) {
     if (rank == team.rank()) offset = bytes_in(call);
     call.count += std::min(counts[rank], SIZE_MAX - call.count);
   }
-  call.dest = locate(job, call.dest, bytes_in(call), Access::kStore);
-  run_between_meetings(team, call, [&] {
-    const Copies dests(team.view(), call.dest, offset, team.rank());
-    for (int i = 0; i < team.size(); i++) arch::copy(job.world().cpu(), dests(i), source, bytes);
+  check(job, call.dest, bytes_in(call), Access::kStore);
+  run_between_meetings(job, team, call, call.dest, [&] {
+    for_each_member(team, [&](int /*rank*/, int pe) {
+      caller.put(call.dest.address + offset, call.source.address, bytes, pe, shmem::kOnQuiet);
+    });
   });
 }
 
-void alltoall_strided(const Job& job, const Team& team, Call call, std::ptrdiff_t dest_stride,
-                      std::ptrdiff_t source_stride) {
+void alltoall_strided(const HostCaller& caller, const Job& job, const Team& team, Call call,
+                      std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride) {
   const std::size_t width = width_in(call);
   const auto is_stride = [&](std::ptrdiff_t stride) {
     return stride >= 1 && rma::bytes_of(stride, width) <= PTRDIFF_MAX;
@@ -73,42 +88,40 @@ void alltoall_strided(const Job& job, const Team& team, Call call, std::ptrdiff_
   rma::Strides whole = part;
   whole.count = rma::bytes_of(call.count, team.size());
 
-  const char* const source = std::exchange(call.source, {}).address;
-  call.dest = locate(job, call.dest, whole.span(whole.dest), Access::kStore);
+  check(job, call.dest, whole.span(whole.dest), Access::kStore);
   call.root = static_cast<int>(dest_stride);  // the senders apply it, so they must agree
-  run_between_meetings(team, call, [&] {
-    const Copies dests(team.view(), call.dest, team.rank() * call.count * part.dest, team.rank());
-    for (int i = 0; i < team.size(); i++) {
-      rma::transfer_strided(job.world().cpu(), dests(i),
-                            source + dests.rank(i) * call.count * part.source, part);
-    }
+  run_between_meetings(job, team, call, call.dest, [&] {
+    for_each_member(team, [&](int rank, int pe) {
+      caller.put_strided(call.dest.address + team.rank() * call.count * part.dest,
+                         call.source.address + rank * call.count * part.source, part, pe);
+    });
   });
 }
 
 // Each PE takes a slice of the elements through all the ranks, so every source is read once. A
 // source is read before its rank's result is stored, which allows a scan in place.
-void scan(const Job& job, const Team& team, Call call) {
+void scan(const HostCaller& caller, const Job& job, const Team& team, Call call) {
   const arch::Cpu& cpu = job.world().cpu();
   const std::size_t bytes = bytes_in(call);
-  call.dest = locate(job, call.dest, bytes, Access::kStore);
-  call.source = locate(job, call.source, bytes, Access::kLoad);
+  check(job, call.dest, bytes, Access::kStore);
+  check(job, call.source, bytes, Access::kLoad);
 
   const auto scan_tile = [&](std::size_t at, std::size_t length) {
-    const Copies dests(team.view(), call.dest, at, 0);
-    const Copies sources(team.view(), call.source, at, 0);
-    std::array<Tile, 2> sums;
-    char* before = sums[0].data();
-    char* after = sums[1].data();
+    std::array<Tile, 3> tiles;
+    char* const source = tiles[0].data();
+    char* before = tiles[1].data();
+    char* after = tiles[2].data();
     std::memset(before, 0, length);
     for (int rank = 0; rank < team.size(); rank++) {
-      const std::array<const char*, 2> operands{sources(rank), before};
+      caller.get(source, call.source.address + at, length, team.pe_of(rank), shmem::kOnReturn);
+      const std::array<const char*, 2> operands{source, before};
       cpu.reduce_loop(call.reduction, &after, 1, operands.data(), rank == 0 ? 1 : 2, length);
-      arch::copy(cpu, dests(rank), call.kind == coll::Kind::kInclusiveScan ? after : before,
-                 length);
+      caller.put(call.dest.address + at, call.kind == coll::Kind::kInclusiveScan ? after : before,
+                 length, team.pe_of(rank), shmem::kOnReturn);
       std::swap(before, after);
     }
   };
-  run_between_meetings(team, call, [&] {
+  run_between_meetings(job, team, call, call.dest, [&] {
     for (std::size_t at = team.rank() * sizeof(Tile); at < bytes;
          at += team.size() * sizeof(Tile)) {
       scan_tile(at, std::min(sizeof(Tile), bytes - at));
@@ -116,24 +129,24 @@ void scan(const Job& job, const Team& team, Call call) {
   });
 }
 
-void broadcast_to_others(const Job& job, const Team& team, Call call) {
+void broadcast_to_others(const HostCaller& caller, const Job& job, const Team& team, Call call) {
   const arch::Cpu& cpu = job.world().cpu();
   coll::check_root(cpu, team.view(), call);
   const bool is_root = team.rank() == call.root;
   const std::size_t bytes = bytes_in(call);
-  char* const dest = call.dest.address;
-  if (!is_root) locate(job, call.dest, bytes, Access::kStore);  // only to check it
-  if (bytes <= sizeof(Tile)) {
-    // Buffers that are not located go by mailbox, in one hop.
+  if (!is_root) check(job, call.dest, bytes, Access::kStore);
+  if (bytes <= sizeof(Tile) || team.spans_nodes()) {
+    // Buffers that are not located go by mailbox, in one hop; or between nodes, once to each.
     Tile discarded;
-    if (is_root) call.dest = Buffer::local(discarded.data());
+    if (is_root) call.dest = Buffer::local(team.spans_nodes() ? nullptr : discarded.data());
     team.run(call);
     return;
   }
-  call.dest = {};
-  call.source = locate(job, call.source, bytes, Access::kLoad);
-  run_between_meetings(team, call, [&] {
-    if (!is_root) arch::copy(cpu, dest, Copies(team.view(), call.source, 0, 0)(call.root), bytes);
+  check(job, call.source, bytes, Access::kLoad);
+  run_between_meetings(job, team, call, call.source, [&] {
+    if (is_root) return;
+    caller.get(call.dest.address, call.source.address, bytes, team.pe_of(call.root),
+               shmem::kOnReturn);
   });
 }
 

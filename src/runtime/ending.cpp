@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -68,6 +67,15 @@ Watched& watched() {
   return *instance;
 }
 
+// Mapped memory outlives its PE, but across a network a PE must serve it until all have finished.
+void linger(World& world) try {
+  note({"exit"});
+  world.network()->quiet();
+  world.team().barrier(coll::Kind::kFinalize);
+} catch (const std::exception& error) {
+  end_with_error(&world, "exit", error);
+}
+
 // Runs after all of the program's exit handlers, since one of those may yet finalize.
 [[gnu::destructor]] void announce_exit() {
   const int status = watched().exit_status;
@@ -81,6 +89,7 @@ Watched& watched() {
       std::this_thread::sleep_for(kTimeForTheRealCause);
       follow_any_failure(*world);
     }
+    if (status == 0 && world->network() != nullptr && !world->health().failure()) linger(*world);
     leave_at_exit(*world);
   }
 }
@@ -97,20 +106,24 @@ void end_with_error(World* world, const char* call, const std::exception& error)
   if (const auto* ours = dynamic_cast<const Error*>(&error); ours && ours->cause() == Cause::kGpu) {
     std::this_thread::sleep_for(kTimeForTheRealCause);
   }
-  const Failure failure{.message = fmt::format("PE {}: {}: {}", world->pe(), call, error.what())};
-  const bool is_ours = world->health().declare(failure);
+  const Failure failure = world->failure_of(call, error);
+  const bool is_ours = world->declare(failure);
   follow_failure(*world, world->health().failure().value_or(failure), is_ours);
 }
 
 void end_job(World& world, int status) {
-  world.health().declare({Failure::Kind::kExit, status, {}});
+  world.declare({Failure::Kind::kExit, status, {}});
   if (Executor* gpu = world.executor()) gpu->abort();
   std::exit(status);  // should an exit handler hang, the watching thread ends the process
 }
 
 void follow_failure(World& world, const Failure& failure, bool is_ours) {
-  if (is_ours && failure.kind != Failure::Kind::kExit) say(failure.message);
-  if (!is_ours || failure.kind == Failure::Kind::kDeath) std::this_thread::sleep_for(kCulpritsLead);
+  if (is_ours && world.is_news(failure)) say(failure.message);
+  const bool spans = world.roster().spans();  // then the news must first reach the other nodes
+  if (spans) world.liaison()->spread_failure();
+  if (!is_ours || failure.kind == Failure::Kind::kDeath || spans) {
+    std::this_thread::sleep_for(kCulpritsLead);
+  }
   claim_the_exit();
   leave(&world, failure.status);
 }
@@ -122,16 +135,17 @@ void leave_at_exit(World& world) {
   const int status = watched().exit_status;
   if (status != 0 && !health.failure() && !health.has_left(world.pe())) {
     health.leave(Presence::kExiting);
-    const std::string message = fmt::format(
-        "{} is exiting with status {} while others go on; look for the cause in its "
-        "output{}",
-        world.name_of(world.pe()), status, world.aftermath(world.pe()));
-    // When all exit together, as on a bad command line, there is nothing to explain.
-    const bool is_news =
-        std::ranges::count(health.postings(), Presence::kPresent, &Posting::presence) > 0;
-    if (health.declare({Failure::Kind::kExit, status, message}) && is_news) say(message);
+    const Failure failure{
+        .kind = Failure::Kind::kQuit,
+        .status = status,
+        .message = fmt::format(
+            "{} is exiting with status {} while others go on; look for the cause in its output",
+            world.name_of(world.pe()), status),
+        .culprit = world.pe()};
+    if (world.declare(failure) && world.is_news(failure)) say(health.failure()->message);
   }
   health.leave(Presence::kExited);
+  if (Network* network = world.network()) network->leave();
 }
 
 ExitWatch::ExitWatch(World& world) : world_(world) {

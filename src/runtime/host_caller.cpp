@@ -52,37 +52,66 @@ inline Executor* HostCaller::gpu() const {
   return executor;
 }
 
-inline char* HostCaller::remote(Access access, const void* address, std::size_t bytes,
-                                int pe) const {
-  rma::check_pe(job_->world().cpu(), pe, job_->world().size());
-  return job_->segment_of(address, bytes, access).on(pe, address);
+// Any PE's constants are read from this one's.
+inline HostCaller::Target HostCaller::find(Access access, const void* address, std::size_t bytes,
+                                           int pe) const {
+  const int slot = job_->reach().slot_of(job_->world().cpu(), pe);
+  const rma::SegmentView& segment = job_->segment_of(address, bytes, access);
+  if (slot != rma::kRemote || segment.stride == 0) return {segment.in(slot, address), {}, pe};
+  return {nullptr, {segment.number, segment.offset_of(address)}, pe};
 }
 
-char* HostCaller::remote(Access access, const void* address, const rma::Strides& strides,
-                         std::ptrdiff_t stride, int pe) const {
-  const std::ptrdiff_t start = strides.start(stride);
-  return remote(access, static_cast<const char*>(address) + start, strides.span(stride), pe) -
-         start;
+HostCaller::Target HostCaller::find(Access access, const void* address, const rma::Strides& strides,
+                                    std::ptrdiff_t stride, int pe) const {
+  Target target = find(access, strides.lowest(address, stride), strides.span(stride), pe);
+  if (target.mapped != nullptr) target.mapped -= strides.start(stride);
+  target.place.offset -= strides.start(stride);
+  return target;
 }
 
-// This PE's end of a transfer may be anywhere, but in the heap it must stay within its block.
-template <class T>
-T* HostCaller::own(T* address, std::size_t bytes) const {
-  job_->check_extent(address, bytes);
-  return address;
-}
-
-template <class T>
-T* HostCaller::own(T* address, const rma::Strides& strides, std::ptrdiff_t stride) const {
-  own(static_cast<const char*>(address) + strides.start(stride), strides.span(stride));
-  return address;
-}
-
-inline rma::Atomic HostCaller::remote(rma::Atomic atomic, int pe) const {
-  char* const word = remote(atomic.access, atomic.word, atomic.width, pe);
+inline HostCaller::Target HostCaller::find(const rma::Atomic& atomic, int pe) const {
+  const Target target = find(atomic.access, atomic.word, atomic.width, pe);
   rma::check_alignment(job_->world().cpu(), atomic.word, atomic.width);
-  atomic.word = word;
-  return atomic;
+  return target;
+}
+
+Network& HostCaller::network() const {
+  note({call_});
+  return *job_->world().network();
+}
+
+// Null if this thread is to call the network itself.
+Gateway* HostCaller::stream_gateway() const {
+  Executor* executor = gpu();
+  note({call_});
+  return executor != nullptr && stream_ ? executor->gateway() : nullptr;
+}
+
+// On a stream, as with a mapped peer, each transfer is complete before the next work begins.
+void HostCaller::put_far(const Target& dest, const void* source, const rma::Strides& strides,
+                         Completion when) const {
+  if (Gateway* gateway = stream_gateway()) {
+    gateway->transfer(rma::Request::kPut, dest.pe, dest.place.offset, source, strides, *stream_);
+    return gateway->quiet(*stream_);
+  }
+  network().put(dest.pe, dest.place, source, strides, when);
+}
+
+void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& strides,
+                         Completion when) const {
+  if (Gateway* gateway = stream_gateway()) {
+    gateway->transfer(rma::Request::kGet, source.pe, source.place.offset, dest, strides, *stream_);
+    return gateway->quiet(*stream_);
+  }
+  network().get(source.pe, dest, source.place, strides, when);
+}
+
+void HostCaller::post_far(const Target& word, const rma::Atomic& atomic) const {
+  if (Gateway* gateway = stream_gateway()) {
+    gateway->post(word.pe, word.place.offset, atomic, *stream_);
+    return gateway->quiet(*stream_);
+  }
+  network().post(word.pe, word.place, atomic);
 }
 
 inline void HostCaller::copy(void* dest, const void* source, std::size_t bytes,
@@ -114,37 +143,50 @@ int HostCaller::split(int parent, std::initializer_list<int*> results,
   });
 }
 
-// An empty transfer does nothing, and its addresses may be anything.
+// An empty transfer does nothing, and its addresses may be anything. This PE's end of any other may
+// be anywhere, but in the heap it must stay within its block.
 
 void HostCaller::put(void* dest, const void* source, std::size_t bytes, int pe,
                      Completion when) const noexcept {
-  quickly([&](Job& /*job*/) {
-    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), own(source, bytes), bytes, when);
+  quickly([&](Job& job) {
+    if (bytes == 0) return;
+    const Target target = find(Access::kStore, dest, bytes, pe);
+    job.check_extent(source, bytes);
+    target.mapped != nullptr ? copy(target.mapped, source, bytes, when)
+                             : put_far(target, source, {0, 0, bytes, 1}, when);
   });
 }
 
 void HostCaller::get(void* dest, const void* source, std::size_t bytes, int pe,
                      Completion when) const noexcept {
-  quickly([&](Job& /*job*/) {
-    if (bytes != 0) copy(own(dest, bytes), remote(Access::kLoad, source, bytes, pe), bytes, when);
+  quickly([&](Job& job) {
+    if (bytes == 0) return;
+    const Target target = find(Access::kLoad, source, bytes, pe);
+    job.check_extent(dest, bytes);
+    target.mapped != nullptr ? copy(dest, target.mapped, bytes, when)
+                             : get_far(dest, target, {0, 0, bytes, 1}, when);
   });
 }
 
 void HostCaller::put_strided(void* dest, const void* source, const rma::Strides& strides,
                              int pe) const noexcept {
-  quickly([&](Job& /*job*/) {
-    if (!strides.is_empty())
-      copy(remote(Access::kStore, dest, strides, strides.dest, pe),
-           own(source, strides, strides.source), strides);
+  quickly([&](Job& job) {
+    if (strides.is_empty()) return;
+    const Target target = find(Access::kStore, dest, strides, strides.dest, pe);
+    job.check_extent(strides.lowest(source, strides.source), strides.span(strides.source));
+    target.mapped != nullptr ? copy(target.mapped, source, strides)
+                             : put_far(target, source, strides, shmem::kOnReturn);
   });
 }
 
 void HostCaller::get_strided(void* dest, const void* source, const rma::Strides& strides,
                              int pe) const noexcept {
-  quickly([&](Job& /*job*/) {
-    if (!strides.is_empty())
-      copy(own(dest, strides, strides.dest),
-           remote(Access::kLoad, source, strides, strides.source, pe), strides);
+  quickly([&](Job& job) {
+    if (strides.is_empty()) return;
+    const Target target = find(Access::kLoad, source, strides, strides.source, pe);
+    job.check_extent(strides.lowest(dest, strides.dest), strides.span(strides.dest));
+    target.mapped != nullptr ? copy(dest, target.mapped, strides)
+                             : get_far(dest, target, strides, shmem::kOnReturn);
   });
 }
 
@@ -152,24 +194,42 @@ void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, s
                             std::uint64_t value, int op, int pe, Completion when) const noexcept {
   quickly([&](Job& job) {
     const arch::Cpu& cpu = job.world().cpu();
-    const rma::Atomic signal = remote(rma::signal_of(cpu, word, value, op), pe);
-    if (bytes != 0) copy(remote(Access::kStore, dest, bytes, pe), own(source, bytes), bytes, when);
+    rma::Atomic signal = rma::signal_of(cpu, word, value, op);
+    const Target target = find(signal, pe);
+    if (target.mapped == nullptr && bytes != 0 && stream_gateway() == nullptr) {
+      job.check_extent(source, bytes);
+      return network().put_signal(pe, find(Access::kStore, dest, bytes, pe).place, source, bytes,
+                                  target.place, signal, when);
+    }
+    put(dest, source, bytes, pe, when);
+    if (target.mapped == nullptr) return post_far(target, signal);
+    signal.word = target.mapped;
     Executor* executor = gpu();
     executor != nullptr ? executor->post(signal, stream_) : rma::release_signal(cpu, signal);
   });
 }
 
-void HostCaller::post_slowly(const rma::Atomic& atomic, int pe) const noexcept {
+void HostCaller::post_slowly(rma::Atomic atomic, int pe) const noexcept {
   quickly([&](Job& job) {
-    if (Executor* executor = gpu()) return executor->post(remote(atomic, pe), stream_);
-    rma::perform(job.world().cpu(), remote(atomic, pe));
+    const Target target = find(atomic, pe);
+    if (target.mapped == nullptr) return post_far(target, atomic);
+    atomic.word = target.mapped;
+    if (Executor* executor = gpu()) return executor->post(atomic, stream_);
+    rma::perform(job.world().cpu(), atomic);
   });
 }
 
-std::uint64_t HostCaller::fetch_slowly(const rma::Atomic& atomic, int pe) const noexcept {
+std::uint64_t HostCaller::fetch_slowly(rma::Atomic atomic, int pe) const noexcept {
   return quickly([&](Job& job) {
-    if (Executor* executor = gpu()) return executor->fetch(remote(atomic, pe), stream_);
-    return rma::perform(job.world().cpu(), remote(atomic, pe));
+    const Target target = find(atomic, pe);
+    Executor* executor = gpu();
+    if (target.mapped == nullptr) {
+      if (executor != nullptr && stream_) executor->synchronize(*stream_);
+      return network().fetch(pe, target.place, atomic);
+    }
+    atomic.word = target.mapped;
+    return executor != nullptr ? executor->fetch(atomic, stream_)
+                               : rma::perform(job.world().cpu(), atomic);
   });
 }
 
@@ -212,22 +272,30 @@ void HostCaller::fence() const noexcept {
   quickly([](Job& /*job*/) { arch::fence_release(arch::Cpu::scope); });
 }
 
-// A stream's work is complete before the next begins, so there it has nothing to do.
+// A stream's own work is complete before the next begins, but not what its kernels have requested.
 void HostCaller::quiet() const noexcept {
-  quickly([&](Job& /*job*/) {
+  quickly([&](Job& job) {
     if (Executor* executor = gpu(); executor != nullptr && !stream_) executor->quiet();
+    if (job.world().network() != nullptr) quiet_far();
     arch::fence_full(arch::Cpu::scope);
   });
 }
 
+void HostCaller::quiet_far() const {
+  Gateway* gateway = stream_gateway();
+  gateway != nullptr ? gateway->quiet(*stream_) : job_->quiet_network();
+}
+
 void HostCaller::collective(int handle, coll::Call call) const noexcept {
   quickly([&](Job& job) {
+    if (!call.moves_data() && job.world().network() != nullptr) quiet_far();
     note({call_, handle});
     const Team& team = job.teams().at(handle);
     if (handle == shmem::kWorld) job.settle(false);
     coll::check_root(job.world().cpu(), team.view(), call);
     const void* const dest = call.dest.address;
-    call.locate(team.view(), [&](const void* address, std::size_t bytes) {
+    call.locate(team.gpu() != nullptr ? team.gpu()->view() : team.view(), [&](const void* address,
+                                                                              std::size_t bytes) {
       return job.segment_of(address, bytes, address == dest ? Access::kStore : Access::kLoad);
     });
 
@@ -264,6 +332,7 @@ void* HostCaller::allocate_zeroed(std::size_t count, std::size_t width) const no
 void* HostCaller::reallocate(void* block, std::size_t bytes) const noexcept {
   if (block == nullptr) return allocate(bytes);
   if (bytes != 0) {
+    quiet();
     return request(shmem::kWorld, nullptr,
                    [&](Job& job) { return job.heap().reallocate(block, bytes); });
   }
@@ -277,12 +346,16 @@ void HostCaller::release(void* block) const noexcept {
   with_job([&](Job& job) { job.heap().release(block); });
 }
 
+bool HostCaller::is_accessible(const void* address, int pe) const noexcept {
+  return quickly(
+      [&](Job& job) { return job.find_segment(address, 1) != nullptr && job.reach().has(pe); });
+}
+
 void* HostCaller::pointer(const void* address, int pe) const noexcept {
-  return quickly([&](Job& job) -> void* {
-    const rma::SegmentView* segment = job.find_segment(address, 1);
-    if (segment == nullptr || pe < 0 || pe >= job.world().size()) return nullptr;
-    return pe == job.world().pe() ? const_cast<void*>(address) : segment->on(pe, address);
-  });
+  if (!is_accessible(address, pe)) return nullptr;
+  if (pe == job_->world().pe()) return const_cast<void*>(address);
+  const int slot = job_->reach().slot_of(job_->world().cpu(), pe);
+  return slot != rma::kRemote ? job_->find_segment(address, 1)->in(slot, address) : nullptr;
 }
 
 int HostCaller::my_pe() const noexcept {

@@ -75,12 +75,12 @@ class HostCaller {
   // gets copies, so that the short one keeps nothing in memory.
   [[gnu::always_inline]] void post(const rma::Atomic& atomic, int pe) const noexcept {
     const rma::Atomic direct = shortcut(atomic, pe);
-    if (direct.word == nullptr) return HostCaller(*this).post_slowly(rma::Atomic(atomic), pe);
+    if (direct.word == nullptr) return HostCaller(*this).post_slowly(atomic, pe);
     rma::perform(arch::Cpu{}, direct);
   }
   [[gnu::always_inline]] std::uint64_t fetch(const rma::Atomic& atomic, int pe) const noexcept {
     const rma::Atomic direct = shortcut(atomic, pe);
-    if (direct.word == nullptr) return HostCaller(*this).fetch_slowly(rma::Atomic(atomic), pe);
+    if (direct.word == nullptr) return HostCaller(*this).fetch_slowly(atomic, pe);
     return rma::perform(arch::Cpu{}, direct);
   }
   void signal(std::uint64_t* word, std::uint64_t value, int op, int pe) const noexcept;
@@ -106,7 +106,8 @@ class HostCaller {
   void* reallocate(void* block, std::size_t bytes) const noexcept;  // in host memory only
   void release(void* block) const noexcept;
 
-  // Null unless `address` is symmetric and `pe` exists.
+  // Whether `address` is symmetric and `pe` exists. The pointer is null unless it is also mapped.
+  bool is_accessible(const void* address, int pe) const noexcept;
   void* pointer(const void* address, int pe) const noexcept;
 
   int my_pe() const noexcept;
@@ -126,20 +127,30 @@ class HostCaller {
     atomic.word = may ? job_->shortcut(atomic.word, atomic.width, pe) : nullptr;
     return atomic;
   }
-  [[gnu::cold]] void post_slowly(const rma::Atomic& atomic, int pe) const noexcept;
-  [[gnu::cold]] std::uint64_t fetch_slowly(const rma::Atomic& atomic, int pe) const noexcept;
+  [[gnu::cold]] void post_slowly(rma::Atomic atomic, int pe) const noexcept;
+  [[gnu::cold]] std::uint64_t fetch_slowly(rma::Atomic atomic, int pe) const noexcept;
 
   Executor* gpu() const;
-  char* remote(rma::Access access, const void* address, std::size_t bytes, int pe) const;
-  char* remote(rma::Access access, const void* address, const rma::Strides& strides,
-               std::ptrdiff_t stride, int pe) const;
-  rma::Atomic remote(rma::Atomic atomic, int pe) const;
-  template <class T>
-  T* own(T* address, std::size_t bytes) const;
-  template <class T>
-  T* own(T* address, const rma::Strides& strides, std::ptrdiff_t stride) const;
+  // Where a symmetric address is on a PE: at `mapped`, or else at a place of the network.
+  struct Target {
+    char* mapped;
+    Place place;
+    int pe;
+  };
+  Target find(rma::Access access, const void* address, std::size_t bytes, int pe) const;
+  Target find(rma::Access access, const void* address, const rma::Strides& strides,
+              std::ptrdiff_t stride, int pe) const;
+  Target find(const rma::Atomic& atomic, int pe) const;
   void copy(void* dest, const void* source, std::size_t bytes, shmem::Completion when) const;
   void copy(void* dest, const void* source, const rma::Strides& strides) const;
+  void put_far(const Target& dest, const void* source, const rma::Strides& strides,
+               shmem::Completion when) const;
+  void get_far(void* dest, const Target& source, const rma::Strides& strides,
+               shmem::Completion when) const;
+  void post_far(const Target& word, const rma::Atomic& atomic) const;
+  void quiet_far() const;
+  Network& network() const;
+  Gateway* stream_gateway() const;
 
   Job* job_;
   const char* call_;

@@ -56,8 +56,17 @@ const rma::SegmentView& Job::other_segment_of(const void* address, std::size_t b
   world_->cpu().fail({arch::Problem::kNotSymmetric, {arch::address_of(address), bytes}});
 }
 
+void Job::quiet_network() const {
+  Network* network = world_->network();
+  if (network == nullptr) return;
+  if (Executor* gpu = world_->executor(); gpu != nullptr && gpu->is_alive())
+    gpu->gateway()->flush();
+  network->quiet();
+}
+
 void Job::finish() {
   if (Executor* gpu = world_->executor()) gpu->drain();
+  quiet_network();
   world_->team().barrier(coll::Kind::kFinalize);
 }
 
@@ -65,9 +74,20 @@ void Job::settle(bool needs_heap) {
   if (needs_heap && !is_settled()) place_heap(world_->host_memory());
 }
 
-void Job::place_heap(Memory& memory) {
+void Job::place_heap(Memory& memory, bool is_on_gpu) {
   heap_view_ = heap_.emplace(world_->team(), memory, limit_).view();
-  if (world_->executor() == nullptr) pes_in_host_reach_ = world_->size();
+  world_->exposures().add(heap_view_, is_on_gpu);
+  if (Executor* gpu = world_->executor()) {
+    reach_ = gpu->roster().reach();
+    if (Gateway* gateway = gpu->gateway()) gateway->serve(heap_view_.number);
+  } else {
+    host_reach_ = reach_;
+  }
+}
+
+void Job::add_segment(rma::SegmentView segment) {
+  if (segment.stride != 0) world_->exposures().add(segment);
+  other_segments_.push_back(segment);
 }
 
 }  // namespace sundog::runtime

@@ -26,6 +26,9 @@ class Job {
   // Collective. Gives the heap a place if it has none yet.
   Heap& heap();
 
+  // Whose symmetric memory this PE maps.
+  const rma::Reach& reach() const { return reach_; }
+
   // The segment that holds all of a range. Throws if none does, or if it forbids the access.
   const rma::SegmentView& segment_of(const void* address, std::size_t bytes,
                                      rma::Access access) const {
@@ -43,11 +46,15 @@ class Job {
   // What a range is on `pe`, if it takes no more than a few comparisons to see that a host thread
   // may touch it. Otherwise null, and nothing is known.
   char* shortcut(const void* address, std::size_t bytes, int pe) const {
-    if (static_cast<unsigned>(pe) >= pes_in_host_reach_) return nullptr;
-    if (is_surely_allocated(address, bytes)) return heap_view_.on(pe, address);
+    if (!host_reach_.is_in_row(pe)) return nullptr;
+    const int slot = pe - host_reach_.first_in_row;
+    if (is_surely_allocated(address, bytes)) return heap_view_.in(slot, address);
     if (other_segments_.empty() || !other_segments_[0].holds(address, bytes)) return nullptr;
-    return other_segments_[0].on(pe, address);
+    return other_segments_[0].in(slot, address);
   }
+
+  // Completes this PE's transfers with the PEs that it does not map, its kernels' too.
+  void quiet_network() const;
 
   // Collective. Completes this PE's work and waits for the others', after which the job may go.
   void finish();
@@ -58,9 +65,9 @@ class Job {
 
  protected:
   bool is_settled() const { return heap_.has_value(); }
-  void place_heap(Memory& memory);
+  void place_heap(Memory& memory, bool is_on_gpu = false);
   // The first must be writable. One with a stride of 0 holds constants, the same on every PE.
-  void add_segment(const rma::SegmentView& segment) { other_segments_.push_back(segment); }
+  void add_segment(rma::SegmentView segment);
 
  private:
   bool is_surely_allocated(const void* address, std::size_t bytes) const {
@@ -76,7 +83,8 @@ class Job {
   Teams teams_;
   Heap::Limit limit_;
   std::optional<Heap> heap_;
-  unsigned pes_in_host_reach_ = 0;  // none until the heap has a place, and none if a GPU serves it
+  rma::Reach reach_ = world_->roster().reach();
+  rma::Reach host_reach_;  // none until the heap has a place, and none if a GPU serves it
   rma::SegmentView heap_view_;
   std::vector<rma::SegmentView> other_segments_;
 };

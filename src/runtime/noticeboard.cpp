@@ -1,23 +1,52 @@
 #include "runtime/noticeboard.h"
 
-#include <atomic>
+#include <bit>
 
 #include "base/error.h"
 #include "sundog/arch/wait.h"
 
 namespace sundog::runtime {
 
-struct Noticeboard::Notice {
-  std::atomic<std::uint64_t> id;  // stored last, so it publishes the rest
-  int size;
-  int rank;
+// One word, so that it is read whole. Zeros are no notice.
+struct alignas(8) Noticeboard::Notice {
+  std::uint32_t id_hash;
+  std::uint16_t size;
+  std::uint16_t rank;
 };
 
 Noticeboard::Noticeboard(World& world)
-    : world_(world), segment_(world.host_memory().reserve(world.team(), sizeof(Notice))) {}
+    : world_(world),
+      segment_(world.host_memory().reserve(world.team(), world.size() * sizeof(Notice))),
+      boards_{segment_->slot(world.roster().slot_of(world.pe())), segment_->slot(0),
+              segment_->stride(), segment_->stride()} {
+  world.exposures().add(boards_);
+}
 
-Noticeboard::Notice& Noticeboard::notice_of(int pe) const {
-  return *reinterpret_cast<Notice*>(segment_->slot(pe));
+void Noticeboard::post(int home, Notice notice) const {
+  const std::size_t offset = world_.pe() * sizeof notice;
+  rma::Atomic swap{nullptr, sizeof notice, rma::Access::kUpdate, arch::Update::kSwap,
+                   std::bit_cast<std::uint64_t>(notice)};
+  if (!world_.roster().maps(home)) {
+    world_.network()->fetch(home, {boards_.number, offset}, swap);
+    return;
+  }
+  swap.word = segment_->slot(world_.roster().slot_of(home)) + offset;
+  rma::perform(world_.cpu(), swap);
+}
+
+std::vector<Noticeboard::Notice> Noticeboard::read(int home) const {
+  std::vector<Notice> notices(world_.size());
+  if (!world_.roster().maps(home)) {
+    world_.network()->get(home, notices.data(), {boards_.number, 0}, boards_.bytes,
+                          shmem::kOnReturn);
+    return notices;
+  }
+  const auto* word =
+      reinterpret_cast<std::uint64_t*>(segment_->slot(world_.roster().slot_of(home)));
+  for (Notice& notice : notices) {
+    notice = std::bit_cast<Notice>(arch::load_relaxed(word++, arch::Cpu::scope));
+  }
+  return notices;
 }
 
 std::unique_ptr<Team> Noticeboard::assemble(std::uint64_t id, int size, int rank) {
@@ -28,24 +57,26 @@ std::unique_ptr<Team> Noticeboard::assemble(std::uint64_t id, int size, int rank
         rank, size, world_.size());
   }
   const std::lock_guard lock(mutex_);
-  Notice& mine = notice_of(world_.pe());
-  mine.size = size;
-  mine.rank = rank;
-  mine.id = id;
-  auto team = std::make_unique<Team>(world_, await_members(id, size), id);
+  const int home = static_cast<int>(id % world_.size());
+  const Notice mine{static_cast<std::uint32_t>(derive(id, 0)), static_cast<std::uint16_t>(size),
+                    static_cast<std::uint16_t>(rank)};
+  post(home, mine);
+  auto team = std::make_unique<Team>(world_, await_members(home, mine), id);
   team->synchronize();  // all have read the notices
-  mine.id = 0;
+  post(home, {});
   team->synchronize();  // none is left to mislead another use of the id
   return team;
 }
 
-std::vector<int> Noticeboard::await_members(std::uint64_t id, int size) const {
+std::vector<int> Noticeboard::await_members(int home, Notice mine) const {
+  const int size = mine.size;
   std::vector<int> members(size, -1);
   int found = 0;
   arch::wait(world_.cpu(), arch::kAnyPe, [&] {
+    const std::vector<Notice> notices = read(home);
     for (int pe = 0; pe < world_.size(); pe++) {
-      const Notice& notice = notice_of(pe);
-      if (notice.id != id) continue;
+      const Notice& notice = notices[pe];
+      if (notice.size == 0 || notice.id_hash != mine.id_hash) continue;
       if (notice.size != size) {
         fail(Cause::kUsage,
              "the team's size is {} here but {} on PE {}; every member must pass the same", size,

@@ -7,8 +7,8 @@
 
 namespace sundog::runtime {
 
-// Lets some PEs of a world find each other with no help from the rest. Each posts the id of the
-// team that it wants and its rank there, and reads everyone's notices until it has a full set.
+// Lets some PEs of a world find each other with no help from the rest. The id of the team that
+// they want picks a PE's board. Each posts its rank there, and reads it until it has a full set.
 class Noticeboard {
  public:
   // Collective.
@@ -19,12 +19,14 @@ class Noticeboard {
 
  private:
   struct Notice;
-  Notice& notice_of(int pe) const;
-  std::vector<int> await_members(std::uint64_t id, int size) const;
+  void post(int home, Notice notice) const;
+  std::vector<Notice> read(int home) const;
+  std::vector<int> await_members(int home, Notice mine) const;
 
   World& world_;
   std::unique_ptr<Segment> segment_;
-  std::mutex mutex_;  // a PE has room for one notice
+  rma::SegmentView boards_;
+  std::mutex mutex_;  // a PE has room for one notice on a board
 };
 
 }  // namespace sundog::runtime

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "host/host_memory.h"
 #include "host/reduce.h"
+#include "ucx/ucx.h"
 
 namespace sundog::runtime {
 
@@ -19,8 +20,9 @@ World::Options join(boot::Launcher& launcher, const Settings& settings) {
 
 std::unique_ptr<World> make_world(World::Options options) {
   const arch::ReduceLoop reduce_loop = host::reduce_loop(options.settings.simd);
-  return std::make_unique<World>(std::move(options), std::make_unique<host::HostMemory>(),
-                                 reduce_loop);
+  return std::make_unique<World>(
+      std::move(options),
+      World::Means{std::make_unique<host::HostMemory>(), reduce_loop, ucx::open});
 }
 
 }  // namespace sundog::runtime

@@ -20,12 +20,16 @@ std::vector<int> progression(int start, int stride, int size) {
 Teams::Teams(World& world) : world_(world), noticeboard_(world) {
   Team& all = world.team();
   table_.fill(table_.reserve().value(), {.owned = nullptr, .team = &all});
-  // Every PE is on one node and maps every other. Each team still has scratch of its own, since a
-  // program may use them at the same time.
-  const std::vector<int> node = progression(0, 1, world.size());
-  add(table_.reserve().value(), all.split(node), 0);
-  add(table_.reserve().value(), all.split(node), 0);
-  add(table_.reserve().value(), all.split(std::array{world.pe()}), 0);
+  // Each team has scratch of its own, since a program may use them at the same time.
+  const Roster& roster = world.roster();
+  add(table_.reserve().value(), all.split(roster.neighbours()), 0);
+  add(table_.reserve().value(), all.split(roster.neighbours()), 0);
+  std::vector<int> same_rank;
+  const auto slot = static_cast<std::size_t>(roster.slot_of(world.pe()));
+  for (int node = 0; node < roster.domains(); node++) {
+    if (slot < roster.members_of(node).size()) same_rank.push_back(roster.members_of(node)[slot]);
+  }
+  add(table_.reserve().value(), all.split(same_rank), 0);
 }
 
 int Teams::rank_in(int handle) const { return handle == kInvalidTeam ? -1 : at(handle).rank(); }

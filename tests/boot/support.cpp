@@ -29,14 +29,6 @@ void Child::kill() {
   succeeds();
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  const Deadline deadline = deadline_after(kAmple);
-  while (!condition()) {
-    if (!nap(deadline)) return false;
-  }
-  return true;
-}
-
 int count_own(const std::string& folder) {
   using Entries = std::filesystem::directory_iterator;
   return static_cast<int>(std::distance(Entries("/proc/self/" + folder), Entries()));

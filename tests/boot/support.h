@@ -12,7 +12,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "boot/listener.h"
-#include "support/process.h"
+#include "support/jobs.h"
 
 namespace sundog::boot {
 
@@ -42,7 +42,7 @@ class Child {
   pid_t pid_;
 };
 
-bool eventually(const std::function<bool()>& condition);
+using test::eventually;
 
 // The entries of a folder of /proc/self: "fd" counts descriptors, and "task" threads.
 int count_own(const std::string& folder);

@@ -27,6 +27,7 @@ TEST(TeamLimit, FailsAlikeOnAllPesUntilATeamIsDestroyed) {
 }
 
 TEST(UnstableSums, HaveOneValueWhateverTheSizeAndAlgorithm) {
+  ONLY_ON_ONE_NODE("sums go in rank order only within a node");
   for (const char* algorithm : {"auto", "packets", "direct"}) {
     expect_quiet_pass("faults", 4, {"unstable_sums"}, {{"SUNDOG_ALGORITHM", algorithm}});
   }
@@ -67,10 +68,14 @@ class Footprint : public testing::Test {
 
 TEST_F(Footprint, AnIdlePeHoldsUnder8MiB) { expect_quiet_pass("faults", 4, {"idle"}); }
 
-TEST_F(Footprint, ALiveTeamHoldsUnder1MiB) { expect_quiet_pass("faults", 2, {"live_teams"}); }
+TEST_F(Footprint, ALiveTeamHoldsUnder1MiB) {
+  ONLY_ON_ONE_NODE("UCX keeps pools that grow with use");
+  expect_quiet_pass("faults", 2, {"live_teams"});
+}
 
 // On a busy machine a pinned PE would wait for its own core at each of these many meetings.
 TEST_F(Footprint, DestroyedTeamsLeaveNothing) {
+  ONLY_ON_ONE_NODE("UCX keeps pools that grow with use");
   expect_quiet_pass("faults", 2, {"team_cycles"}, {{"SUNDOG_PIN", "off"}});
 }
 

@@ -45,7 +45,7 @@ TEST(NvshmemSettings, ThoseThatNeedNoActionAreAcceptedQuietly) {
       {"NVSHMEM_DEBUG", {"WARN", ""}},
       {"NVSHMEM_VERSION", {"0"}},
       {"NVSHMEM_INFO", {"false"}},
-      {"NVSHMEM_DISABLE_P2P", {"0"}},
+      {"NVSHMEM_DISABLE_P2P", {"0", "1"}},
       {"NVSHMEM_IB_ENABLE_IBGDA", {"anything"}}};
   for (const auto& [name, values] : settings) {
     for (const char* value : values) EXPECT_EQ(messages_with({{name, value}}), "") << name;
@@ -60,7 +60,6 @@ TEST(NvshmemSettings, BootstrapByShmemNeedsThatLibrary) {
 TEST(NvshmemSettings, ThoseThatPrintDoSoOnceForTheJob) {
   EXPECT_EQ(count_of(kVersion, messages_with({{"NVSHMEM_VERSION", "1"}})), 1);
   EXPECT_EQ(count_of("SUNDOG_HEAP_SIZE=", messages_with({{"NVSHMEM_INFO", "true"}})), 1);
-  EXPECT_EQ(count_of("P2P has no effect", messages_with({{"NVSHMEM_DISABLE_P2P", "1"}})), 1);
 }
 
 TEST(NvshmemSettings, EachDebugLevelSaysMore) {

@@ -76,7 +76,7 @@ void Bench::check(const coll::TeamView& team, const Exchange& exchange,
   const Data data{++round_};
   const int root = kind == Kind::kBroadcast ? static_cast<int>(round_ / 5 % team.size) : 0;
   std::string sent;
-  data.append(sent, 0, count * (has_part_for_each(kind) ? team.size : 1), 1, Data::mark(team.pe));
+  data.append(sent, 0, count * (has_part_for_each(kind) ? team.size : 1), 1, Data::mark(team.slot));
   const std::string result = result_of(data, team, exchange, root);
 
   // The destination and its margins, first as the call finds them and then as it must leave them.

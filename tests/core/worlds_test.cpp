@@ -105,7 +105,7 @@ TEST(Heap, AQuickPutSurvivesASlowPeersZeroing) {
     Heap heap(world.team(), world.host_memory(), {4 << 20, "the test's limit"});
     for (int round = 0; round < 6; round++) {
       auto* block = static_cast<char*>(heap.allocate_zeroed(kBytes));
-      *heap.view().on((world.pe() + 1) % 3, block + kBytes - 1 - round) = 1;
+      *heap.view().in((world.pe() + 1) % 3, block + kBytes - 1 - round) = 1;
       world.team().barrier(Kind::kBarrier);
       EXPECT_EQ(std::string_view(block, kBytes).find(1), kBytes - 1 - round);
       EXPECT_EQ(std::string_view(block, kBytes).rfind(1), kBytes - 1 - round);
@@ -125,7 +125,7 @@ TEST(Signals, CarryATokenRoundARing) {
       const arch::Cpu& cpu = world.cpu();
       Heap heap(world.team(), world.host_memory(), {4 << 20, "the test's limit"});
       auto* mine = static_cast<Slot*>(heap.allocate_zeroed(sizeof(Slot)));
-      auto* next = reinterpret_cast<Slot*>(heap.view().on((world.pe() + 1) % 3, mine));
+      auto* next = reinterpret_cast<Slot*>(heap.view().in((world.pe() + 1) % 3, mine));
       for (std::uint64_t lap = 1; lap <= 20; lap++) {
         const std::uint64_t arrivals = world.pe() == 0 ? lap - 1 : lap;
         rma::wait(cpu, rma::AcquiringReader{arch::Cpu::scope},

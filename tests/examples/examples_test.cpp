@@ -43,6 +43,7 @@ INSTANTIATE_TEST_SUITE_P(Pes, Example, testing::Values(1, 2, 3, 4, 7, 16),
                          testing::PrintToStringParamName());
 
 TEST(RingHalo, RunsOnFarMorePesThanCores) {
+  ONLY_ON_ONE_NODE("it would only take long");
   EXPECT_EQ(count_of("are right", output_of(job(256, "examples/ring_halo"))), 256);
 }
 

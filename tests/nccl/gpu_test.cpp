@@ -32,6 +32,17 @@ TEST_F(NcclGpu, AsIfOnSeveralGpus) {
           {{"SUNDOG_FORCE_MULTI_GPU", "1"}}});
 }
 
+TEST_F(NcclGpu, OnPretendNodes) {
+  on_gpu({4, {"shapes", "arithmetic", "messages", "graphs"}, {{"SUNDOG_TEST_NODES", "2"}}});
+  on_gpu({5, {"mixes", "messages", "splits", "counts_differ"}, {{"SUNDOG_TEST_NODES", "3"}}});
+}
+
+TEST_F(NcclGpu, WithoutPeerToPeer) {
+  on_gpu({3,
+          {"mixes", "messages", "graphs"},
+          {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"SUNDOG_P2P", "off"}}});
+}
+
 TEST_F(NcclGpu, WithoutMps) {
   on_gpu({2,
           {"brief", "two_streams", "graphs", "abort_order", "peer_aborts"},

@@ -41,14 +41,21 @@ void check_algorithm(const std::string& setting, const std::string& value, const
   }
 }
 
-TEST(NcclAlgorithm, Packets) { check_algorithm("SUNDOG_ALGORITHM", "packets", "packets"); }
-TEST(NcclAlgorithm, Staged) { check_algorithm("SUNDOG_ALGORITHM", "staged", "staged"); }
+TEST(NcclAlgorithm, Packets) {
+  ONLY_ON_ONE_NODE("these algorithms are for one node");
+  check_algorithm("SUNDOG_ALGORITHM", "packets", "packets");
+}
+TEST(NcclAlgorithm, Staged) {
+  ONLY_ON_ONE_NODE("these algorithms are for one node");
+  check_algorithm("SUNDOG_ALGORITHM", "staged", "staged");
+}
 TEST(NcclAlgorithm, Ring) { check_algorithm("NCCL_ALGO", "Ring", "ring"); }
 TEST(NcclAlgorithm, Tree) { check_algorithm("NCCL_ALGO", "Tree", "tree"); }
 
 TEST(NcclDebug, SaysNothingUnlessAsked) { EXPECT_EQ(on_host({2, {"brief"}}).err, ""); }
 
 TEST(NcclDebug, SaysWhatRanAndWhy) {
+  ONLY_ON_ONE_NODE("these algorithms are for one node");
   const Outcome chosen = on_host({2, {"brief"}, {{"NCCL_DEBUG", "INFO"}}});
   EXPECT_TRUE(reported(chosen, "sundog: Sundog", {"NCCL 2.27", "2 ranks, on CPUs"}));
   EXPECT_TRUE(reported(chosen, "sundog: rank 0: ncclAllGather of 12 bytes", {"packets", "small"}));
@@ -74,7 +81,10 @@ TEST(NcclCommunicators, AreMadeAndEndedInEveryWay) {
   }
 }
 
-TEST(NcclCommunicators, LeaveNothingBehind) { on_host({2, {"cycles"}}); }
+TEST(NcclCommunicators, LeaveNothingBehind) {
+  ONLY_ON_ONE_NODE("UCX keeps pools that grow with use");
+  on_host({2, {"cycles"}});
+}
 
 TEST(NcclFaults, BadInputGivesACodeAndACause) {
   on_host({2, {"bad_calls", "bad_communicators", "bad_settings"}});
@@ -86,7 +96,10 @@ TEST(NcclFaults, CallsDiffer) { on_host({3, {"calls_differ"}}); }
 TEST(NcclFaults, AbortsReturnInAnyOrder) { on_host({2, {"abort_order", "peer_aborts"}}); }
 TEST(NcclFaults, APeerLeaves) { on_host({.ranks = 2, .cases = {"peer_left"}, .survivors = 1}); }
 TEST(NcclFaults, APeerDies) { on_host({.ranks = 4, .cases = {"peer_death"}, .survivors = 3}); }
-TEST(NcclFaults, SumsDoNotDependOnSize) { on_host({4, {"stable_sums"}}); }
+TEST(NcclFaults, SumsDoNotDependOnSize) {
+  ONLY_ON_ONE_NODE("sums go in rank order only within a node");
+  on_host({4, {"stable_sums"}});
+}
 
 // The last word of each line.
 std::set<std::string> nccl_names_in(std::istream&& lines) {

@@ -57,6 +57,21 @@ TEST_F(GpuApi, AsIfOnSeveralGpus) {
               {{"SUNDOG_FORCE_MULTI_GPU", "1"}});
 }
 
+TEST_F(GpuApi, OnPretendNodes) {
+  for (const auto& [pes, nodes] : {std::pair(4, "2"), {5, "3"}}) {
+    const Cases cases = Cases{"lightly"} + kEveryForm + kTeamsAndHeap;
+    Command command = gpu_job(pes, "tests/nvshmem/gpu_checks", cases);
+    command.words.insert(command.words.begin() + 2, {"--nodes", nodes});
+    command.environment["SUNDOG_TEST_NODES"] = nodes;
+    EXPECT_TRUE(passed(run(command), pes, cases));
+  }
+}
+
+TEST_F(GpuApi, WithoutPeerToPeer) {
+  expect_pass("gpu_checks", 3, Cases{"lightly"} + kEveryForm,
+              {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"SUNDOG_P2P", "off"}});
+}
+
 TEST_F(GpuApi, Packets) { expect_algorithm("packets"); }
 
 TEST_F(GpuApi, Direct) { expect_algorithm("direct"); }

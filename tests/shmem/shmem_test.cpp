@@ -240,6 +240,7 @@ class ShmemMisuse : public testing::TestWithParam<Mistake> {};
 
 TEST_P(ShmemMisuse, NamesThePeTheCallTheValuesAndARemedy) {
   const auto [name, reporter, call, values] = GetParam();
+  if (name == std::string("holder_leaves")) ONLY_ON_ONE_NODE("across nodes that is a stall");
   const Outcome outcome = run_mistake(name);
   EXPECT_TRUE(outcome.status == 1 && outcome.out.empty()) << outcome;
   EXPECT_TRUE(reported(outcome, std::string("sundog: ") + reporter + ": " + call + ": ",

@@ -8,19 +8,6 @@
 
 namespace sundog::test {
 
-template <class Condition>
-bool eventually(Condition holds) {
-  for (int tries = 0; tries < 400; tries++) {
-    if (holds()) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
-  return false;
-}
-
-inline void await_errors(const Process& process, const std::string& text) {
-  EXPECT_TRUE(eventually([&] { return count_of(text, process.errors_so_far()) > 0; })) << text;
-}
-
 // A job in which one PE prints its process id, and is then held back until release(). Its program
 // takes the name of a file as its last argument, and waits for that to exist.
 class HeldJob {

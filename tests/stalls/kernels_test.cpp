@@ -22,6 +22,7 @@ class InKernels : public testing::Test {
 };
 
 TEST_F(InKernels, StoresThatVanishBetweenGpusAreFoundAtTheStart) {
+  ONLY_ON_ONE_NODE("GPUs of different nodes never map each other");
   Command command = kernels("dead_path");
   command.environment["SUNDOG_CPU_DEVICES"] = "3";
   const Outcome outcome = run(command);
@@ -58,6 +59,7 @@ TEST_F(InKernels, AStallOnAStreamIsReported) {
 }
 
 TEST_F(InKernels, SoIsOneAtAGate) {
+  ONLY_ON_ONE_NODE("gates are for one node");
   Command command = kernels("late_for_stream");
   command.environment["SUNDOG_MPS"] = "off";
   expect_stall_at(command,

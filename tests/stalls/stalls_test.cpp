@@ -113,14 +113,14 @@ TEST(Deadlock, AWaitThatNobodySignals) {
 }
 
 TEST(Deadlock, CrossedLibraries) {
-  expect_deadlock(
-      "crossed_libraries", 1,
-      {"  PE 2 waits in ncclAllReduce for PE 0 ", "  PEs 0-1, 3 wait in nvshmem_malloc for PE 2 "});
+  expect_deadlock("crossed_libraries", 1,
+                  {"  PE 2 waits in ncclAllReduce for PE [013] ",
+                   "  PEs 0-1, 3 wait in nvshmem_malloc for PE 2 "});
 }
 
 TEST(Deadlock, CrossedTeams) {
   expect_deadlock("crossed_teams", 1,
-                  {"  PE 2 waits in nvshmem_barrier on team 4 for PE 0 ",
+                  {"  PE 2 waits in nvshmem_barrier on team 4 for PE [013] ",
                    "  PEs 0-1, 3 wait in nvshmem_barrier for PE 2 "});
 }
 
@@ -132,7 +132,9 @@ TEST(Deadlock, ACycleOfCommunicatorsGivesEachAnError) {
 }
 
 TEST(Deadlock, TheOnlyPeThatCouldSignalHasLeft) {
-  expect_deadlock("leaves_unnoticed", 1, {"sundog: deadlock: PE 2 \\(process [0-9]+\\) has left"});
+  expect_deadlock("leaves_unnoticed", 1,
+                  {pretend_nodes() > 1 ? "  PE 2 waits in exit "
+                                       : "sundog: deadlock: PE 2 \\(process [0-9]+\\) has left"});
 }
 
 struct Loss {
@@ -145,12 +147,13 @@ TEST(Loss, TheCauseComesFirstAndThenWhatTheOthersWaitedFor) {
   for (const auto& [name, status, cause] : {Loss{"killed", 128 + SIGKILL, "PE 2 has died"},
                                             Loss{"exits", 7, "PE 2 is exiting with status 7"},
                                             Loss{"leaves", 1, "PE 2 has ended.*status 0"}}) {
+    if (status == 1 && pretend_nodes() > 1) continue;  // there an exit is a finalize
     HeldJob held(waiter(name));
     held.await_status({"PEs 0-1 wait", "PE 3 waits"});
     const Outcome outcome = held.release();
     EXPECT_EQ(outcome.status, status) << outcome;
     EXPECT_THAT(outcome.err, testing::ContainsRegex(std::string("^sundog: [^\n]*") + cause));
-    EXPECT_TRUE(reported(outcome, "  PEs 0-1 were waiting in nvshmem_barrier_all for PE 2 "));
+    EXPECT_TRUE(reported(outcome, "  PEs 0-1 were waiting in nvshmem_barrier_all for PE [23] "));
     EXPECT_TRUE(reported(outcome, "  PE 3 was waiting in nvshmem_int_wait_until "));
     EXPECT_EQ(count_of("PE 3 was waiting", outcome.err), 1) << outcome;
   }

@@ -73,6 +73,7 @@ TEST(ShmemMismatch, StopsEveryPeAndShowsBothValues) {
 }
 
 TEST(ShmemSums, HaveOneValueWhateverTheSize) {
+  ONLY_ON_ONE_NODE("sums go in rank order only within a node");
   expect_quiet(run_fault(4, "unstable_sums"), 4, "unstable_sums");
 }
 

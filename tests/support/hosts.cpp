@@ -38,7 +38,9 @@ Hosts::Hosts() {
 void Hosts::start(int host) {
   const Words unshare = host == 0 ? Words{"unshare", "--map-root-user"}
                                   : enter_as_root(*keepers_[0]) + Words{"unshare"};
-  const char* script = R"(hostname "$0"; mount --bind "$1" /etc/hosts; echo ready; exec sleep 600)";
+  // UCX finds interfaces in /sys, which shows those of the namespace that mounted it.
+  const char* script = R"(hostname "$0"; mount --bind "$1" /etc/hosts; mount -t sysfs none /sys
+                          echo ready; exec sleep 600)";
   // Any failure becomes the first line of output, which is what is awaited.
   const Process& keeper =
       keepers_[host].emplace(Command{Words{"sh", "-c", R"(exec "$@" 2>&1)", "sh"} + unshare +

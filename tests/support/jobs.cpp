@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <thread>
 
 namespace sundog::test {
 
@@ -39,6 +40,20 @@ int count_of(std::string_view needle, std::string_view text) {
   int count = 0;
   for (auto at = text.find(needle); at != text.npos; at = text.find(needle, at + 1)) count++;
   return count;
+}
+
+bool eventually(const std::function<bool()>& holds) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (!holds()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  return true;
+}
+
+void await_errors(const Process& process, const std::string& text) {
+  EXPECT_TRUE(eventually([&] { return count_of(text, process.errors_so_far()) > 0; }))
+      << text << " is not in: " << process.errors_so_far();
 }
 
 void GpuTest::SetUp() {

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,20 @@ testing::AssertionResult passed(const Outcome& outcome, int pes,
 testing::AssertionResult reported(const Outcome& outcome, const std::string& start,
                                   const std::vector<std::string>& details = {});
 
+// For a test of what holds only within a node, when SUNDOG_TEST_NODES spreads its jobs over
+// several.
+#define ONLY_ON_ONE_NODE(reason)                                       \
+  do {                                                                 \
+    if (::sundog::test::pretend_nodes() > 1) GTEST_SKIP() << (reason); \
+  } while (false)
+
 int count_of(std::string_view needle, std::string_view text);
+
+// Whether `holds` comes true within 30 s.
+bool eventually(const std::function<bool()>& holds);
+
+// Returns once a running process has written `text` to standard error, or fails the test.
+void await_errors(const Process& process, const std::string& text);
 
 // The fixture for jobs that need nvcc and a GPU. It skips the test where either is missing.
 class GpuTest : public testing::Test {

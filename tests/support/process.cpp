@@ -101,9 +101,17 @@ Outcome Process::wait() {
           contents(out_), contents(err_)};
 }
 
+int pretend_nodes() {
+  const char* count = std::getenv("SUNDOG_TEST_NODES");
+  return count != nullptr ? std::stoi(count) : 1;
+}
+
 Command job(int pes, const fs::path& program, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(),
                    {built("bin/sundog"), "run", "-n", std::to_string(pes), built(program)});
+  if (const int nodes = std::min(pretend_nodes(), pes); nodes > 1) {
+    arguments.insert(arguments.begin() + 4, {"--nodes", std::to_string(nodes)});
+  }
   return {std::move(arguments)};
 }
 

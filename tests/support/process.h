@@ -61,6 +61,9 @@ class Process {
 
 inline Outcome run(const Command& command) { return Process(command).wait(); }
 
+// How many pretend nodes every job is spread over: SUNDOG_TEST_NODES, or else 1.
+int pretend_nodes();
+
 // `sundog run -n pes` on a program of the build tree.
 Command job(int pes, const std::filesystem::path& program, std::vector<std::string> arguments = {});
 

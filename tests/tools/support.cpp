@@ -50,15 +50,6 @@ testing::AssertionResult failed(const Outcome& outcome, int status, const std::s
          << "wanted status " << status << " and \"" << text << "\"; got " << outcome;
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 30s;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(2ms);
-  }
-  return true;
-}
-
 std::vector<pid_t> pids_in(const std::string& text) {
   std::istringstream stream(text);
   return {std::istream_iterator<pid_t>(stream), {}};

@@ -33,8 +33,6 @@ Command within(const std::string& script, Command command);
 // The status is `status`, and standard error holds `text`.
 testing::AssertionResult failed(const Outcome& outcome, int status, const std::string& text);
 
-bool eventually(const std::function<bool()>& condition);
-
 // The process ids that `text` lists, and whether they have all ended. A zombie has.
 std::vector<pid_t> pids_in(const std::string& text);
 bool all_gone(const std::vector<pid_t>& pids);

@@ -62,6 +62,7 @@ std::vector<std::vector<Posting>> read_worlds(const std::vector<pid_t>& processe
 std::set<std::uint64_t> processes_of(const std::vector<Posting>& world) {
   std::set<std::uint64_t> processes;
   for (const Posting& posting : world) processes.insert(posting.process);
+  processes.erase(0);  // those of other nodes, where this is not the first
   return processes;
 }
 

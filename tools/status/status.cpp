@@ -33,7 +33,7 @@ std::string job_in_words(const Situation& job) {
 }
 
 Json job_as_json(const Situation& job) {
-  constexpr std::array kStates{"waiting", "running", "silent", "left"};
+  constexpr std::array kStates{"waiting", "running", "silent", "left", "elsewhere"};
   constexpr std::array kWaiters{"thread", "kernel", "stream"};
   Json pes = Json::array();
   for (int pe = 0; const Posting& posting : job.postings()) {
@@ -43,7 +43,7 @@ Json job_as_json(const Situation& job) {
       waits.push(
           Json::object({{"call", wait.call.view()},
                         {"in", kWaiters.at(static_cast<std::size_t>(wait.waiter))},
-                        {"detail", wait.object.view()},
+                        {"detail", wait.detail.view()},
                         {"for", wait.awaited >= 0 ? std::optional(wait.awaited) : std::nullopt},
                         {"seconds", std::chrono::duration<double>(wait.age).count()}}));
     }

@@ -23,6 +23,15 @@ namespace sundog::arch {
   end_thread();
 }
 
+// Whether an address is in memory that the host can have copied: not shared memory, nor a stack.
+SUNDOG_INLINE bool is_global([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  return __isGlobal(address) != 0;
+#else
+  return true;
+#endif
+}
+
 // A clock that all multiprocessors share. Its milliseconds are 2^20 ns.
 SUNDOG_INLINE std::uint32_t milliseconds() {
   std::uint64_t nanoseconds = 0;
@@ -34,15 +43,19 @@ SUNDOG_INLINE std::uint32_t milliseconds() {
   return static_cast<std::uint32_t>(nanoseconds >> 20);
 }
 
+SUNDOG_INLINE void copy_name(Alarm::Name& name, const char* call) {
+  SUNDOG_NO_UNROLL
+  for (unsigned i = 0; i + 1 < sizeof name && (name[i] = call[i]) != '\0'; i++) {
+  }
+}
+
 // Takes one of the alarm's records if it is free, and puts the name of the call there.
 SUNDOG_INLINE bool claim(std::uint32_t* state, Alarm::Name& name, const char* call) {
   if (fetch_update<std::uint32_t>(state, Update::kCompareSwap, Alarm::kClaimed, Alarm::kQuiet,
                                   Scope::kSystem) != Alarm::kQuiet) {
     return false;
   }
-  SUNDOG_NO_UNROLL
-  for (unsigned i = 0; i + 1 < sizeof name && (name[i] = call[i]) != '\0'; i++) {
-  }
+  copy_name(name, call);
   return true;
 }
 

@@ -13,6 +13,8 @@ enum class Algorithm : std::uint8_t {
   kStaged,  // data passes through scratch that stays in the cache, in many lanes
   kRing,    // each PE talks only to its neighbours
   kTree,    // each PE talks only to its parent and children
+  // For a team whose members do not all map each other:
+  kTwoLevels,  // the host's, within nodes and then across them
 };
 
 }  // namespace sundog::coll

@@ -41,9 +41,9 @@ struct Buffer {
     return {static_cast<char*>(const_cast<void*>(address))};
   }
 
-  static SUNDOG_INLINE Buffer symmetric(const rma::SegmentView& segment, int pe,
+  static SUNDOG_INLINE Buffer symmetric(const rma::SegmentView& segment, int slot,
                                         const void* address) {
-    return {segment.on(pe, address), segment.stride, segment.offset_of(address)};
+    return {segment.in(slot, address), segment.stride, segment.offset_of(address)};
   }
 };
 
@@ -52,19 +52,19 @@ class Copies {
  public:
   SUNDOG_INLINE Copies(const TeamView& team, const Buffer& buffer, std::size_t offset, int first)
       : members_(team.members),
-        on_pe_0_(buffer.address + offset - static_cast<unsigned>(team.pe) * buffer.stride),
+        in_slot_0_(buffer.address + offset - static_cast<unsigned>(team.slot) * buffer.stride),
         stride_(buffer.stride),
         size_(team.size),
         first_(first) {}
 
   SUNDOG_INLINE int rank(int i) const { return first_ + i - (first_ + i < size_ ? 0 : size_); }
   SUNDOG_INLINE char* operator()(int i) const {
-    return on_pe_0_ + static_cast<unsigned>(members_[rank(i)].pe) * stride_;
+    return in_slot_0_ + static_cast<unsigned>(members_[rank(i)].slot) * stride_;
   }
 
  private:
   const Member* members_;
-  char* on_pe_0_;
+  char* in_slot_0_;
   std::size_t stride_;
   int size_;
   int first_;
@@ -121,9 +121,9 @@ struct Call {
   template <class SegmentOf>
   SUNDOG_INLINE void locate(const TeamView& team, SegmentOf segment_of) {
     if (part_bytes() == 0) return;
-    dest = Buffer::symmetric(segment_of(dest.address, dest_bytes(team)), team.pe, dest.address);
-    source =
-        Buffer::symmetric(segment_of(source.address, source_bytes(team)), team.pe, source.address);
+    dest = Buffer::symmetric(segment_of(dest.address, dest_bytes(team)), team.slot, dest.address);
+    source = Buffer::symmetric(segment_of(source.address, source_bytes(team)), team.slot,
+                               source.address);
   }
 
   // Whether the source is this PE's own part of the result, as in an allgather in place.

@@ -8,16 +8,20 @@ namespace sundog::coll {
 struct Member {
   char* scratch;
   int pe;
+  int slot;  // in the heap
 };
+
+struct Dock;
 
 // A team as the algorithms see it. A team has one view for CPUs and one for GPUs, each with its own
 // scratch, and nothing in a view ever changes: a CUDA graph may replay a copy of it.
 struct TeamView {
   const Member* members = nullptr;  // by rank
   char* scratch = nullptr;          // this PE's own
+  Dock* dock = nullptr;             // on a GPU that cannot map all the members, in place of scratch
   int rank = -1;
   int size = 0;
-  int pe = -1;
+  int slot = -1;
   Algorithm forced = Algorithm::kAuto;
   // Whether a message is written to each receiver's scratch, or once to the sender's. The first
   // keeps polling off the links between GPUs; the second is less work where memory is shared.

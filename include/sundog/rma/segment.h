@@ -4,13 +4,14 @@
 
 namespace sundog::rma {
 
-// Memory with the same offsets on every PE. All PEs' slots are mapped side by side, so a peer's
-// address is one multiply-add.
+// Memory with the same offsets on every PE. The slots of the PEs that this one can map lie side by
+// side, so a peer's address is one multiply-add.
 struct SegmentView {
   char* local = nullptr;  // where the program sees this PE's memory
-  char* slots = nullptr;  // PE 0's slot
+  char* slots = nullptr;  // the first
   std::size_t stride = 0;
   std::size_t bytes = 0;
+  std::uint32_t number = 0;  // by which the network knows it
 
   SUNDOG_INLINE std::size_t offset_of(const void* address) const {
     return arch::address_of(address) - arch::address_of(local);
@@ -20,17 +21,37 @@ struct SegmentView {
     return length <= bytes && offset_of(address) <= bytes - length;
   }
 
-  // What `address`, in this PE's memory, is in the memory of `pe`.
-  SUNDOG_INLINE char* on(int pe, const void* address) const {
-    return slots + static_cast<unsigned>(pe) * stride + offset_of(address);
+  // What `address`, in this PE's memory, is in a slot.
+  SUNDOG_INLINE char* in(int slot, const void* address) const {
+    return slots + static_cast<unsigned>(slot) * stride + offset_of(address);
   }
 };
 
-template <class Group>
-SUNDOG_INLINE void check_pe(const Group& group, int pe, int pes) {
-  if (static_cast<unsigned>(pe) < static_cast<unsigned>(pes)) return;
-  group.fail({arch::Problem::kNoSuchPe, {std::uint64_t(pe), std::uint64_t(pes)}});
-}
+constexpr int kRemote = -1;
+
+// Which slot each PE of a world has in this PE's segments, if any.
+struct Reach {
+  // Launchers mostly number a node's PEs in a row, and then those need no table.
+  int first_in_row = 0;
+  int row = 0;
+  int pes = 0;
+  const int* slots = nullptr;
+
+  SUNDOG_INLINE bool is_in_row(int pe) const {
+    return static_cast<unsigned>(pe) - static_cast<unsigned>(first_in_row) <
+           static_cast<unsigned>(row);
+  }
+  SUNDOG_INLINE bool has(int pe) const {
+    return static_cast<unsigned>(pe) < static_cast<unsigned>(pes);
+  }
+
+  template <class Group>
+  SUNDOG_INLINE int slot_of(const Group& group, int pe) const {
+    if (is_in_row(pe)) return pe - first_in_row;
+    if (!has(pe)) group.fail({arch::Problem::kNoSuchPe, {std::uint64_t(pe), std::uint64_t(pes)}});
+    return slots[pe];
+  }
+};
 
 template <class Group>
 SUNDOG_INLINE void check_symmetric(const Group& group, const SegmentView& segment,

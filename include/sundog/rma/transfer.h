@@ -42,6 +42,9 @@ struct Strides {
   SUNDOG_INLINE std::ptrdiff_t start(std::ptrdiff_t stride) const {
     return stride < 0 ? static_cast<std::ptrdiff_t>(width - span(stride)) : 0;
   }
+  SUNDOG_INLINE const char* lowest(const void* first_block, std::ptrdiff_t stride) const {
+    return static_cast<const char*>(first_block) + start(stride);
+  }
 };
 
 template <class Group>

@@ -180,6 +180,7 @@ CUresult cuDriverGetVersion(int* version);
 CUresult cuGetErrorName(CUresult result, const char** name);
 CUresult cuGetErrorString(CUresult result, const char** meaning);
 
+CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer);
 CUresult cuDeviceGet(CUdevice* device, int ordinal);
 CUresult cuDeviceGetCount(int* count);
 CUresult cuDeviceGetName(char* name, int length, CUdevice device);

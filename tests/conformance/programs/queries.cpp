@@ -34,15 +34,19 @@ void check_team_my_pe(Stage& stage, const Meaning& meaning) {
 
 void check_team_n_pes(Stage& stage, const Meaning& meaning) {
   REQUIRE_EQ(ask(meaning, "int (int)", {stage.team()}), pes());
-  REQUIRE_EQ(ask(meaning, "int (int)", {NVSHMEMX_TEAM_SAME_MYPE_NODE}), 1);
+  REQUIRE_EQ(ask(meaning, "int (int)", {NVSHMEMX_TEAM_SAME_MYPE_NODE}),
+             static_cast<int>(counterparts().size()));
   REQUIRE_EQ(ask(meaning, "int (int)", {NVSHMEM_TEAM_INVALID}), -1);
 }
 
 void check_translate(Stage& stage, const Meaning& meaning) {
   constexpr const char* kType = "int (int, int, int)";
   REQUIRE_EQ(ask(meaning, kType, {stage.team(), 0, NVSHMEM_TEAM_WORLD}), pes() - 1);
-  REQUIRE_EQ(ask(meaning, kType, {NVSHMEMX_TEAM_SAME_MYPE_NODE, 0, NVSHMEM_TEAM_WORLD}), me());
-  REQUIRE_EQ(ask(meaning, kType, {NVSHMEM_TEAM_WORLD, right(), NVSHMEMX_TEAM_SAME_MYPE_NODE}), -1);
+  REQUIRE_EQ(ask(meaning, kType, {NVSHMEMX_TEAM_SAME_MYPE_NODE, 0, NVSHMEM_TEAM_WORLD}),
+             counterparts()[0]);
+  REQUIRE_EQ(ask(meaning, kType, {NVSHMEM_TEAM_WORLD, right(), NVSHMEMX_TEAM_NODE}),
+             own_node().has(right()) ? right() - own_node().first : -1);
+  REQUIRE_EQ(ask(meaning, kType, {NVSHMEMX_TEAM_SAME_MYPE_NODE, pes(), NVSHMEM_TEAM_WORLD}), -1);
 }
 
 void check_pointer(Stage& stage, const Meaning& meaning) {
@@ -50,7 +54,8 @@ void check_pointer(Stage& stage, const Meaning& meaning) {
   const std::vector<Image> images = stage.new_images();
   stage.open(images[me()]);
   const auto* theirs = same_bytes<Word*>(call(meaning.name, {stage.at(Image::kDest), right()}));
-  REQUIRE_EQ(load(theirs), images[right()].read(Image::kDest, sizeof(Word)));
+  REQUIRE_EQ(theirs != nullptr, own_node().has(right()));
+  if (theirs != nullptr) REQUIRE_EQ(load(theirs), images[right()].read(Image::kDest, sizeof(Word)));
   REQUIRE_EQ(call(meaning.name, {&stage.arrays(), right()}), Word{0});
   stage.close(images[me()]);
 }

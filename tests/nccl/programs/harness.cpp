@@ -74,6 +74,10 @@ int run_processes(const std::vector<Case>& cases) {
   for (int rank = 0; rank < board->ranks; rank++) {
     if (fork() != 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    // Round the nodes, which is the one order that a launcher's blocks do not give.
+    if (const char* nodes = std::getenv("SUNDOG_TEST_NODES")) {
+      setenv("SUNDOG_PRETEND_NODE", std::to_string(rank % std::stoi(nodes)).c_str(), 1);
+    }
     run_rank(rank, cases);
     return 0;
   }

@@ -18,15 +18,16 @@ __global__ void scalar_kernel(Scalars* scalars, Verdict* verdict) {
 }
 
 // Many threads at once: each stores to its own element next door, and counts itself on PE 0.
-__global__ void crowd_kernel(int* elements, int* count) {
+__global__ void crowd_kernel(int* elements, int* count, bool must_be_mapped) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
   const int right = (nvshmem_my_pe() + 1) % nvshmem_n_pes();
-  const int value =
-      i + nvshmem_team_translate_pe(kWorld, nvshmem_team_my_pe(kWorld), NVSHMEMX_TEAM_NODE);
-  if (i % 2 == 0) {
+  const int value = i + nvshmem_team_translate_pe(NVSHMEMX_TEAM_NODE,
+                                                  nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE), kWorld);
+  auto* const mapped = static_cast<int*>(nvshmem_ptr(elements + i, right));
+  if (i % 2 == 0 || (mapped == nullptr && !must_be_mapped)) {
     nvshmem_int_p(elements + i, value, right);
   } else {
-    *static_cast<int*>(nvshmem_ptr(elements + i, right)) = value;
+    *mapped = value;
   }
   nvshmem_int_atomic_inc(count, 0);
 }
@@ -142,7 +143,9 @@ class GpuChecks {
     std::vector<int> copy(kBlocks * kThreads);
     const Symmetric<int> elements(copy.size());
     const Symmetric<int> count;
-    crowd_kernel<<<kBlocks, kThreads>>>(elements.get(), count.get());
+    crowd_kernel<<<kBlocks, kThreads>>>(
+        elements.get(), count.get(),
+        own_node().has((me() + 1) % pes()) && getenv("SUNDOG_P2P") == nullptr);
     finish_kernels();
     nvshmem_barrier_all();
     copy_bytes(copy.data(), elements.get(), copy.size() * sizeof(int));

@@ -4,8 +4,10 @@
 
 #include <nvshmem.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
 #include <map>
 #include <sstream>
@@ -22,6 +24,39 @@ namespace checks {
 
 inline int me() { return nvshmem_my_pe(); }
 inline int pes() { return nvshmem_n_pes(); }
+
+// The PEs of a node, as `sundog run` deals them out: in order, with one more for the first nodes.
+struct Node {
+  int first;
+  int size;
+
+  bool has(int pe) const { return pe >= first && pe < first + size; }
+};
+
+inline std::vector<Node> nodes() {
+  const char* setting = std::getenv("SUNDOG_TEST_NODES");
+  const int count = std::min(setting != nullptr ? std::stoi(setting) : 1, pes());
+  std::vector<Node> all;
+  for (int first = 0; first < pes(); first += all.back().size) {
+    all.push_back({first, pes() / count + (static_cast<int>(all.size()) < pes() % count ? 1 : 0)});
+  }
+  return all;
+}
+
+inline Node own_node() {
+  const std::vector<Node> all = nodes();
+  return *std::find_if(all.begin(), all.end(), [](Node node) { return node.has(me()); });
+}
+
+// The PEs that have this one's place on their nodes.
+inline std::vector<int> counterparts() {
+  const int place = me() - own_node().first;
+  std::vector<int> all;
+  for (const Node node : nodes()) {
+    if (place < node.size) all.push_back(node.first + place);
+  }
+  return all;
+}
 
 template <class... Parts>
 std::string text(const Parts&... parts) {

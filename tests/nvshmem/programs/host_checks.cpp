@@ -25,11 +25,13 @@ void check_pointers() {
   REQUIRE(nvshmem_ptr(slots.get(), me()) == slots.get());
   for (int pe = 0; pe < pes(); pe++) {
     auto* slot = static_cast<int*>(nvshmem_ptr(slots.get() + me(), pe));
-    REQUIRE(slot != nullptr);
-    *slot = 100 * me() + pe;
+    REQUIRE_EQ(slot != nullptr, own_node().has(pe));
+    if (slot != nullptr) *slot = 100 * me() + pe;
   }
   nvshmem_barrier_all();
-  for (int pe = 0; pe < pes(); pe++) REQUIRE_EQ(slots.get()[pe], 100 * pe + me());
+  for (int pe = 0; pe < pes(); pe++) {
+    REQUIRE_EQ(slots.get()[pe], own_node().has(pe) ? 100 * pe + me() : 0);
+  }
 }
 
 // Only the remote side of a transfer has to be symmetric.

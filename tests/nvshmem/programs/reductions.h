@@ -126,7 +126,13 @@ struct ReductionModel {
   using Wide = std::conditional_t<std::is_arithmetic_v<T>, T, float>;
 
   static T operand(std::uint64_t seed, int rank, std::size_t i) {
-    return static_cast<T>(Model::template operand<Wide>(mix(mix(seed, rank), i), rank));
+    const std::uint64_t hash = mix(mix(seed, rank), i);
+    // Only within a node is the order of a sum fixed, so across nodes it must be exact.
+    static const bool must_be_exact = nodes().size() > 1 || std::getenv("SUNDOG_P2P") != nullptr;
+    if (must_be_exact && std::is_floating_point_v<Wide> && std::is_base_of_v<Sum, Model>) {
+      return static_cast<T>(static_cast<Wide>(hash % 15));
+    }
+    return static_cast<T>(Model::template operand<Wide>(hash, rank));
   }
 
   static void write_operands(std::uint8_t* bytes, std::size_t count, std::uint64_t seed, int rank) {

@@ -36,11 +36,10 @@ class TeamChecks {
   explicit TeamChecks(const Form& form) : form_(form) {}
 
   void predefined() const {
-    for (const nvshmem_team_t team :
-         std::initializer_list<nvshmem_team_t>{kWorld, NVSHMEM_TEAM_SHARED, NVSHMEMX_TEAM_NODE}) {
-      check(team, progression(0, 1, pes()));
-    }
-    check(NVSHMEMX_TEAM_SAME_MYPE_NODE, {me()});
+    check(kWorld, progression(0, 1, pes()));
+    check(NVSHMEM_TEAM_SHARED, progression(own_node().first, 1, own_node().size));
+    check(NVSHMEMX_TEAM_NODE, progression(own_node().first, 1, own_node().size));
+    check(NVSHMEMX_TEAM_SAME_MYPE_NODE, counterparts());
   }
 
   void strided() const {

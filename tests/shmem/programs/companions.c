@@ -70,7 +70,8 @@ static void old_style(void) {
   start_pes(0);
   answer = 42 + _my_pe();
   shmem_barrier_all();
-  for (int i = 0; i < 100000 * _my_pe(); i++) REQUIRE(shmem_int_g(&answer, 0) == 42);
+  for (int i = 0; i < (shmem_ptr(&answer, 0) != NULL ? 100000 : 1000) * _my_pe(); i++)
+    REQUIRE(shmem_int_g(&answer, 0) == 42);
 }
 
 int main(int argc, char** argv) {

@@ -40,13 +40,23 @@ CASE(queries) {
   }
 }
 
+// By the launcher's word, which it gives only where there are several nodes.
+int launched_as(const char* variable, int on_one_node) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? std::atoi(value) : on_one_node;
+}
+int first_on_node() { return me() - launched_as("MPI_LOCALRANKID", me()); }
+int pes_on_node() { return launched_as("MPI_LOCALNRANKS", pes()); }
+
 CASE(pointers) {
   for (const int which : {0, 1}) {
     auto* cell = reinterpret_cast<int*>(buffer(which)) + 3;
     *cell = 100 + me();
     shmem_barrier_all();
     for (int pe = 0; pe < pes(); pe++) {
-      REQUIRE(*static_cast<int*>(CALL(shmem_ptr)(cell, pe)) == 100 + pe);
+      const auto* theirs = static_cast<int*>(CALL(shmem_ptr)(cell, pe));
+      const bool is_here = pe >= first_on_node() && pe < first_on_node() + pes_on_node();
+      REQUIRE(is_here ? *theirs == 100 + pe : theirs == nullptr);
       REQUIRE(CALL(shmem_team_ptr)(reversed_team(), cell, pes() - 1 - pe) == shmem_ptr(cell, pe));
       REQUIRE(CALL(shmem_addr_accessible)(cell, pe) == 1);
     }
@@ -166,7 +176,7 @@ void expect_team(shmem_team_t team, int start, int stride, int size) {
 }
 
 CASE(teams) {
-  expect_team(SHMEM_TEAM_SHARED, 0, 1, pes());
+  expect_team(SHMEM_TEAM_SHARED, first_on_node(), 1, pes_on_node());
   shmem_team_config_t config{3};
   shmem_team_t team = SHMEM_TEAM_WORLD;
   const int size = (pes() + 1) / 2;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sundog/coll/collective.h"
+#include "sundog/coll/dock.h"
 #include "sundog/nvshmem/kernel_state.h"
 
 namespace sundog::nvshmem {
@@ -12,7 +13,8 @@ constexpr bool kChecksAll = true;
 constexpr bool kChecksAll = false;
 #endif
 
-// One call by a group of GPU threads. Every transfer is done by the time that it returns.
+// One call by a group of GPU threads. A transfer with a mapped peer is done by the time that it
+// returns, and the others go through the ring.
 template <class Group>
 class DeviceCaller {
  public:
@@ -20,41 +22,59 @@ class DeviceCaller {
       : state_(state), group_{{state.alarm, call, state.scope}} {}
 
   SUNDOG_INLINE void put(void* dest, const void* source, std::size_t bytes, int pe,
-                         shmem::Completion /*when*/) const {
+                         shmem::Completion when) const {
+    const int slot = find(dest, bytes, pe);
     check_extent(source, bytes);
-    rma::transfer(group_, remote(dest, bytes, pe), source, bytes);
+    if (slot == rma::kRemote)
+      return request(Request::kPut, dest, source, {0, 0, bytes, 1}, pe, when);
+    rma::transfer(group_, state_.heap.in(slot, dest), source, bytes);
   }
 
   SUNDOG_INLINE void get(void* dest, const void* source, std::size_t bytes, int pe,
-                         shmem::Completion /*when*/) const {
+                         shmem::Completion when) const {
+    const int slot = find(source, bytes, pe);
     check_extent(dest, bytes);
-    rma::transfer(group_, dest, remote(source, bytes, pe), bytes);
+    if (slot == rma::kRemote)
+      return request(Request::kGet, source, dest, {0, 0, bytes, 1}, pe, when);
+    rma::transfer(group_, dest, state_.heap.in(slot, source), bytes);
   }
 
   SUNDOG_INLINE void put_strided(void* dest, const void* source, const rma::Strides& strides,
                                  int pe) const {
-    check_extent(source, strides, strides.source);
-    rma::transfer_strided(group_, remote(dest, strides, strides.dest, pe), source, strides);
+    const int slot = find(strides.lowest(dest, strides.dest), strides.span(strides.dest), pe);
+    check_extent(strides.lowest(source, strides.source), strides.span(strides.source));
+    if (slot == rma::kRemote) return request(Request::kPut, dest, source, strides, pe);
+    rma::transfer_strided(group_, state_.heap.in(slot, dest), source, strides);
   }
 
   SUNDOG_INLINE void get_strided(void* dest, const void* source, const rma::Strides& strides,
                                  int pe) const {
-    check_extent(dest, strides, strides.dest);
-    rma::transfer_strided(group_, dest, remote(source, strides, strides.source, pe), strides);
+    const int slot = find(strides.lowest(source, strides.source), strides.span(strides.source), pe);
+    check_extent(strides.lowest(dest, strides.dest), strides.span(strides.dest));
+    if (slot == rma::kRemote) return request(Request::kGet, source, dest, strides, pe);
+    rma::transfer_strided(group_, dest, state_.heap.in(slot, source), strides);
   }
 
   SUNDOG_INLINE void put_signal(void* dest, const void* source, std::size_t bytes,
                                 std::uint64_t* word, std::uint64_t value, int op, int pe,
-                                shmem::Completion /*when*/) const {
+                                shmem::Completion when) const {
+    rma::Atomic signal = rma::signal_of(group_, word, value, op);
+    find(dest, bytes, pe);
+    const int slot = find(signal, pe);
     check_extent(source, bytes);
-    rma::transfer_and_signal(group_, remote(dest, bytes, pe), source, bytes,
-                             remote(rma::signal_of(group_, word, value, op), pe));
+    if (slot == rma::kRemote) {
+      request(Request::kPut, dest, source, {0, 0, bytes, 1}, pe, when);
+      if (group_.rank() == 0) request(signal, pe, /*fetches=*/false);
+      return;
+    }
+    signal.word = state_.heap.in(slot, word);
+    rma::transfer_and_signal(group_, state_.heap.in(slot, dest), source, bytes, signal);
   }
 
-  SUNDOG_INLINE void post(const rma::Atomic& atomic, int pe) const { fetch(atomic, pe); }
+  SUNDOG_INLINE void post(const rma::Atomic& atomic, int pe) const { perform(atomic, pe, false); }
 
   SUNDOG_INLINE std::uint64_t fetch(const rma::Atomic& atomic, int pe) const {
-    return rma::perform(group_, remote(atomic, pe));
+    return perform(atomic, pe, true);
   }
 
   // A bare signal orders nothing; after a fence, the two make a release.
@@ -75,7 +95,10 @@ class DeviceCaller {
   }
 
   SUNDOG_INLINE void fence() const { arch::fence_release(group_.scope); }
-  SUNDOG_INLINE void quiet() const { arch::fence_full(group_.scope); }
+  SUNDOG_INLINE void quiet() const {
+    if (state_.ring != nullptr) rma::request_quiet(state_.ring, group_.call);
+    arch::fence_full(group_.scope);
+  }
 
   template <class KnownReduction>
   SUNDOG_INLINE void collective(int handle, coll::Call call, KnownReduction reduction) const {
@@ -86,12 +109,19 @@ class DeviceCaller {
       check_extent(address, bytes);
       return state_.heap;
     });
+    if (state_.ring != nullptr) {
+      if (!call.moves_data()) complete_requests();
+      if (team.dock != nullptr) {
+        return coll::run_at_dock(group_, state_.ring, team.dock, my_pe(), call);
+      }
+    }
     coll::run(group_, team, call, reduction);
   }
 
   SUNDOG_INLINE void* pointer(const void* address, int pe) const {
-    const bool is_mapped = pe >= 0 && pe < state_.reachable_pes && state_.heap.holds(address, 1);
-    return is_mapped ? state_.heap.on(pe, address) : nullptr;
+    if (!state_.reach.has(pe) || !state_.heap.holds(address, 1)) return nullptr;
+    const int slot = state_.reach.slot_of(group_, pe);
+    return slot != rma::kRemote ? state_.heap.in(slot, address) : nullptr;
   }
 
   SUNDOG_INLINE int my_pe() const { return team_my_pe(shmem::kWorld); }
@@ -115,29 +145,49 @@ class DeviceCaller {
   }
 
  private:
-  // An empty transfer does nothing, so its addresses may be anything. Nor need a PE's own be
-  // symmetric: they translate to themselves, and programs run their one-GPU reference that way.
-  SUNDOG_INLINE char* remote(const void* address, std::size_t bytes, int pe) const {
-    if (bytes != 0) {
-      rma::check_pe(group_, pe, state_.reachable_pes);
-      if (!state_.heap.holds(address, bytes) && pe != state_.predefined[shmem::kWorld].rank) {
-        rma::check_symmetric(group_, state_.heap, address, bytes);
-      }
-      check_extent(address, bytes);
+  using Request = rma::Request;
+
+  // The PE's slot. An empty transfer does nothing, so its addresses may be anything. Nor need a
+  // PE's own be symmetric: they translate to themselves, and programs run their one-GPU reference
+  // that way.
+  SUNDOG_INLINE int find(const void* address, std::size_t bytes, int pe) const {
+    if (bytes == 0) return 0;
+    const int slot = state_.reach.slot_of(group_, pe);
+    if (!state_.heap.holds(address, bytes) && pe != state_.predefined[shmem::kWorld].rank) {
+      rma::check_symmetric(group_, state_.heap, address, bytes);
     }
-    return state_.heap.on(pe, address);
+    check_extent(address, bytes);
+    return slot;
   }
 
-  SUNDOG_INLINE char* remote(const void* address, const rma::Strides& strides,
-                             std::ptrdiff_t stride, int pe) const {
-    const std::ptrdiff_t start = strides.start(stride);
-    return remote(static_cast<const char*>(address) + start, strides.span(stride), pe) - start;
-  }
-
-  SUNDOG_INLINE rma::Atomic remote(rma::Atomic atomic, int pe) const {
+  SUNDOG_INLINE int find(const rma::Atomic& atomic, int pe) const {
     if (kChecksAll) rma::check_alignment(group_, atomic.word, atomic.width);
-    atomic.word = remote(atomic.word, atomic.width, pe);
-    return atomic;
+    return find(atomic.word, atomic.width, pe);
+  }
+
+  SUNDOG_INLINE std::uint64_t perform(rma::Atomic atomic, int pe, bool fetches) const {
+    const int slot = find(atomic, pe);
+    if (slot == rma::kRemote) return request(atomic, pe, fetches);
+    atomic.word = state_.heap.in(slot, atomic.word);
+    return rma::perform(group_, atomic);
+  }
+
+  SUNDOG_INLINE std::uint64_t request(const rma::Atomic& atomic, int pe, bool fetches) const {
+    return rma::request(state_.ring, group_.call, pe, state_.heap.offset_of(atomic.word), atomic,
+                        fetches);
+  }
+
+  SUNDOG_INLINE void request(Request::Kind kind, const void* symmetric, const void* own,
+                             const rma::Strides& strides, int pe,
+                             shmem::Completion when = shmem::kOnReturn) const {
+    rma::request(group_, state_.ring, kind, when == shmem::kOnReturn, pe,
+                 state_.heap.offset_of(symmetric), own, strides);
+  }
+
+  // A barrier includes a quiet, for what any of the group's threads has requested.
+  SUNDOG_INLINE void complete_requests() const {
+    group_.sync();
+    if (group_.rank() == 0) rma::request_quiet(state_.ring, group_.call);
   }
 
   SUNDOG_INLINE void check_extent(const void* address, std::size_t bytes) const {
@@ -150,11 +200,6 @@ class DeviceCaller {
       if (block.start <= offset && block.end > around.end) around = block;
     }
     rma::check_extent(group_, state_.heap, around, address, bytes);
-  }
-
-  SUNDOG_INLINE void check_extent(const void* address, const rma::Strides& strides,
-                                  std::ptrdiff_t stride) const {
-    check_extent(static_cast<const char*>(address) + strides.start(stride), strides.span(stride));
   }
 
   SUNDOG_INLINE coll::TeamView known_team(int handle) const {

@@ -1,6 +1,7 @@
 // All that a user's kernel knows of its job. A change here raises SUNDOG_ABI_VERSION.
 #pragma once
 
+#include "sundog/rma/ring.h"
 #include "sundog/shmem/verbs.h"
 
 namespace sundog::nvshmem {
@@ -26,7 +27,8 @@ struct KernelState {
   const KernelTeam* teams = nullptr;  // by place
   const KernelExtents* extents = nullptr;
   arch::Alarm* alarm = nullptr;
-  int reachable_pes = 0;
+  rma::Ring* ring = nullptr;  // unless every PE is mapped
+  rma::Reach reach;
   arch::Scope scope = {};
 };
 

@@ -258,7 +258,7 @@
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_n_pes, (void), call.n_pes())                                \
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_pe_accessible, (int pe), pe >= 0 && pe < call.n_pes())      \
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_addr_accessible, (const void* addr, int pe),                \
-      call.pointer(addr, pe) != nullptr)                                                           \
+      call.is_accessible(addr, pe))                                                                \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_ptr, (const void* dest, int pe), call.pointer(dest, pe))  \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_info_get_version,                                          \
       (int* major_version, int* minor_version), call.get_version(major_version, minor_version))    \
@@ -322,7 +322,7 @@
       call.fence())                                                                                \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_ctx_quiet, (shmem_ctx_t ctx), call.check(ctx),             \
       call.quiet())                                                                                \
-  /* A put to a mapped peer is complete once it is released, so a sync is a whole barrier. */      \
+  /* A sync is a whole barrier, which costs more only while puts to other nodes are open.   */      \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_barrier_all, (void), call.barrier())                       \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_sync_all, (void), call.barrier())                          \
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_team_sync, (shmem_team_t team),                             \

@@ -1,0 +1,141 @@
+#include "cuda/gateway.h"
+
+#include <cstring>
+
+#include "cuda/gpu.h"
+
+namespace sundog::cuda {
+namespace {
+
+constexpr std::size_t kBounceBytes = 1 << 20;
+
+}  // namespace
+
+// The use of the bounce buffer and the stream. The network calls on any thread, at any time, so
+// this must not disturb a stream capture.
+class CudaGateway::Turn {
+ public:
+  explicit Turn(CudaGateway& gateway)
+      : lock_(gateway.bounce_mutex_), scope_(gateway.device_.context()) {
+    driver().cuThreadExchangeStreamCaptureMode(&mode_);
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  std::lock_guard<std::mutex> lock_;
+  ContextScope scope_;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+CudaGateway::CudaGateway(const Device& device, Executor& executor)
+    : device_(device),
+      executor_(executor),
+      network_(device.world().require_network()),
+      slots_(device.context(), rma::Ring::kSlots * sizeof(rma::Request)),
+      on_gpu_(allocate(device.context(), sizeof(rma::Ring) + device.world().size() * sizeof(int))),
+      server_(network_, slots_.at<rma::Request>()),
+      bounce_(device.context(), kBounceBytes) {
+  const rma::Ring start{slots_.at<rma::Request>(), device.alarm(), 0};
+  executor.copy(ring(), &start, sizeof start, {});
+  executor.copy(ring() + 1, device.roster().reach().slots, device.world().size() * sizeof(int), {});
+  executor.quiet();
+  const auto prepare = [context = device.context()] {
+    driver().cuCtxPushCurrent(context);
+    note({.call = "a kernel's transfer"});
+  };
+  network_.assign({prepare, [this] { return server_.look(); }});
+}
+
+CudaGateway::~CudaGateway() { network_.assign({}); }
+
+rma::Reach CudaGateway::reach() const {
+  rma::Reach reach = device_.roster().reach();
+  reach.slots = reinterpret_cast<const int*>(ring() + 1);
+  return reach;
+}
+
+bool CudaGateway::is_on_gpu(const void* address) {
+  const ContextScope scope(device_.context());
+  CUmemorytype type{};
+  return driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                        device_pointer(address)) == CUDA_SUCCESS &&
+         type == CU_MEMORYTYPE_DEVICE;
+}
+
+void CudaGateway::copy(void* dest, const void* source, const rma::Strides& strides) {
+  const bool is_to_gpu = is_on_gpu(dest);
+  const Turn turn(*this);
+  const std::size_t width = std::min(strides.width, kBounceBytes);
+  const std::size_t blocks_at_once = kBounceBytes / width;
+  for (std::size_t block = 0; block < strides.count; block += blocks_at_once) {
+    const auto index = static_cast<std::ptrdiff_t>(block);
+    for (std::size_t at = 0; at < strides.width; at += width) {
+      copy_in_one(static_cast<char*>(dest) + index * strides.dest + at,
+                  static_cast<const char*>(source) + index * strides.source + at,
+                  {strides.dest, strides.source, std::min(width, strides.width - at),
+                   std::min(blocks_at_once, strides.count - block)},
+                  is_to_gpu);
+    }
+  }
+}
+
+void CudaGateway::copy_in_one(void* dest, const void* source, const rma::Strides& strides,
+                              bool is_to_gpu) {
+  char* const bounce = bounce_.at<char>();
+  const std::size_t bytes = strides.width * strides.count;
+  if (is_to_gpu) std::memcpy(bounce, source, bytes);
+  executor_.copy(is_to_gpu ? dest : bounce, is_to_gpu ? bounce : source, strides, stream_.get());
+  stream_.synchronize();
+  if (!is_to_gpu) std::memcpy(dest, bounce, bytes);
+}
+
+// Only an update takes a kernel. The others reach a GPU that is full of waiting ones.
+std::uint64_t CudaGateway::perform(const rma::Atomic& atomic) {
+  const Turn turn(*this);
+  if (atomic.access == rma::Access::kUpdate) return executor_.fetch(atomic, stream_.get());
+  const rma::Strides one{0, 0, atomic.width, 1};
+  std::uint64_t old = 0;
+  if (atomic.access == rma::Access::kLoad) {
+    copy_in_one(&old, atomic.word, one, /*is_to_gpu=*/false);
+  } else if (atomic.width < 4) {
+    copy_in_one(atomic.word, &atomic.value, one, /*is_to_gpu=*/true);
+  } else {
+    executor_.post(atomic, stream_.get());
+    stream_.synchronize();
+  }
+  return old;
+}
+
+// A kernel that has ended may have its requests behind one that another has yet to fill in, so
+// this goes by the count of tickets.
+void CudaGateway::flush() {
+  const auto tickets =
+      static_cast<std::uint32_t>(perform({&ring()->tickets, 4, rma::Access::kLoad}));
+  network_.wait(arch::kAnyPe, [&] {
+    server_.look();
+    return server_.has_served(tickets);
+  });
+}
+
+void CudaGateway::transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+                           const rma::Strides& strides, void* stream) {
+  char* const buffer = coll::Buffer::local(own).address;
+  enqueue({device_.site(), ring(), kind, pe, offset, buffer, strides, {}}, stream);
+}
+
+void CudaGateway::post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) {
+  enqueue({device_.site(), ring(), rma::Request::kPost, pe, offset, nullptr, {}, atomic}, stream);
+}
+
+void CudaGateway::quiet(void* stream) {
+  transfer(rma::Request::kQuiet, arch::kAnyPe, 0, nullptr, {}, stream);
+}
+
+void CudaGateway::enqueue(const RequestLaunch& launch, void* stream) const {
+  const ContextScope scope(device_.context());
+  Device::launch(device_.kernels().request, {.threads = 1}, static_cast<CUstream>(stream), launch);
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,14 @@
+#include "boot/node.h"
+#include "ucx/ucx.h"
+
+namespace sundog::ucx {
+
+std::unique_ptr<Network> open(const Network::Options& /*options*/, const arch::Cpu& /*cpu*/,
+                              Network::Owner& /*owner*/) {
+  fail(Cause::kSystem,
+       "Sundog on {} was built without UCX; install its headers (libucx-dev, 1.13 or later) and "
+       "rebuild",
+       boot::this_node().name());
+}
+
+}  // namespace sundog::ucx

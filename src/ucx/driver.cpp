@@ -1,0 +1,186 @@
+#include "ucx/driver.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+
+#include "base/threads.h"
+#include "boot/detached.h"
+
+namespace sundog::ucx {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Polls this close together come from a thread that spins. One that has begun to nap between them
+// is no substitute for the progress thread.
+constexpr Clock::duration kCloseTogether = 30us;
+// How long the progress thread stays away after such polls.
+constexpr Clock::duration kStepAside = 500us;
+// It spins for about two round trips after work, as a peer's next request often follows at once.
+constexpr Clock::duration kSpinAfterWork = 60us;
+// Nothing wakes it for an errand, so there it spins for longer, and then naps.
+constexpr Clock::duration kSpinAfterErrand = 1ms;
+constexpr Clock::duration kLongestErrandNap = 1ms;
+
+thread_local int leases_held = 0;
+thread_local const Driver* served_driver = nullptr;
+
+}  // namespace
+
+Driver::Lease::Lease(Driver& driver) : driver_(driver), lock_(driver.mutex_, std::try_to_lock) {
+  if (!lock_) {
+    driver.queuers_++;
+    lock_.lock();
+    driver.queuers_--;
+  }
+  leases_held++;
+}
+
+// The Owner may poll from a callback, when this thread has the mutex already.
+Driver::Lease::Lease(Driver& driver, std::try_to_lock_t /*unused*/)
+    : driver_(driver), lock_(driver.mutex_, std::defer_lock) {
+  if (leases_held == 0 && driver.queuers_ == 0 && lock_.try_lock()) leases_held++;
+}
+
+Driver::Lease::~Lease() {
+  if (!lock_) return;
+  leases_held--;
+  // UCX's descriptor need not tell of work that was begun after it was armed.
+  if (driver_.is_armed_ && served_driver != &driver_ && driver_.engine_.needs_progress()) {
+    driver_.is_armed_ = false;
+    driver_.wake();
+  }
+}
+
+Driver::Driver(const Network::Options& options, const arch::Cpu& cpu, Network::Owner& owner)
+    : cpu_(cpu),
+      pe_(options.pe),
+      engine_(options, owner),
+      alarm_(check_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an event descriptor")) {}
+
+Driver::~Driver() { leave(); }
+
+void Driver::start() {
+  const boot::SignalsBlocked blocked;
+  const OwnThread mark("network");  // which the new thread has from its first moment
+  is_running_ = true;
+  thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+}
+
+void Driver::leave() {
+  std::call_once(leaving_, [&] {
+    thread_.request_stop();
+    wake();
+    thread_ = {};
+    is_running_ = false;
+    lease()->close();
+  });
+}
+
+void Driver::poll() {
+  const Clock::time_point start = Clock::now();
+  const Turn turn = take_turn(start, /*arms=*/false);
+  if (served_driver == this || leases_held != 0) return;
+  const Clock::time_point end = turn == Turn::kWorked ? Clock::now() : start;
+  if (start - polled_at_.load(std::memory_order_relaxed) < kCloseTogether) {
+    attended_at_.store(end, std::memory_order_relaxed);
+  }
+  polled_at_.store(end, std::memory_order_relaxed);
+}
+
+Driver::Turn Driver::take_turn(Clock::time_point now, bool arms) {
+  {
+    const Lease engine(*this, std::try_to_lock);
+    if (!engine) return Turn::kTaken;
+    const bool had_work = engine->progress(now);
+    if (served_driver == this) {
+      next_tick_ = engine->next_tick();
+      is_armed_ = arms && !had_work && !engine->has_news() && engine->worker().arm();
+      if (is_armed_) return Turn::kArmed;
+    }
+    if (!engine->has_news() || std::exchange(is_telling_, true)) {
+      return had_work ? Turn::kWorked : Turn::kIdle;
+    }
+  }
+  tell_news();
+  return Turn::kWorked;
+}
+
+void Driver::tell_news() {
+  for (;;) {
+    Engine::News news;
+    {
+      const Lease engine(*this);
+      news = engine->take_news();
+      is_telling_ = !news.empty();
+    }
+    if (news.empty()) return;
+    for (const auto& tell : news) tell();
+  }
+}
+
+void Driver::run(const std::stop_token& stop) {
+  served_driver = this;
+  Clock::time_point worked_at;
+  Clock::time_point errand_at;
+  while (!stop.stop_requested()) {
+    if (run_errand()) errand_at = Clock::now();
+    const Clock::time_point now = Clock::now();
+    const bool spins_for_errand = now - errand_at < kSpinAfterErrand;
+    const bool spins = spins_for_errand || (!cpu_.crowded && now - worked_at < kSpinAfterWork);
+
+    const Clock::duration aside = attended_at_.load(std::memory_order_relaxed) + kStepAside - now;
+    const Turn turn = aside > 0s ? Turn::kTaken : take_turn(now, /*arms=*/!spins);
+    if (turn == Turn::kWorked) {
+      worked_at = Clock::now();
+    } else if (spins_for_errand) {
+      sched_yield();
+    } else if (turn != Turn::kIdle) {
+      Clock::duration nap =
+          turn == Turn::kArmed ? next_tick_ - now : std::max(aside, kCloseTogether);
+      if (errand_) nap = std::min({nap, (now - errand_at) / 32, kLongestErrandNap});
+      sleep(nap, turn == Turn::kArmed);
+    }
+  }
+}
+
+void Driver::sleep(Clock::duration longest, bool is_armed) {
+  std::array<pollfd, 2> events{
+      {{alarm_.get(), POLLIN, 0}, {is_armed ? engine_.worker().descriptor() : -1, POLLIN, 0}}};
+  const timespec timeout{longest / 1s, longest % 1s / 1ns};
+  ppoll(events.data(), events.size(), &timeout, nullptr);
+  eventfd_t count = 0;
+  if (events[0].revents != 0) eventfd_read(alarm_.get(), &count);
+}
+
+void Driver::wake() const { eventfd_write(alarm_.get(), 1); }
+
+void Driver::assign(Network::Errand errand) {
+  std::unique_lock lock(errand_mutex_);
+  next_errand_ = std::move(errand);
+  wake();
+  if (served_driver == this || !is_running_) return;
+  errand_taken_.wait(lock, [&] { return !next_errand_; });
+}
+
+bool Driver::run_errand() {
+  std::function<void()> prepare;
+  if (const std::lock_guard lock(errand_mutex_); next_errand_) {
+    prepare = std::move(next_errand_->prepare);
+    errand_ = std::move(next_errand_->look);
+    next_errand_.reset();
+    errand_taken_.notify_all();
+  }
+  try {
+    if (prepare) prepare();
+    return errand_ && errand_();
+  } catch (const std::exception& thrown) {
+    errand_ = nullptr;
+    lease()->report(pe_, thrown);
+    return false;
+  }
+}
+
+}  // namespace sundog::ucx

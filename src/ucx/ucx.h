@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/network.h"
+
+namespace sundog::ucx {
+
+// A Network::Factory. The first call loads UCX, and throws if that is missing or too old.
+std::unique_ptr<Network> open(const Network::Options& options, const arch::Cpu& cpu,
+                              Network::Owner& owner);
+
+}  // namespace sundog::ucx

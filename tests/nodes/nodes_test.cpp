@@ -1,0 +1,128 @@
+// Five PEs on three pretend nodes: the nodes differ in size, and their number is no power of two.
+#include "nccl/runs.h"
+
+namespace sundog::test {
+namespace {
+
+using Cases = std::vector<std::string>;
+using Environment = decltype(Command::environment);
+
+class FiveOnThree : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!SUNDOG_HAS_UCX) GTEST_SKIP() << "built without UCX";
+  }
+
+  static Command spread(const char* program, const Cases& arguments, Environment settings = {}) {
+    Command command{{built("bin/sundog"), "run", "-n", "5", "--nodes", "3", built(program)}};
+    command.words.insert(command.words.end(), arguments.begin(), arguments.end());
+    command.environment = with_nodes(std::move(settings));
+    return command;
+  }
+
+  static Environment with_nodes(Environment settings = {}) {
+    settings["SUNDOG_TEST_NODES"] = "3";
+    settings["CUDA_VISIBLE_DEVICES"] = "";
+    return settings;
+  }
+
+  static void expect_pass(const char* program, const Cases& cases, Environment settings = {}) {
+    const Outcome outcome = run(spread(program, cases, std::move(settings)));
+    EXPECT_TRUE(passed(outcome, 5, cases));
+    EXPECT_EQ(outcome.err, "");
+  }
+};
+
+TEST_F(FiveOnThree, Nvshmem) {
+  expect_pass("tests/nvshmem/host_checks",
+              {"pointers", "private_buffers", "mixes", "heap", "teams"});
+}
+
+TEST_F(FiveOnThree, OpenShmem) {
+  expect_pass("tests/shmem/checks",
+              {"queries", "pointers", "heap", "teams", "contexts", "transfers", "atomics", "waits",
+               "collectives", "active_sets", "locks"});
+}
+
+// As with RDMA, large data then goes straight into place.
+TEST_F(FiveOnThree, ByRendezvous) {
+  expect_pass("tests/shmem/checks", {"transfers", "random_collectives"},
+              {{"UCX_RNDV_THRESH", "9000"}});
+}
+
+TEST_F(FiveOnThree, Nccl) {
+  NcclRun{5, {"shapes", "mixes", "messages", "nested_groups", "splits", "shrinks"}, with_nodes()}
+      .expect_pass({built("tests/nccl/checks")});
+}
+
+TEST_F(FiveOnThree, NcclSaysHowACallCrossed) {
+  const Outcome outcome = NcclRun{5, {"brief"}, with_nodes({{"NCCL_DEBUG", "INFO"}})}.expect_pass(
+      {built("tests/nccl/checks")});
+  EXPECT_TRUE(reported(outcome, "sundog: rank 0: ncclAllGather", {"by tree", "several nodes"}));
+  EXPECT_TRUE(reported(outcome, "sundog: rank 0: ncclAllReduce", {"by ring", "several nodes"}));
+}
+
+TEST_F(FiveOnThree, Kernels) {
+  expect_pass("cpu/tests/nvshmem/gpu_checks", {"lightly", "crowd", "block", "stream", "graph"},
+              {{"CUDA_VISIBLE_DEVICES", std::nullopt}});
+}
+
+TEST_F(FiveOnThree, NcclKernels) {
+  NcclRun{5, {"brief", "messages", "graphs"}, {{"SUNDOG_TEST_NODES", "3"}}}.expect_pass(
+      {built("cpu/tests/nccl/gpu_checks")});
+}
+
+TEST_F(FiveOnThree, RandomMix) {
+  const Outcome outcome = run(spread("tests/stress/mix", {"--seed", "5", "--steps", "150"}));
+  EXPECT_TRUE(passed(outcome, 5, {"150 steps"}));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST_F(FiveOnThree, ABusyTargetAnswersAndLosesNoUpdate) {
+  expect_pass("tests/nodes/probe", {"busy_target"});
+}
+
+TEST_F(FiveOnThree, AnIdleNetworkSleeps) { expect_pass("tests/nodes/probe", {"idle"}); }
+
+TEST_F(FiveOnThree, AnOldUcxIsNamedWithItsHostAndTheFix) {
+  const Outcome outcome =
+      run(spread("tests/nodes/probe", {"idle"}, {{"LD_LIBRARY_PATH", built("tests/nodes/old")}}));
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_TRUE(reported(outcome, "sundog: ", {"node 0 has UCX 1.9.7", "install UCX 1.13"}));
+}
+
+TEST_F(FiveOnThree, AUcxThatDoesNotLoadIsNamed) {
+  const TemporaryFolder folder;
+  folder.write("libucp.so.0", "no library");
+  const Outcome outcome =
+      run(spread("tests/nodes/probe", {"idle"}, {{"LD_LIBRARY_PATH", folder.path()}}));
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_TRUE(reported(outcome, "sundog: ", {"UCX cannot be loaded on .*node 0", "libucx0"}));
+}
+
+TEST(OneNode, LoadsNoUcx) {
+  ONLY_ON_ONE_NODE("it is about that");
+  EXPECT_TRUE(passed(run(job(3, "tests/nodes/probe", {"no_ucx"})), 3, {"no_ucx"}));
+}
+
+using WithoutPeerToPeer = FiveOnThree;
+
+// Two of the three PEs share a device, and so still map each other.
+TEST_F(WithoutPeerToPeer, KernelsTalkThroughTheHost) {
+  const Cases cases{"lightly", "crowd", "warp", "stream"};
+  Command command = job(3, "cpu/tests/nvshmem/gpu_checks", cases);
+  command.environment = {{"SUNDOG_P2P", "off"}, {"SUNDOG_CPU_DEVICES", "2"}};
+  EXPECT_TRUE(passed(run(command), 3, cases));
+}
+
+TEST_F(WithoutPeerToPeer, SoDoNcclsAndTheLogSaysWhy) {
+  const Outcome outcome =
+      NcclRun{3,
+              {"brief", "messages"},
+              {{"SUNDOG_P2P", "off"}, {"SUNDOG_CPU_DEVICES", "2"}, {"NCCL_DEBUG", "INFO"}}}
+          .expect_pass({built("cpu/tests/nccl/gpu_checks")});
+  EXPECT_TRUE(reported(outcome, "sundog: rank 0: ncclAllReduce", {"two levels", "peer-to-peer"}));
+}
+
+}  // namespace
+}  // namespace sundog::test
