@@ -16,7 +16,7 @@ add_library(sundog SHARED
 # A complex product must round alike in every loop, or its bits would depend on the count.
 set_source_files_properties(host/reduce.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # All of base and boot goes in, so that the faces share one copy.
-target_link_libraries(sundog PRIVATE sundog_cuda sundog_ucx
+target_link_libraries(sundog PRIVATE sundog_cuda sundog_ucx sundog_topo
                                      -Wl,--whole-archive sundog_boot sundog_base -Wl,--no-whole-archive
                              PUBLIC fmt::fmt Threads::Threads)
 target_include_directories(sundog PUBLIC . ${PROJECT_SOURCE_DIR}/include)

@@ -1,11 +1,14 @@
 #include "cuda/stream_team.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "core/far_messages.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/peer_paths.h"
+#include "topo/survey.h"
 
 namespace sundog::cuda {
 namespace {
@@ -112,6 +115,30 @@ void StreamTeam::open_links(Team& whole) {
   link_memory_ = allocate_links(team, memory, links);
   links_ = links;
   order_.emplace();
+  if (view_.forced == Algorithm::kRing || view_.forced == Algorithm::kTree) order_ring(team);
+}
+
+// Rank 0 alone asks NVML, so that all agree. Without an answer the ring stays in rank order.
+void StreamTeam::order_ring(const Team& team) const {
+  CUuuid uuid{};
+  check(driver().cuDeviceGetUuid(&uuid, device_.ordinal()), "identify the GPU");
+  const std::vector<topo::Uuid> gpus = team.allgather(std::to_array(uuid.bytes));
+  if (std::set(gpus.begin(), gpus.end()).size() < 3 || team.size() > arch::kMaxStreamTeam) return;
+
+  std::array<coll::Ring::Entry, arch::kMaxStreamTeam> table{};
+  if (team.rank() == 0) {
+    const std::vector<int> ring = topo::ring_of_members(gpus);
+    coll::Ring::write(table.data(), ring.data(), static_cast<int>(ring.size()));
+    std::string text = "the ring of ranks, by their GPUs' links:";
+    for (const int rank : ring) text += fmt::format(" {}", rank);
+    if (!ring.empty() && team.world().settings().verbose) narrate(text);
+  }
+  table = team.allgather(table).front();
+  check(driver().cuMemcpyAsync(device_pointer(links_.ring_table(team.rank(), team.size())),
+                               device_pointer(table.data()), team.size() * sizeof table[0],
+                               device_.stream().get()),
+        "copy a ring to the GPU");
+  device_.stream().synchronize();
 }
 
 // The caller has sorted the messages, so that those which a later launch takes can wait for it.

@@ -28,6 +28,7 @@ class StreamTeam final : public GpuTeam {
   void mark(void* stream) override;
 
  private:
+  void order_ring(const Team& team) const;
   coll::Algorithm choose(const coll::Call& call) const;
   bool needs_gates(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
   void enqueue(const coll::Call& call, coll::Algorithm algorithm, CUstream stream);

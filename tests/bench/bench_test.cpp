@@ -103,6 +103,18 @@ TEST(BenchCommand, TakesTheGpusPathOnTheCpuTarget) {
   EXPECT_EQ(figures.sizes.size(), 23 + 3);
 }
 
+// The mock NVML describes the CPU target's devices.
+TEST(BenchCommand, GoesRoundTheRingOfNvlinks) {
+  const Outcome outcome = run(bench(
+      {"-n", "4", "-b", "1000", "-e", "1000", "--iterations", "1", "--algorithms", "ring,tree"},
+      {{"LD_PRELOAD", built("lib/sundog/lib/libsundog_cpu_cuda.so")},
+       {"MOCK_GPUS", "4"},
+       {"MOCK_NVLINKS", "02 21 13 30"},
+       {"NCCL_DEBUG", "INFO"}}));
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_EQ(count_of("by their GPUs' links: 0 2 1 3\n", outcome.err), 2);
+}
+
 TEST(BenchCommand, JoinsTheJobOfAnotherLauncher) {
   const Words launched{"run",   "-n",     "3",       built("bin/sundog"),
                        "bench", "--json", "--tests", "barrier"};

@@ -7,12 +7,14 @@
 #include <cstdlib>
 #include <optional>
 
-#include "common/nvml.h"
 #include "common/shell.h"
 #include "process/probe.h"
+#include "topo/nvml.h"
 
 namespace sundog::tools {
 namespace {
+
+using topo::Nvml;
 
 constexpr std::chrono::seconds kNvmlPatience(10);
 

@@ -57,7 +57,7 @@ std::vector<Ids> cpus_of_each(hwloc_topology_t topology, hwloc_obj_type_t type) 
 // A list of CPUs for each ordinal. A machine with one GPU gives none: a job there may well not use
 // it, and would lose the other nodes' cores and memory.
 std::string ask_for_cpus_near_gpus() {
-  const std::optional<Nvml> nvml = Nvml::open();
+  const std::optional<topo::Nvml> nvml = topo::Nvml::open();
   const std::vector<topo::Device> gpus =
       nvml ? topo::list_gpus(*nvml) : std::vector<topo::Device>();
   if (gpus.size() < 2) return "";

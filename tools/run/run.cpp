@@ -109,7 +109,7 @@ class Job {
     set_number("PMI_SIZE", options_.pes);
     set_number("PMI_FD", null_.get());
     std::optional<Pinning> pinning;
-    if (settings.pin) pinning.emplace(options_.pes);
+    if (settings.pin) pinning.emplace(options_.pes, options_.nodes);
     if (pinning && settings.verbose) say(pinning->describe());
     for (int pe = 0; pe < options_.pes; pe++) start(pe, program, pinning);
 

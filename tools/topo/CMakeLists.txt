@@ -4,7 +4,7 @@ find_library(SUNDOG_PUGIXML NAMES libpugixml.a pugixml REQUIRED)
 
 add_library(sundog_tools_topo STATIC
   discovery.cpp hwloc_xml.cpp json.cpp matrix.cpp matrix_text.cpp nccl_xml.cpp picture.cpp
-  reading.cpp survey.cpp text.cpp this_machine.cpp topo.cpp xml_file.cpp)
+  reading.cpp text.cpp this_machine.cpp topo.cpp xml_file.cpp)
 target_include_directories(sundog_tools_topo SYSTEM PRIVATE ${SUNDOG_PUGIXML_INCLUDE})
 target_link_libraries(sundog_tools_topo PUBLIC sundog_tools_common sundog_topo
                                         PRIVATE PkgConfig::hwloc ${SUNDOG_PUGIXML})

@@ -51,7 +51,7 @@ Reading read_this_machine(bool asks_nvml) {
 
   Inventory inventory = ask_hwloc();
   try {
-    if (const auto nvml = asks_nvml ? tools::Nvml::open() : std::nullopt) {
+    if (const auto nvml = asks_nvml ? Nvml::open() : std::nullopt) {
       inventory = combine(survey_gpus(*nvml), inventory);
     } else if (asks_nvml && !inventory.gpus.empty()) {
       fail(Cause::kGpu, "NVML is not installed");

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-namespace sundog::tools {
+namespace sundog::topo {
 
 // NVIDIA's management library, opened at run time and never closed. It may start threads, keep
-// descriptors or hang, so use it only inside a probe (process/probe.h).
+// descriptors or hang, so a command uses it only inside a probe (tools/process/probe.h).
 class Nvml {
  public:
   static constexpr int kSuccess = 0;
@@ -35,4 +35,4 @@ class Nvml {
   int status_;
 };
 
-}  // namespace sundog::tools
+}  // namespace sundog::topo

@@ -1,8 +1,8 @@
-#include "common/nvml.h"
+#include "topo/nvml.h"
 
 #include <dlfcn.h>
 
-namespace sundog::tools {
+namespace sundog::topo {
 
 std::optional<Nvml> Nvml::open() {
   // Some container runtimes mount the driver in a folder that the loader does not search.
@@ -16,4 +16,4 @@ Nvml::Nvml(void* library) : library_(library), status_(call("nvmlInit_v2")) {}
 
 void* Nvml::find(const char* name) const { return dlsym(library_, name); }
 
-}  // namespace sundog::tools
+}  // namespace sundog::topo

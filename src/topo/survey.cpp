@@ -6,11 +6,10 @@
 
 #include "base/error.h"
 #include "topo/bandwidth.h"
+#include "topo/ring.h"
 
 namespace sundog::topo {
 namespace {
-
-using tools::Nvml;
 
 constexpr unsigned kMostNvlinks = 36;
 constexpr int kNoPermission = 4;
@@ -141,6 +140,26 @@ Inventory survey_gpus(const Nvml& nvml) {
     }
   }
   return inventory;
+}
+
+std::vector<int> ring_of_members(const std::vector<Uuid>& gpus) try {
+  const std::optional<Nvml> nvml = Nvml::open();
+  if (!nvml) return {};
+  const Machine machine = survey_gpus(*nvml).assemble();
+  std::vector<int> devices;
+  for (const Uuid& uuid : gpus) {
+    std::string text = "GPU";
+    for (int i = 0; i < std::ssize(uuid); i++) {
+      const bool starts_group = i <= 10 && i % 2 == 0 && i != 2;
+      text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid[i]));
+    }
+    const auto device = std::ranges::find(machine.devices, text, &Device::uuid);
+    if (device == machine.devices.end()) return {};
+    devices.push_back(static_cast<int>(device - machine.devices.begin()));
+  }
+  return best_ring(machine.links.among(devices));
+} catch (const Error&) {
+  return {};
 }
 
 }  // namespace sundog::topo
