@@ -91,6 +91,9 @@ TEST_F(Paste, RefusesWhatItWouldHaveToGuess) {
               HasSubstr("line 2: the output is cut"));
   EXPECT_THAT(facts_in("nvcc: NVIDIA (R) Cuda compiler driver\n"),
               HasSubstr("line 1: the output is cut"));
+  std::string farm;
+  for (int i = 0; i < 2000; i++) farm += "GPU 0: Tesla T4 (UUID: GPU-1)\n";
+  EXPECT_THAT(facts_in(farm), HasSubstr("line 1025: there are too many GPUs"));
   EXPECT_THAT(facts_in("CUDA Version: 12.4\n"), HasSubstr("gives no version"));
   EXPECT_TRUE(failed(run(doctor({"--from", path("absent")})), 2, "No such file"));
 }

@@ -12,7 +12,9 @@ namespace {
 
 constexpr int kOldestDriver = 100;  // a lower "driver version" is CUDA's, or another device's
 constexpr std::size_t kLinesOfSmiHead = 8;
+constexpr std::size_t kShortestFact = 8;
 constexpr std::size_t kLongestGpuLine = 200;
+constexpr std::size_t kMostNamedGpus = 1024;
 
 // What follows "label:" on a line, however it is spaced.
 std::optional<std::string_view> field(std::string_view line, std::string_view label) {
@@ -29,7 +31,7 @@ class PasteReader {
       number_++;
       // Mail and Markdown quote with ">".
       line_ = line.substr(std::min(line.find_first_not_of("> \t"), line.size()));
-      if (line_.empty()) continue;
+      if (line_.size() < kShortestFact) continue;
       const std::string lower = lowered(line_);
       read_driver(lower);
       read_compilers(lower);
@@ -118,6 +120,9 @@ class PasteReader {
       name = words_of(field(line_, "Product Name").value_or(""));
     }
     if (name.empty()) return;
+    if (setup_.gpus.size() == kMostNamedGpus) {
+      file_.refuse(number_, "there are too many GPUs for one machine; keep only one's output");
+    }
     said_anything_ = true;
     setup_.gpus.push_back(joined(name, " "));
     if (const auto known = Architecture::parse(setup_.gpus.back())) {
