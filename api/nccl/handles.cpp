@@ -69,11 +69,11 @@ void retire(ncclComm_t handle, bool may_wait) {
   if (may_wait) free_retired();
 }
 
-void free_retired() {
+void free_retired(std::size_t tolerated) {
   std::vector<std::shared_ptr<Communicator>> retired;
   {
     const std::lock_guard lock(registry().mutex);
-    retired.swap(registry().retired);
+    if (registry().retired.size() > tolerated) retired.swap(registry().retired);
   }
   for (std::shared_ptr<Communicator>& communicator : retired) {
     const World* world = communicator->world();

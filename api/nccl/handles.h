@@ -17,7 +17,8 @@ std::shared_ptr<Communicator> find(ncclComm_t handle);
 // wait for another communicator's; so with `may_wait` false the freeing is left for later if others
 // live.
 void retire(ncclComm_t handle, bool may_wait);
-void free_retired();
+// Does nothing unless more than `tolerated` have been left.
+void free_retired(std::size_t tolerated = 0);
 
 // For a call on a communicator: body(communicator), with errors reported in its rank's name.
 template <class Body>

@@ -68,6 +68,7 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
 }
 
 Shared child_of(const Communicator& parent, const ncclConfig_t* config) {
+  free_retired(/*tolerated=*/8);  // not at once, as the parent's kernels may be waiting
   return std::make_shared<Communicator>(parent.context(),
                                         blocking_in(config).value_or(parent.blocks()));
 }

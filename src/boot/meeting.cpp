@@ -8,6 +8,7 @@
 #include "boot/absence.h"
 #include "boot/node.h"
 #include "boot/protocol.h"
+#include "boot/relay.h"
 
 namespace sundog::boot {
 namespace {
@@ -35,14 +36,14 @@ class Meeting {
     try {
       std::string cards = gather();
       if (spans_nodes()) {
-        dismiss(cards);
+        hand_out(cards);
         arrivals_ = 0;
         deadline_ = deadline_after(timeout_);
         is_second_round_ = true;
         cards = gather();
       }
       listener_.close();
-      dismiss(cards);
+      hand_out(cards);
     } catch (const Error& error) {
       refuse(encode_refusal(error));
     }
@@ -168,15 +169,38 @@ class Meeting {
     }
   }
 
+  // The relays form a heap in rank order, whose top is this meeting.
+  void hand_out(std::string_view cards) {
+    std::vector<Guest*> relays;
+    for (auto& [rank, guest] : guests_) {
+      if (!guest.greeting.relay.empty()) relays.push_back(&guest);
+    }
+    const auto count = static_cast<int>(relays.size());
+    for (int place = 0; place < count; place++) {
+      Referral referral{std::clamp(count - (place + 1) * kRelayFanOut, 0, kRelayFanOut)};
+      if (place >= kRelayFanOut) {
+        const Greeting& parent = relays[place / kRelayFanOut - 1]->greeting;
+        referral.door = parent.relay;
+        referral.name = fmt::format("{} {} on {}", noun_, parent.rank, parent.node);
+      }
+      tell(*relays[place], encode_referral(referral));
+      if (place >= kRelayFanOut) relays[place]->connection = {};
+    }
+    dismiss(cards);
+  }
+
+  void tell(const Guest& guest, std::string_view bytes) const {
+    send_all(guest.connection.get(), bytes, std::max(deadline_, Clock::now() + kTimeToRead));
+  }
+
   // Guests of this process come last, as one may end the process as soon as it has its reply. What
   // has been sent by then can still be read.
   void dismiss(std::string_view reply) {
     const pid_t self = getpid();
     for (const bool local : {false, true}) {
       for (auto& [rank, guest] : guests_) {
-        if ((guest.process == self) != local) continue;
-        std::string_view unsent = reply;
-        send_all(guest.connection.get(), unsent, std::max(deadline_, Clock::now() + kTimeToRead));
+        if ((guest.process == self) != local || !guest.connection) continue;
+        tell(guest, reply);
         guest.connection = {};
       }
     }

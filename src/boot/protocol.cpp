@@ -9,7 +9,7 @@
 namespace sundog::boot {
 namespace {
 
-enum Verdict : std::uint64_t { kMet, kPeerFailed, kPesDisagree, kSystemFailed };
+enum Verdict : std::uint64_t { kMet, kPeerFailed, kPesDisagree, kSystemFailed, kReferred };
 
 // Leaves room for the refusals of later releases.
 constexpr std::uint64_t kLastVerdict = 255;
@@ -41,6 +41,7 @@ std::string encode_greeting(const Greeting& greeting) {
   wire::put_number(message, greeting.process);
   wire::put_text(message, greeting.node);
   wire::put_text(message, greeting.identity);
+  wire::put_text(message, greeting.relay);
   return message;
 }
 
@@ -57,10 +58,34 @@ std::optional<Greeting> decode_greeting(std::string_view message) {
   const std::uint64_t process = wire::take_number(message).value_or(0);
   const std::string_view node = wire::take_text(message).value_or("");
   const std::string_view identity = wire::take_text(message).value_or("");
+  const std::string_view relay = wire::take_text(message).value_or("");
   return Greeting{std::string(*version),   static_cast<int>(*rank),
                   static_cast<int>(*size), std::chrono::milliseconds(*timeout),
                   std::string(*card),      process,
-                  std::string(node),       std::string(identity)};
+                  std::string(node),       std::string(identity),
+                  std::string(relay)};
+}
+
+std::string encode_referral(const Referral& referral) {
+  std::string content;
+  wire::put_number(content, referral.children);
+  wire::put_text(content, referral.door);
+  wire::put_text(content, referral.name);
+  return encode_reply(kReferred, content);
+}
+
+std::optional<Referral> take_referral(std::string& bytes) {
+  std::string_view rest = bytes;
+  if (wire::take_number(rest) != kReferred) return std::nullopt;
+  auto content = wire::take_text(rest);
+  if (!content) return std::nullopt;
+  const auto children = wire::take_number(*content);
+  const auto door = wire::take_text(*content);
+  const auto name = wire::take_text(*content);
+  if (!children || !door || !name || *children > kMaxPes) fail_foreign_reply();
+  Referral referral{static_cast<int>(*children), std::string(*door), std::string(*name)};
+  bytes.erase(0, bytes.size() - rest.size());
+  return referral;
 }
 
 std::string encode_cards(std::span<const std::string_view> cards) {

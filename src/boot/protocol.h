@@ -25,6 +25,14 @@ struct Greeting {
   std::uint64_t process = 0;
   std::string node = {};      // its name, for messages
   std::string identity = {};  // the same bytes for all PEs of a node
+  std::string relay = {};     // its door, if it can pass the reply on
+};
+
+// A PE's place in the tree of relays. It precedes the reply, or stands in its place.
+struct Referral {
+  int children = 0;
+  std::string door = {};  // of the PE that has the reply; empty if that follows
+  std::string name = {};  // of that PE, for messages
 };
 
 // This release, as a greeting gives it.
@@ -32,6 +40,10 @@ std::string own_version();
 
 std::string encode_greeting(const Greeting& greeting);
 std::optional<Greeting> decode_greeting(std::string_view message);
+
+std::string encode_referral(const Referral& referral);
+// Removes a whole referral from the front of `bytes`, if there is one.
+std::optional<Referral> take_referral(std::string& bytes);
 
 std::string encode_cards(std::span<const std::string_view> cards);
 std::string encode_refusal(const Error& error);

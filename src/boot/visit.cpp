@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "boot/absence.h"
 #include "boot/interface.h"
+#include "boot/relay.h"
 
 namespace sundog::boot {
 namespace {
@@ -30,8 +31,7 @@ class Visit {
     greeting_.node = here_.name();
     greeting_.identity.assign(reinterpret_cast<const char*>(&here_.identity),
                               sizeof here_.identity);
-    message_ = encode_greeting(greeting_);
-    if (message_.size() > kMaxRequestBytes) {
+    if (encode_greeting(greeting_).size() > kMaxRequestBytes) {
       fail(Cause::kArgument, "a card of {} bytes is too large for a rendezvous",
            greeting_.card.size());
     }
@@ -55,7 +55,8 @@ class Visit {
 
  private:
   Transfer call_by_unix_socket() {
-    const auto [outcome, connection] = call(invitation_.address, message_, deadline_);
+    const auto [outcome, connection] =
+        call(invitation_.address, encode_greeting(greeting_), deadline_);
     if (outcome == Transfer::kHungUp && !connection) fail_unanswered();
     return outcome == Transfer::kDone ? await_cards(connection) : outcome;
   }
@@ -66,12 +67,15 @@ class Visit {
       fail(Cause::kUsage, "PE {} on {} cannot reach {} {}, as that is a loopback address. {}",
            greeting_.rank, here_.name(), kMaker, place(), kChooseInterface);
     }
-    const std::string request = encode_request(invitation_.address, message_);
     for (int calls = 1;; calls++) {
       // The listener is older than its invitation, so this need not wait for anyone. It gives up
       // early in order to tell the cause before the server reports a mere absence.
       const Dialled dialled = dial(invitation_.endpoint, deadline_after(greeting_.timeout / 2));
       if (!dialled.connection) fail_unreachable(dialled);
+      if (greeting_.size > kRelayFanOut && !relay_) {
+        greeting_.relay = relay_.emplace(dialled.source).door();
+      }
+      const std::string request = encode_request(invitation_.address, encode_greeting(greeting_));
       std::string_view unsent = request;
       Transfer outcome = send_all(dialled.connection.get(), unsent, deadline_);
       if (outcome == Transfer::kDone) outcome = await_cards(dialled.connection);
@@ -83,11 +87,31 @@ class Visit {
     for (std::string reply;;) {
       const Transfer outcome = receive_some(connection.get(), reply, deadline_);
       if (outcome != Transfer::kDone) return outcome;
+      if (const auto referral = relay_ ? take_referral(reply) : std::nullopt) {
+        children_ = referral->children;
+        if (!referral->door.empty()) return follow(*referral);
+      }
       if (auto cards = decode_reply(reply, greeting_.size)) {
         cards_ = std::move(*cards);
+        if (relay_) relay_->serve(reply, children_, deadline_after(greeting_.timeout / 2));
         return outcome;
       }
     }
+  }
+
+  Transfer follow(const Referral& referral) {
+    const auto [endpoint, dialled] =
+        Relay::call(referral.door, deadline_after(greeting_.timeout / 2));
+    if (!dialled.connection) {
+      fail(Cause::kSystem,
+           "PE {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
+           "any firewall between them",
+           greeting_.rank, here_.name(), referral.name, endpoint.text(),
+           std::generic_category().message(dialled.error), kChooseInterface);
+    }
+    if (await_cards(dialled.connection) == Transfer::kDone) return Transfer::kDone;
+    fail(Cause::kPeer, "{} ended or stopped during start-up; look for an earlier message from it",
+         referral.name);
   }
 
   std::string place() const {
@@ -130,7 +154,8 @@ class Visit {
   Greeting greeting_;
   const Node here_ = this_node();
   const Deadline deadline_ = deadline_after(greeting_.timeout) + kGrace;
-  std::string message_;
+  std::optional<Relay> relay_;
+  int children_ = 0;
   std::vector<std::string> cards_;
 };
 

@@ -123,6 +123,8 @@ std::optional<Failure> Sentry::find_lost_pe() {
 }
 
 std::optional<Failure> Sentry::find_deadlock(milliseconds least_age) {
+  // Other nodes may not have heard of a departure, and so take a wait for one that nothing can end.
+  if (world_.roster().spans() && world_.health().has_anyone_left()) return std::nullopt;
   std::vector<Wait> waits = waits_of_threads();
   const bool is_old =
       std::ranges::all_of(waits, [&](const Wait& wait) { return age_of(wait) >= least_age; });

@@ -78,10 +78,10 @@ World::World(Options options, Means means)
 }
 
 // The network must be done with this PE's memory and GPU before they go, and threads that work for
-// kernels must end.
+// kernels must end. What this PE sent must arrive before any news that it has left.
 World::~World() {
-  watcher_ = {};
   if (Network* open = network()) open->leave();
+  watcher_ = {};
   is_abandoned_ = true;
 }
 

@@ -120,6 +120,8 @@ Device& Device::of(CUcontext context) {
 
 Device& Device::current() {
   if (contexts.top() == nullptr) contexts.top() = &at(0);
+  std::atomic<bool>& was_chosen = contexts.top()->was_chosen_;
+  if (!was_chosen) was_chosen = true;
   return *contexts.top();
 }
 
@@ -259,6 +261,13 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
   return driver_call([&] { Device::at(device); });
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
+  return driver_call([&] {
+    out(flags) = 0;
+    out(active) = Device::at(device).was_chosen() ? 1 : 0;
+  });
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {

@@ -25,6 +25,7 @@ class Device {
   explicit Device(int ordinal);
 
   int ordinal() const { return ordinal_; }
+  bool was_chosen() const { return was_chosen_; }
   const std::shared_ptr<Stream>& default_stream() const { return default_stream_; }
 
   // As on a GPU, a failed kernel ends all of the device's work, and its error stays until a reset.
@@ -44,6 +45,7 @@ class Device {
 
  private:
   int ordinal_;
+  std::atomic<bool> was_chosen_ = false;
   std::shared_ptr<Stream> default_stream_;
   std::atomic<cudaError_t> error_ = cudaSuccess;
   std::array<std::atomic<std::size_t>, 3> limits_{1 << 10, 1 << 20, 8 << 20};

@@ -109,6 +109,9 @@ Work awaiting(CUdeviceptr address, Word value, unsigned test, const Device& devi
 
 Work work_of(const sundog_word_operation& step, const Device& device) {
   require(step.address != 0);
+  const bool writes = step.operation == CU_STREAM_MEM_OP_WRITE_VALUE_32 ||
+                      step.operation == CU_STREAM_MEM_OP_WRITE_VALUE_64;
+  require(!writes || step.flags == CU_STREAM_WRITE_VALUE_DEFAULT);  // as NVIDIA's driver does
   switch (step.operation) {
     case CU_STREAM_MEM_OP_WAIT_VALUE_32:
       return awaiting(step.address, step.value, step.flags, device);
@@ -274,6 +277,10 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
   return runtime_call([&] { replayers().remove(executable); });
+}
+
+CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int /*priority*/) {
+  return cuStreamCreate(stream, flags);
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {

@@ -148,8 +148,9 @@ ContextScope::~ContextScope() {
   if (pushed_) driver().cuCtxPopCurrent(&ours);
 }
 
-OwnStream::OwnStream() {
-  check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a CUDA stream");
+OwnStream::OwnStream(Priority priority) {
+  check(driver().cuStreamCreateWithPriority(&stream_, CU_STREAM_NON_BLOCKING, priority),
+        "create a CUDA stream");
 }
 
 OwnStream::~OwnStream() { driver().cuStreamDestroy(stream_); }

@@ -26,6 +26,7 @@ namespace sundog::cuda {
   X(cuDeviceGetAttribute)           \
   X(cuDeviceGetCount)               \
   X(cuDeviceGetUuid)                \
+  X(cuDevicePrimaryCtxGetState)     \
   X(cuDevicePrimaryCtxRetain)       \
   X(cuDeviceTotalMem)               \
   X(cuEventCreate)                  \
@@ -61,7 +62,7 @@ namespace sundog::cuda {
   X(cuModuleUnload)                 \
   X(cuPointerGetAttribute)          \
   X(cuStreamBatchMemOp)             \
-  X(cuStreamCreate)                 \
+  X(cuStreamCreateWithPriority)     \
   X(cuStreamDestroy)                \
   X(cuStreamQuery)                  \
   X(cuStreamSynchronize)            \
@@ -123,7 +124,9 @@ class ContextScope {
 // A stream that never waits for the program's default stream.
 class OwnStream {
  public:
-  OwnStream();
+  enum Priority : std::int8_t { kUsual = 0, kHighest = -100 };  // the driver clamps it
+
+  explicit OwnStream(Priority priority = kUsual);
   OwnStream(const OwnStream&) = delete;
   OwnStream& operator=(const OwnStream&) = delete;
   ~OwnStream();

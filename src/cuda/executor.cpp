@@ -168,7 +168,7 @@ class CudaExecutor final : public Executor {
   std::function<bool()> track_queued_work() override {
     const ContextScope scope(device_.context());
     CUevent made = nullptr;
-    if (driver().cuCtxRecordEvent != nullptr) {
+    if (driver().cuCtxRecordEvent != nullptr && !uses_another_gpu()) {
       driver().cuEventCreate(&made, CU_EVENT_DISABLE_TIMING);
     }
     if (made == nullptr) return [] { return false; };
@@ -188,6 +188,17 @@ class CudaExecutor final : public Executor {
   }
 
  private:
+  // Work there could end a wait as well, and cannot be tracked from here.
+  bool uses_another_gpu() const {
+    for (int other = 0; other < count_gpus(); other++) {
+      unsigned flags = 0;
+      int is_active = 0;
+      driver().cuDevicePrimaryCtxGetState(other, &flags, &is_active);
+      if (other != device() && is_active != 0) return true;
+    }
+    return false;
+  }
+
   CUstream pick(Stream stream) const {
     return stream ? static_cast<CUstream>(*stream) : device_.stream().get();
   }

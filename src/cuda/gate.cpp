@@ -46,7 +46,6 @@ void Gate::pass(CUstream stream) {
     write.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;
     write.address = device_pointer(marks_);
     write.value64 = value;
-    write.flags = CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER;
   };
   for (int rank = 0; rank < std::ssize(members_); rank++) {
     if (rank == rank_) continue;

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/log.h"
 #include "cuda/gpu.h"
 
 namespace sundog::cuda {
@@ -87,14 +88,39 @@ void CudaGateway::copy_in_one(void* dest, const void* source, const rma::Strides
   const std::size_t bytes = strides.width * strides.count;
   if (is_to_gpu) std::memcpy(bounce, source, bytes);
   executor_.copy(is_to_gpu ? dest : bounce, is_to_gpu ? bounce : source, strides, stream_.get());
-  stream_.synchronize();
+  complete();
   if (!is_to_gpu) std::memcpy(dest, bounce, bytes);
+}
+
+// The network is locked meanwhile, so this gives up before the peers take the link for dead.
+void CudaGateway::complete() const {
+  const auto patience = device_.world().settings().link_timeout;
+  const auto start = std::chrono::steady_clock::now();
+  CUresult result = CUDA_SUCCESS;
+  while ((result = driver().cuStreamQuery(stream_.get())) == CUDA_ERROR_NOT_READY) {
+    if (patience && std::chrono::steady_clock::now() - start > *patience / 2) {
+      fail(Cause::kGpu,
+           "the GPU has not done a peer's transfer or atomic in {}: a waiting kernel fills it, or "
+           "holds up cudaFree or the loading of another kernel; leave room for one block, set "
+           "CUDA_MODULE_LOADING=EAGER, or raise SUNDOG_LINK_TIMEOUT",
+           format_seconds(*patience / 2));
+    }
+    device_.world().cpu().give_way();
+  }
+  check(result, "complete work on the GPU");
 }
 
 // Only an update takes a kernel. The others reach a GPU that is full of waiting ones.
 std::uint64_t CudaGateway::perform(const rma::Atomic& atomic) {
   const Turn turn(*this);
-  if (atomic.access == rma::Access::kUpdate) return executor_.fetch(atomic, stream_.get());
+  if (atomic.access == rma::Access::kUpdate) {
+    Site site = device_.site();
+    site.scope = arch::Scope::kSystem;
+    Device::launch(device_.kernels().atomic, {.threads = 1}, stream_.get(),
+                   AtomicLaunch{site, atomic, bounce_.at<std::uint64_t>()});
+    complete();
+    return *bounce_.at<std::uint64_t>();
+  }
   const rma::Strides one{0, 0, atomic.width, 1};
   std::uint64_t old = 0;
   if (atomic.access == rma::Access::kLoad) {
@@ -103,7 +129,7 @@ std::uint64_t CudaGateway::perform(const rma::Atomic& atomic) {
     copy_in_one(atomic.word, &atomic.value, one, /*is_to_gpu=*/true);
   } else {
     executor_.post(atomic, stream_.get());
-    stream_.synchronize();
+    complete();
   }
   return old;
 }

@@ -33,6 +33,7 @@ class CudaGateway final : public Gateway {
  private:
   class Turn;
   void copy_in_one(void* dest, const void* source, const rma::Strides& strides, bool is_to_gpu);
+  void complete() const;
   void enqueue(const RequestLaunch& launch, void* stream) const;
 
   const Device& device_;
@@ -47,7 +48,7 @@ class CudaGateway final : public Gateway {
   // may hold while it waits for a kernel that waits for us.
   std::mutex bounce_mutex_;
   Pinned bounce_;
-  OwnStream stream_;
+  OwnStream stream_{OwnStream::kHighest};  // and so apart from the queues of most others
 };
 
 }  // namespace sundog::cuda

@@ -66,6 +66,12 @@ StreamTeam::StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, Cu
   check(driver().cuMemcpyAsync(device_pointer(view_.members), device_pointer(lease_.members.data()),
                                view_.size * sizeof(coll::Member), device.stream().get()),
         "copy a team to the GPU");
+  // A process's first launch takes milliseconds, and a different number on each PE. Here they are
+  // spent on a kernel that does nothing, so that the program's first kernels start together.
+  if (team.is_world()) {
+    Device::launch(device.kernels().meet, {.threads = 1}, device.stream().get(),
+                   CollectiveLaunch{device.site(), view_, links_, {}, Algorithm::kDirect, 0});
+  }
   device.stream().synchronize();
   if (team.is_world() && !device.placement().one_gpu && view_.size > 1) {
     probe_peer_paths(device, team.island(), lease_.members);

@@ -144,8 +144,8 @@ void leave_at_exit(World& world) {
         .culprit = world.pe()};
     if (world.declare(failure) && world.is_news(failure)) say(health.failure()->message);
   }
+  if (Network* network = world.network()) network->leave();  // its messages precede the news
   health.leave(Presence::kExited);
-  if (Network* network = world.network()) network->leave();
 }
 
 ExitWatch::ExitWatch(World& world) : world_(world) {

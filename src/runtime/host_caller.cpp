@@ -288,6 +288,12 @@ void HostCaller::quiet_far() const {
 
 void HostCaller::collective(int handle, coll::Call call) const noexcept {
   quickly([&](Job& job) {
+    Executor* executor = job.world().executor();
+    if (executor != nullptr && !stream_) {
+      executor->quiet();
+      executor->await_default_stream();
+    }
+    // After the kernels above, whose requests a barrier must complete too.
     if (!call.moves_data() && job.world().network() != nullptr) quiet_far();
     note({call_, handle});
     const Team& team = job.teams().at(handle);
@@ -299,14 +305,11 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
       return job.segment_of(address, bytes, address == dest ? Access::kStore : Access::kLoad);
     });
 
-    Executor* executor = gpu();
-    if (executor == nullptr) {
+    if (gpu() == nullptr) {
       team.run(call);
       return;
     }
     if (!stream_) {
-      executor->quiet();
-      executor->await_default_stream();
       team.compare(call);
       if (!call.moves_data()) return;
     }

@@ -231,7 +231,11 @@ void Engine::close() {
     link->is_lost = link->must_close = true;
     tend(*link);
   }
-  await(kRecallPatience, [&] { return parcels_.empty() && !worker_.is_closing(); });
+  const auto is_at_rest = [&] { return parcels_.empty() && !worker_.is_closing(); };
+  await(kRecallPatience, is_at_rest);
+  // UCX 1.13 aborts if a worker is destroyed while it owes a peer's handshake an answer.
+  worker_.flush();
+  await(kRecallPatience, is_at_rest);
 }
 
 }  // namespace sundog::ucx

@@ -35,6 +35,7 @@ class Library {
   SUNDOG_UCX_CALL(ucp, worker_release_address);
   SUNDOG_UCX_CALL(ucp, worker_set_am_recv_handler);
   SUNDOG_UCX_CALL(ucp, worker_progress);
+  SUNDOG_UCX_CALL(ucp, worker_flush_nbx);
   SUNDOG_UCX_CALL(ucp, worker_get_efd);
   SUNDOG_UCX_CALL(ucp, worker_arm);
   SUNDOG_UCX_CALL(ucp, ep_create);

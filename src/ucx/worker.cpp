@@ -88,6 +88,12 @@ void Worker::close(Connection& connection) {
   if (UCS_PTR_IS_PTR(request)) closings_.push_back(request);
 }
 
+void Worker::flush() {
+  const ucp_request_param_t params{};
+  void* request = ucp_.worker_flush_nbx(worker_, &params);
+  if (UCS_PTR_IS_PTR(request)) closings_.push_back(request);
+}
+
 void Worker::send(const Connection& connection, const Header& header, const void* data,
                   std::size_t bytes, bool is_on_gpu, Task& task) {
   task = {this, connection.pe};

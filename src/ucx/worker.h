@@ -52,6 +52,8 @@ class Worker {
   // Neither waits, nor may be called from the listener. Closing ends the connection's tasks.
   void connect(Connection& connection, const std::string& address);
   void close(Connection& connection);
+  // Has is_closing() cover the connections that peers have begun to open, too.
+  void flush();
   bool is_closing() const { return !closings_.empty(); }
 
   // These may call on_done() before they return.

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "boot/meetings.h"
+#include "boot/relay.h"
 
 namespace sundog::boot {
 namespace {
@@ -91,6 +92,21 @@ Child pe_on_own_node(const SharedTicket& ticket, int rank, int size, int rounds)
     }
     return true;
   });
+}
+
+// The sizes lie on both sides of each level of the tree.
+TEST(Tcp, RelaysPassEveryCardOn) {
+  for (const int size : {9, 10, 17, 18, 73, 74, 83}) {
+    EXPECT_TRUE(nodes_meet(open_on_loopback(), size, 5000)) << size;
+  }
+}
+
+TEST(Tcp, ARelayThatIsGoneIsNamed) {
+  const StandIn maker;
+  const std::string door = Relay(port_of(maker.ticket()).address).door();
+  const std::jthread answering([&] { maker.answer(encode_referral({0, door, "PE 3 on gpu7"})); });
+  EXPECT_THAT([&] { meet(maker.ticket(), 11, 12, "card", kAmple); },
+              FailsWith(Cause::kSystem, "cannot reach PE 3 on gpu7 at 127.0.0.1:"));
 }
 
 TEST(Tcp, SeveralNodesMeetTwiceAndNoMore) {

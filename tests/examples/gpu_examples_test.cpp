@@ -22,6 +22,12 @@ TEST_F(GpuExample, JacobiAsTheDemoRunsIt) {
   expect_lines(gpu_job(4, "examples/jacobi_cuda"), 1, "matches");
 }
 
+TEST_F(GpuExample, JacobiOnTwoPretendNodes) {
+  Command command = gpu_job(4, "examples/jacobi_cuda");
+  command.words.insert(command.words.begin() + 2, {"--nodes", "2"});
+  expect_lines(command, 1, "matches");
+}
+
 TEST_F(GpuExample, JacobiOnOnePe) {
   expect_lines(gpu_job(1, "examples/jacobi_cuda", {"101", "251"}), 1, "matches");
 }

@@ -27,7 +27,7 @@ class OnTwoHosts : public testing::Test {
 
 TEST_F(OnTwoHosts, JacobiRunsAndACutLinkIsNamed) {
   const Outcome solved = run(across("examples/jacobi", {"101", "100"}));
-  EXPECT_TRUE(succeeded(solved));
+  ASSERT_TRUE(succeeded(solved));
   EXPECT_EQ(count_of("matches", solved.out), 1) << solved;
 
   Process job(across("tests/nodes/probe", {"for_a_minute"}));

@@ -31,10 +31,16 @@ TEST(Stall, InNccl) {
   expect_one_stall("late_in_nccl", {"  PEs 0-1, 3 wait in ncclAllReduce for PE 2 "});
 }
 
+// Across nodes a PE meets those of its own node first, and so PE 3 waits for PE 2.
+std::string waits_in_malloc() {
+  return std::string(pretend_nodes() > 1 ? "PE 0 waits" : "PEs 0, 3 wait") +
+         " in nvshmem_malloc for PE 1 ";
+}
+
 TEST(Stall, OneReportCoversBothLibraries) {
   expect_one_stall("late_for_both",
                    {"sundog: stall: PE 2 ", "  PE 1 waits in ncclAllReduce for PE 2 ",
-                    "  PEs 0, 3 wait in nvshmem_malloc for PE 1 "});
+                    "  " + waits_in_malloc()});
 }
 
 TEST(Stall, AThreadThatStillRunsRulesOutADeadlock) {
@@ -60,8 +66,7 @@ TEST(Stall, TheSettingIsChecked) {
 
 TEST(Status, ShowsTheWaitsInWordsAndAsJson) {
   HeldJob held(waiter("late_for_both"));
-  held.await_status({"waiter, 4 PEs", "PE 1 waits in ncclAllReduce for PE 2",
-                     "PEs 0, 3 wait in nvshmem_malloc for PE 1"});
+  held.await_status({"waiter, 4 PEs", "PE 1 waits in ncclAllReduce for PE 2", waits_in_malloc()});
   auto leaves = json_leaves(held.status({"--json"}).out);
   EXPECT_EQ(leaves["/jobs/0/pes/2/state"], "running");
   EXPECT_EQ(leaves["/jobs/0/pes/2/process"], std::to_string(held.held_process()));

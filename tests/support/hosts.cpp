@@ -31,6 +31,12 @@ Hosts::Hosts() {
               fmt::format("ip link set lo up; ip address add {1}/24 dev {0}; ip link set {0} up",
                           kInterface, kAddresses[host]));
   }
+  // The kernel takes up to a second to see the carrier, and UCX passes over a link without one.
+  for (const int host : {0, 1}) {
+    configure(host, fmt::format("for try in $(seq 100); do ip link show {} | grep -q 'state UP' && "
+                                "exit; sleep 0.05; done; exit 1",
+                                kInterface));
+  }
   write_ssh();
 }
 

@@ -35,7 +35,8 @@ Processor::Processor(int pe_on_node) {
   const int gpus = cuda::count_gpus();
   if (gpus == 0) return;
   cuda::check(driver().cuCtxPushCurrent(cuda::context_of(pe_on_node % gpus)), "choose a GPU");
-  cuda::check(driver().cuStreamCreate(&stream_, CU_STREAM_NON_BLOCKING), "create a stream");
+  cuda::check(driver().cuStreamCreateWithPriority(&stream_, CU_STREAM_NON_BLOCKING, 0),
+              "create a stream");
   name_ = model_of(pe_on_node % gpus);
 }
 

@@ -1,0 +1,46 @@
+#include "boot/relay.h"
+
+#include <cstring>
+
+namespace sundog::boot {
+namespace {
+
+struct Door {
+  Address address;
+  Endpoint endpoint;
+};
+
+}  // namespace
+
+std::string Relay::door() const {
+  const Door door{listener_.address(), listener_.endpoint()};
+  return {reinterpret_cast<const char*>(&door), sizeof door};
+}
+
+void Relay::serve(std::string_view reply, int callers, Deadline deadline) {
+  while (callers > 0) {
+    if (const std::optional<Request> request = listener_.next()) {
+      std::string_view unsent = reply;
+      send_all(request->connection.get(), unsent, deadline);
+      callers--;
+    } else if (std::vector<pollfd> sockets = listener_.sockets();
+               Clock::now() >= deadline || !await_any(sockets, deadline)) {
+      break;
+    }
+  }
+  listener_.close();
+}
+
+Relay::Call Relay::call(std::string_view door, Deadline deadline) {
+  Door parent{};
+  std::memcpy(static_cast<void*>(&parent), door.data(), std::min(door.size(), sizeof parent));
+  Call made{parent.endpoint, dial(parent.endpoint, deadline)};
+  if (made.dialled.connection) {
+    const std::string request = encode_request(parent.address, {});
+    std::string_view unsent = request;
+    send_all(made.dialled.connection.get(), unsent, deadline);
+  }
+  return made;
+}
+
+}  // namespace sundog::boot
