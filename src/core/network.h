@@ -84,8 +84,8 @@ class Network {
   Network& operator=(const Network&) = delete;
   virtual ~Network() = default;
 
-  // Delivers what was sent and says goodbye, but gives up after two seconds without progress. After
-  // that, every peer is as good as lost. Destruction includes it.
+  // Delivers what was sent and says goodbye, but gives up after some seconds without progress.
+  // After that, every peer is as good as lost. Destruction includes it.
   virtual void leave() noexcept = 0;
 
   const arch::Cpu& cpu() const { return cpu_; }

@@ -196,35 +196,46 @@ void Engine::recall(const std::function<bool(const Transfer&)>& is_chosen) {
   await(kClosePatience, is_returned);
 }
 
+// Returns whether the peer has all that it can still take.
+bool Engine::drain(Link& link) {
+  if (link.is_lost || link.has_failed || link.is_refused) return true;
+  if (link.endpoint == nullptr || !link.queue.empty()) return false;
+  if (link.asked < link.issued && link.settled() < link.issued) ask_for_ack(link);
+  return link.settled() == link.issued && link.parcels == 0;
+}
+
 // Returns whether the link may be closed. The peer answers a goodbye before that, as an error on a
 // connection makes UCX drop what it has not yet read there.
 bool Engine::take_leave(Link& link) {
   if (link.is_lost) return link.must_close || link.parcels == 0;
-  if (link.has_said_goodbye || link.endpoint == nullptr) return false;
-  const bool is_drained = link.queue.empty() && link.settled() == link.issued && link.parcels == 0;
-  if (is_drained || link.has_failed || link.is_refused) {
+  if (!link.has_said_goodbye && link.endpoint != nullptr && drain(link)) {
     link.has_said_goodbye = true;
     send(link, Kind::kGoodbye);
-  } else if (link.queue.empty() && link.asked < link.issued) {
-    ask_for_ack(link);
   }
   return false;
 }
 
-void Engine::close() {
+// Takes a step on every link until it holds for all, or they make no headway.
+void Engine::settle_all(bool (Engine::*step)(Link& link)) {
   const auto headway = [&] {
     std::uint64_t sum = 0;
     for (const Link* link : open_) sum += link->settled();
     return sum;
   };
-  const auto have_all_let_go = [&] {
-    return std::ranges::count_if(open_, [&](Link* link) { return !take_leave(*link); }) == 0;
+  const auto holds_for_all = [&] {
+    return std::ranges::count_if(open_, [&](Link* link) { return !(this->*step)(*link); }) == 0;
   };
   for (bool is_over = false; !is_over;) {
     const std::uint64_t before = headway();
-    is_over = !await(kClosePatience, [&] { return have_all_let_go() || headway() != before; }) ||
-              have_all_let_go();
+    is_over = !await(kClosePatience, [&] { return holds_for_all() || headway() != before; }) ||
+              holds_for_all();
   }
+}
+
+void Engine::close() {
+  // A peer tells its whole node of a goodbye, so none may overtake a message to its neighbour.
+  settle_all(&Engine::drain);
+  settle_all(&Engine::take_leave);
 
   is_closed_ = true;
   for (Link* link : open_) {

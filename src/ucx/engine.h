@@ -59,7 +59,9 @@ class Engine final : private Worker::Listener {
   void lose(Link& link, Network::Loss loss, const std::string& reason);
   void give_up_on(Link& link, const std::string& reason);
   void fail_link(Link& link, const std::exception& thrown);
+  bool drain(Link& link);
   bool take_leave(Link& link);
+  void settle_all(bool (Engine::*step)(Link& link));
   bool await(Clock::duration patience, const std::function<bool()>& is_over);
   Parcel& new_parcel(Link& link, Parcel::Role role, const Header& header);
   void on_done(Worker::Task& task, bool succeeded) noexcept override;

@@ -55,6 +55,13 @@ TEST_F(FiveOnThree, Nccl) {
       .expect_pass({built("tests/nccl/checks")});
 }
 
+// Each round ends with a send on a new connection, and at once a destroy.
+TEST_F(FiveOnThree, NoGoodbyeOvertakesAMessage) {
+  for (int run = 0; run < 4; run++) {
+    NcclRun{5, {"configs"}, with_nodes()}.expect_pass({built("tests/nccl/checks")});
+  }
+}
+
 TEST_F(FiveOnThree, NcclSaysHowACallCrossed) {
   const Outcome outcome = NcclRun{5, {"brief"}, with_nodes({{"NCCL_DEBUG", "INFO"}})}.expect_pass(
       {built("tests/nccl/checks")});
@@ -116,6 +123,7 @@ TEST_F(WithoutPeerToPeer, KernelsTalkThroughTheHost) {
 }
 
 TEST_F(WithoutPeerToPeer, SoDoNcclsAndTheLogSaysWhy) {
+  ONLY_ON_ONE_NODE("the reason would be another");
   const Outcome outcome =
       NcclRun{3,
               {"brief", "messages"},

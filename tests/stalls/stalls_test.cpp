@@ -31,9 +31,9 @@ TEST(Stall, InNccl) {
   expect_one_stall("late_in_nccl", {"  PEs 0-1, 3 wait in ncclAllReduce for PE 2 "});
 }
 
-// Across nodes a PE meets those of its own node first, and so PE 3 waits for PE 2.
+// A PE meets those of its own node first, so on two nodes PE 3 waits for PE 2.
 std::string waits_in_malloc() {
-  return std::string(pretend_nodes() > 1 ? "PE 0 waits" : "PEs 0, 3 wait") +
+  return std::string(pretend_nodes() == 2 ? "PE 0 waits" : "PEs 0, 3 wait") +
          " in nvshmem_malloc for PE 1 ";
 }
 

@@ -264,7 +264,9 @@ CASE(barriers) {
   };
   check(CALL(shmem_barrier_all));
   check(CALL(shmem_sync_all));
-  check([] { REQUIRE(CALL(shmem_team_sync)(SHMEM_TEAM_SHARED) == 0); });
+  const bool shares_with_all = shmem_team_n_pes(SHMEM_TEAM_SHARED) == pes();
+  shmem_team_t all = shares_with_all ? SHMEM_TEAM_SHARED : SHMEM_TEAM_WORLD;
+  check([&] { REQUIRE(CALL(shmem_team_sync)(all) == 0); });
   for (const char* name : {"shmem_barrier", "shmem_sync"}) {
     check([&] { reinterpret_cast<SetBarrier>(resolve(name))(0, 0, pes(), sync_array); });
   }
