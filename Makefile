@@ -3,6 +3,7 @@
 #   make          build build/bin/sundog and its libraries
 #   make demo     solve a 2-D Jacobi problem on 4 PEs, on the GPU if there is one
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan runs them under sanitizers
+#   make bench    measure Sundog beside whichever of its peers are installed
 #   make lint     check formatting, and run clang-tidy and the script linters
 #   make clean    remove the presets' build folders
 #
@@ -16,7 +17,7 @@ CONFIGURE = CMAKE_GENERATOR="$${CMAKE_GENERATOR:-$$(command -v ninja >/dev/null 
             cmake --preset $(PRESET) $(CMAKE_FLAGS)
 BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS)
 
-.PHONY: all demo build-tests test lint clean
+.PHONY: all demo build-tests test bench lint clean
 .NOTPARALLEL:
 
 all:
@@ -36,6 +37,9 @@ build-tests:
 
 test: build-tests
 	@ctest --preset $(PRESET)
+
+bench: all
+	@build/bin/sundog exec bench/compare --sundog build/bin/sundog $(SUITES)
 
 lint: override PRESET = lint
 lint:

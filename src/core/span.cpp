@@ -16,7 +16,7 @@ using coll::Kind;
 enum class Area { kSource, kPacked, kResult, kEnd };
 // A program may have a thousand teams, so only the world's are large.
 constexpr std::size_t kAreaBytes = 192 << 10;
-constexpr std::size_t kWorldAreaBytes = 4 << 20;
+constexpr std::size_t kWorldAreaBytes = 2 << 20;
 
 constexpr std::size_t kTileGrain = 16;        // holds whole elements of any type
 constexpr std::size_t kLeastRail = 64 << 10;  // the bytes for which one more rail is worth it

@@ -16,8 +16,11 @@ using namespace std::chrono_literals;
 // Polls this close together come from a thread that spins. One that has begun to nap between them
 // is no substitute for the progress thread.
 constexpr Clock::duration kCloseTogether = 30us;
-// How long the progress thread stays away after such polls.
+constexpr unsigned kPollsOfASpinner = 4;  // between two naps a thread may poll twice
+// How long the progress thread stays away after such polls. Its every look takes the core from the
+// spinner, so it stays away longer for as long as it finds one there.
 constexpr Clock::duration kStepAside = 500us;
+constexpr Clock::duration kLongestStepAside = 4ms;
 // It spins for about two round trips after work, as a peer's next request often follows at once.
 constexpr Clock::duration kSpinAfterWork = 60us;
 // Nothing wakes it for an errand, so there it spins for longer, and then naps.
@@ -84,10 +87,11 @@ void Driver::poll() {
   const Turn turn = take_turn(start, /*arms=*/false);
   if (served_driver == this || leases_held != 0) return;
   const Clock::time_point end = turn == Turn::kWorked ? Clock::now() : start;
-  if (start - polled_at_.load(std::memory_order_relaxed) < kCloseTogether) {
-    attended_at_.store(end, std::memory_order_relaxed);
-  }
-  polled_at_.store(end, std::memory_order_relaxed);
+  thread_local Clock::time_point polled_at;
+  thread_local unsigned streak = 0;
+  streak = start - polled_at < kCloseTogether ? streak + 1 : 0;
+  if (streak >= kPollsOfASpinner) attended_at_.store(end, std::memory_order_relaxed);
+  polled_at = end;
 }
 
 Driver::Turn Driver::take_turn(Clock::time_point now, bool arms) {
@@ -125,13 +129,17 @@ void Driver::run(const std::stop_token& stop) {
   served_driver = this;
   Clock::time_point worked_at;
   Clock::time_point errand_at;
+  Clock::duration step_aside = kStepAside;
   while (!stop.stop_requested()) {
     if (run_errand()) errand_at = Clock::now();
     const Clock::time_point now = Clock::now();
     const bool spins_for_errand = now - errand_at < kSpinAfterErrand;
     const bool spins = spins_for_errand || (!cpu_.crowded && now - worked_at < kSpinAfterWork);
 
-    const Clock::duration aside = attended_at_.load(std::memory_order_relaxed) + kStepAside - now;
+    const Clock::duration unattended = now - attended_at_.load(std::memory_order_relaxed);
+    step_aside =
+        unattended < kStepAside / 2 ? std::min(2 * step_aside, kLongestStepAside) : kStepAside;
+    const Clock::duration aside = step_aside - unattended;
     const Turn turn = aside > 0s ? Turn::kTaken : take_turn(now, /*arms=*/!spins);
     if (turn == Turn::kWorked) {
       worked_at = Clock::now();

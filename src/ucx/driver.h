@@ -62,7 +62,6 @@ class Driver {
   bool is_telling_ = false;
   Clock::time_point next_tick_;  // the progress thread's copy
 
-  std::atomic<Clock::time_point> polled_at_;
   std::atomic<Clock::time_point> attended_at_;
 
   std::mutex errand_mutex_;
