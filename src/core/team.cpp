@@ -81,7 +81,8 @@ coll::Algorithm Team::run(const coll::Call& call) const {
     return span_->run(call, porter);
   }
   const arch::Cpu& cpu = world_.cpu();
-  const Algorithm algorithm = coll::choose(view_, links_, call, arch::Cpu::kPacketTraffic);
+  const Algorithm algorithm = coll::choose(
+      view_, links_, call, cpu.crowded ? arch::kCrowdedPacketTraffic : arch::kCpuPacketTraffic);
   if (algorithm == Algorithm::kPackets) {
     coll::run_by_packets(cpu, view_, call, call.reduction, coll::kAllSteps);
   } else if (algorithm == Algorithm::kDirect) {

@@ -128,7 +128,7 @@ SUNDOG_KERNEL sundog_dock(const DockLaunch launch) {
 SUNDOG_KERNEL sundog_request(const RequestLaunch launch) {
   const auto& [site, ring, kind, pe, offset, buffer, strides, atomic] = launch;
   if (kind == rma::Request::kPost) {
-    rma::request(ring, site.call, pe, offset, atomic, /*fetches=*/false);
+    rma::request</*Fetches=*/false>(ring, site.call, pe, offset, atomic);
   } else {
     rma::request_by_address(ring, site.call, kind, kind == rma::Request::kQuiet, pe, offset, buffer,
                             strides.dest, strides.source, strides.width, strides.count);

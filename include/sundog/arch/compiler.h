@@ -57,6 +57,32 @@ SUNDOG_ANYWHERE To bits_as(const From& from) {
   return to;
 }
 
+// Up to 8 bytes at any address, as the low ones of a word. The loads are all issued at once.
+[[maybe_unused]] static SUNDOG_APART std::uint64_t load_ragged(const char* from, unsigned bytes) {
+  if ((address_of(from) | bytes) % 4 == 0) {
+    const auto* words = reinterpret_cast<const std::uint32_t*>(from);
+    return words[0] | std::uint64_t{words[bytes / 8]} << 32;
+  }
+  std::uint64_t word = 0;
+  SUNDOG_UNROLL
+  for (unsigned i = 0; i < 8; i++) {
+    word |= std::uint64_t{static_cast<unsigned char>(from[lesser(i, bytes - 1)])} << 8 * i;
+  }
+  return word;
+}
+
+[[maybe_unused]] static SUNDOG_APART void store_ragged(char* to, unsigned bytes,
+                                                       std::uint64_t word) {
+  if ((address_of(to) | bytes) % 4 == 0) {
+    auto* words = reinterpret_cast<std::uint32_t*>(to);
+    words[0] = static_cast<std::uint32_t>(word);
+    if (bytes == 8) words[1] = static_cast<std::uint32_t>(word >> 32);
+    return;
+  }
+  SUNDOG_NO_UNROLL
+  for (unsigned i = 0; i < bytes; i++) to[i] = static_cast<char>(word >> 8 * i);
+}
+
 // Calls `use` with a zero of the unsigned type that has `width` bytes: 1, 2, 4 or 8.
 template <class Use>
 SUNDOG_INLINE auto with_word(std::size_t width, Use use) {

@@ -132,7 +132,15 @@ class Cpu::Patience {
 };
 
 inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t bytes) {
-  if (bytes != 0 && dest != source) std::memmove(dest, source, bytes);
+  if (bytes == 0 || dest == source) return;
+  // For more than the L2 cache holds, glibc turns to loops that are up to a third slower.
+  constexpr std::size_t kPiece = 256 << 10;
+  const bool may_go_forwards = address_of(dest) - address_of(source) >= bytes;
+  const std::size_t piece = may_go_forwards ? kPiece : bytes;
+  for (std::size_t at = 0; at < bytes; at += piece) {
+    std::memmove(static_cast<char*>(dest) + at, static_cast<const char*>(source) + at,
+                 std::min(piece, bytes - at));
+  }
 }
 
 template <Passing Side, class PieceOf>

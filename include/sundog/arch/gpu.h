@@ -59,9 +59,24 @@ SUNDOG_INLINE bool claim(std::uint32_t* state, Alarm::Name& name, const char* ca
   return true;
 }
 
-// A fault goes to the host in two steps, with its values stored in between. Each is one small
-// function for all calls, since with -rdc a kernel needs as many registers as any that it may call.
-[[noreturn]] static SUNDOG_APART void await_fault(const Alarm* alarm) {
+// Hands a fault to the host, if it is the first. As a call, it costs a kernel's checks little room.
+template <class... Values>
+[[noreturn]] static SUNDOG_APART void raise_alarm(Alarm* alarm, const char* call, Problem problem,
+                                                  Values... values) {
+  if (alarm == nullptr) {
+    __assert_fail(
+        "this GPU has no symmetric heap: call cudaSetDevice, then nvshmem_malloc or "
+        "nvshmem_barrier_all on the host, before a kernel communicates; and launch no such kernel "
+        "after nvshmem_finalize",
+        "sundog", 0, call);
+    end_thread();  // or the assembler would keep registers for after the assertion
+  }
+  if (claim(&alarm->state, alarm->call, call)) {
+    alarm->fault.problem = problem;
+    std::uint64_t* next = alarm->fault.values;
+    ((*next++ = values), ...);
+    store_release<std::uint32_t>(&alarm->state, Alarm::kRaised, Scope::kSystem);
+  }
   // A trap would kill the thread that is writing the fault.
   while (load_acquire(&alarm->state, Scope::kSystem) != Alarm::kRaised) {
   }
@@ -69,16 +84,23 @@ SUNDOG_INLINE bool claim(std::uint32_t* state, Alarm::Name& name, const char* ca
   give_up(alarm);
 }
 
-// Returns only to the first thread that fails.
-static SUNDOG_APART void claim_alarm(Alarm* alarm, const char* call) {
-  if (alarm == nullptr) {
-    __assert_fail(
-        "this GPU has no symmetric heap: call cudaSetDevice, then nvshmem_malloc or "
-        "nvshmem_barrier_all on the host, before a kernel communicates; and launch no such kernel "
-        "after nvshmem_finalize",
-        "sundog", 0, call);
+// What a thread does now and then in a long wait. `since` is zero at first, and then what this
+// returned.
+static SUNDOG_APART std::uint32_t look_at_alarm(Alarm* alarm, const char* call, int pe,
+                                                std::uint32_t since) {
+  if (alarm == nullptr) return 0;
+  if (load_relaxed(&alarm->abort, Scope::kSystem) != 0) give_up(alarm);
+  if (since == 0) since = milliseconds();
+
+  // Threads that wait alike share a record, which most of them only read.
+  Alarm::Wait& wait = alarm->waits[(address_of(call) + pe) % Alarm::kWaits];
+  if (load_acquire(&wait.state, Scope::kSystem) == Alarm::kQuiet &&
+      claim(&wait.state, wait.call, call)) {
+    wait.pe = pe;
+    wait.milliseconds = milliseconds() - since;
+    store_release<std::uint32_t>(&wait.state, Alarm::kRaised, Scope::kSystem);
   }
-  if (!claim(&alarm->state, alarm->call, call)) await_fault(alarm);
+  return since;
 }
 
 // What all three groups have in common.
@@ -95,14 +117,12 @@ struct Gpu {
   const std::uint32_t* has_given_up = nullptr;  // the alarm's, in the library's own kernels
 
   [[noreturn]] SUNDOG_INLINE void fail(const Fault& fault) const {
-    claim_alarm(alarm, call);
-    alarm->fault.problem = fault.problem;
-    SUNDOG_UNROLL
-    for (unsigned i = 0; i < sizeof fault.values / sizeof fault.values[0]; i++) {
-      if (i < 3 || fault.problem == Problem::kMismatch) alarm->fault.values[i] = fault.values[i];
+    const auto& [a, b, c, d, e, f] = fault.values;
+    if (fault.problem == Problem::kMismatch || fault.problem == Problem::kNotAllocated ||
+        fault.problem == Problem::kMessageSize) {
+      raise_alarm(alarm, call, fault.problem, a, b, c, d, e, f);
     }
-    store_release<std::uint32_t>(&alarm->state, Alarm::kRaised, Scope::kSystem);
-    await_fault(alarm);
+    raise_alarm(alarm, call, fault.problem, a, b);
   }
 
   // A call that was cut short leaves the team out of step, so a later one could pass for it.
@@ -121,19 +141,9 @@ struct Gpu {
 #ifdef SUNDOG_CPU_TARGET
       cpu_cuda::keep_waiting(polls_ + 1);  // the thread that it waits for may need this core
 #endif
-      if (++polls_ % kPollsPerLook != 0 || gpu.alarm == nullptr) return;
-      if (load_relaxed(&gpu.alarm->abort, Scope::kSystem) != 0) give_up(gpu.alarm);
-      if (since_ == 0) since_ = milliseconds();
-
-      // Threads that wait alike share a record, which most of them only read.
-      Alarm::Wait& wait = gpu.alarm->waits[(address_of(gpu.call) + pe) % Alarm::kWaits];
-      if (load_acquire(&wait.state, Scope::kSystem) != Alarm::kQuiet ||
-          !claim(&wait.state, wait.call, gpu.call)) {
-        return;
+      if (++polls_ % kPollsPerLook == 0) {
+        since_ = look_at_alarm(gpu.alarm, gpu.call, pe, since_);
       }
-      wait.pe = pe;
-      wait.milliseconds = milliseconds() - since_;
-      store_release<std::uint32_t>(&wait.state, Alarm::kRaised, Scope::kSystem);
     }
 
    private:

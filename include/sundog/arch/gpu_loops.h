@@ -25,9 +25,6 @@ struct Cut {
   SUNDOG_INLINE Cut(const void* start, std::size_t bytes, std::size_t width)
       : head(lesser(bytes, (0 - address_of(start)) & (width - 1))),
         body((bytes - head) & ~(width - 1)) {}
-
-  // Where byte `i` of the head and the tail, taken together, lies in the range.
-  SUNDOG_INLINE std::size_t ragged(std::size_t i) const { return i < head ? i : i + body; }
 };
 
 // Data that is only passing through is marked to leave the cache first.
@@ -86,26 +83,85 @@ SUNDOG_INLINE void copy_words(const Group& group, char* dest, const char* source
   }
 }
 
+// The 16 bytes that begin `skew` bytes into two neighbouring words.
+SUNDOG_INLINE uint4 straddle(uint4 low, uint4 high, unsigned skew) {
+  std::uint32_t parts[8] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+  SUNDOG_UNROLL
+  for (unsigned i = 0; i < 6; i++) parts[i] = (skew & 8) != 0 ? parts[i + 2] : parts[i];
+  SUNDOG_UNROLL
+  for (unsigned i = 0; i < 5; i++) parts[i] = (skew & 4) != 0 ? parts[i + 1] : parts[i];
+  SUNDOG_UNROLL
+  for (unsigned i = 0; i < 4; i++) {
+    parts[i] =
+        static_cast<std::uint32_t>((std::uint64_t{parts[i + 1]} << 32 | parts[i]) >> skew % 4 * 8);
+  }
+  return {parts[0], parts[1], parts[2], parts[3]};
+}
+
+// For an aligned destination and a source that is not. It reads the whole words round the source,
+// each twice; the second time is from the L1 cache.
+template <Passing Side, class Group>
+SUNDOG_INLINE void copy_skewed(const Group& group, char* dest, const char* source,
+                               std::size_t bytes) {
+  constexpr unsigned kDepth = 4;
+  const auto skew = static_cast<unsigned>(address_of(source) % 16);
+  auto* to = reinterpret_cast<uint4*>(dest);
+  const auto* from = reinterpret_cast<const uint4*>(source - skew);
+  const std::size_t words = bytes / 16;
+  SUNDOG_NO_UNROLL
+  for (std::size_t turn = group.rank();; turn += group.size()) {
+    const std::size_t at = first_word<kDepth, Group>(turn);
+    if (at >= words) return;
+    const auto reach =
+        static_cast<unsigned>(lesser<std::size_t>(words - at, kDepth * Group::kAbreast));
+    uint4 pairs[kDepth][2] = {};
+    SUNDOG_UNROLL
+    for (unsigned i = 0; i < kDepth; i++) {
+      if (i * Group::kAbreast >= reach) continue;
+      pairs[i][0] = from[at + i * Group::kAbreast];
+      pairs[i][1] = from[at + i * Group::kAbreast + 1];
+    }
+    SUNDOG_UNROLL
+    for (unsigned i = 0; i < kDepth; i++) {
+      if (i * Group::kAbreast >= reach) continue;
+      store_word<Side>(to + at + i * Group::kAbreast, straddle(pairs[i][0], pairs[i][1], skew));
+    }
+  }
+}
+
+template <Passing Side, class Group>
+static SUNDOG_APART void copy_unaligned(char* to, const char* from, std::size_t bytes) {
+  const Group group{};
+  const auto bits = static_cast<unsigned>(address_of(to) | address_of(from) | bytes);
+  // A body of 16-byte words, unless one round of narrow ones does it all.
+  std::size_t head = bytes;
+  std::size_t body = 0;
+  if (bytes > group.size() * (bits % 4 == 0 ? 32 : 8) && bytes >= 48) {
+    const unsigned margin = (address_of(to) ^ address_of(from)) % 16 != 0 ? 16 : 0;
+    const Cut cut(to, bytes - 2 * margin, 16);
+    head = cut.head + margin;
+    body = cut.body;
+    margin == 0 ? copy_words<16, Side>(group, to + head, from + head, body)
+                : copy_skewed<Side>(group, to + head, from + head, body);
+  }
+  SUNDOG_NO_UNROLL
+  for (unsigned is_tail = 0; is_tail < 2; is_tail++) {
+    const std::size_t at = is_tail * (head + body);
+    const auto length = static_cast<unsigned>(is_tail ? bytes - at : head);
+    bits % 4 == 0 ? copy_words<4>(group, to + at, from + at, length)
+                  : copy_words<1>(group, to + at, from + at, length);
+  }
+}
+
 template <Passing Side = Passing::kNeither, class Group>
 SUNDOG_INLINE void copy(const Group& group, void* dest, const void* source, std::size_t bytes) {
   if (dest == source) return;
   auto* to = static_cast<char*>(dest);
   const auto* from = static_cast<const char*>(source);
-  const std::uintptr_t skew = address_of(to) ^ address_of(from);
-  const std::size_t width = skew % 16 == 0 ? 16 : skew % 8 == 0 ? 8 : skew % 4 == 0 ? 4 : 1;
-  const Cut cut(to, bytes, width);
-  if (width == 16) {
-    copy_words<16, Side>(group, to + cut.head, from + cut.head, cut.body);
-  } else if (width == 8) {
-    copy_words<8>(group, to + cut.head, from + cut.head, cut.body);
-  } else if (width == 4) {
-    copy_words<4>(group, to + cut.head, from + cut.head, cut.body);
+  if ((address_of(to) | address_of(from) | bytes) % 16 == 0) {
+    copy_words<16, Side>(group, to, from, bytes);
   } else {
-    copy_words<1>(group, to, from, bytes);
-  }
-  SUNDOG_NO_UNROLL
-  for (std::size_t i = group.rank(); i < bytes - cut.body; i += group.size()) {
-    to[cut.ragged(i)] = from[cut.ragged(i)];
+    copy_unaligned<Side, Group>(to, from, bytes);
   }
 }
 

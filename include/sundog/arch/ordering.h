@@ -26,56 +26,76 @@ enum class Update : std::uint8_t { kSwap, kCompareSwap, kAdd, kAnd, kOr, kXor };
     asm volatile(operation ".sys" rest __VA_ARGS__ : "memory"); \
   }
 
-#define SUNDOG_DEFINE_LOAD(name, operation)                             \
-  template <class Word>                                                 \
-  SUNDOG_INLINE Word name(const Word* from, Scope scope) {              \
-    if constexpr (sizeof(Word) == 16) {                                 \
-      Word pair;                                                        \
-      SUNDOG_PTX(operation, ".v2.u64 {%0, %1}, [%2];",                  \
-                 : "=l"(pair.first), "=l"(pair.second)                  \
-                 : "l"(from))                                           \
-      return pair;                                                      \
-    } else if constexpr (sizeof(Word) == 8) {                           \
-      Word word;                                                        \
-      SUNDOG_PTX(operation, ".u64 %0, [%1];", : "=l"(word) : "l"(from)) \
-      return word;                                                      \
-    } else {                                                            \
-      std::uint32_t word;                                               \
-      SUNDOG_PTX(operation, ".u%2 %0, [%1];",                           \
-                 : "=r"(word)                                           \
-                 : "l"(from), "n"(8 * int{sizeof(Word)}))               \
-      return static_cast<Word>(word);                                   \
-    }                                                                   \
-  }
-
-#define SUNDOG_DEFINE_STORE(name, operation)                                      \
-  template <class Word>                                                           \
-  SUNDOG_INLINE void name(Word* to, Word word, Scope scope) {                     \
-    if constexpr (sizeof(Word) == 16) {                                           \
-      SUNDOG_PTX(operation, ".v2.u64 [%0], {%1, %2};",                            \
-                 :                                                                \
-                 : "l"(to), "l"(word.first), "l"(word.second))                    \
-    } else if constexpr (sizeof(Word) == 8) {                                     \
-      SUNDOG_PTX(operation, ".u64 [%0], %1;", : : "l"(to), "l"(word))             \
-    } else {                                                                      \
-      SUNDOG_PTX(operation, ".u%2 [%0], %1;",                                     \
-                 :                                                                \
-                 : "l"(to), "r"(std::uint32_t{word}), "n"(8 * int{sizeof(Word)})) \
-    }                                                                             \
+// Loads and stores always have the wider scope, which costs them nothing. To choose would make two
+// instructions of each, and the assembler lets the second wait for the first.
+#define SUNDOG_DEFINE_LOAD(name, operation)                                             \
+  template <class Word>                                                                 \
+  SUNDOG_INLINE Word name(const Word* from, Scope /*scope*/) {                          \
+    if constexpr (sizeof(Word) == 16) {                                                 \
+      Word pair;                                                                        \
+      asm volatile(operation ".sys.v2.u64 {%0, %1}, [%2];"                              \
+                   : "=l"(pair.first), "=l"(pair.second)                                \
+                   : "l"(from)                                                          \
+                   : "memory");                                                         \
+      return pair;                                                                      \
+    } else if constexpr (sizeof(Word) == 8) {                                           \
+      Word word;                                                                        \
+      asm volatile(operation ".sys.u64 %0, [%1];" : "=l"(word) : "l"(from) : "memory"); \
+      return word;                                                                      \
+    } else {                                                                            \
+      std::uint32_t word;                                                               \
+      asm volatile(operation ".sys.u%2 %0, [%1];"                                       \
+                   : "=r"(word)                                                         \
+                   : "l"(from), "n"(8 * int{sizeof(Word)})                              \
+                   : "memory");                                                         \
+      return static_cast<Word>(word);                                                   \
+    }                                                                                   \
   }
 
 SUNDOG_DEFINE_LOAD(load_relaxed, "ld.relaxed")
 SUNDOG_DEFINE_LOAD(load_acquire, "ld.acquire")
-SUNDOG_DEFINE_STORE(store_relaxed, "st.relaxed")
-SUNDOG_DEFINE_STORE(store_release, "st.release")
 
-SUNDOG_INLINE void fence_release(Scope scope){SUNDOG_PTX("fence.acq_rel", ";",
-                                                         :
-                                                         :)}
+// A plain load for which nothing waits until its result is used. If the assembler saw that a whole
+// warp has one address, it would move the result to a register of the warp at once, and stall
+// there.
+SUNDOG_INLINE std::uint64_t load_ahead(const std::uint64_t* from) {
+  unsigned own_bit;
+  asm("mov.u32 %0, %%lanemask_eq;" : "=r"(own_bit));
+  return from[own_bit == 0];
+}
+
+template <class Word>
+SUNDOG_INLINE void store_relaxed(Word* to, Word word, Scope /*scope*/) {
+  if constexpr (sizeof(Word) == 16) {
+    asm volatile("st.relaxed.sys.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(word.first),
+                 "l"(word.second)
+                 : "memory");
+  } else if constexpr (sizeof(Word) == 8) {
+    asm volatile("st.relaxed.sys.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
+  } else {
+    asm volatile("st.relaxed.sys.u%2 [%0], %1;" ::"l"(to), "r"(std::uint32_t{word}),
+                 "n"(8 * int{sizeof(Word)})
+                 : "memory");
+  }
+}
+
+SUNDOG_INLINE void fence_release(Scope scope) { SUNDOG_PTX("fence.acq_rel", ";", : :); }
 
 // Also keeps later loads behind earlier stores.
-SUNDOG_INLINE void fence_full(Scope scope) {
-  SUNDOG_PTX("fence.sc", ";", : :)
+SUNDOG_INLINE void fence_full(Scope scope) { SUNDOG_PTX("fence.sc", ";", : :); }
+
+// A release in two halves, so that its round trip can overlap the loads that say what to store.
+SUNDOG_INLINE void begin_release(Scope scope) { fence_release(scope); }
+
+template <class Word>
+SUNDOG_INLINE void end_release(Word* to, Word word, Scope scope) {
+  store_relaxed(to, word, scope);
+}
+
+template <class Word>
+SUNDOG_INLINE void store_release(Word* to, Word word, Scope scope) {
+  begin_release(scope);
+  end_release(to, word, scope);
 }
 
 #define SUNDOG_ATOM(name, operands)                               \
@@ -118,7 +138,6 @@ SUNDOG_INLINE void add_release(Word* word, Word value, Scope scope) {
 }
 
 #undef SUNDOG_ATOM
-#undef SUNDOG_DEFINE_STORE
 #undef SUNDOG_DEFINE_LOAD
 #undef SUNDOG_PTX
 
@@ -161,6 +180,15 @@ SUNDOG_INLINE void store_relaxed(Word* to, Word word, Scope /*scope*/) {
 template <class Word>
 SUNDOG_INLINE void store_release(Word* to, Word word, Scope /*scope*/) {
   store<__ATOMIC_RELEASE>(to, word);
+}
+
+SUNDOG_INLINE std::uint64_t load_ahead(const std::uint64_t* from) { return *from; }
+
+SUNDOG_INLINE void begin_release(Scope /*scope*/) {}
+
+template <class Word>
+SUNDOG_INLINE void end_release(Word* to, Word word, Scope scope) {
+  store_release(to, word, scope);
 }
 
 SUNDOG_INLINE void fence_release(Scope /*scope*/) { __atomic_thread_fence(__ATOMIC_ACQ_REL); }

@@ -6,7 +6,8 @@
 namespace sundog::arch {
 
 // How many bytes a group may have to read from mailboxes before direct loads are faster.
-constexpr std::size_t kCpuPacketTraffic = 16 << 10;
+constexpr std::size_t kCpuPacketTraffic = 4 << 10;
+constexpr std::size_t kCrowdedPacketTraffic = 16 << 10;  // there a second meeting costs far more
 constexpr std::size_t kThreadPacketTraffic = 256;
 constexpr std::size_t kWarpPacketTraffic = 4 << 10;
 constexpr std::size_t kBlockPacketTraffic = 32 << 10;

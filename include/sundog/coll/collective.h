@@ -40,8 +40,9 @@ SUNDOG_INLINE Algorithm choose(const TeamView& team, const Call& call, std::size
 // A meeting with no data, in two halves.
 template <class Group>
 SUNDOG_INLINE void announce(Lane<Group>& lane) {
+  lane.release();
   lane.begin_epoch();
-  lane.post(/*releases=*/true);
+  lane.post();
 }
 
 // Takes the `length` bytes at `at` of each part that is meant for this PE.
@@ -139,8 +140,8 @@ SUNDOG_INLINE void run_directly(const Group& group, const TeamView& team, const 
                                 AnyReduction reduction, const Share& share) {
   Lane<Group> lane(group, team, share.lane, Signature::of(team, call, share.algorithm));
   if (share.steps & kOpen) {
-    lane.begin_call();
     announce(lane);
+    lane.begin_call();
   }
   if (share.steps & kMeet) lane.await();
   if (call.moves_data()) {

@@ -35,21 +35,24 @@ class Lane {
         index_(index),
         signature_(Group::kCompares ? signature.pack() : arch::WordPair{}) {
     group.sync();  // any thread may have written the source, or the clock
-    clock_ = *stored_clock();
+    clock_ = arch::bits_as<Clock>(arch::load_ahead(stored_clock()));
+    if (Group::kFlagInData && last_first() < team.size) first_peer_ = team.members[last_first()];
     group.end_if_given_up();
   }
 
   // Ends the group's turn in the lane. Its results are then ready for all of its threads.
   SUNDOG_INLINE void leave() const {
     group_.sync();  // every thread has read the old clock
-    if (group_.rank() == 0) *stored_clock() = clock_;
+    if (group_.rank() == 0) *stored_clock() = arch::bits_as<std::uint64_t>(clock_);
     group_.sync();
   }
 
   SUNDOG_INLINE void begin_call() { clock_.calls++; }
   SUNDOG_INLINE void begin_epoch() {
     clock_.epochs++;
-    if (Group::kFlagInData && index_ == 0 && (flag() + 2) % kWipePeriod < 2) wipe_outboxes();
+    if (Group::kFlagInData && index_ == 0 && (flag() + 2) % kWipePeriod < 2) {
+      wipe_outboxes();
+    }
   }
   SUNDOG_INLINE std::uint32_t flag() const { return kFirstFlag + clock_.epochs; }
 
@@ -59,23 +62,29 @@ class Lane {
     return (team_.pushes ? team_.members[copy].scratch : team_.scratch) + mailbox(team_.rank);
   }
 
-  SUNDOG_INLINE const char* inbox(int sender) const {
-    return (team_.pushes ? team_.scratch : team_.members[sender].scratch) + mailbox(sender);
+  template <class Write>
+  SUNDOG_INLINE void for_each_outbox(Write write) const {
+    if (!team_.pushes) return write(team_.scratch + mailbox(0));
+    SUNDOG_NO_UNROLL
+    for (int copy = 0; copy < team_.size; copy++) write(outbox(copy));
   }
 
-  // With `releases`, a peer that acquires the header also sees all that the group did before its
-  // last sync. The last threads do this work, as the first ones move data.
-  SUNDOG_INLINE void post(bool releases) const {
+  SUNDOG_INLINE const char* inbox(int sender) const { return inbox(sender, team_.members[sender]); }
+
+  // After this, a peer that acquires the next header also sees all that the group did before its
+  // last sync. The last threads deal with headers, as the first ones move data.
+  SUNDOG_INLINE void release() const {
+    if (last_first() < copies()) arch::begin_release(group_.scope);
+  }
+
+  SUNDOG_INLINE void post() const {
     const std::uint64_t low = flag() & Signature::kFlagMask;
     const arch::WordPair header{signature_.first | low, signature_.second | low};
     SUNDOG_NO_UNROLL
     for (int copy = last_first(); copy < copies(); copy += group_.size()) {
-      auto* slot = reinterpret_cast<arch::WordPair*>(outbox(copy));
-      if (releases) {
-        arch::store_release(slot, header, group_.scope);
-      } else {
-        arch::store_relaxed(slot, header, group_.scope);
-      }
+      char* const scratch = team_.pushes ? member(copy).scratch : team_.scratch;
+      arch::end_release(reinterpret_cast<arch::WordPair*>(scratch + mailbox(team_.rank)), header,
+                        group_.scope);
     }
   }
 
@@ -86,8 +95,8 @@ class Lane {
     SUNDOG_NO_UNROLL
     for (int peer = last_first(); peer < team_.size; peer += group_.size()) {
       if (peer == team_.rank) continue;
-      const auto* slot = reinterpret_cast<const arch::WordPair*>(inbox(peer));
-      const int pe = team_.members[peer].pe;
+      const auto* slot = reinterpret_cast<const arch::WordPair*>(inbox(peer, member(peer)));
+      const int pe = member(peer).pe;
       arch::WordPair header{};
       const auto agrees = [&] {
         return !Group::kCompares || ((header.first ^ low) == signature_.first &&
@@ -120,22 +129,30 @@ class Lane {
   // Flagged data left by a long message would look new when its flag came round again. So every so
   // often both mailboxes are cleared, as no packet has a flag of zero.
   SUNDOG_INLINE void wipe_outboxes() const {
-    SUNDOG_NO_UNROLL
-    for (int copy = 0; copy < copies(); copy++) {
-      auto* words = reinterpret_cast<arch::WordPair*>(outbox(copy));
+    for_each_outbox([&](char* box) {
+      auto* words = reinterpret_cast<arch::WordPair*>(box);
       SUNDOG_NO_UNROLL
       for (unsigned i = 1 + group_.rank(); i < mailbox_bytes(team_) / sizeof *words;
            i += group_.size()) {
         arch::store_relaxed(words + i, arch::WordPair{}, group_.scope);
       }
-    }
+    });
     group_.sync();
   }
 
   SUNDOG_INLINE int last_first() const { return group_.size() - 1 - group_.rank(); }
 
-  SUNDOG_INLINE Clock* stored_clock() const {
-    return reinterpret_cast<Clock*>(team_.scratch + scratch::kClocks) + index_;
+  // On a GPU a thread's first peer is loaded beside the clock, which saves a trip to the L2 cache.
+  SUNDOG_INLINE Member member(int rank) const {
+    return Group::kFlagInData && rank == last_first() ? first_peer_ : team_.members[rank];
+  }
+
+  SUNDOG_INLINE const char* inbox(int sender, const Member& its) const {
+    return (team_.pushes ? team_.scratch : its.scratch) + mailbox(sender);
+  }
+
+  SUNDOG_INLINE std::uint64_t* stored_clock() const {
+    return reinterpret_cast<std::uint64_t*>(team_.scratch + scratch::kClocks) + index_;
   }
 
   SUNDOG_INLINE unsigned mailbox(int sender) const {
@@ -153,6 +170,7 @@ class Lane {
   unsigned index_;
   arch::WordPair signature_;
   Clock clock_;
+  Member first_peer_{};
 };
 
 }  // namespace sundog::coll

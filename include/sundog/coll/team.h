@@ -5,7 +5,7 @@
 
 namespace sundog::coll {
 
-struct Member {
+struct alignas(16) Member {
   char* scratch;
   int pe;
   int slot;  // in the heap

@@ -44,7 +44,8 @@ class PlainWire {
 
   SUNDOG_INLINE void post() const {
     lane_.group().sync_or_end();
-    lane_.post(true);
+    lane_.release();
+    lane_.post();
   }
 
   SUNDOG_INLINE void send(const Parts& source) const {
@@ -90,49 +91,45 @@ class PacketWire {
   explicit SUNDOG_INLINE PacketWire(const Lane<Group>& lane) : lane_(lane), group_(lane.group()) {}
 
   SUNDOG_INLINE void send(const Parts& source) const {
-    const unsigned each = packets_for(source.bytes);
-    const unsigned total = each * source.count;
-    lane_.post(/*releases=*/false);
+    const Packing packing(source);
+    lane_.post();
     SUNDOG_NO_UNROLL
-    for (unsigned first = group_.rank(); first < total; first += kSendDepth * group_.size()) {
-      std::uint64_t data[kSendDepth] = {};
-      SUNDOG_UNROLL
-      for (unsigned k = 0; k < kSendDepth; k++) {
-        const unsigned i = first + k * group_.size();
-        if (i < total) data[k] = load(Place(source, i, each));
-      }
-      SUNDOG_UNROLL
-      for (unsigned k = 0; k < kSendDepth; k++) {
-        const unsigned i = first + k * group_.size();
-        if (i < total) write_packet(i, data[k]);
-      }
+    for (unsigned i = group_.rank(); i < packing.total; i += 2 * group_.size()) {
+      // Two at a time, to pay a load's latency once.
+      const unsigned next = i + group_.size();
+      const std::uint64_t data = load(packing.place_of(i));
+      const std::uint64_t next_data = next < packing.total ? load(packing.place_of(next)) : 0;
+      lane_.for_each_outbox([&](char* box) {
+        write_packet(box, i, data);
+        if (next < packing.total) write_packet(box, next, next_data);
+      });
     }
   }
 
   SUNDOG_INLINE void await() const { lane_.await(/*acquires=*/false); }
 
   SUNDOG_INLINE void gather(const Parts& dest, int first_sender, int part) const {
-    const unsigned each = packets_for(dest.bytes);
-    const unsigned total = each * dest.count;
+    const Packing packing(dest);
     SUNDOG_NO_UNROLL
-    for (unsigned first = group_.rank(); first < total; first += kDepth * group_.size()) {
+    for (unsigned first = group_.rank(); first < packing.total; first += kDepth * group_.size()) {
+      const auto index = [&](unsigned k) { return first + k * group_.size(); };
+      const auto exists = [&](unsigned k) { return k == 0 || index(k) < packing.total; };
       std::uint64_t data[kDepth];
-      receive(data, [&](unsigned k) {
-        const unsigned i = arch::lesser(first + k * group_.size(), total - 1);
-        const unsigned sender = dest.count == 1 ? 0 : i / each;
-        return packet(first_sender + sender, (part - sender) * each + i);
+      receive(data, exists, [&](unsigned k) {
+        const unsigned sender = packing.part_of(index(k));
+        return packet(first_sender + sender, (part - sender) * packing.each + index(k));
       });
       SUNDOG_UNROLL
       for (unsigned k = 0; k < kDepth; k++) {
-        const unsigned i = first + k * group_.size();
-        if (i < total) store(Place(dest, i, each), data[k]);
+        if (exists(k)) store(packing.place_of(index(k)), data[k]);
       }
     }
   }
 
   template <class AnyReduction>
   SUNDOG_INLINE void reduce(AnyReduction reduction, char* dest, unsigned bytes, int part) const {
-    const unsigned each = packets_for(bytes);
+    const Packing packing({dest, 0, 1, bytes});
+    const unsigned each = packing.each;
     const unsigned senders = lane_.team().size;
     SUNDOG_NO_UNROLL
     for (unsigned i = group_.rank(); i < each; i += group_.size()) {
@@ -142,21 +139,20 @@ class PacketWire {
       SUNDOG_NO_UNROLL
       for (unsigned first = 0; first < senders; first += kDepth) {
         std::uint64_t data[kDepth];
-        receive(data, [&](unsigned k) {
-          return packet(arch::lesser(first + k, senders - 1), part * each + i);
-        });
+        const auto exists = [&](unsigned k) { return k == 0 || first + k < senders; };
+        receive(data, exists, [&](unsigned k) { return packet(first + k, part * each + i); });
         reduction.visit([&](auto known) SUNDOG_LAMBDA {
           auto accumulator = arch::bits_as<arch::Accumulator<decltype(known), kData>>(partial);
           first == 0 ? accumulator.start(&data[0]) : accumulator.add(&data[0]);
           SUNDOG_UNROLL
           for (unsigned k = 1; k < kDepth; k++) {
-            if (first + k < senders) accumulator.add(&data[k]);
+            if (exists(k)) accumulator.add(&data[k]);
           }
           accumulator.write(&result);
           partial = arch::bits_as<Partials>(accumulator);
         });
       }
-      store(Place({dest, 0, 1, bytes}, i, each), result);
+      store(packing.place_of(i), result);
     }
   }
 
@@ -164,59 +160,51 @@ class PacketWire {
   using Packet = arch::WordPair;
   static constexpr unsigned kData = 8;
   static constexpr unsigned kDepth = 4;  // packets that a thread polls at once
-  static constexpr unsigned kSendDepth = 2;
 
   struct Partials {
     float largest[kData];
   };
 
-  // Where the data of packet `i` belongs in the user's buffer. A part's last packet may be short.
+  // Where a packet's data belongs in the user's buffer. A part's last packet may be short.
   struct Place {
     char* address;
     unsigned bytes;
-
-    SUNDOG_INLINE Place(const Parts& parts, unsigned i, unsigned each) {
-      const unsigned part = parts.count == 1 ? 0 : i / each;
-      const unsigned offset = (i - part * each) * kData;
-      address = parts.first + part * parts.stride + offset;
-      bytes = arch::lesser(kData, parts.bytes - offset);
-    }
 
     SUNDOG_INLINE bool is_made_of(unsigned width) const {
       return (static_cast<unsigned>(arch::address_of(address)) | bytes) % width == 0;
     }
   };
 
-  static SUNDOG_INLINE unsigned packets_for(unsigned bytes) {
-    return arch::divide_up(bytes, kData);
-  }
+  struct Packing {
+    Parts parts;
+    unsigned each;
+    unsigned total;
+    unsigned reciprocal;  // of `each`, times 2^31: exact for what fits in a mailbox
+
+    explicit SUNDOG_INLINE Packing(const Parts& all)
+        : parts(all),
+          each(arch::divide_up(all.bytes, kData)),
+          total(each * all.count),
+          reciprocal(all.count > 1 && each != 0 ? (1U << 31) / each + 1 : 0) {}
+
+    SUNDOG_INLINE unsigned part_of(unsigned i) const {
+      return static_cast<unsigned>(std::uint64_t{i} * reciprocal >> 31);
+    }
+    SUNDOG_INLINE Place place_of(unsigned i) const {
+      const unsigned offset = (i - part_of(i) * each) * kData;
+      return {parts.first + part_of(i) * parts.stride + offset,
+              arch::lesser(kData, parts.bytes - offset)};
+    }
+  };
 
   static SUNDOG_INLINE std::uint64_t load(Place place) {
     if (place.is_made_of(8)) return *reinterpret_cast<const std::uint64_t*>(place.address);
-    if (place.is_made_of(4)) {
-      const auto* words = reinterpret_cast<const std::uint32_t*>(place.address);
-      return words[0] | std::uint64_t{words[place.bytes / 8]} << 32;
-    }
-    std::uint64_t data = 0;
-    SUNDOG_NO_UNROLL
-    for (unsigned i = 0; i < place.bytes; i++) {
-      data |= std::uint64_t{static_cast<unsigned char>(place.address[i])} << 8 * i;
-    }
-    return data;
+    return arch::load_ragged(place.address, place.bytes);
   }
 
   static SUNDOG_INLINE void store(Place place, std::uint64_t data) {
-    if (place.is_made_of(8)) {
-      *reinterpret_cast<std::uint64_t*>(place.address) = data;
-    } else if (place.is_made_of(4)) {
-      auto* words = reinterpret_cast<std::uint32_t*>(place.address);
-      words[0] = static_cast<std::uint32_t>(data);
-      if (place.bytes == 8) words[1] = static_cast<std::uint32_t>(data >> 32);
-    } else {
-      SUNDOG_NO_UNROLL
-      for (unsigned i = 0; i < place.bytes; i++)
-        place.address[i] = static_cast<char>(data >> 8 * i);
-    }
+    if (!place.is_made_of(8)) return arch::store_ragged(place.address, place.bytes, data);
+    *reinterpret_cast<std::uint64_t*>(place.address) = data;
   }
 
   // Packets follow the header, which is the size of one.
@@ -224,33 +212,40 @@ class PacketWire {
     return reinterpret_cast<const Packet*>(lane_.inbox(sender)) + 1 + i;
   }
 
-  SUNDOG_INLINE void write_packet(unsigned i, std::uint64_t data) const {
+  SUNDOG_INLINE void write_packet(char* box, unsigned i, std::uint64_t data) const {
     const std::uint64_t high = std::uint64_t{flag()} << 32;
-    SUNDOG_NO_UNROLL
-    for (int copy = 0; copy < lane_.copies(); copy++) {
-      arch::store_relaxed(reinterpret_cast<Packet*>(lane_.outbox(copy)) + 1 + i,
-                          Packet{high | (data & 0xffff'ffff), high | data >> 32}, group_.scope);
-    }
+    arch::store_relaxed(reinterpret_cast<Packet*>(box) + 1 + i,
+                        Packet{high | (data & 0xffff'ffff), high | data >> 32}, group_.scope);
   }
 
-  // Polls the packets at where(0), where(1) and so on together, to pay the latency once.
-  template <class Where>
-  SUNDOG_INLINE void receive(std::uint64_t (&data)[kDepth], Where where) const {
-    const Packet* slots[kDepth];
+  // Polls those of the packets at where(0), where(1) and so on that exist, all together, to pay the
+  // latency once.
+  template <class Exists, class Where>
+  SUNDOG_INLINE void receive(std::uint64_t (&data)[kDepth], Exists exists, Where where) const {
+    const Packet* slots[kDepth] = {};
+    Packet packets[kDepth];
     SUNDOG_UNROLL
-    for (unsigned k = 0; k < kDepth; k++) slots[k] = where(k);
+    for (unsigned k = 0; k < kDepth; k++) {
+      if (exists(k)) slots[k] = where(k);
+      packets[k] = {std::uint64_t{flag()} << 32, std::uint64_t{flag()} << 32};
+    }
     arch::wait(group_, arch::kAnyPe, [&] {
-      Packet packets[kDepth];
-      SUNDOG_UNROLL
-      for (unsigned k = 0; k < kDepth; k++) packets[k] = arch::load_relaxed(slots[k], group_.scope);
-      bool ready = true;
       SUNDOG_UNROLL
       for (unsigned k = 0; k < kDepth; k++) {
-        ready &= packets[k].first >> 32 == flag() && packets[k].second >> 32 == flag();
-        data[k] = (packets[k].first & 0xffff'ffff) | packets[k].second << 32;
+        if (exists(k)) packets[k] = arch::load_relaxed(slots[k], group_.scope);
       }
-      return ready;
+      std::uint32_t stale = 0;
+      SUNDOG_UNROLL
+      for (unsigned k = 0; k < kDepth; k++) {
+        stale |= (static_cast<std::uint32_t>(packets[k].first >> 32) ^ flag()) |
+                 (static_cast<std::uint32_t>(packets[k].second >> 32) ^ flag());
+      }
+      return stale == 0;
     });
+    SUNDOG_UNROLL
+    for (unsigned k = 0; k < kDepth; k++) {
+      data[k] = (packets[k].first & 0xffff'ffff) | packets[k].second << 32;
+    }
   }
 
   // Never zero. The bit that it gives up is implied by the mailbox.

@@ -38,17 +38,34 @@ struct Ring {
 
 #ifdef __CUDACC__
 
+// A thread that waits for a free slot. The host knows why the ring is full, so this files no
+// report, and a kernel that only stores needs no registers for one.
+struct Queuer {
+  const Ring* ring;
+
+  struct Patience {
+    SUNDOG_INLINE void pause(const Queuer& queuer, int /*pe*/) {
+#ifdef SUNDOG_CPU_TARGET
+      cpu_cuda::keep_waiting(++polls);
+#endif
+      const arch::Alarm* alarm = queuer.ring->alarm;
+      if (arch::load_relaxed(&alarm->abort, arch::Scope::kSystem) != 0) arch::give_up(alarm);
+    }
+    unsigned polls = 0;
+  };
+};
+
 // One thread's hold on a slot.
 class Ticket {
  public:
   // Waits while the ring is full.
   SUNDOG_INLINE Ticket(Ring* ring, const char* call, Request::Kind kind, int pe)
-      : thread_{{ring->alarm, call, arch::Scope::kSystem}}, pe_(pe) {
+      : ring_(ring), call_(call), pe_(pe) {
     const std::uint32_t ticket =
         arch::fetch_update(&ring->tickets, arch::Update::kAdd, 1U, 0U, arch::Scope::kGpu);
     request_ = ring->slots + ticket % Ring::kSlots;
     lap_ = Ring::lap_of(ticket);
-    await(Request::kFree);
+    await(Queuer{ring}, Request::kFree);
     request_->kind = kind;
     request_->pe = pe;
   }
@@ -59,20 +76,24 @@ class Ticket {
   // must then be freed.
   SUNDOG_INLINE void submit(bool is_awaited) const {
     request_->is_awaited = is_awaited;
-    arch::store_release<std::uint32_t>(&request_->state, lap_ + Request::kFilled, thread_.scope);
-    if (is_awaited) await(Request::kAnswered);
+    arch::store_release<std::uint32_t>(&request_->state, lap_ + Request::kFilled, kScope);
+    if (is_awaited) await(arch::Thread{{ring_->alarm, call_, kScope}}, Request::kAnswered);
   }
   SUNDOG_INLINE void free() const {
-    arch::store_release(&request_->state, lap_ + Ring::kSlots, thread_.scope);
+    arch::store_release(&request_->state, lap_ + Ring::kSlots, kScope);
   }
 
  private:
-  SUNDOG_INLINE void await(Request::Phase phase) const {
-    arch::wait(thread_, pe_,
-               [&] { return arch::load_acquire(&request_->state, thread_.scope) == lap_ + phase; });
+  static constexpr arch::Scope kScope = arch::Scope::kSystem;
+
+  template <class Waiter>
+  SUNDOG_INLINE void await(const Waiter& waiter, Request::Phase phase) const {
+    arch::wait(waiter, pe_,
+               [&] { return arch::load_acquire(&request_->state, kScope) == lap_ + phase; });
   }
 
-  arch::Thread thread_;
+  const Ring* ring_;
+  const char* call_;
   int pe_;
   Request* request_;
   std::uint32_t lap_;
@@ -85,19 +106,18 @@ struct AtomicForm {
   std::uint8_t width;
   Access access;
   arch::Update update;
-  bool fetches;
 };
 
-template <class = void>
+template <bool Fetches>
 static SUNDOG_APART std::uint64_t request_atomic(Ring* ring, const char* call, int pe,
                                                  std::size_t offset, std::uint32_t packed_form,
                                                  std::uint64_t value, std::uint64_t expected) {
   const auto form = arch::bits_as<AtomicForm>(packed_form);
-  const Ticket ticket(ring, call, form.fetches ? Request::kFetch : Request::kPost, pe);
+  const Ticket ticket(ring, call, Fetches ? Request::kFetch : Request::kPost, pe);
   ticket->offset = offset;
-  ticket->atomic = {nullptr, form.width, form.access, form.update, value, expected};
-  ticket.submit(form.fetches);
-  if (!form.fetches) return 0;
+  ticket->atomic = {nullptr, form.width, form.access, form.update, value, Fetches ? expected : 0};
+  ticket.submit(Fetches);
+  if (!Fetches) return 0;
   const std::uint64_t old = ticket->atomic.value;
   ticket.free();
   return old;
@@ -144,11 +164,13 @@ SUNDOG_INLINE void request_quiet(Ring* ring, const char* call) {
   request_by_address(ring, call, Request::kQuiet, true, arch::kAnyPe, 0, nullptr, 0, 0, 0, 0);
 }
 
+// A compare-and-swap must fetch.
+template <bool Fetches>
 SUNDOG_INLINE std::uint64_t request(Ring* ring, const char* call, int pe, std::size_t offset,
-                                    const Atomic& atomic, bool fetches) {
-  const AtomicForm form{atomic.width, atomic.access, atomic.update, fetches};
-  return request_atomic(ring, call, pe, offset, arch::bits_as<std::uint32_t>(form), atomic.value,
-                        atomic.expected);
+                                    const Atomic& atomic) {
+  const AtomicForm form{atomic.width, atomic.access, atomic.update};
+  return request_atomic<Fetches>(ring, call, pe, offset, arch::bits_as<std::uint32_t>(form),
+                                 atomic.value, atomic.expected);
 }
 
 // A put or a get by a whole group. Unless it is awaited, the buffer is in use until a quiet.

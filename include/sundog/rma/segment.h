@@ -18,7 +18,7 @@ struct SegmentView {
   }
 
   SUNDOG_INLINE bool holds(const void* address, std::size_t length) const {
-    return length <= bytes && offset_of(address) <= bytes - length;
+    return (length <= bytes) & (offset_of(address) <= bytes - length);  // with no jump
   }
 
   // What `address`, in this PE's memory, is in a slot.

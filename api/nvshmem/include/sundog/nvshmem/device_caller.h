@@ -64,17 +64,17 @@ class DeviceCaller {
     check_extent(source, bytes);
     if (slot == rma::kRemote) {
       request(Request::kPut, dest, source, {0, 0, bytes, 1}, pe, when);
-      if (group_.rank() == 0) request(signal, pe, /*fetches=*/false);
+      if (group_.rank() == 0) request</*Fetches=*/false>(signal, pe);
       return;
     }
     signal.word = state_.heap.in(slot, word);
     rma::transfer_and_signal(group_, state_.heap.in(slot, dest), source, bytes, signal);
   }
 
-  SUNDOG_INLINE void post(const rma::Atomic& atomic, int pe) const { perform(atomic, pe, false); }
+  SUNDOG_INLINE void post(const rma::Atomic& atomic, int pe) const { perform<false>(atomic, pe); }
 
   SUNDOG_INLINE std::uint64_t fetch(const rma::Atomic& atomic, int pe) const {
-    return perform(atomic, pe, true);
+    return perform<true>(atomic, pe);
   }
 
   // A bare signal orders nothing; after a fence, the two make a release.
@@ -151,6 +151,12 @@ class DeviceCaller {
   // PE's own be symmetric: they translate to themselves, and programs run their one-GPU reference
   // that way.
   SUNDOG_INLINE int find(const void* address, std::size_t bytes, int pe) const {
+    // With one test for the usual case, which a loop can make once.
+    if (!kChecksAll && (state_.reach.is_in_row(pe) & state_.heap.holds(address, bytes))) {
+      const int slot = pe - state_.reach.first_in_row;
+      if (slot < 0) __builtin_unreachable();
+      return slot;
+    }
     if (bytes == 0) return 0;
     const int slot = state_.reach.slot_of(group_, pe);
     if (!state_.heap.holds(address, bytes) && pe != state_.predefined[shmem::kWorld].rank) {
@@ -165,16 +171,18 @@ class DeviceCaller {
     return find(atomic.word, atomic.width, pe);
   }
 
-  SUNDOG_INLINE std::uint64_t perform(rma::Atomic atomic, int pe, bool fetches) const {
+  template <bool Fetches>
+  SUNDOG_INLINE std::uint64_t perform(rma::Atomic atomic, int pe) const {
     const int slot = find(atomic, pe);
-    if (slot == rma::kRemote) return request(atomic, pe, fetches);
+    if (slot == rma::kRemote) return request<Fetches>(atomic, pe);
     atomic.word = state_.heap.in(slot, atomic.word);
     return rma::perform(group_, atomic);
   }
 
-  SUNDOG_INLINE std::uint64_t request(const rma::Atomic& atomic, int pe, bool fetches) const {
-    return rma::request(state_.ring, group_.call, pe, state_.heap.offset_of(atomic.word), atomic,
-                        fetches);
+  template <bool Fetches>
+  SUNDOG_INLINE std::uint64_t request(const rma::Atomic& atomic, int pe) const {
+    return rma::request<Fetches>(state_.ring, group_.call, pe, state_.heap.offset_of(atomic.word),
+                                 atomic);
   }
 
   SUNDOG_INLINE void request(Request::Kind kind, const void* symmetric, const void* own,
