@@ -121,9 +121,25 @@ void Communicator::failing_all(const char* name, Body body) {
 
 void Communicator::run(const char* name, const coll::Call& call, Stream stream) {
   failing_all(name, [&](Team& team) {
-    const coll::Algorithm algorithm = stream ? team.gpu()->run(call, stream) : team.run(call);
+    const coll::Algorithm algorithm =
+        stream ? team.gpu()->run(through_windows(call), stream) : team.run(call);
     if (environment_.settings.verbose && team.rank() == 0) narrate_choice(name, call, algorithm);
   });
+}
+
+coll::Call Communicator::through_windows(const coll::Call& call) const {
+  if (registrations_.empty()) return call;
+  const auto locate = [&](const coll::Buffer& buffer, std::size_t bytes) {
+    for (const auto& [handle, window] : registrations_) {
+      if (!window) continue;
+      if (const auto located = window->locate(buffer.address, bytes)) return *located;
+    }
+    return buffer;
+  };
+  coll::Call located = call;
+  located.dest = locate(call.dest, call.dest_bytes(world()->team().view()));
+  located.source = locate(call.source, call.source_bytes(world()->team().view()));
+  return located.dest.stride != 0 && located.source.stride != 0 ? located : call;
 }
 
 void Communicator::exchange(std::span<const coll::Message> messages, Stream stream) {

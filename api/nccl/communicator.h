@@ -12,6 +12,7 @@
 #include "cuda/gpu.h"
 #include "nccl/boundary.h"
 #include "nccl/environment.h"
+#include "nccl/window.h"
 
 namespace sundog::nccl {
 
@@ -60,7 +61,9 @@ class Communicator {
     arch::Scaling scaling;
   };
   std::map<int, Factor>& factors() { return factors_; }
-  std::set<const void*>& registrations() { return registrations_; }
+
+  // By handle, which rises with each. Most have no window, and are only for the books.
+  std::map<const void*, std::optional<Window>>& registrations() { return registrations_; }
 
   // A tag that the ranks of a shrink agree on without talking.
   std::uint64_t next_shrink_tag(std::uint64_t excluded) {
@@ -70,6 +73,7 @@ class Communicator {
  private:
   template <class Body>
   void failing_all(const char* name, Body body);
+  coll::Call through_windows(const coll::Call& call) const;
   void narrate_choice(const char* name, const coll::Call& call, coll::Algorithm algorithm);
 
   const Environment environment_;
@@ -77,6 +81,7 @@ class Communicator {
   const bool blocks_;
 
   boot::Ticket ticket_;
+  std::map<const void*, std::optional<Window>> registrations_;  // outlive the world's kernels
   std::unique_ptr<World> owned_world_;
   std::atomic<World*> world_ = nullptr;
   std::atomic<int> setups_ = 0;
@@ -85,7 +90,6 @@ class Communicator {
   std::atomic<bool> is_abandoned_ = false;
 
   std::map<int, Factor> factors_;
-  std::set<const void*> registrations_;
   std::map<std::uint64_t, int> shrinks_;
   std::set<std::pair<coll::Kind, coll::Algorithm>> narrated_;
 };

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "base/log.h"
+#include "nccl/group.h"
 #include "nccl/handles.h"
 
 using namespace sundog;
@@ -11,8 +12,13 @@ namespace {
 
 using Shared = std::shared_ptr<Communicator>;
 
+struct Allocation {
+  std::shared_ptr<char> memory;
+  std::size_t bytes;
+};
+
 std::mutex buffers_mutex;
-auto& buffers = *new std::map<void*, std::shared_ptr<char>>;  // outlives CUDA's exit handler
+auto& buffers = *new std::map<void*, Allocation>;  // outlives CUDA's exit handler
 
 std::shared_ptr<char> allocate_on_host(std::size_t bytes) {
   void* memory = nullptr;
@@ -21,20 +27,29 @@ std::shared_ptr<char> allocate_on_host(std::size_t bytes) {
   fail(Cause::kSystem, "cannot allocate {}; ask for less", format_bytes(bytes));
 }
 
-// All buffers take the same path, so registering one only keeps the books.
+Stretch stretch_of(void* address, std::size_t bytes) {
+  const std::lock_guard lock(buffers_mutex);
+  const auto next = buffers.upper_bound(address);
+  if (next == buffers.begin()) return {};
+  const Allocation& allocation = std::prev(next)->second;
+  const rma::SegmentView whole{.local = allocation.memory.get(), .bytes = allocation.bytes};
+  if (!whole.holds(address, bytes)) return {};
+  return {whole.local, whole.bytes, whole.offset_of(address), bytes};
+}
+
 template <class Handle>
-ncclResult_t add_registration(const char* call, ncclComm_t comm, Handle* handle) {
-  return with_communicator(call, comm, [&](const Shared& communicator) {
-    static std::atomic<std::uintptr_t> last = 0;
-    communicator->registrations().insert(required(handle, "handle") =
-                                             reinterpret_cast<Handle>(++last));
-    return ncclSuccess;
-  });
+Handle add_registration(Communicator& communicator, Handle* handle) {
+  static std::atomic<std::uintptr_t> last = 0;
+  required(handle, "handle") = reinterpret_cast<Handle>(++last);
+  communicator.registrations().emplace(*handle, std::nullopt);
+  return *handle;
 }
 
 ncclResult_t remove_registration(const char* call, ncclComm_t comm, const void* handle) {
   return with_communicator(call, comm, [&](const Shared& communicator) {
-    if (handle == nullptr || communicator->registrations().erase(handle) == 1) return ncclSuccess;
+    const auto registration = communicator->registrations().extract(handle);
+    if (registration && registration.mapped()) communicator->world()->executor()->drain();
+    if (handle == nullptr || registration) return ncclSuccess;
     fail(Cause::kArgument, "{} is not a registration of this communicator; end each once", handle);
   });
 }
@@ -45,11 +60,13 @@ ncclResult_t ncclMemAlloc(void** ptr, size_t size) {
   return guarded(__func__, [&] {
     required(ptr, "ptr") = nullptr;
     if (size == 0) return ncclSuccess;
-    const std::shared_ptr<char> buffer = cuda::count_gpus() > 0
-                                             ? cuda::allocate(cuda::chosen_context(), size)
-                                             : allocate_on_host(size);
+    const bool has_gpu = cuda::count_gpus() > 0;
+    const std::size_t bytes =
+        has_gpu ? std::max(size, arch::round_up(size, Segment::kGranule)) : size;
+    const std::shared_ptr<char> buffer =
+        has_gpu ? cuda::allocate_shareable(cuda::chosen_context(), bytes) : allocate_on_host(bytes);
     const std::lock_guard lock(buffers_mutex);
-    buffers.emplace(*ptr = buffer.get(), buffer);
+    buffers.emplace(*ptr = buffer.get(), Allocation{buffer, bytes});
     return ncclSuccess;
   });
 }
@@ -66,16 +83,31 @@ ncclResult_t ncclMemFree(void* ptr) {
 }
 
 ncclResult_t ncclCommRegister(ncclComm_t comm, void* /*buff*/, size_t /*size*/, void** handle) {
-  return add_registration(__func__, comm, handle);
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    add_registration(*communicator, handle);
+    return ncclSuccess;
+  });
 }
 
 ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
   return remove_registration(__func__, comm, handle);
 }
 
-ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* /*buff*/, size_t /*size*/,
-                                    ncclWindow_t* win, int /*flags*/) {
-  return add_registration(__func__, comm, win);
+ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, ncclWindow_t* win,
+                                    int flags) {
+  const char* const call = __func__;
+  return noted(with_communicator(call, comm, [&](const Shared& communicator) {
+    const void* const handle = add_registration(*communicator, win);
+    World* const world = communicator->world();
+    if ((flags & NCCL_WIN_COLL_SYMMETRIC) == 0 || world == nullptr ||
+        world->executor() == nullptr || world->executor()->roster().spans()) {
+      return ncclSuccess;
+    }
+    return submit(Setup{call, world->pe(), nullptr, communicator, [=] {
+                          communicator->registrations()[handle] =
+                              Window::open(*world, stretch_of(buff, size));
+                        }});
+  }));
 }
 
 ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win) {

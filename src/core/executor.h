@@ -35,6 +35,9 @@ class GpuTeam {
   virtual void open_links(Team& team) = 0;
   virtual void exchange(std::span<const coll::Message> messages, void* stream) = 0;
 
+  // From now on a linked team's large calls first find out whether all the buffers are symmetric.
+  virtual void expect_windows() = 0;
+
   // A team with links keeps the order of its calls across streams if these go before and after
   // each.
   virtual void follow(void* stream) = 0;

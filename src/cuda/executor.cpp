@@ -69,6 +69,7 @@ class CudaExecutor final : public Executor {
     const ContextScope scope(device_.context());
     check(driver().cuMemcpyAsync(device_pointer(dest), device_pointer(source), bytes, pick(stream)),
           "copy to or from the GPU");
+    count_queued(stream);
   }
 
   void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) override {
@@ -88,13 +89,17 @@ class CudaExecutor final : public Executor {
     plan.Height = strides.count;
     const ContextScope scope(device_.context());
     check(driver().cuMemcpy2DAsync(&plan, pick(stream)), "copy to or from the GPU with strides");
+    count_queued(stream);
   }
 
   // Either way it follows all earlier work of its stream, so it also releases.
   void post(const rma::Atomic& atomic, Stream stream) override {
-    if (atomic.access == rma::Access::kStore && atomic.width >= 4)
-      return store(atomic, pick(stream));
-    launch_thread(device_.kernels().atomic, pick(stream), AtomicLaunch{site(), atomic, nullptr});
+    if (atomic.access == rma::Access::kStore && atomic.width >= 4) {
+      store(atomic, pick(stream));
+    } else {
+      launch_thread(device_.kernels().atomic, pick(stream), AtomicLaunch{site(), atomic, nullptr});
+    }
+    count_queued(stream);
   }
 
   std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) override {
@@ -128,9 +133,13 @@ class CudaExecutor final : public Executor {
     device_.complete(pick(stream));
   }
 
+  // Even an idle stream takes microseconds to say so.
   void quiet() override {
+    const std::uint64_t queued = queued_;
+    if (completed_ >= queued) return;
     const ContextScope scope(device_.context());
     device_.stream().synchronize();
+    completed_ = queued;  // another thread's larger count may be lost, which costs only time
   }
 
   // The wait is bounded, since a kernel there may itself be waiting for what follows this call.
@@ -203,6 +212,11 @@ class CudaExecutor final : public Executor {
     return stream ? static_cast<CUstream>(*stream) : device_.stream().get();
   }
 
+  // Only once the work is queued, or another thread's quiet could count it without waiting for it.
+  void count_queued(Stream stream) {
+    if (!stream) queued_++;
+  }
+
   // The word may be in host memory, and a launch costs far more than the wider scope.
   Site site() const {
     Site wide = device_.site();
@@ -233,6 +247,8 @@ class CudaExecutor final : public Executor {
   ScratchPool pool_;
   std::optional<Gates> gates_;
   std::mutex result_mutex_;
+  std::atomic<std::uint64_t> queued_ = 0;  // on the library's own stream
+  std::atomic<std::uint64_t> completed_ = 0;
   std::atomic<bool> default_stream_is_stuck_ = false;
   std::optional<CudaGateway> gateway_;
 };

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "cuda/driver.h"
+#include "cuda/virtual_memory.h"
 
 namespace sundog::cuda {
 
@@ -57,6 +58,20 @@ GpuBuffer allocate(Context context, std::size_t bytes) {
   return {host_pointer(address), [context](char* buffer) {
             const ContextScope release_scope(context);
             driver().cuMemFree(device_pointer(buffer));
+          }};
+}
+
+GpuBuffer allocate_shareable(Context context, std::size_t bytes) {
+  const ContextScope scope(context);
+  const auto range = std::make_shared<AddressRange>(context, bytes);
+  if (!range->create(0, bytes)) {
+    fail_driver(CUDA_ERROR_OUT_OF_MEMORY, "allocate " + format_bytes(bytes) + " of GPU memory");
+  }
+  range->open_to_other_gpus();
+  // Unlike cudaFree, unmapping would not wait for the kernels that use it.
+  return {range->start(), [context, range](char* /*buffer*/) {
+            const ContextScope release_scope(context);
+            driver().cuCtxSynchronize();
           }};
 }
 

@@ -35,6 +35,8 @@ Context chosen_context();
 void load_kernels_beside(void* function);
 
 GpuBuffer allocate(Context context, std::size_t bytes);
+// Whole granules, which Segment::graft() accepts.
+GpuBuffer allocate_shareable(Context context, std::size_t bytes);
 
 // Collective.
 // `may_trap` lets a kernel's fault end the CUDA context, so that its results are never used.

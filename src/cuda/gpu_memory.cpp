@@ -50,7 +50,7 @@ class GpuSegment final : public Segment {
       const int from = (team.rank() + team.size() - step) % team.size();
       team.world().send(team.pe_of((team.rank() + step) % team.size()), tag, mine);
       range_->import(from * stride() + offset, bytes, team.world().receive(team.pe_of(from), tag),
-                     team.pe_of(from));
+                     team.world().name_of(team.pe_of(from)));
     }
     return true;
   }
@@ -104,8 +104,8 @@ std::size_t GpuMemory::capacity(int /*pes*/) const {
 
 std::unique_ptr<Segment> GpuMemory::reserve(Team& team, std::size_t slot_bytes) {
   const ContextScope scope(device_.context());
-  auto range =
-      std::make_unique<AddressRange>(device_, rma::bytes_of(slot_bytes, team.island().size()));
+  auto range = std::make_unique<AddressRange>(device_.context(),
+                                              rma::bytes_of(slot_bytes, team.island().size()));
   return std::make_unique<GpuSegment>(device_, std::move(range), slot_bytes);
 }
 

@@ -102,8 +102,7 @@ SUNDOG_KERNEL sundog_meet(const CollectiveLaunch launch) {
   }                                                                  \
   SUNDOG_KERNEL sundog_bulk_##name(const CollectiveLaunch launch) { bulk<__VA_ARGS__>(launch); }
 
-// One family can do everything. The commonest calls have their own, which are small and spill
-// nothing.
+// One family can do everything. The commonest calls have their own, which are small.
 SUNDOG_FAMILY(any, AnyCall)
 SUNDOG_FAMILY(moves, Moves)
 SUNDOG_FAMILY(float_sums, AllreduceSums<arch::Type::kFloat>)

@@ -31,7 +31,7 @@ int ScratchPool::take_own_block(const Team& team) {
   const std::lock_guard lock(mutex_);
   if (free_blocks_.empty()) {
     const int shelf = static_cast<int>(own_shelves_.size());
-    auto range = std::make_unique<AddressRange>(device_, kShelfBytes);
+    auto range = std::make_unique<AddressRange>(device_.context(), kShelfBytes);
     Descriptor memory = range->create(0, kShelfBytes);
     if (!memory) fail(Cause::kGpu, "the GPU has no memory left for a team; free some first");
     own_shelves_.push_back({std::move(memory), {world.pe()}});
@@ -56,8 +56,9 @@ char* ScratchPool::address_of(int pe, int block) {
   const int shelf = block / kBlocksPerShelf;
   auto found = mapped_.find({pe, shelf});
   if (found == mapped_.end()) {
-    auto range = std::make_unique<AddressRange>(device_, kShelfBytes);
-    range->import(0, kShelfBytes, device_.world().receive(pe, tag_of(pe, shelf)), pe);
+    auto range = std::make_unique<AddressRange>(device_.context(), kShelfBytes);
+    range->import(0, kShelfBytes, device_.world().receive(pe, tag_of(pe, shelf)),
+                  device_.world().name_of(pe));
     found = mapped_.emplace(std::pair(pe, shelf), std::move(range)).first;
   }
   return found->second->start() + block % kBlocksPerShelf * coll::scratch::kBytes;

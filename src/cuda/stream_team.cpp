@@ -201,7 +201,9 @@ void StreamTeam::enqueue_linked(const coll::Call& call, Algorithm algorithm,
 }
 
 Algorithm StreamTeam::choose(const coll::Call& call) const {
-  const Algorithm algorithm = coll::choose(view_, links_, call, arch::kStreamPacketTraffic);
+  // Parts that are not whole packets are read and written a byte at a time.
+  const std::size_t traffic = arch::kStreamPacketTraffic / (call.part_bytes() % 8 == 0 ? 1 : 4);
+  const Algorithm algorithm = coll::choose(view_, links_, call, traffic);
   if (algorithm != Algorithm::kDirect || !call.moves_data() || !device_.placement().one_gpu) {
     return algorithm;
   }

@@ -24,6 +24,7 @@ class StreamTeam final : public GpuTeam {
   coll::Algorithm run(const coll::Call& call, Stream stream) override;
   void open_links(Team& team) override;
   void exchange(std::span<const coll::Message> messages, void* stream) override;
+  void expect_windows() override { links_.has_windows = true; }
   void follow(void* stream) override;
   void mark(void* stream) override;
 

@@ -4,29 +4,30 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "core/memory.h"
 
 namespace sundog::cuda {
 namespace {
 
 constexpr auto kHandleType = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
 
-CUmemLocation location_of(const Device& device) {
+CUmemLocation location_of(int gpu) {
   CUmemLocation location{};
   location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-  location.id = device.ordinal();
+  location.id = gpu;
   return location;
 }
 
 }  // namespace
 
-AddressRange::AddressRange(const Device& device, std::size_t bytes)
-    : device_(device), bytes_(bytes) {
+AddressRange::AddressRange(Context context, std::size_t bytes) : context_(context), bytes_(bytes) {
+  check(driver().cuCtxGetDevice(&gpu_), "identify the GPU");
   check(driver().cuMemAddressReserve(&start_, bytes, Segment::kGranule, 0, 0),
         "reserve " + format_bytes(bytes) + " of addresses on the GPU");
 }
 
 AddressRange::~AddressRange() {
-  const ContextScope scope(device_.context());
+  const ContextScope scope(context_);
   while (!pieces_.empty()) unmap(pieces_.begin()->first);
   driver().cuMemAddressFree(start_, bytes_);
 }
@@ -34,7 +35,7 @@ AddressRange::~AddressRange() {
 Descriptor AddressRange::create(std::size_t offset, std::size_t bytes) {
   CUmemAllocationProp properties{};
   properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
-  properties.location = location_of(device_);
+  properties.location = location_of(gpu_);
   properties.requestedHandleTypes = kHandleType;
   CUmemGenericAllocationHandle handle = 0;
   Descriptor memory;
@@ -53,14 +54,24 @@ Descriptor AddressRange::alias(std::size_t offset, std::size_t bytes, void* buff
   return memory;
 }
 
-void AddressRange::import(std::size_t offset, std::size_t bytes, const Descriptor& memory, int pe) {
+void AddressRange::import(std::size_t offset, std::size_t bytes, const Descriptor& memory,
+                          const std::string& owner) {
   CUmemGenericAllocationHandle handle = 0;
   CUresult result =
       driver().cuMemImportFromShareableHandle(&handle, host_pointer(memory.get()), kHandleType);
   if (result == CUDA_SUCCESS) result = map(offset, bytes, handle);
   if (result == CUDA_SUCCESS) return;
   fail_driver(result, fmt::format("map the memory of {} on GPU {} (SUNDOG_P2P=off goes without)",
-                                  device_.world().name_of(pe), device_.ordinal()));
+                                  owner, gpu_));
+}
+
+void AddressRange::open_to_other_gpus() const {
+  for (int other = 0; other < count_gpus(); other++) {
+    int can = 0;
+    if (other != gpu_) driver().cuDeviceCanAccessPeer(&can, other, gpu_);
+    const CUmemAccessDesc access{location_of(other), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    if (can != 0) driver().cuMemSetAccess(start_, bytes_, &access, 1);
+  }
 }
 
 // Takes over the handle: the mapping keeps the memory alive.
@@ -70,7 +81,7 @@ CUresult AddressRange::map(std::size_t offset, std::size_t bytes,
   driver().cuMemRelease(handle);
   if (result != CUDA_SUCCESS) return result;
   pieces_.emplace(offset, bytes);
-  const CUmemAccessDesc access{location_of(device_), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  const CUmemAccessDesc access{location_of(gpu_), CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   result = driver().cuMemSetAccess(start_ + offset, bytes, &access, 1);
   if (result != CUDA_SUCCESS) unmap(offset);
   return result;

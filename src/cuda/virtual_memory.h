@@ -5,7 +5,8 @@
 #include <map>
 
 #include "base/descriptor.h"
-#include "cuda/device.h"
+#include "cuda/driver.h"
+#include "cuda/gpu.h"
 
 namespace sundog::cuda {
 
@@ -13,7 +14,7 @@ namespace sundog::cuda {
 // last process unmaps it.
 class AddressRange {
  public:
-  AddressRange(const Device& device, std::size_t bytes);
+  AddressRange(Context context, std::size_t bytes);
   AddressRange(const AddressRange&) = delete;
   AddressRange& operator=(const AddressRange&) = delete;
   ~AddressRange();
@@ -26,8 +27,12 @@ class AddressRange {
   // The same for the allocation that is mapped at `buffer`; empty if that cannot be shared.
   Descriptor alias(std::size_t offset, std::size_t bytes, void* buffer);
 
-  // Maps memory that `pe` created. On another GPU it is reached by peer-to-peer.
-  void import(std::size_t offset, std::size_t bytes, const Descriptor& memory, int pe);
+  // Maps memory that another PE created. On another GPU it is reached by peer-to-peer.
+  void import(std::size_t offset, std::size_t bytes, const Descriptor& memory,
+              const std::string& owner);
+
+  // Lets this process's other GPUs use all of it, where they have peer-to-peer.
+  void open_to_other_gpus() const;
 
   void unmap(std::size_t offset);
 
@@ -36,7 +41,8 @@ class AddressRange {
   CUresult map_and_export(std::size_t offset, std::size_t bytes,
                           CUmemGenericAllocationHandle handle, Descriptor& memory);
 
-  const Device& device_;
+  Context context_;
+  int gpu_ = 0;
   CUdeviceptr start_ = 0;
   std::size_t bytes_;
   std::map<std::size_t, std::size_t> pieces_;  // from an offset to a size

@@ -21,19 +21,20 @@ TEST_F(NcclGpu, TwoRanks) {
 TEST_F(NcclGpu, FourRanks) {
   on_gpu({4,
           {"shapes", "arithmetic", "mixes", "messages", "two_streams", "nested_groups",
-           "two_communicators", "graphs", "stable_sums"}});
+           "two_communicators", "graphs", "stable_sums", "windows"}});
 }
 
 TEST_F(NcclGpu, SevenRanks) { on_gpu({7, {"shapes", "mixes", "messages"}}); }
 
 TEST_F(NcclGpu, AsIfOnSeveralGpus) {
   on_gpu({3,
-          {"shapes", "arithmetic", "mixes", "messages", "many_messages", "graphs"},
+          {"shapes", "arithmetic", "mixes", "messages", "many_messages", "graphs", "windows"},
           {{"SUNDOG_FORCE_MULTI_GPU", "1"}}});
 }
 
 TEST_F(NcclGpu, OnPretendNodes) {
-  on_gpu({4, {"shapes", "arithmetic", "messages", "graphs"}, {{"SUNDOG_TEST_NODES", "2"}}});
+  on_gpu(
+      {4, {"shapes", "arithmetic", "messages", "graphs", "windows"}, {{"SUNDOG_TEST_NODES", "2"}}});
   on_gpu({5, {"mixes", "messages", "splits", "counts_differ"}, {{"SUNDOG_TEST_NODES", "3"}}});
 }
 

@@ -181,16 +181,24 @@ SUNDOG_INLINE void copy_each(const Block& block, int count, unsigned longest, Pi
   }
 }
 
+// The loads that a thread of a reduction has in flight: words of so many sources, or so many single
+// elements where the buffers are not aligned alike.
+template <int Sources, unsigned Elements>
+struct InFlight {
+  static constexpr int kSources = Sources;
+  static constexpr unsigned kElements = Elements;
+};
+
 // Reduces the `bytes` at `offset` in words of `Width`. A thread reads a word from every source
 // before it writes that word anywhere, which allows a reduction in place.
-template <class Static, std::size_t Width, int SourcesAtOnce, class Group, class Dests,
-          class Sources>
+template <class Static, std::size_t Width, class Loads, class Group, class Dests, class Sources>
 SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std::size_t offset,
                                 unsigned bytes) {
   using Word = typename WordOf<Width>::type;
   // Each partial result takes a register, however narrow it is.
-  constexpr unsigned kDepth = lesser<unsigned>(2, 16 * sizeof(typename Static::Element) / Width);
-  constexpr int kSourcesAtOnce = Width == 16 ? SourcesAtOnce : 1;
+  constexpr unsigned kDepth =
+      Width == 16 ? lesser<unsigned>(2, sizeof(typename Static::Element)) : Loads::kElements;
+  constexpr int kSourcesAtOnce = Width == 16 ? Loads::kSources : 1;
   const unsigned words = bytes / Width;
   SUNDOG_NO_UNROLL
   for (unsigned turn = Group::rank();; turn += Group::size()) {
@@ -235,17 +243,17 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
   }
 }
 
-template <class Static, int SourcesAtOnce, class Group, class Dests, class Sources>
+template <class Static, class Loads, class Group, class Dests, class Sources>
 SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool are_aligned_alike) {
   tiles.for_each([&](std::size_t at, std::size_t bytes) SUNDOG_LAMBDA {
     Cut cut(dests(0) + at, bytes, 16);
     if (!are_aligned_alike) cut.body = 0;
     const auto head = static_cast<unsigned>(cut.head);
     const auto tail = static_cast<unsigned>(cut.head + cut.body);
-    reduce_words<Static, 16, SourcesAtOnce, Group>(dests, sources, at + head, tail - head);
+    reduce_words<Static, 16, Loads, Group>(dests, sources, at + head, tail - head);
     SUNDOG_NO_UNROLL
     for (unsigned is_tail = 0; is_tail < 2; is_tail++) {
-      reduce_words<Static, sizeof(typename Static::Element), SourcesAtOnce, Group>(
+      reduce_words<Static, sizeof(typename Static::Element), Loads, Group>(
           dests, sources, at + is_tail * tail,
           is_tail ? static_cast<unsigned>(bytes) - tail : head);
     }
@@ -259,7 +267,7 @@ SUNDOG_INLINE void reduce(const Group& /*group*/, KnownReduction reduction, Dest
                           Sources sources, Tiles tiles) {
   const bool are_aligned_alike = (address_of(dests(0)) ^ address_of(sources(0))) % 16 == 0;
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
-    reduce_tiles<decltype(known), 4, Group>(dests, sources, tiles, are_aligned_alike);
+    reduce_tiles<decltype(known), InFlight<4, 2>, Group>(dests, sources, tiles, are_aligned_alike);
   });
 }
 
@@ -282,7 +290,7 @@ struct SharedOperands {
 template <class Static>
 SUNDOG_APART void reduce_shared_operands(bool are_aligned_alike) {
   const SharedOperands& operands = SharedOperands::of_block();
-  reduce_tiles<Static, 2, Block>(
+  reduce_tiles<Static, InFlight<2, 8>, Block>(
       Buffers(operands.dest_count, [&](int i) { return operands.dests[i]; }),
       Buffers(operands.source_count, [&](int i) { return operands.sources[i]; }), operands.tiles,
       are_aligned_alike);

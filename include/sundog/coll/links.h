@@ -99,6 +99,7 @@ struct Links {
   unsigned pipe_lanes = 0;
   unsigned stage_bytes = 0;    // in each half
   unsigned one_hop_bytes = 0;  // the largest allreduce for which every member reads all the stages
+  bool has_windows = false;    // some buffers may be within the peers' reach after all
 
   SUNDOG_INLINE std::size_t bytes_of_stages() const { return std::size_t{2} * lanes * stage_bytes; }
   SUNDOG_INLINE std::size_t bytes_before_ring(int members) const {

@@ -34,10 +34,51 @@ class StagedCall {
         links_(links),
         call_(call),
         reduction_(reduction),
-        lane_(group, team, lane, Signature::of(team, call, Algorithm::kStaged)) {}
+        lane_(group, team, lane, signature_of(team, links, call)) {}
 
   SUNDOG_INLINE void run(unsigned lanes) {
     lane_.begin_call();
+    if (links_.has_windows && are_buffers_symmetric()) {
+      work(group_, team_, call_, reduction_, team_.rank, lane_.index(), lanes);
+      lane_.begin_epoch();
+      meet();
+    } else {
+      pass_through_stages(lanes);
+    }
+    lane_.leave();
+  }
+
+ private:
+  using StageWire = PlainWire<Group, Stages<Group>>;
+
+  static SUNDOG_INLINE Signature signature_of(const TeamView& team, const Links& links,
+                                              const Call& call) {
+    Signature signature = Signature::of(team, call, Algorithm::kStaged);
+    signature.placement = links.has_windows;
+    return signature;
+  }
+
+  // Each member knows only of its own buffers, so they compare at a meeting, which also says that
+  // all the buffers are ready.
+  SUNDOG_INLINE bool are_buffers_symmetric() {
+    constexpr std::uint64_t kNowhere = ~std::uint64_t{0};
+    const bool is_fit = call_.scaling.kind == arch::Scaling::kNone && !call_.is_rooted() &&
+                        team_.forced != Algorithm::kStaged &&
+                        choose(team_, call_, 0) == Algorithm::kDirect;
+    const arch::WordPair own{is_fit ? call_.dest.offset : kNowhere,
+                             call_.gathers() ? 0 : call_.source.offset};
+    lane_.begin_epoch();
+    if (group_.rank() == 0) *reinterpret_cast<arch::WordPair*>(stages().outbox()) = own;
+    meet();
+    bool agree = is_fit;
+    for (int peer = group_.rank(); peer < team_.size; peer += group_.size()) {
+      const auto theirs = *reinterpret_cast<const arch::WordPair*>(stages().inbox(peer));
+      agree &= theirs.first == own.first && theirs.second == own.second;
+    }
+    return group_.all(agree);
+  }
+
+  SUNDOG_INLINE void pass_through_stages(unsigned lanes) {
     const unsigned capacity = links_.stage_bytes / call_.parts_sent(team_) / 16 * 16;
     const auto tiles = arch::Tiles::share(call_.part_bytes(), lane_.index(), lanes, capacity);
     tiles.for_each([&](std::size_t at, std::size_t length) SUNDOG_LAMBDA {
@@ -50,11 +91,7 @@ class StagedCall {
       }
       group_.sync();  // all have read this tile before any fills the stage again
     });
-    lane_.leave();
   }
-
- private:
-  using StageWire = PlainWire<Group, Stages<Group>>;
 
   // A tile of the source as it lies in the stage: in one piece for all, or in one for each member.
   struct Pieces {

@@ -1,6 +1,7 @@
 // Making and ending communicators, and the calls that move no data.
 #include <dirent.h>
 #include <malloc.h>
+#include <array>
 
 #include <array>
 #include <cstdio>
@@ -161,6 +162,42 @@ void registration(const Rank& self) {
   OK(ncclMemFree(nullptr));
 }
 
+// Even seeds put every rank's buffers at the same offsets, and odd ones do not.
+void exercise_large(const Rank& self) {
+  for (int kind = 0; kind < kKinds; kind++) {
+    for (unsigned seed = 0; seed < 4; seed++) {
+      if (self.rank == 1 && seed == 0) nap(2);
+      check(self, {Kind(kind), 70'001, ncclFloat, ncclSum, /*in_place=*/seed >= 2, seed});
+    }
+  }
+  check(self, {kAllReduce, 300'000, ncclInt8, ncclMax});
+  check(self, {kAllReduce, 100'000, ncclHalf, ncclAvg});
+}
+
+void windows(const Rank& self) {
+  constexpr std::size_t kBytes = 8 << 20;
+  const Rank own = self.in(new_communicator(self));
+  std::array<Rank, 3> inside{own, own, own};
+  std::array<ncclWindow_t, 3> handles{};
+  OK(ncclGroupStart());
+  for (std::size_t i = 0; i < inside.size(); i++) {
+    const std::size_t bytes = kBytes + (i == 2 ? self.rank << 21 : 0);  // so this one is not mapped
+    OK(ncclMemAlloc(reinterpret_cast<void**>(&inside[i].memory), bytes));
+    OK(ncclCommWindowRegister(own.comm, inside[i].memory, bytes, &handles[i],
+                              NCCL_WIN_COLL_SYMMETRIC));
+  }
+  OK(ncclGroupEnd());
+
+  exercise_large(inside[0]);
+  exercise_large(inside[self.rank % 2]);
+  exercise_large(self.rank == 0 ? own : inside[1]);
+  exercise(inside[2]);
+  if (self.rank == 1) OK(ncclCommWindowDeregister(own.comm, handles[0]));
+  exercise(inside[0]);
+  OK(ncclCommDestroy(own.comm));
+  for (const Rank& each : inside) OK(ncclMemFree(each.memory));
+}
+
 void queries(const Rank& self) {
   int answer = -2;
   OK(ncclGetVersion(&answer));
@@ -245,11 +282,17 @@ void cycles(const Rank& self) {
 }  // namespace
 
 std::vector<Case> lifecycle_cases() {
-  return {{"configs", configs},           {"non_blocking", non_blocking},
-          {"scalable", scalable},         {"splits", splits},
-          {"shrinks", shrinks},           {"revocation", revocation},
-          {"registration", registration}, {"queries", queries},
-          {"refusals", refusals},         {"cycles", cycles}};
+  return {{"configs", configs},
+          {"non_blocking", non_blocking},
+          {"scalable", scalable},
+          {"splits", splits},
+          {"shrinks", shrinks},
+          {"revocation", revocation},
+          {"registration", registration},
+          {"windows", windows},
+          {"queries", queries},
+          {"refusals", refusals},
+          {"cycles", cycles}};
 }
 
 }  // namespace checks
