@@ -136,7 +136,7 @@ class CudaExecutor final : public Executor {
   // Even an idle stream takes microseconds to say so.
   void quiet() override {
     const std::uint64_t queued = queued_;
-    if (completed_ >= queued) return;
+    if (completed_ >= queued && !report()) return;
     const ContextScope scope(device_.context());
     device_.stream().synchronize();
     completed_ = queued;  // another thread's larger count may be lost, which costs only time
@@ -151,11 +151,13 @@ class CudaExecutor final : public Executor {
         CUDA_SUCCESS)
       return;
     const auto start = std::chrono::steady_clock::now();
-    while (driver().cuStreamQuery(CU_STREAM_LEGACY) == CUDA_ERROR_NOT_READY) {
+    CUresult state{};
+    while ((state = driver().cuStreamQuery(CU_STREAM_LEGACY)) == CUDA_ERROR_NOT_READY) {
       if (default_stream_is_stuck_) return;
       default_stream_is_stuck_ = std::chrono::steady_clock::now() - start > kDefaultStreamPatience;
     }
     default_stream_is_stuck_ = false;
+    if (state != CUDA_SUCCESS) device_.stream().synchronize();  // which names a kernel's failure
   }
 
   void drain() override {

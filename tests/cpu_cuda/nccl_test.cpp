@@ -12,8 +12,10 @@ TEST(CpuNccl, RanksOnTheirOwnDevices) {
   on_cpu({3, {"brief", "messages", "graphs"}, {{"SUNDOG_CPU_DEVICES", "3"}}});
 }
 
+TEST(CpuNccl, Windows) { on_cpu({3, {"windows"}, {{"SUNDOG_CPU_DEVICES", "3"}}}); }
+
 TEST(CpuNccl, RanksAsThreads) {
-  on_cpu({2, {"brief", "messages"}, {{"SUNDOG_CPU_DEVICES", "2"}}, "threads"});
+  on_cpu({2, {"brief", "messages", "registration"}, {{"SUNDOG_CPU_DEVICES", "2"}}, "threads"});
 }
 
 TEST(CpuNccl, AnAbortEndsWaitingKernels) {
