@@ -100,8 +100,10 @@ int main(int argc, char** argv) {
   const Plate plate = plate_from_arguments(argc, argv, nvshmem_n_pes());
   const int rows = strip_rows(plate, me);
 
-  // Choose a GPU before the first allocation. With more PEs than GPUs, Sundog shares them out.
-  const int device = nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE);
+  // Choose a GPU before the first allocation. With more PEs than GPUs, they share.
+  int devices = 0;
+  CHECK_CUDA(cudaGetDeviceCount(&devices));
+  const int device = nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE) % devices;
   CHECK_CUDA(cudaSetDevice(device));
   cudaDeviceProp gpu;
   CHECK_CUDA(cudaGetDeviceProperties(&gpu, device));

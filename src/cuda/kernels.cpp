@@ -26,14 +26,20 @@ const Kernels::Family& Kernels::family_for(const coll::Call& call,
                                            coll::Algorithm algorithm) const {
   if (algorithm == coll::Algorithm::kRing || algorithm == coll::Algorithm::kTree) return any_;
   if (!call.reduces()) return moves_;
-  if (call.kind != coll::Kind::kAllreduce || call.reduction.op != arch::Op::kSum ||
+  if (call.is_rooted() || call.reduction.op != arch::Op::kSum ||
       call.scaling.kind != arch::Scaling::kNone) {
     return any_;
   }
   const arch::Type type = call.reduction.type;
-  if (type == arch::Type::kFloat) return float_sums_;
-  if (type == arch::Type::kHalf) return half_sums_;
-  return type == arch::Type::kBfloat16 ? bfloat16_sums_ : any_;
+  const Sums& sums = call.scatters() ? reduce_scatter_ : allreduce_;
+  if (type == arch::Type::kFloat) return sums.of_float;
+  if (type == arch::Type::kHalf) return sums.of_half;
+  return type == arch::Type::kBfloat16 ? sums.of_bfloat16 : any_;
+}
+
+Kernels::Sums Kernels::load_sums(const std::string& name) const {
+  return {load_family(name + "_float"), load_family(name + "_half"),
+          load_family(name + "_bfloat16")};
 }
 
 Kernels::Family Kernels::load_family(const std::string& name) const {

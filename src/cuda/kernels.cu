@@ -27,10 +27,10 @@ struct Moves {
   static SUNDOG_INLINE arch::NoReduction reduction(const coll::Call& /*call*/) { return {}; }
 };
 
-template <arch::Type T>
-struct AllreduceSums {
+template <coll::Kind K, arch::Type T>
+struct Sums {
   static SUNDOG_INLINE coll::Call narrow(const coll::Call& call) {
-    return {coll::Kind::kAllreduce, call.count, {T, arch::Op::kSum}, call.dest, call.source};
+    return {K, call.count, {T, arch::Op::kSum}, call.dest, call.source};
   }
   static SUNDOG_INLINE auto reduction(const coll::Call& /*call*/) {
     return arch::StaticReduction<T, arch::Op::kSum>{};
@@ -105,9 +105,14 @@ SUNDOG_KERNEL sundog_meet(const CollectiveLaunch launch) {
 // One family can do everything. The commonest calls have their own, which are small.
 SUNDOG_FAMILY(any, AnyCall)
 SUNDOG_FAMILY(moves, Moves)
-SUNDOG_FAMILY(float_sums, AllreduceSums<arch::Type::kFloat>)
-SUNDOG_FAMILY(half_sums, AllreduceSums<arch::Type::kHalf>)
-SUNDOG_FAMILY(bfloat16_sums, AllreduceSums<arch::Type::kBfloat16>)
+
+#define SUNDOG_SUMS(name, kind)                                           \
+  SUNDOG_FAMILY(name##_float, Sums<coll::Kind::kind, arch::Type::kFloat>) \
+  SUNDOG_FAMILY(name##_half, Sums<coll::Kind::kind, arch::Type::kHalf>)   \
+  SUNDOG_FAMILY(name##_bfloat16, Sums<coll::Kind::kind, arch::Type::kBfloat16>)
+
+SUNDOG_SUMS(allreduce, kAllreduce)
+SUNDOG_SUMS(reduce_scatter, kReduceScatter)
 
 // __grid_constant__ lets the messages be indexed where they are, and not copied for each thread.
 SUNDOG_KERNEL sundog_few_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {

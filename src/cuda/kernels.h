@@ -29,13 +29,19 @@ class Kernels {
   CUfunction load(const std::string& name) const;
   Family load_family(const std::string& name) const;
 
+  struct Sums {
+    Family of_float;
+    Family of_half;
+    Family of_bfloat16;
+  };
+  Sums load_sums(const std::string& name) const;
+
   CUcontext context_;
   CUmodule module_;
   Family any_ = load_family("any");
   Family moves_ = load_family("moves");
-  Family float_sums_ = load_family("float_sums");
-  Family half_sums_ = load_family("half_sums");
-  Family bfloat16_sums_ = load_family("bfloat16_sums");
+  Sums allreduce_ = load_sums("allreduce");
+  Sums reduce_scatter_ = load_sums("reduce_scatter");
 
  public:
   CUfunction meet = load("sundog_meet");

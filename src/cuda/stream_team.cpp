@@ -22,6 +22,10 @@ constexpr std::size_t kBytesPerLeaderBlock = 8 << 10;
 // From this much memory in all, one process is faster than several, in spite of two more launches.
 constexpr std::size_t kLeaderFootprint = 32 << 20;
 
+// From this size on, a broadcast's root has the driver make its own copy. Its few lanes would do
+// that more slowly, and all the others wait for them.
+constexpr std::size_t kDriverCopyBytes = 4 << 20;
+
 constexpr unsigned kMessageThreads = 512;  // one run of a copy for each warp fills a pipe's slot
 
 // Each lane has a pipe to every member, so this bounds their memory.
@@ -41,6 +45,13 @@ unsigned blocks_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
 Device::Grid lanes_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
   return {blocks_for(bytes, bytes_each, most), 1,
           bytes > 2 * bytes_each * most ? kMaxThreadsPerBlock : kThreadsPerBlock};
+}
+
+// In an allreduce the one block writes a single part and stores a single result. Other calls give
+// it more to do, so it falls behind the lanes sooner.
+std::size_t packet_traffic_for(const coll::Call& call) {
+  if (call.kind == coll::Kind::kAllreduce) return arch::kStreamPacketTraffic;
+  return arch::kStreamPacketTraffic / (call.kind == coll::Kind::kBroadcast ? 4 : 2);
 }
 
 // A thread for each packet, and a warp to spare for the headers.
@@ -189,9 +200,15 @@ void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Messa
   }
 }
 
-void StreamTeam::enqueue_linked(const coll::Call& call, Algorithm algorithm,
-                                CUstream stream) const {
+void StreamTeam::enqueue_linked(coll::Call call, Algorithm algorithm, CUstream stream) const {
   const bool is_staged = algorithm == Algorithm::kStaged;
+  if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
+      call.part_bytes() >= kDriverCopyBytes && call.dest.address != call.source.address) {
+    check(driver().cuMemcpyAsync(device_pointer(call.dest.address),
+                                 device_pointer(call.source.address), call.part_bytes(), stream),
+          "copy a broadcast's data on its root");
+    call.dest = call.source;
+  }
   const std::size_t bytes_each =
       call.scatters() || call.gathers() ? kBytesPerLane / 2 : kBytesPerLane;
   Device::launch(
@@ -201,9 +218,7 @@ void StreamTeam::enqueue_linked(const coll::Call& call, Algorithm algorithm,
 }
 
 Algorithm StreamTeam::choose(const coll::Call& call) const {
-  // Parts that are not whole packets are read and written a byte at a time.
-  const std::size_t traffic = arch::kStreamPacketTraffic / (call.part_bytes() % 8 == 0 ? 1 : 4);
-  const Algorithm algorithm = coll::choose(view_, links_, call, traffic);
+  const Algorithm algorithm = coll::choose(view_, links_, call, packet_traffic_for(call));
   if (algorithm != Algorithm::kDirect || !call.moves_data() || !device_.placement().one_gpu) {
     return algorithm;
   }

@@ -33,7 +33,7 @@ class StreamTeam final : public GpuTeam {
   coll::Algorithm choose(const coll::Call& call) const;
   bool needs_gates(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
   void enqueue(const coll::Call& call, coll::Algorithm algorithm, CUstream stream);
-  void enqueue_linked(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
+  void enqueue_linked(coll::Call call, coll::Algorithm algorithm, CUstream stream) const;
   template <int Capacity>
   void enqueue_messages(CUfunction kernel, std::span<const coll::Message> messages,
                         CUstream stream) const;

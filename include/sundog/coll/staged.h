@@ -85,7 +85,8 @@ class StagedCall {
       const Pieces pieces = pieces_of(at, static_cast<unsigned>(length));
       send(pieces);
       if (!call_.reduces()) {
-        gather_parts(wire(), team_, call_, at, static_cast<unsigned>(length));
+        if (!has_result_already())
+          gather_parts(wire(), team_, call_, at, static_cast<unsigned>(length));
       } else if (call_.receives(team_)) {
         reduce(pieces, call_.dest.address + at);
       }
@@ -112,6 +113,11 @@ class StagedCall {
   // Not members: an object that points into itself cannot live in registers.
   SUNDOG_INLINE Stages<Group> stages() const { return {lane_, links_}; }
   SUNDOG_INLINE StageWire wire() const { return {lane_, stages()}; }
+
+  SUNDOG_INLINE bool has_result_already() const {
+    return call_.kind == Kind::kBroadcast && call_.root == team_.rank &&
+           call_.dest.address == call_.source.address;
+  }
 
   // Floats are averaged before they are summed, lest they overflow; integers after, or they would
   // lose their remainders.
