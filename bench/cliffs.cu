@@ -1,7 +1,7 @@
 // Looks for a size at which a collective takes longer than at some larger one. Each line is one
 // call, type and alignment, over odd and round counts in turn. The tests check the data; this does
-// not. usage: sundog cc -O3 cliffs.cu -o cliffs && sundog run -n 5 ./cliffs [NAME_PREFIX] With a
-// prefix it prints every size of the lines that match.
+// not. With a prefix it prints every size of the lines that match.
+// usage: sundog cc -O3 cliffs.cu -o cliffs && sundog run -n 5 ./cliffs [NAME_PREFIX]
 #include <nccl.h>
 #include <nvshmem.h>
 

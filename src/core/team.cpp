@@ -106,9 +106,9 @@ void Team::open_links() {
 
 void Team::exchange(std::span<const coll::Message> messages) const {
   if (node_) return exchange_near_and_far(messages);
-  std::vector<std::size_t> offsets(messages.size());
+  std::vector<coll::Progress> progress(messages.size());
   coll::Exchange(world_.cpu(), view_, links_, 0, messages.data(), static_cast<int>(messages.size()),
-                 offsets.data())
+                 progress.data())
       .run();
 }
 

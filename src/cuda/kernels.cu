@@ -67,7 +67,7 @@ SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
 
 template <int Capacity>
 __device__ void exchange(const MessageLaunch<Capacity>& launch) {
-  __shared__ std::size_t offsets[Capacity];
+  __shared__ coll::Progress progress[Capacity];
   const auto block = group_at<arch::Block>(launch.site);
   if (blockIdx.x == launch.links.pipe_lanes) {
     const auto [ring, dock, pe] = launch.berth;
@@ -80,7 +80,7 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
     return coll::attend<true, arch::Block>(ring, dock, block.call, pe);
   }
   coll::Exchange(block, launch.team, launch.links, blockIdx.x, launch.messages, launch.count,
-                 offsets)
+                 progress)
       .run();
 }
 

@@ -26,7 +26,9 @@ constexpr std::size_t kLeaderFootprint = 32 << 20;
 // that more slowly, and all the others wait for them.
 constexpr std::size_t kDriverCopyBytes = 4 << 20;
 
-constexpr unsigned kMessageThreads = 512;  // one run of a copy for each warp fills a pipe's slot
+// One run of a copy for each warp fills a pipe's slot. Many long messages are worth more warps.
+constexpr unsigned kMessageThreads = 512;
+constexpr std::size_t kBusyLaneBytes = 4 * coll::Pipe::kSlotBytes;
 
 // Each lane has a pipe to every member, so this bounds their memory.
 constexpr unsigned kMaxPipes = 128;
@@ -195,8 +197,13 @@ void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Messa
                                    static_cast<int>(far.size()),
                                    {}};
     std::ranges::copy(far, std::ranges::copy(near, launch.messages).out);
-    Device::launch(kernel, {links_.pipe_lanes + (far.empty() ? 0 : 1), 1, kMessageThreads}, stream,
-                   launch);
+    std::size_t bytes = 0;
+    for (const coll::Message& message : near) bytes += message.bytes;
+    const bool is_busy = near.size() > 2 && bytes > kBusyLaneBytes * links_.pipe_lanes;
+    Device::launch(kernel,
+                   {links_.pipe_lanes + (far.empty() ? 0 : 1), 1,
+                    is_busy ? kMaxThreadsPerBlock : kMessageThreads},
+                   stream, launch);
   }
 }
 

@@ -14,7 +14,9 @@ add_test_program(gpu_checks ALSO_CPU SOURCES gpu_checks.cu ${checks})
 add_test_program(gpu_scenarios ALSO_CPU LINK -ldl SOURCES gpu_scenarios.cu other_unit.cu harness.cpp)
 add_test_program(other_unit.so SHARED ALSO_CPU SOURCES other_unit.cu)
 
-sundog_add_test(nvshmem_host_test SOURCES host_test.cpp misuse_test.cpp)
+sundog_add_test(nvshmem_host_test SOURCES host_test.cpp misuse_test.cpp registers_test.cpp)
+target_compile_definitions(nvshmem_host_test PRIVATE
+  REGISTERS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/programs/registers.cu")
 add_dependencies(nvshmem_host_test nvshmem_host_checks nvshmem_misuse)
 
 # Every job that needs a GPU is in this one executable, the CUDA examples too.

@@ -56,8 +56,10 @@ void await_errors(const Process& process, const std::string& text) {
       << text << " is not in: " << process.errors_so_far();
 }
 
+bool has_nvcc() { return SUNDOG_HAVE_CUDA; }
+
 void GpuTest::SetUp() {
-  if (!SUNDOG_HAVE_CUDA) GTEST_SKIP() << "built without nvcc";
+  if (!has_nvcc()) GTEST_SKIP() << "built without nvcc";
   static const bool has_gpu = run({{"nvidia-smi", "-L"}}).out.starts_with("GPU ");
   if (!has_gpu) GTEST_SKIP() << "nvidia-smi lists no GPU";
 }

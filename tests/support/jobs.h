@@ -39,6 +39,8 @@ bool eventually(const std::function<bool()>& holds);
 // Returns once a running process has written `text` to standard error, or fails the test.
 void await_errors(const Process& process, const std::string& text);
 
+bool has_nvcc();
+
 // The fixture for jobs that need nvcc and a GPU. It skips the test where either is missing.
 class GpuTest : public testing::Test {
  protected:

@@ -143,6 +143,10 @@ inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t
   }
 }
 
+inline void copy_leanly(const Cpu& cpu, void* dest, const void* source, std::size_t bytes) {
+  copy(cpu, dest, source, bytes);
+}
+
 template <Passing Side, class PieceOf>
 void copy_each(const Cpu& cpu, int count, unsigned /*longest*/, PieceOf piece_of) {
   for (int i = 0; i < count; i++) {

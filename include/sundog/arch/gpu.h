@@ -86,8 +86,8 @@ template <class... Values>
 
 // What a thread does now and then in a long wait. `since` is zero at first, and then what this
 // returned.
-static SUNDOG_APART std::uint32_t look_at_alarm(Alarm* alarm, const char* call, int pe,
-                                                std::uint32_t since) {
+SUNDOG_INLINE std::uint32_t look_at_alarm(Alarm* alarm, const char* call, int pe,
+                                          std::uint32_t since) {
   if (alarm == nullptr) return 0;
   if (load_relaxed(&alarm->abort, Scope::kSystem) != 0) give_up(alarm);
   if (since == 0) since = milliseconds();

@@ -17,14 +17,15 @@ struct WordOf {
                                             std::conditional_t<Bytes == 2, std::uint16_t, char>>>>;
 };
 
-// A range of bytes as a ragged head, a body of whole aligned words, and a ragged tail.
+// A range of bytes as a ragged head, a body of aligned 16-byte words, and a ragged tail.
 struct Cut {
   std::size_t head;
   std::size_t body;
 
-  SUNDOG_INLINE Cut(const void* start, std::size_t bytes, std::size_t width)
-      : head(lesser(bytes, (0 - address_of(start)) & (width - 1))),
-        body((bytes - head) & ~(width - 1)) {}
+  static SUNDOG_INLINE Cut of(const void* start, std::size_t bytes) {
+    const std::size_t head = lesser<std::size_t>(bytes, (0 - address_of(start)) % 16);
+    return {head, (bytes - head) / 16 * 16};
+  }
 };
 
 // Data that is only passing through is marked to leave the cache first.
@@ -45,9 +46,8 @@ SUNDOG_INLINE void store_word(Word* to, Word word) {
 }
 
 // Words are dealt out in runs, one to a warp, of which each thread takes `Depth` that are a
-// constant distance apart. Their addresses then cost no registers, which matters in kernels that
-// have only
-// 64. This gives the first word of a thread's turn; turns count from its rank, by the group's size.
+// constant distance apart, so that their addresses cost no registers. This gives the first word of
+// a thread's turn; turns count from its rank, by the group's size.
 template <unsigned Depth, class Group, class Index>
 SUNDOG_INLINE Index first_word(Index turn) {
   return turn / Group::kAbreast * (Depth * Group::kAbreast) + turn % Group::kAbreast;
@@ -100,69 +100,92 @@ SUNDOG_INLINE uint4 straddle(uint4 low, uint4 high, unsigned skew) {
 
 // For an aligned destination and a source that is not. It reads the whole words round the source,
 // each twice; the second time is from the L1 cache.
-template <Passing Side, class Group>
+template <Passing Side, unsigned Depth, class Group>
 SUNDOG_INLINE void copy_skewed(const Group& group, char* dest, const char* source,
                                std::size_t bytes) {
-  constexpr unsigned kDepth = 4;
   const auto skew = static_cast<unsigned>(address_of(source) % 16);
   auto* to = reinterpret_cast<uint4*>(dest);
   const auto* from = reinterpret_cast<const uint4*>(source - skew);
   const std::size_t words = bytes / 16;
   SUNDOG_NO_UNROLL
   for (std::size_t turn = group.rank();; turn += group.size()) {
-    const std::size_t at = first_word<kDepth, Group>(turn);
+    const std::size_t at = first_word<Depth, Group>(turn);
     if (at >= words) return;
     const auto reach =
-        static_cast<unsigned>(lesser<std::size_t>(words - at, kDepth * Group::kAbreast));
-    uint4 pairs[kDepth][2] = {};
+        static_cast<unsigned>(lesser<std::size_t>(words - at, Depth * Group::kAbreast));
+    uint4 pairs[Depth][2] = {};
     SUNDOG_UNROLL
-    for (unsigned i = 0; i < kDepth; i++) {
+    for (unsigned i = 0; i < Depth; i++) {
       if (i * Group::kAbreast >= reach) continue;
       pairs[i][0] = from[at + i * Group::kAbreast];
       pairs[i][1] = from[at + i * Group::kAbreast + 1];
     }
     SUNDOG_UNROLL
-    for (unsigned i = 0; i < kDepth; i++) {
+    for (unsigned i = 0; i < Depth; i++) {
       if (i * Group::kAbreast >= reach) continue;
       store_word<Side>(to + at + i * Group::kAbreast, straddle(pairs[i][0], pairs[i][1], skew));
     }
   }
 }
 
-template <Passing Side, class Group>
-static SUNDOG_APART void copy_unaligned(char* to, const char* from, std::size_t bytes) {
+// Does all of a copy that is not of whole aligned words, except for a body that is aligned alike on
+// both sides. It returns where that is.
+template <Passing Side, unsigned SkewedDepth, class Group>
+SUNDOG_INLINE Cut copy_ragged(char* to, const char* from, std::size_t bytes) {
   const Group group{};
-  const auto bits = static_cast<unsigned>(address_of(to) | address_of(from) | bytes);
+  const bool has_whole_words = (address_of(to) | address_of(from) | bytes) % 4 == 0;
+  const unsigned margin = (address_of(to) ^ address_of(from)) % 16 != 0 ? 16 : 0;
+  Cut cut{0, 0};
   // A body of 16-byte words, unless one round of narrow ones does it all.
-  std::size_t head = bytes;
-  std::size_t body = 0;
-  if (bytes > group.size() * (bits % 4 == 0 ? 32 : 8) && bytes >= 48) {
-    const unsigned margin = (address_of(to) ^ address_of(from)) % 16 != 0 ? 16 : 0;
-    const Cut cut(to, bytes - 2 * margin, 16);
-    head = cut.head + margin;
-    body = cut.body;
-    margin == 0 ? copy_words<16, Side>(group, to + head, from + head, body)
-                : copy_skewed<Side>(group, to + head, from + head, body);
+  if (bytes > group.size() * (has_whole_words ? 32 : 8) && bytes >= 48) {
+    cut = Cut::of(to, bytes - 2 * margin);
+    cut.head += margin;
   }
   SUNDOG_NO_UNROLL
   for (unsigned is_tail = 0; is_tail < 2; is_tail++) {
-    const std::size_t at = is_tail * (head + body);
-    const auto length = static_cast<unsigned>(is_tail ? bytes - at : head);
-    bits % 4 == 0 ? copy_words<4>(group, to + at, from + at, length)
-                  : copy_words<1>(group, to + at, from + at, length);
+    const std::size_t at = is_tail * (cut.head + cut.body);
+    const auto length = static_cast<unsigned>(is_tail ? bytes - at : cut.head);
+    has_whole_words ? copy_words<4>(group, to + at, from + at, length)
+                    : copy_words<1>(group, to + at, from + at, length);
   }
+  if (margin == 0) return cut;
+  copy_skewed<Side, SkewedDepth>(group, to + cut.head, from + cut.head, cut.body);
+  return {0, 0};
 }
 
-template <Passing Side = Passing::kNeither, class Group>
+template <class Group>
+static SUNDOG_APART Cut copy_ragged_apart(char* to, const char* from, std::size_t bytes) {
+  return copy_ragged<Passing::kNeither, 2, Group>(to, from, bytes);
+}
+
+template <Passing Side = Passing::kNeither, bool IsLean = false, class Group>
 SUNDOG_INLINE void copy(const Group& group, void* dest, const void* source, std::size_t bytes) {
   if (dest == source) return;
   auto* to = static_cast<char*>(dest);
   const auto* from = static_cast<const char*>(source);
-  if ((address_of(to) | address_of(from) | bytes) % 16 == 0) {
-    copy_words<16, Side>(group, to, from, bytes);
-  } else {
-    copy_unaligned<Side, Group>(to, from, bytes);
+  if ((address_of(to) | address_of(from) | bytes) % 16 != 0) {
+    Cut left{};
+    if constexpr (IsLean) {
+      left = copy_ragged_apart<Group>(to, from, bytes);
+    } else {
+      // Only the library's kernels pass data through, and their launch bounds leave room for more.
+      left = copy_ragged < Side, Side == Passing::kNeither ? 3 : 4, Group > (to, from, bytes);
+    }
+    if (left.body == 0) return;
+    to += left.head;
+    from += left.head;
+    bytes = left.body;
   }
+  copy_words<16, Side>(group, to, from, bytes);
+}
+
+// For a put or a get, which must fit a block of 1,024 threads with 64 registers each. Inlined, the
+// ragged cases' arithmetic would be hoisted out of the program's loop and held in registers. But a
+// call's registers come on top of its caller's, so a collective, which holds many, does not call.
+template <class Group>
+SUNDOG_INLINE void copy_leanly(const Group& group, void* dest, const void* source,
+                               std::size_t bytes) {
+  copy<Passing::kNeither, /*IsLean=*/true>(group, dest, source, bytes);
 }
 
 // Makes `count` copies, none longer than `longest`, for a block of whole warps. Each warp takes a
@@ -182,12 +205,27 @@ SUNDOG_INLINE void copy_each(const Block& block, int count, unsigned longest, Pi
 }
 
 // The loads that a thread of a reduction has in flight: words of so many sources, or so many single
-// elements where the buffers are not aligned alike.
+// elements where the sources are not aligned alike.
 template <int Sources, unsigned Elements>
 struct InFlight {
   static constexpr int kSources = Sources;
   static constexpr unsigned kElements = Elements;
 };
+
+// Stores a word of elements to an address that may be aligned only for one of them.
+template <class Element, class Word>
+SUNDOG_INLINE void store_elements(char* to, Word word) {
+  if (sizeof word == sizeof(Element) || address_of(to) % sizeof word == 0) {
+    *reinterpret_cast<Word*>(to) = word;
+    return;
+  }
+  using Part = typename WordOf<sizeof(Element)>::type;
+  Part parts[sizeof word / sizeof(Part)];
+  memcpy(parts, &word, sizeof word);
+  SUNDOG_UNROLL
+  for (unsigned i = 0; i < sizeof word / sizeof(Part); i++)
+    reinterpret_cast<Part*>(to)[i] = parts[i];
+}
 
 // Reduces the `bytes` at `offset` in words of `Width`. A thread reads a word from every source
 // before it writes that word anywhere, which allows a reduction in place.
@@ -234,10 +272,11 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
     for (unsigned i = 0; i < kDepth; i++) accumulators[i].write(&run[i]);
     SUNDOG_NO_UNROLL
     for (int dest = 0; dest < dests.count(); dest++) {
-      auto* to = reinterpret_cast<Word*>(dests(dest) + at);
+      char* const to = dests(dest) + at;
       SUNDOG_UNROLL
       for (unsigned i = 0; i < kDepth; i++) {
-        if (exists(i)) to[i * Group::kAbreast] = run[i];
+        if (exists(i))
+          store_elements<typename Static::Element>(to + i * Group::kAbreast * Width, run[i]);
       }
     }
   }
@@ -246,7 +285,7 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
 template <class Static, class Loads, class Group, class Dests, class Sources>
 SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool are_aligned_alike) {
   tiles.for_each([&](std::size_t at, std::size_t bytes) SUNDOG_LAMBDA {
-    Cut cut(dests(0) + at, bytes, 16);
+    Cut cut = Cut::of(sources(0) + at, bytes);
     if (!are_aligned_alike) cut.body = 0;
     const auto head = static_cast<unsigned>(cut.head);
     const auto tail = static_cast<unsigned>(cut.head + cut.body);
@@ -261,13 +300,13 @@ SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool 
 }
 
 // Reduces the tiles of each of the sources, in their order, into every destination. This form is
-// inlined, for a known reduction and for Buffers that are aligned alike within each set.
+// inlined, for a known reduction and for sources that are aligned alike.
 template <class Group, class KnownReduction, class Dests, class Sources>
 SUNDOG_INLINE void reduce(const Group& /*group*/, KnownReduction reduction, Dests dests,
                           Sources sources, Tiles tiles) {
-  const bool are_aligned_alike = (address_of(dests(0)) ^ address_of(sources(0))) % 16 == 0;
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
-    reduce_tiles<decltype(known), InFlight<4, 2>, Group>(dests, sources, tiles, are_aligned_alike);
+    reduce_tiles<decltype(known), InFlight<4, 1>, Group>(dests, sources, tiles,
+                                                         /*are_aligned_alike=*/true);
   });
 }
 
@@ -306,10 +345,10 @@ SUNDOG_INLINE void reduce(const Block& block, Reduction reduction, Dests dests, 
     operands.dest_count = dests.count();
     operands.source_count = sources.count();
   }
-  const std::uintptr_t first = address_of(dests(0));
+  const std::uintptr_t first = address_of(sources(0));
   std::uintptr_t skew = 0;
   for (int i = block.rank(); i < dests.count() || i < sources.count(); i += block.size()) {
-    if (i < dests.count()) skew |= first ^ address_of(operands.dests[i] = dests(i));
+    if (i < dests.count()) operands.dests[i] = dests(i);
     if (i < sources.count()) skew |= first ^ address_of(operands.sources[i] = sources(i));
   }
   const bool are_aligned_alike = block.all(skew % 16 == 0);

@@ -6,7 +6,7 @@ namespace sundog::coll {
 
 // A queue of chunks from one group to another, in the sender's memory. Each side stores only its
 // own counter, with a release, and acquires the other's: so a slot is read only once it is written,
-// and written again only once it has been read. Every thread of the group makes every call.
+// and written again only once it has been read.
 class Pipe {
  public:
   static constexpr unsigned kSlots = 2;
@@ -16,12 +16,12 @@ class Pipe {
   Pipe() = default;
   explicit SUNDOG_INLINE Pipe(char* memory) : state_(reinterpret_cast<State*>(memory)) {}
 
-  // The slot to fill or to empty next, or null if there is none yet.
-  template <class Group>
-  SUNDOG_INLINE char* next_slot(const Group& group, bool to_fill) const {
-    const std::uint32_t own = arch::load_relaxed(counter(to_fill), group.scope);
-    const std::uint32_t other = arch::load_acquire(counter(!to_fill), group.scope);
-    if (!group.all(to_fill ? own - other < kSlots : own != other)) return nullptr;
+  // The slot to fill or to empty next, or null if there is none yet. After a sync, the thread's
+  // whole group may use it.
+  SUNDOG_INLINE char* next_slot(bool to_fill, arch::Scope scope) const {
+    const std::uint32_t own = arch::load_relaxed(counter(to_fill), scope);
+    const std::uint32_t other = arch::load_acquire(counter(!to_fill), scope);
+    if (to_fill ? own - other >= kSlots : own == other) return nullptr;
     return reinterpret_cast<char*>(state_ + 1) + own % kSlots * kSlotBytes;
   }
 
@@ -30,7 +30,7 @@ class Pipe {
     return state_->labels[(slot - reinterpret_cast<char*>(state_ + 1)) / kSlotBytes];
   }
 
-  // Hands that slot to the other side. Only the first thread calls this, between two syncs.
+  // Hands that slot to the other side. One thread calls this, between two syncs.
   SUNDOG_INLINE void pass(bool has_filled, arch::Scope scope) const {
     arch::add_release(counter(has_filled), 1U, scope);
   }

@@ -14,47 +14,56 @@ struct Message {
   std::int32_t follows = -1;  // the index of the previous message through the same pipes, if any
 };
 
-// One lane's part in a set of messages. It moves whichever can move, so neither their order nor the
-// peers' can deadlock it. A long message is spread over many lanes; a short one has a single lane,
-// which depends on the distance between its ends, so that different peers' are served side by side.
+// How far a lane has got with a message.
+struct Progress {
+  arch::Tiles left;
+  char* slot;  // for its next tile, if that moves in this round
+  bool is_done;
+};
+
+// One lane's part in a set of messages. In each round it moves a tile of all those that can move,
+// so neither their order nor the peers' can deadlock it, and they share the cost of polls and
+// releases. A long message is spread over many lanes; a short one has a single lane, which depends
+// on the distance between its ends, so that different peers' are served side by side.
 template <class Group>
 class Exchange {
  public:
-  // `next` has room for an offset into each message, where all of the group's threads see it.
+  // `progress` has room for each message's, where all of the group's threads see it.
   SUNDOG_INLINE Exchange(const Group& group, const TeamView& team, const Links& links,
-                         unsigned lane, const Message* messages, int count, std::size_t* next)
+                         unsigned lane, const Message* messages, int count, Progress* progress)
       : group_(group),
         team_(team),
         links_(links),
         lane_(lane),
         messages_(messages),
         count_(count),
-        next_(next) {}
+        progress_(progress) {}
 
   SUNDOG_INLINE void run() const {
     group_.end_if_given_up();
     for (int i = group_.rank(); i < count_; i += group_.size()) {
       const arch::Tiles tiles = tiles_of(messages_[i]);
-      next_[i] = tiles.first < tiles.end || is_first_lane(messages_[i]) ? tiles.first : kDone;
+      progress_[i] = {tiles, nullptr, tiles.first >= tiles.end && !is_first_lane(messages_[i])};
     }
     group_.sync();
+    const unsigned longest = longest_tile();
     SUNDOG_NO_UNROLL
     for (int oldest = 0; oldest < count_;) {
-      if (next_[oldest] == kDone) {
+      if (progress_[oldest].is_done) {
         oldest++;
         continue;
       }
-      arch::wait(group_, team_.members[messages_[oldest].peer].pe, [&]() SUNDOG_LAMBDA {
-        bool has_moved = false;
-        SUNDOG_NO_UNROLL
-        for (int i = oldest; i < count_; i++) has_moved |= is_due(i) && try_to_move(i);
-        return has_moved;
-      });
+      arch::wait(group_, team_.members[messages_[oldest].peer].pe,
+                 [&]() SUNDOG_LAMBDA { return !group_.all(!find_slots(oldest)); });
+      copy_tiles</*Sends=*/true>(oldest, longest);
+      copy_tiles</*Sends=*/false>(oldest, longest);
+      group_.sync_or_end();
+      pass_slots(oldest);
+      group_.sync();
     }
   }
 
  private:
-  static constexpr std::size_t kDone = SIZE_MAX;
   static constexpr std::size_t kLeastTile = 8 << 10;
 
   SUNDOG_INLINE int sender(const Message& message) const {
@@ -81,38 +90,76 @@ class Exchange {
     return tiles;
   }
 
+  SUNDOG_INLINE Pipe pipe_of(const Message& message) const {
+    return links_.message_pipe(sender(message), receiver(message), lane_);
+  }
+
+  SUNDOG_INLINE unsigned next_length(int i) const {
+    return static_cast<unsigned>(progress_[i].left.length(progress_[i].left.first));
+  }
+
+  SUNDOG_INLINE unsigned longest_tile() const {
+    unsigned longest = 0;
+    SUNDOG_NO_UNROLL
+    for (int i = 0; i < count_; i++) {
+      if (!progress_[i].is_done && next_length(i) > longest) longest = next_length(i);
+    }
+    return longest;
+  }
+
   SUNDOG_INLINE bool is_due(int i) const {
-    if (next_[i] == kDone) return false;
+    if (progress_[i].is_done) return false;
     for (int earlier = messages_[i].follows; earlier >= 0; earlier = messages_[earlier].follows) {
-      if (next_[earlier] != kDone) return false;
+      if (!progress_[earlier].is_done) return false;
     }
     return true;
   }
 
-  SUNDOG_INLINE bool try_to_move(int i) const {
-    const Message message = messages_[i];
-    const Pipe pipe = links_.message_pipe(sender(message), receiver(message), lane_);
-    char* const slot = pipe.next_slot(group_, message.is_send);
-    if (slot == nullptr) return false;
-    if (!message.is_send && pipe.label(slot) != message.bytes) {
-      group_.fail(
-          {arch::Problem::kMessageSize,
-           {std::uint64_t(team_.members[message.peer].pe), pipe.label(slot), message.bytes}});
+  // Each thread polls for its own messages, and says whether any of them can move.
+  SUNDOG_INLINE bool find_slots(int oldest) const {
+    bool has_found = false;
+    SUNDOG_NO_UNROLL
+    for (int i = oldest + group_.rank(); i < count_; i += group_.size()) {
+      if (!is_due(i)) continue;
+      const Message message = messages_[i];
+      const Pipe pipe = pipe_of(message);
+      char* const slot = pipe.next_slot(message.is_send, group_.scope);
+      if (slot == nullptr) continue;
+      if (message.is_send) {
+        pipe.label(slot) = message.bytes;
+      } else if (pipe.label(slot) != message.bytes) {
+        group_.fail(
+            {arch::Problem::kMessageSize,
+             {std::uint64_t(team_.members[message.peer].pe), pipe.label(slot), message.bytes}});
+      }
+      progress_[i].slot = slot;
+      has_found = true;
     }
+    return has_found;
+  }
 
-    const arch::Tiles tiles = tiles_of(message);
-    const std::size_t at = next_[i];
-    char* const own = message.buffer + at;
-    arch::copy(group_, message.is_send ? slot : own, message.is_send ? own : slot,
-               tiles.length(at));
-    group_.sync_or_end();
-    if (group_.rank() == 0) {
-      if (message.is_send) pipe.label(slot) = message.bytes;
-      pipe.pass(message.is_send, group_.scope);
-      next_[i] = at + tiles.step < tiles.end ? at + tiles.step : kDone;
+  template <bool Sends>
+  SUNDOG_INLINE void copy_tiles(int oldest, unsigned longest) const {
+    constexpr auto kOwnSide = Sends ? arch::Passing::kSource : arch::Passing::kDest;
+    arch::copy_each<kOwnSide>(group_, count_ - oldest, longest, [&](int after) SUNDOG_LAMBDA {
+      const int i = oldest + after;
+      char* const slot = progress_[i].slot;
+      if (slot == nullptr || messages_[i].is_send != Sends) return arch::Piece{};
+      char* const own = messages_[i].buffer + progress_[i].left.first;
+      return arch::Piece{Sends ? slot : own, Sends ? own : slot, next_length(i)};
+    });
+  }
+
+  SUNDOG_INLINE void pass_slots(int oldest) const {
+    SUNDOG_NO_UNROLL
+    for (int i = oldest + group_.rank(); i < count_; i += group_.size()) {
+      Progress& progress = progress_[i];
+      if (progress.slot == nullptr) continue;
+      pipe_of(messages_[i]).pass(messages_[i].is_send, group_.scope);
+      progress.slot = nullptr;
+      progress.left.first += progress.left.step;
+      progress.is_done = progress.left.first >= progress.left.end;
     }
-    group_.sync();
-    return true;
   }
 
   const Group& group_;
@@ -121,7 +168,7 @@ class Exchange {
   unsigned lane_;
   const Message* messages_;
   int count_;
-  std::size_t* next_;
+  Progress* progress_;
 };
 
 }  // namespace sundog::coll

@@ -119,8 +119,8 @@ class RelayedCall {
   SUNDOG_INLINE char* await_slot(const End& end, bool to_fill) const {
     char* slot = nullptr;
     arch::wait(group_, team_.members[end.peer].pe, [&] {
-      slot = end.pipe.next_slot(group_, to_fill);
-      return slot != nullptr;
+      slot = end.pipe.next_slot(to_fill, group_.scope);
+      return group_.all(slot != nullptr);
     });
     return slot;
   }

@@ -10,7 +10,7 @@ namespace sundog::rma {
 template <class Group>
 SUNDOG_INLINE void transfer(const Group& group, void* dest, const void* source, std::size_t bytes) {
   group.sync();
-  arch::copy(group, dest, source, bytes);
+  arch::copy_leanly(group, dest, source, bytes);
   group.sync();
 }
 
