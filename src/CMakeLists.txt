@@ -22,3 +22,5 @@ target_link_libraries(sundog PRIVATE sundog_cuda sundog_ucx sundog_topo
 target_include_directories(sundog PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 sundog_publish_library(sundog)
 sundog_publish_headers(sundog ${PROJECT_SOURCE_DIR}/include)
+
+add_subdirectory(check)

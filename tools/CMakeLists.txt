@@ -14,7 +14,7 @@ target_link_libraries(sundog_tools_common PUBLIC sundog_base ${CMAKE_DL_LIBS}
 add_executable(sundog_command
   main.cpp
   bench/bench.cpp
-  cc/arguments.cpp cc/cc.cpp
+  cc/arguments.cpp cc/cc.cpp cc/check.cpp
   env/env.cpp
   exec/exec.cpp
   gpu/count.cpp gpu/mps.cpp

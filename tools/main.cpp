@@ -59,7 +59,7 @@ Sorted sort_among_compiler_arguments(const CLI::App& /*subcommand*/, const Words
   for (std::size_t i = 0; i < words.size(); i++) {
     const std::string& word = words[i];
     // clang has a --target= too, whose values have hyphens.
-    const bool ours = word == "--show" || word == "--target" ||
+    const bool ours = word == "--show" || word == "--check" || word == "--target" ||
                       (i > 0 && words[i - 1] == "--target") ||
                       (word.starts_with("--target=") && word.find('-', 2) == std::string::npos) ||
                       (i == 0 && (word == "-h" || word == "--help"));
@@ -85,6 +85,8 @@ Action declare_cc(CLI::App& command) {
       .add_option("--target", *target,
                   "Where CUDA code is to run; auto is gpu if nvcc and a GPU exist")
       ->check(CLI::IsMember({"auto", "gpu", "cpu"}));
+  command.add_flag("--check", options->check,
+                   "Build for the CPU, so that a run reports its races on symmetric memory");
   command.add_flag("--show", options->show, "Print the command in place of running it");
   command.footer(fmt::format(
       "All other arguments go to the compiler: sundog cc -O2 ring.cu -o ring\n\nSettings:\n{}",

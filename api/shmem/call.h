@@ -67,6 +67,12 @@ class Call : public runtime::HostVerbs {
     signal(word, value, Op, pe);
   }
 
+  // Where a non-blocking atomic puts its result.
+  template <class T>
+  static T& later(T* result) {
+    return *result;
+  }
+
   // The old reductions count in an int.
   std::size_t count(int elements) const noexcept;
 

@@ -36,6 +36,8 @@ class Team {
   int pe_of(int rank) const { return members_[rank].pe; }
   const coll::TeamView& view() const { return view_; }
 
+  // The same on all its members, and unlike that of any other team of the world.
+  std::uint64_t id() const { return id_; }
   bool is_world() const { return id_ == 0; }
   bool spans_nodes() const { return node_ != nullptr; }
 

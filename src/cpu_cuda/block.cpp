@@ -29,9 +29,11 @@ void for_each_lane(unsigned lanes, Use use) {
 
 }  // namespace
 
-void Block::run(Grid& grid) {
+void Block::run(Grid& grid, BlockObserver* observer) {
   if (!stacks_ || stacks_->bytes_each() != grid.stack_bytes()) stacks_.emplace(grid.stack_bytes());
   grid_ = &grid;
+  observer_ = observer;
+  if (observer_ != nullptr) observer_->begin_block();
   size_ = live_ = blockDim.x * blockDim.y * blockDim.z;
   started_ = fiber_count_ = queued_ = resumed_ = yields_ = barrier_.arrived = barrier_.ayes = 0;
   least_polls_ = UINT_MAX;
@@ -66,6 +68,7 @@ void Block::run_threads() {
     if (++index.x == blockDim.x) index = {0, index.y + 1, index.z};
     if (index.y == blockDim.y) index = {0, 0, index.z + 1};
     next_index_ = index;
+    if (observer_ != nullptr) observer_->begin_thread(self.rank);
     call.run();
     retire();
   }
@@ -74,6 +77,7 @@ void Block::run_threads() {
 
 // Those who wait for a thread need not any longer once it has ended.
 inline void Block::retire() {
+  if (observer_ != nullptr) observer_->end_thread();
   Warp& warp = warps_[running_->rank / warpSize];
   warp.live &= ~(1U << running_->rank % warpSize);
   for_each_lane(warp.meeting, [&](int lane) { open_meeting(warp, warp.seats[lane].mask); });
@@ -112,6 +116,7 @@ inline void Block::suspend() {
   running_ = &next_fiber();
   if (running_ != &self) self.context.switch_to(running_->context);
   threadIdx = self.index;
+  if (observer_ != nullptr) observer_->resume_thread(self.rank);
 }
 
 void Block::leave() {
@@ -151,6 +156,7 @@ unsigned Block::sync(bool vote, SourceLine where) {
 
 void Block::open_barrier() {
   if (bystander_) report_bystander();
+  if (observer_ != nullptr) observer_->open_barrier();
   for (Fiber* fiber : std::span(barrier_.fibers).first(barrier_.arrived)) {
     fiber->result = barrier_.ayes;
     make_ready(fiber);
@@ -182,6 +188,7 @@ void Block::open_meeting(Warp& warp, unsigned mask) {
   if (!is_complete) return;  // some are still at a meeting of other lanes
   warp.lanes.present = present;
   warp.meeting &= ~present;
+  if (observer_ != nullptr) observer_->open_meeting((&warp - warps_.data()) * warpSize, present);
   for_each_lane(present, [&](int lane) {
     const Seat& seat = warp.seats[lane];
     if (seat.result != nullptr) seat.fiber->result = seat.result(warp.lanes, lane);

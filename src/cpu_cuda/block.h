@@ -6,6 +6,7 @@
 
 #include "cpu_cuda/context.h"
 #include "cpu_cuda/machine.h"
+#include "cpu_cuda/observer.h"
 #include "cpu_cuda/stacks.h"
 #include "sundog/cpu_cuda/thread.h"
 
@@ -22,7 +23,7 @@ class Grid;
 class Block {
  public:
   // Runs the block whose index is in blockIdx. Throws if there is no room for its stacks.
-  void run(Grid& grid);
+  void run(Grid& grid, BlockObserver* observer);
 
   void yield(unsigned polls);
   unsigned sync(bool vote, SourceLine where);
@@ -38,6 +39,7 @@ class Block {
   void explain_crash(const void* address) const;
 
   Grid& grid() const { return *grid_; }
+  BlockObserver* observer() const { return observer_; }
 
  private:
   static constexpr unsigned kWarps = kMaxBlockThreads / warpSize;
@@ -97,6 +99,7 @@ class Block {
   [[noreturn, gnu::noinline]] void fail_for_deadlock();
 
   Grid* grid_ = nullptr;
+  BlockObserver* observer_ = nullptr;
   Context home_;
   std::optional<Stacks> stacks_;
 

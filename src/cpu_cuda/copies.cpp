@@ -25,7 +25,13 @@ struct Copy {
 
   void operator()() const {
     for (std::size_t row = 0; row < height; row++) {
-      std::memmove(dest.first + row * dest.pitch, source.first + row * source.pitch, width);
+      char* const to = dest.first + row * dest.pitch;
+      const char* const from = source.first + row * source.pitch;
+      if (CudaObserver* watching = observer()) {
+        watching->touch(from, width, /*writes=*/false);
+        watching->touch(to, width, /*writes=*/true);
+      }
+      std::memmove(to, from, width);
     }
   }
 };
@@ -80,7 +86,10 @@ Point fill(void* dest, Word value, std::size_t count, cudaStream_t handle) {
   const std::shared_ptr<Stream> stream = Stream::of(handle);
   if (count == 0) return {};
   is_known(dest, count * sizeof value);
-  return stream->submit([=] { std::fill_n(static_cast<Word*>(dest), count, value); });
+  return stream->submit([=] {
+    if (observer() != nullptr) observer()->touch(dest, count * sizeof value, /*writes=*/true);
+    std::fill_n(static_cast<Word*>(dest), count, value);
+  });
 }
 
 }  // namespace

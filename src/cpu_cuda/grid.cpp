@@ -51,6 +51,7 @@ Grid::Grid(Launch launch)
                             kStackInflation * launch_.device->limit(cudaLimitStackSize))) {}
 
 void Grid::run() {
+  if (observer() != nullptr) observer_ = observer()->begin_kernel();
   const std::uint64_t worthwhile = blocks_ / (kThreadsWorthACore / block_threads_);
   const std::uint64_t wanted =
       is_cooperative() ? blocks_ : std::min<std::uint64_t>(worthwhile, core_count());
@@ -59,6 +60,7 @@ void Grid::run() {
   // A helper that comes later than this finds no block left.
   std::unique_lock lock(mutex_);
   helper_left_.wait(lock, [&] { return helpers_at_work_ == 0; });
+  observer_.reset();
 }
 
 void Grid::recruit() {
@@ -85,12 +87,14 @@ void Grid::run_blocks(bool may_retire) try {
   own.allow_shared(launch_.shape.shared_bytes);
   const dim3 grid = gridDim = launch_.shape.grid;
   blockDim = launch_.shape.block;
+  std::unique_ptr<BlockObserver> watching;
   do {
     const std::uint64_t index = next_block_++;
     if (index >= blocks_ || has_failed()) return;
     const std::uint64_t row = index / grid.x;
     blockIdx = make_uint3(index % grid.x, row % grid.y, row / grid.y);
-    own.block.run(*this);
+    if (!watching && observer_) watching = observer_->reside(block_threads_);
+    own.block.run(*this, watching.get());
   } while (!may_retire || !is_crowded());
 } catch (...) {
   fail(code_of_current_exception());

@@ -7,6 +7,7 @@
 
 #include "cpu_cuda/device.h"
 #include "cpu_cuda/machine.h"
+#include "cpu_cuda/observer.h"
 #include "sundog/cpu_cuda/launch.h"
 
 namespace sundog::cpu_cuda {
@@ -65,6 +66,7 @@ class Grid : public std::enable_shared_from_this<Grid> {
   std::atomic<std::uint64_t> next_block_ = 0;
   std::atomic<std::uint64_t> arrivals_ = 0;
   std::atomic<unsigned> residents_ = 1;
+  std::unique_ptr<KernelObserver> observer_;
 
   std::mutex mutex_;
   std::condition_variable helper_left_;

@@ -58,7 +58,9 @@ bool Point::is_reached() const {
   if (!stream) return true;
   const Lock lock = lock_schedule();
   stream->device_.check_health();
-  return stream->finished_ >= count;
+  if (stream->finished_ < count) return false;
+  if (mark) observer()->await(mark);
+  return true;
 }
 
 void Point::wait() const {
@@ -67,6 +69,7 @@ void Point::wait() const {
   Lock lock = lock_schedule();
   stream->advanced_.wait(lock, [&] { return stream->finished_ >= count; });
   stream->device_.check_health();
+  if (mark) observer()->await(mark);
 }
 
 std::vector<Point> Stream::ends_on(const Device& device) {
@@ -84,6 +87,7 @@ void Stream::drain(const Device& device) {
   for (const Point& end : ends) {
     end.stream->advanced_.wait(lock, [&] { return end.stream->finished_ >= end.count; });
   }
+  if (observer() != nullptr) observer()->await_device(device.ordinal());
 }
 
 void Stream::forbid_capture_on(const Device& device) {
@@ -95,12 +99,14 @@ void Stream::forbid_capture_on(const Device& device) {
 
 Point Stream::submit(Work work, std::vector<Point> after) {
   device_.check_health();
+  if (observer() != nullptr && work) work = observer()->attribute(std::move(work));
   const Lock lock = lock_schedule();
   if (capture_ ||
       std::ranges::any_of(after, [](const Point& point) { return point.capture != nullptr; })) {
     return capture(std::move(work), after);
   }
   add_implicit_order(after);
+  if (observer() != nullptr) tell_observer(work, after);
   std::erase_if(after, [&](const Point& point) {
     return !point.stream || point.stream.get() == this || point.stream->finished_ >= point.count;
   });
@@ -113,6 +119,13 @@ Point Stream::submit(Work work, std::vector<Point> after) {
   queue_.push_back({std::move(work), std::move(after)});
   submitted_++;
   return last();
+}
+
+void Stream::tell_observer(Work& work, const std::vector<Point>& after) {
+  CudaObserver::Place place{
+      device_.ordinal(), kind_ == Kind::kDefault, kind_ == Kind::kBlocking, {mark_}};
+  for (const Point& point : after) place.after.push_back(point.mark);
+  mark_ = observer()->queue(place, work);
 }
 
 void Stream::add_implicit_order(std::vector<Point>& after) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cpu_cuda/device.h"
+#include "cpu_cuda/observer.h"
 
 namespace sundog::cpu_cuda {
 
@@ -30,6 +31,7 @@ struct Point {
   std::shared_ptr<Stream> stream;
   std::shared_ptr<Capture> capture;
   std::uint64_t count = 0;
+  CudaObserver::Mark mark = {};
 
   bool is_reached() const;
 
@@ -79,7 +81,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   Point capture(Work work, const std::vector<Point>& after);
   void add_implicit_order(std::vector<Point>& after) const;
-  Point last() { return {shared_from_this(), nullptr, submitted_}; }
+  Point last() { return {shared_from_this(), nullptr, submitted_, mark_}; }
+  void tell_observer(Work& work, const std::vector<Point>& after);
   void serve();
 
   Device& device_;
@@ -92,6 +95,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::condition_variable advanced_;
   std::shared_ptr<Capture> capture_;
   std::size_t lane_ = 0;
+  CudaObserver::Mark mark_;
 };
 
 }  // namespace sundog::cpu_cuda

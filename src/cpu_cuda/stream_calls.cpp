@@ -148,6 +148,14 @@ std::shared_ptr<Stream> Stream::of(cudaStream_t handle) {
 
 using namespace sundog::cpu_cuda;
 
+int sundog_cpu_cuda_queue(void* stream, const Work& work) {
+  return driver_call([&] { Stream::of(static_cast<cudaStream_t>(stream))->submit(work); });
+}
+
+int sundog_cpu_cuda_await(void* stream) {
+  return cuStreamSynchronize(static_cast<CUstream>(stream));
+}
+
 cudaError_t cudaStreamCreate(cudaStream_t* stream) { return cudaStreamCreateWithFlags(stream, 0); }
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
@@ -338,8 +346,11 @@ CUresult cuStreamBatchMemOp(CUstream stream, unsigned count, CUstreamBatchMemOpP
   return driver_call([&] {
     require(steps != nullptr && count < 256 && flags == 0);
     const std::shared_ptr<Stream> queue = Stream::of(stream);
-    for (unsigned i = 0; i < count; i++)
-      queue->submit(work_of(steps[i].waitValue, queue->device()));
+    for (unsigned i = 0; i < count; i++) {
+      Work work = work_of(steps[i].waitValue, queue->device());
+      if (observer() != nullptr) work = [work] { observer()->use_flag(work); };
+      queue->submit(std::move(work));
+    }
   });
 }
 

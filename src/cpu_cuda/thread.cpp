@@ -63,8 +63,11 @@ void sync_grid(SourceLine where) {
   block().sync(false, where);
   if (rank_in_block() == 0) {
     Grid& grid = block().grid();
+    BlockObserver* const watching = block().observer();
+    if (watching != nullptr) watching->reach_grid_barrier();
     const std::uint64_t goal = grid.arrive();
     for (unsigned polls = 1; !grid.has_reached(goal); polls++) keep_waiting(polls);
+    if (watching != nullptr) watching->leave_grid_barrier();
   }
   block().sync(false, where);
 }

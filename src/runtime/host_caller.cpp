@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cuda/gpu.h"
+#include "runtime/observer.h"
 
 namespace sundog::runtime {
 namespace {
@@ -18,6 +19,11 @@ struct GpuReader {
                      {});
   }
 };
+
+template <class Meet>
+void observed(Job& job, int team, bool changes_heap, Meet meet) {
+  observer != nullptr ? observer->surround(job, team, changes_heap, meet) : meet();
+}
 
 }  // namespace
 
@@ -138,7 +144,7 @@ int HostCaller::split(int parent, std::initializer_list<int*> results,
       *result = shmem::kInvalidTeam;
     }
     if (parent == shmem::kInvalidTeam) return 1;
-    make(job.teams());
+    observed(job, parent, /*changes_heap=*/false, [&] { make(job.teams()); });
     return 0;
   });
 }
@@ -317,28 +323,32 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
   });
 }
 
+template <class Make>
+void* HostCaller::make_block(std::size_t bytes, Make make) const {
+  quiet();
+  return request(shmem::kWorld, nullptr, [&](Job& job) {
+    void* block = nullptr;
+    observed(job, shmem::kWorld, /*changes_heap=*/true, [&] { block = make(job.heap()); });
+    if (observer != nullptr) observer->name(block, bytes, call_);
+    return block;
+  });
+}
+
 void* HostCaller::allocate(std::size_t bytes, std::size_t alignment) const noexcept {
   if (bytes == 0) return quickly([](Job& /*job*/) { return nullptr; });
-  quiet();
-  return request(shmem::kWorld, nullptr,
-                 [&](Job& job) { return job.heap().allocate(bytes, alignment); });
+  return make_block(bytes, [&](Heap& heap) { return heap.allocate(bytes, alignment); });
 }
 
 void* HostCaller::allocate_zeroed(std::size_t count, std::size_t width) const noexcept {
   const std::size_t bytes = rma::bytes_of(count, width);
   if (bytes == 0) return allocate(0);
-  quiet();
-  return request(shmem::kWorld, nullptr,
-                 [&](Job& job) { return job.heap().allocate_zeroed(bytes); });
+  return make_block(bytes, [&](Heap& heap) { return heap.allocate_zeroed(bytes); });
 }
 
 void* HostCaller::reallocate(void* block, std::size_t bytes) const noexcept {
   if (block == nullptr) return allocate(bytes);
-  if (bytes != 0) {
-    quiet();
-    return request(shmem::kWorld, nullptr,
-                   [&](Job& job) { return job.heap().reallocate(block, bytes); });
-  }
+  if (bytes != 0)
+    return make_block(bytes, [&](Heap& heap) { return heap.reallocate(block, bytes); });
   release(block);
   return nullptr;
 }
@@ -346,7 +356,9 @@ void* HostCaller::reallocate(void* block, std::size_t bytes) const noexcept {
 void HostCaller::release(void* block) const noexcept {
   if (block == nullptr) return;
   quiet();
-  with_job([&](Job& job) { job.heap().release(block); });
+  with_job([&](Job& job) {
+    observed(job, shmem::kWorld, /*changes_heap=*/true, [&] { job.heap().release(block); });
+  });
 }
 
 bool HostCaller::is_accessible(const void* address, int pe) const noexcept {

@@ -120,6 +120,8 @@ class HostCaller {
  private:
   [[noreturn]] void fail_without_job() const;
   void explain(int team, const Refusal& refusal) const;
+  template <class Make>
+  void* make_block(std::size_t bytes, Make make) const;
 
   [[gnu::always_inline]] rma::Atomic shortcut(rma::Atomic atomic, int pe) const {
     const bool may =

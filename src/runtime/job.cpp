@@ -1,14 +1,32 @@
 #include "runtime/job.h"
 
 #include "base/error.h"
+#include "base/log.h"
+#include "runtime/observer.h"
 #include "runtime/start.h"
 
 namespace sundog::runtime {
+
+Observer* observer = nullptr;
+
 namespace {
 
 World::Options exiting_on_failure(World::Options options) {
   options.on_failure = follow_failure;
   return options;
+}
+
+// An unchecked PE's signals and barriers would go unseen, and its peers would seem to race.
+void require_all_checked_or_none(const Team& all) {
+  const std::vector<char> are_checked = all.allgather<char>(observer != nullptr);
+  std::vector<int> unchecked;
+  for (int pe = 0; pe < all.size(); pe++) {
+    if (are_checked[pe] == 0) unchecked.push_back(pe);
+  }
+  if (unchecked.empty() || std::ssize(unchecked) == all.size()) return;
+  fail(Cause::kUsage,
+       "the program of {} was built without --check, and the others' with it; build all alike",
+       format_ranks("PE", unchecked));
 }
 
 }  // namespace
@@ -19,6 +37,8 @@ Job::Job(World::Options options, Heap::Limit limit)
       teams_(*world_),
       limit_(limit) {
   if (const auto bytes = world_->settings().heap_size) limit_ = {*bytes, "SUNDOG_HEAP_SIZE"};
+  require_all_checked_or_none(world_->team());
+  if (observer != nullptr) observer->admit(*this);
 }
 
 Heap& Job::heap() {
@@ -68,6 +88,7 @@ void Job::finish() {
   if (Executor* gpu = world_->executor()) gpu->drain();
   quiet_network();
   world_->team().barrier(coll::Kind::kFinalize);
+  if (observer != nullptr) observer->finish(*this);
 }
 
 void Job::settle(bool needs_heap) {
@@ -77,6 +98,7 @@ void Job::settle(bool needs_heap) {
 void Job::place_heap(Memory& memory, bool is_on_gpu) {
   heap_view_ = heap_.emplace(world_->team(), memory, limit_).view();
   world_->exposures().add(heap_view_, is_on_gpu);
+  if (observer != nullptr) observer->watch(*this, heap_view_, /*is_heap=*/true);
   if (Executor* gpu = world_->executor()) {
     reach_ = gpu->roster().reach();
     if (Gateway* gateway = gpu->gateway()) gateway->serve(heap_view_.number);
@@ -86,7 +108,10 @@ void Job::place_heap(Memory& memory, bool is_on_gpu) {
 }
 
 void Job::add_segment(rma::SegmentView segment) {
-  if (segment.stride != 0) world_->exposures().add(segment);
+  if (segment.stride != 0) {
+    world_->exposures().add(segment);
+    if (observer != nullptr) observer->watch(*this, segment, /*is_heap=*/false);
+  }
   other_segments_.push_back(segment);
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/host_caller.h"
+#include "runtime/observer.h"
 
 namespace sundog::runtime {
 
@@ -20,6 +21,7 @@ void start_job(FaceJob*& job, const char* call, Make make) noexcept {
   try {
     note({call});
     job = make().release();
+    if (observer != nullptr) observer->start(*job, call);
   } catch (const std::exception& error) {
     end_with_error(nullptr, call, error);
   }

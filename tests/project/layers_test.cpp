@@ -28,6 +28,7 @@ const std::vector<Lines> kLayers = {
     {"include/sundog/rma/"},
     {"include/sundog/coll/"},
     {"include/sundog/shmem/"},
+    {"include/sundog/check/"},
     {"src/base/"},
     {"src/boot/", "src/topo/"},
     {"src/core/"},
@@ -43,10 +44,12 @@ constexpr const char* kMachineCode =
     "\\basm(__)? *(volatile|__volatile__|\\(.*\" *:)|__asm__|intrin\\.h|arm_neon\\.h|\\b_mm[0-9]*_|"
     "__builtin_ia32|vector_size|atomic_thread_fence|__threadfence|__sync_synchronize";
 
-// Besides the arch layer: what stands in for CUDA's own intrinsics, and what rewrites inline PTX.
+// Besides the arch layer: what stands in for CUDA's own intrinsics, what rewrites inline PTX,
+// and what stands in for the compiler's hooks under --check.
 bool may_have_machine_code(const std::string& file) {
   return file.starts_with("include/sundog/arch/") || file.starts_with("src/cpu_cuda/include/") ||
-         file == "tools/nvcc/translator.cpp";
+         file == "tools/nvcc/translator.cpp" || file == "include/sundog/check/prelude.h" ||
+         file == "src/check/hooks/atomics.cpp";
 }
 
 struct Layer {

@@ -46,7 +46,7 @@ std::optional<Language> language_of_source(const fs::path& file) {
 
 // Which run-time support an object file or archive needs, by the names of its sections and symbols.
 // A stray match only picks a more capable linker.
-Language language_of_object(const fs::path& file, Target& target) {
+Language language_of_object(const fs::path& file, Request& request) {
   using namespace std::string_view_literals;
   if (!is_among(file.extension().native(), ".o .obj .a")) return Language::kC;
   std::ostringstream contents;
@@ -54,9 +54,10 @@ Language language_of_object(const fs::path& file, Target& target) {
   const auto holds = [text = contents.view()](std::string_view name) {
     return text.find(name) != std::string_view::npos;
   };
+  request.has_checked_objects |= holds("Checked by Sundog");
   if (const bool is_for_gpu = holds(".nvFatBinSegment");
       is_for_gpu || holds("CUDA for Sundog's CPU target")) {
-    target = is_for_gpu ? Target::kGpu : Target::kCpu;
+    request.target_of_objects = is_for_gpu ? Target::kGpu : Target::kCpu;
     return Language::kCuda;
   }
   return holds("\0_Z"sv) || holds("__gxx_personality") ? Language::kCxx : Language::kC;
@@ -70,8 +71,8 @@ Request::Request(const Words& arguments) {
     const std::string& word = arguments[i];
     if (!word.starts_with('-') || word == "-") {
       const std::optional<Language> source = named ? named : language_of_source(word);
-      inputs.push_back({i, source ? *source : language_of_object(word, target_of_objects),
-                        source.has_value(), named.has_value()});
+      inputs.push_back({i, source ? *source : language_of_object(word, *this), source.has_value(),
+                        named.has_value()});
       continue;
     }
     const std::string option = word.substr(0, word.find('='));
@@ -84,7 +85,7 @@ Request::Request(const Words& arguments) {
     names_standard |= is_among(option, "-std --std");
     names_architecture |=
         is_among(option, "-arch --gpu-architecture -code --gpu-code -gencode --generate-code");
-    names_host_compiler |= is_among(option, "-ccbin --compiler-bindir");
+    if (is_among(option, "-ccbin --compiler-bindir")) host_compiler = value;
   }
   // Such as --version: libraries would turn the question into a link. A bare --show shows them.
   if (inputs.empty() && !arguments.empty()) links = false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "common/shell.h"
@@ -28,7 +29,8 @@ struct Request {
   bool links = true;
   bool names_standard = false;
   bool names_architecture = false;
-  bool names_host_compiler = false;
+  bool has_checked_objects = false;
+  std::optional<std::string> host_compiler;  // nvcc's
 };
 
 }  // namespace sundog::tools

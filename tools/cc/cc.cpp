@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "cc/check.h"
 #include "cc/toolkit.h"
 #include "common/home.h"
 #include "gpu/count.h"
@@ -83,6 +84,7 @@ Words host_command(const CcOptions& options, const Request& request, Language la
   append(command, search_flags(home, request));
   if (request.links) append(command, run_path_flags(home / "lib"));
   append(command, sanitizer_flags());
+  if (options.check) append(command, check_flags(home, command[0], options.arguments, request));
   append(command, driver == options.least_language ? options.arguments
                                                    : with_c_marked(options.arguments, request));
   command.emplace_back("-pthread");
@@ -95,6 +97,10 @@ Words host_command(const CcOptions& options, const Request& request, Language la
   if (driver != language) command.emplace_back("-lstdc++");
   command.emplace_back("-lm");
   return command;
+}
+
+std::string compiler_behind_nvcc(const Request& request) {
+  return request.host_compiler ? *request.host_compiler : host_compiler(Language::kCxx);
 }
 
 Words nvcc_command(const CcOptions& options, const Request& request, const Toolkit& toolkit) {
@@ -110,12 +116,16 @@ Words nvcc_command(const CcOptions& options, const Request& request, const Toolk
   if (!request.names_architecture && !toolkit.is_for_cpu()) {
     command.emplace_back(count_visible_gpus() > 0 ? "-arch=native" : "-arch=sm_75");
   }
-  if (!request.names_host_compiler && environment("SUNDOG_CXX")) {
+  if (!request.host_compiler && environment("SUNDOG_CXX")) {
     append(command, {"-ccbin", host_compiler(Language::kCxx)});
   }
   append(command, search_flags(home, request));
   if (request.links) append(command, run_path_flags(fmt::format("\"{}/lib\"", home.string())));
   append(command, sanitizer_flags());
+  if (options.check) {
+    command.emplace_back("-O2");  // as nvcc does unasked, unless it sees a -g
+    append(command, check_flags(home, compiler_behind_nvcc(request), options.arguments, request));
+  }
   append(command, options.arguments);
   command.emplace_back("-pthread");
   if (!request.links) return command;
@@ -155,8 +165,16 @@ Words compiler_command(const CcOptions& options) {
     cause = quote(options.arguments[input.position]);
   }
 
-  const Target target =
-      options.target == Target::kAuto ? request.target_of_objects : options.target;
+  Target target = options.target == Target::kAuto ? request.target_of_objects : options.target;
+  if (options.check && target == Target::kGpu) {
+    fail(Cause::kUsage, "--check runs kernels on the CPU; {}",
+         options.target == Target::kGpu ? "leave out --target gpu"
+                                        : "compile the objects that are for a GPU again with it");
+  }
+  if (options.check) target = Target::kCpu;
+  if (!options.check && request.links && request.has_checked_objects) {
+    fail(Cause::kUsage, "some of these objects were compiled with --check; link with it too");
+  }
   const std::optional<Toolkit> toolkit = choose_toolkit(target, language == Language::kCuda);
   if (language != Language::kCuda) return host_command(options, request, language, toolkit);
   if (!toolkit) fail(Cause::kUsage, "{} is CUDA code and needs nvcc; {}", cause, kGetNvcc);

@@ -10,6 +10,7 @@ struct CcOptions {
   bool show = false;
   Language least_language = Language::kC;  // oshc++ takes everything for C++, as c++ does
   Words arguments;
+  bool check = false;
 };
 
 // `sundog cc`. Becomes the compiler, or returns once it has shown the command.

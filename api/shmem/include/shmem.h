@@ -12,8 +12,14 @@ extern "C" {
 SUNDOG_SHMEM_CALLS(SUNDOG_SHMEM_DECLARE)
 }
 
+#ifdef SUNDOG_CHECK
+#define SUNDOG_SHMEM_INLINE SUNDOG_AT_CALLERS_LINE inline
+#else
+#define SUNDOG_SHMEM_INLINE inline
+#endif
+
 #define SUNDOG_SHMEM_OVERLOAD(result, prefix, name, suffix, parameters, arguments, ...) \
-  inline result shmem##suffix parameters { return prefix##name##suffix arguments; }
+  SUNDOG_SHMEM_INLINE result shmem##suffix parameters { return prefix##name##suffix arguments; }
 
 /* Some programs include this header inside extern "C". */
 extern "C++" {
@@ -21,11 +27,13 @@ SUNDOG_SHMEM_GENERIC_CALLS(SUNDOG_SHMEM_EACH_TYPE, SUNDOG_SHMEM_OVERLOAD)
 
 inline int shmem_sync(shmem_team_t team) { return shmem_team_sync(team); }
 
-inline void shmem_signal_set(shmem_ctx_t ctx, uint64_t* sig_addr, uint64_t sig_value, int pe) {
+SUNDOG_SHMEM_INLINE void shmem_signal_set(shmem_ctx_t ctx, uint64_t* sig_addr, uint64_t sig_value,
+                                          int pe) {
   shmem_ctx_signal_set(ctx, sig_addr, sig_value, pe);
 }
 
-inline void shmem_signal_add(shmem_ctx_t ctx, uint64_t* sig_addr, uint64_t sig_value, int pe) {
+SUNDOG_SHMEM_INLINE void shmem_signal_add(shmem_ctx_t ctx, uint64_t* sig_addr, uint64_t sig_value,
+                                          int pe) {
   shmem_ctx_signal_add(ctx, sig_addr, sig_value, pe);
 }
 }

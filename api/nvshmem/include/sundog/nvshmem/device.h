@@ -5,6 +5,9 @@
 #include "sundog/nvshmem/device_caller.h"
 #include "sundog/nvshmem/host.h"
 #include "sundog/nvshmem/verbs.h"
+#ifdef SUNDOG_CHECK
+#include "sundog/nvshmem/checked_caller.h"
+#endif
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #error "Sundog needs compute capability 7.0 or later; give nvcc -arch=native, or -arch=sm_70 and up"
@@ -34,6 +37,9 @@ class Registrar {
   Registrar() {
     sundog_nvshmem_add_unit(SUNDOG_ABI_VERSION, SUNDOG_VERSION_STRING, upload);
     if (kChecksAll) sundog_nvshmem_list_extents();
+#ifdef SUNDOG_CHECK
+    check::add_checked_unit();
+#endif
   }
   ~Registrar() { sundog_nvshmem_remove_unit(upload); }
 
@@ -52,11 +58,21 @@ const Registrar registrar;
 }  // namespace
 }  // namespace sundog::nvshmem
 
+#ifdef SUNDOG_CHECK
+#define SUNDOG_DEVICE_CALLER sundog::nvshmem::CheckedDeviceCaller<Group>
+#define SUNDOG_DEVICE_CALL(name) sundog::check::called_here(name)
+#define SUNDOG_WRAPPER SUNDOG_AT_CALLERS_LINE static
+#else
+#define SUNDOG_DEVICE_CALLER sundog::nvshmem::DeviceCaller<Group>
+#define SUNDOG_DEVICE_CALL(name) name
+#define SUNDOG_WRAPPER static
+#endif
+
 // These are templates only so that the compiler skips the thousands that a program does not use.
-#define SUNDOG_IN_KERNEL(result, symbol, arguments, ...)                                         \
-  return static_cast<result>(                                                                    \
-      sundog::nvshmem::Verbs<sundog::nvshmem::DeviceCaller<Group>>(sundog_kernel_state, #symbol) \
-          .__VA_ARGS__ arguments)
+#define SUNDOG_IN_KERNEL(result, symbol, arguments, ...)                           \
+  return static_cast<result>(sundog::nvshmem::Verbs<SUNDOG_DEVICE_CALLER>(         \
+                                 sundog_kernel_state, SUNDOG_DEVICE_CALL(#symbol)) \
+                                 .__VA_ARGS__ arguments)
 
 #ifdef __CUDA_ARCH__
 #define SUNDOG_HERE SUNDOG_IN_KERNEL
@@ -70,12 +86,12 @@ const Registrar registrar;
 
 #define SUNDOG_THREAD_CALL(result, symbol, parameters, ...) \
   template <class Group = sundog::arch::Thread>             \
-  static SUNDOG_ANYWHERE result symbol parameters {         \
+  SUNDOG_WRAPPER SUNDOG_ANYWHERE result symbol parameters { \
     SUNDOG_HERE(result, symbol, __VA_ARGS__);               \
   }
 #define SUNDOG_GROUP_CALL(Kind, result, symbol, parameters, ...) \
   template <class Group = sundog::arch::Kind>                    \
-  static SUNDOG_INLINE result symbol parameters {                \
+  SUNDOG_WRAPPER SUNDOG_INLINE result symbol parameters {        \
     SUNDOG_IN_KERNEL(result, symbol, __VA_ARGS__);               \
   }
 #define SUNDOG_STREAM_CALL SUNDOG_OMIT

@@ -80,11 +80,12 @@
 #define SUNDOG_SHMEM_FETCHING(ROW, name, suffix, T, parameters, arguments, ...)  \
   SUNDOG_SHMEM_REMOTE(ROW, T, name, suffix, parameters, arguments, __VA_ARGS__)  \
   ROW(void, shmem, name, suffix##_nbi, (T* fetch, SUNDOG_SHMEM_OPEN parameters), \
-      (fetch, SUNDOG_SHMEM_OPEN arguments), *fetch = call.__VA_ARGS__ arguments) \
+      (fetch, SUNDOG_SHMEM_OPEN arguments),                                     \
+      call.later(fetch) = call.__VA_ARGS__ arguments)                            \
   ROW(void, shmem_ctx, name, suffix##_nbi,                                       \
       (shmem_ctx_t ctx, T* fetch, SUNDOG_SHMEM_OPEN parameters),                 \
       (ctx, fetch, SUNDOG_SHMEM_OPEN arguments), pe = call.world_pe(ctx, pe),    \
-      *fetch = call.__VA_ARGS__ arguments)
+      call.later(fetch) = call.__VA_ARGS__ arguments)
 #define SUNDOG_SHMEM_UPDATES(ROW, name, op, T, Op)                                                 \
   SUNDOG_SHMEM_REMOTE(ROW, void, name, _atomic##op, (T* dest, T value, int pe), (dest, value, pe), \
       update<Update::Op, T>)                                                                       \

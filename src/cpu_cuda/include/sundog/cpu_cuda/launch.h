@@ -105,6 +105,9 @@ inline const bool is_known = add_kernel((const void*)kKernel, Caller<Signature>:
 template <class Signature, Signature* kKernel, unsigned kMaxThreads, class... Arguments>
 [[gnu::noinline, gnu::cold]] void launch(const char* name, Arguments... arguments) {
   static_cast<void>(&is_known<Signature, kKernel, kMaxThreads>);
+#ifdef SUNDOG_CHECK
+  sundog_check_launch();
+#endif
   submit((const void*)kKernel, name, kMaxThreads, Caller<Signature>::bind(kKernel, arguments...));
 }
 

@@ -1,0 +1,123 @@
+// The program's loads, stores, copies and fills.
+#include <cstring>
+
+#include "check/accesses.h"
+#include "check/loans.h"
+#include "check/regions.h"
+
+namespace sundog::check {
+namespace {
+
+void record_own(Actor& actor, const void* start, std::size_t bytes, bool writes,
+                const void* return_address, const char* call) {
+  unsigned site = site_cache.find(return_address);
+  if (site == 0) {
+    const Manner manner{call != nullptr ? Manner::kImmediate : Manner::kProgram};
+    site_cache.add(return_address, site = site_for(return_address, call, manner, actor.runner));
+  }
+  const Access access(actor.strand.now(), site, writes ? Access::kWrites : Access::kReads);
+  if (record(actor, start, bytes, access)) warn_if_unportable(actor, start, access);
+}
+
+[[gnu::noinline]] void access_slowly(const void* start, std::size_t bytes, bool writes,
+                                     const void* return_address, const char* call) {
+  const Actor* seen = nullptr;
+  with_actor([&](Actor& actor) {
+    record_own(actor, start, bytes, writes, return_address, call);
+    lens.now = actor.strand.now();
+    seen = &actor;
+  });
+  const Window* window = window_on(arch::address_of(start));
+  if (seen == nullptr || window == nullptr) return;
+  lens = {window->start, window->bytes, &window->first.granule(), lens.now, seen->known};
+}
+
+// Most memory is private, and leaves by this way.
+[[gnu::noinline]] void access_range(const void* start, std::size_t bytes, bool writes,
+                                    const void* return_address, const char* call = nullptr) {
+  const std::uintptr_t address = arch::address_of(start);
+  if (bytes == 0 || (window_on(address) == nullptr && !may_be_lent(address, bytes))) return;
+  access_slowly(start, bytes, writes, return_address, call);
+}
+
+template <std::size_t kBytes, bool kWrites>
+[[gnu::always_inline]] inline bool access_through_lens(std::size_t offset,
+                                                       const void* return_address) {
+  Granule& granule = lens.granules[offset / Granule::kBytes];
+  const unsigned bytes = ((1U << kBytes) - 1) << (offset & (Granule::kBytes - kBytes));
+  if (granule.repeats(lens.now, kWrites, bytes)) return true;
+  const unsigned site = site_cache.find(return_address);
+  return site != 0 &&
+         granule.replace({lens.now, site, kWrites ? Access::kWrites : Access::kReads, bytes},
+                         lens.known);
+}
+
+template <std::size_t kBytes, bool kWrites>
+[[gnu::always_inline]] inline void access(const void* start, const void* return_address) {
+  constexpr std::size_t kPart = std::min(kBytes, Granule::kBytes);
+  const std::size_t offset = arch::address_of(start) - lens.start;
+  const bool is_done =
+      offset < lens.bytes && offset % kPart == 0 &&
+      access_through_lens<kPart, kWrites>(offset, return_address) &&
+      (kPart == kBytes || access_through_lens<kPart, kWrites>(offset + kPart, return_address));
+  if (!is_done) access_range(start, kBytes, kWrites, return_address);
+}
+
+}  // namespace
+}  // namespace sundog::check
+
+#define SUNDOG_ACCESS(name, bytes, writes)                                      \
+  void name(const void* address) {                                              \
+    sundog::check::access<bytes, writes>(address, __builtin_return_address(0)); \
+  }
+#define SUNDOG_ACCESSES(kind, bytes)                      \
+  SUNDOG_ACCESS(__tsan_##kind##read##bytes, bytes, false) \
+  SUNDOG_ACCESS(__tsan_##kind##write##bytes, bytes, true)
+#define SUNDOG_WIDE_ACCESSES(kind) \
+  SUNDOG_ACCESSES(kind, 2)         \
+  SUNDOG_ACCESSES(kind, 4) SUNDOG_ACCESSES(kind, 8) SUNDOG_ACCESSES(kind, 16)
+#define SUNDOG_RANGE(start, bytes, writes, call) \
+  sundog::check::access_range(start, bytes, writes, __builtin_return_address(0), call)
+
+extern "C" {
+
+void __tsan_init() {}
+
+SUNDOG_ACCESSES(, 1)
+SUNDOG_WIDE_ACCESSES()
+SUNDOG_WIDE_ACCESSES(unaligned_)
+SUNDOG_ACCESS(__tsan_vptr_read, sizeof(void*), false)
+
+// A destructor stores the pointer that is there already, while other threads may still use it.
+void __tsan_vptr_update(void** pointer, void* value) {
+  if (*pointer != value) SUNDOG_RANGE(pointer, sizeof value, true, nullptr);
+}
+
+void __tsan_read_range(const void* start, std::size_t bytes) {
+  SUNDOG_RANGE(start, bytes, false, nullptr);
+}
+
+void __tsan_write_range(const void* start, std::size_t bytes) {
+  SUNDOG_RANGE(start, bytes, true, nullptr);
+}
+
+#define SUNDOG_COPY(name, call)                                   \
+  void* name(void* dest, const void* source, std::size_t bytes) { \
+    SUNDOG_RANGE(source, bytes, false, #call);                    \
+    SUNDOG_RANGE(dest, bytes, true, #call);                       \
+    return std::call(dest, source, bytes);                        \
+  }
+#define SUNDOG_FILL(name)                                \
+  void* name(void* dest, int value, std::size_t bytes) { \
+    SUNDOG_RANGE(dest, bytes, true, "memset");           \
+    return std::memset(dest, value, bytes);              \
+  }
+
+// prelude.h brings calls to the first of each two. A recent clang calls the second by itself.
+SUNDOG_COPY(sundog_check_memcpy, memcpy)
+SUNDOG_COPY(__tsan_memcpy, memcpy)
+SUNDOG_COPY(sundog_check_memmove, memmove)
+SUNDOG_COPY(__tsan_memmove, memmove)
+SUNDOG_FILL(sundog_check_memset)
+SUNDOG_FILL(__tsan_memset)
+}

@@ -1,0 +1,57 @@
+// Where events get their numbers.
+#pragma once
+
+#include <atomic>
+#include <unordered_map>
+
+#include "check/model/knowledge.h"
+
+namespace sundog::check {
+
+// A PE's equal share of the numbers.
+class Supply {
+ public:
+  Supply(int pe, int pes) : share_(kEventLimit / pes), first_(pe * share_), next_(first_ + 1) {}
+
+  // Throws when none are left.
+  Span take(std::uint64_t count);
+
+  bool is_own(Event event) const { return event - first_ < share_; }
+  int pe_of(Event event) const { return static_cast<int>(event / share_); }
+
+ private:
+  const std::uint64_t share_;
+  const Event first_;
+  std::atomic<Event> next_;
+};
+
+// Numbers the events of one OS thread. Those of a plane tend to become known together, so each
+// plane has a run to itself. Runs double in length, so a million events make twenty spans at worst.
+class Numbering {
+ public:
+  explicit Numbering(Supply& supply) : supply_(supply) {}
+
+  const Supply& supply() const { return supply_; }
+
+  Event next(std::uint64_t plane) {
+    Run& run = plane == 0 ? accesses_ : operations_[plane];
+    if (run.left.is_empty()) run.left = supply_.take(run.length *= 2);
+    return run.left.first++;
+  }
+
+  // These end runs. The numbers left will never be used, so knowing them only closes gaps.
+  void end_operations(Knowledge& heir);
+  void end_all(Knowledge& heir);
+
+ private:
+  struct Run {
+    Span left;
+    std::uint64_t length = 2;
+  };
+
+  Supply& supply_;
+  Run accesses_;
+  std::unordered_map<std::uint64_t, Run> operations_;
+};
+
+}  // namespace sundog::check

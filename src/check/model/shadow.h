@@ -1,0 +1,157 @@
+// What is remembered of the accesses to symmetric memory. All PEs share it.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "check/model/knowledge.h"
+
+namespace sundog::check {
+
+// One access to some of the eight bytes of a granule. No access is all zeros.
+class Access {
+ public:
+  static constexpr unsigned kSites = 1 << 16;
+  static constexpr unsigned kAllBytes = 0xff;
+  enum Flags : unsigned { kReads = 0, kWrites = 1 << 8, kAtomic = 1 << 9 };
+
+  Access() = default;
+  // `bytes` has a bit for each. `site` is a number among those of the event's PE.
+  constexpr Access(Event event, unsigned site, unsigned flags, unsigned bytes = 0)
+      : bits_(event << kEventShift | site << kSiteShift | flags | bytes) {}
+
+  explicit operator bool() const { return bits_ != 0; }
+  bool operator==(const Access&) const = default;
+
+  Event event() const { return bits_ >> kEventShift; }
+  unsigned site() const { return (bits_ >> kSiteShift) % kSites; }
+  bool writes() const { return (bits_ & kWrites) != 0; }
+  bool is_atomic() const { return (bits_ & kAtomic) != 0; }
+  unsigned bytes() const { return bits_ & kAllBytes; }
+
+  Access on(unsigned bytes) const {
+    Access other;
+    other.bits_ = (bits_ & ~std::uint64_t{kAllBytes}) | bytes;
+    return other;
+  }
+
+  // Whether the two race, unless they are ordered or both atomic enough.
+  bool conflicts_with(Access other) const {
+    return (bytes() & other.bytes()) != 0 && (writes() || other.writes());
+  }
+  // Whether all that would conflict with an earlier access does with this one, bytes apart.
+  bool stands_for(Access earlier) const {
+    return (writes() || !earlier.writes()) && (!is_atomic() || earlier.is_atomic());
+  }
+
+ private:
+  static constexpr int kSiteShift = 10;
+  static constexpr int kEventShift = 64 - kEventBits;
+
+  std::uint64_t bits_ = 0;
+};
+
+// The accesses to eight bytes that could still be part of a race. There is room for four, and to
+// forget a fifth may hide a race, but cannot invent one. Nothing is published through these, so
+// they need no ordering, except where two PEs record at once.
+class Granule {
+ public:
+  static constexpr std::size_t kBytes = 8;
+  using Accesses = std::array<Access, 4>;
+
+  Accesses accesses() const { return {at(0), at(1), at(2), at(3)}; }
+
+  // Records an access, and tells the witness of each that it conflicts with. A witness has
+  //
+  //   knows(event)          whether that happened before the access
+  //   is_neighbour(event)   whether it is of the same PE
+  //   follows(earlier)      for a conflict that is in order
+  //   races(other)          for one that is not
+  template <class Witness>
+  void record(Access mine, Witness& witness);
+
+  // The usual cases of a load or store, in few instructions. Both take it that a write lies first
+  // and a read second, as record() prefers.
+
+  // Whether this event has done the same before, so that nothing is left to do.
+  bool repeats(Event event, bool writes, unsigned bytes) const {
+    const Access last = at(writes ? 0 : 1);
+    return last.event() == event && (last.bytes() & bytes) == bytes && (!writes || last.writes());
+  }
+
+  // Records a plain access if all the others are `known`, and it simply takes the place of one.
+  bool replace(Access mine, Span known) {
+    const Access first = at(0);
+    const Access second = at(1);
+    const auto is_past = [&](Access other) { return known.holds(other.event()) || !other; };
+    const auto is_covered = [&](Access other) { return (other.bytes() & ~mine.bytes()) == 0; };
+    if (at(2) || at(3) || !is_past(first) || !is_past(second) || !is_covered(second)) return false;
+    if (mine.writes() ? !is_covered(first) : second.writes()) return false;
+    if (mine.writes()) accesses_[0].store(mine, std::memory_order_relaxed);
+    accesses_[1].store(mine.writes() ? Access() : mine, std::memory_order_relaxed);
+    return true;
+  }
+
+ private:
+  // What it would cost to put a new access in a place, from the least.
+  enum Loss { kTwin, kNothing, kOtherPlace, kNeighboursRead, kPastRead, kRead, kPastWrite, kWrite };
+
+  Access at(std::size_t place) const { return accesses_[place].load(std::memory_order_relaxed); }
+
+  std::array<std::atomic<Access>, 4> accesses_;
+};
+
+template <class Witness>
+void Granule::record(Access mine, Witness& witness) {
+  const auto is_past = [&](Access other) {
+    return other.event() == mine.event() || witness.knows(other.event());
+  };
+  for (;;) {
+    Accesses seen = accesses();
+    Accesses kept = seen;
+    std::size_t best = 0;
+    Loss least = kWrite;
+    for (std::size_t i = 0; i < seen.size(); i++) {
+      const Access other = seen[i];
+      Loss loss = i == (mine.writes() ? 0 : 1) ? kNothing : kOtherPlace;
+      if (other.on(0) == mine.on(0)) {
+        loss = kTwin;
+      } else if (other) {
+        const bool past = is_past(other);
+        if (mine.conflicts_with(other)) past ? witness.follows(other) : witness.races(other);
+        const unsigned left = other.bytes() & ~(past && mine.stands_for(other) ? mine.bytes() : 0);
+        kept[i] = left != 0 ? other.on(left) : Access();
+        if (kept[i] && other.writes()) loss = past ? kPastWrite : kWrite;
+        if (kept[i] && !other.writes()) {
+          loss = !witness.is_neighbour(other.event()) ? kRead : past ? kPastRead : kNeighboursRead;
+        }
+      }
+      // Of equals, a read takes the last place, and leaves the first for a write.
+      if (loss < least || (loss == least && !mine.writes() && best == 0)) least = loss, best = i;
+    }
+
+    // Of two that record at once, one fails here, or else sees the other below.
+    kept[best] = least == kTwin ? mine.on(mine.bytes() | seen[best].bytes()) : mine;
+    if (!accesses_[best].compare_exchange_strong(seen[best], kept[best])) continue;
+    for (std::size_t i = 0; i < seen.size(); i++) {
+      if (i == best) continue;
+      Access now = accesses_[i].load();
+      if (now == seen[i] && kept[i] != now) accesses_[i].compare_exchange_strong(now, kept[i]);
+      if (now != seen[i] && mine.conflicts_with(now) && !is_past(now)) witness.races(now);
+    }
+    return;
+  }
+}
+
+// Calls visit(index, bytes) for each granule that a range of bytes lies in.
+template <class Visit>
+void for_each_granule(std::size_t offset, std::size_t length, Visit visit) {
+  for (const std::size_t end = offset + length; offset < end;) {
+    const std::size_t index = offset / Granule::kBytes;
+    const std::size_t next = std::min(end, (index + 1) * Granule::kBytes);
+    visit(index, ((1U << (next - offset)) - 1) << offset % Granule::kBytes);
+    offset = next;
+  }
+}
+
+}  // namespace sundog::check

@@ -1,0 +1,103 @@
+#include "check/model/word.h"
+
+#include <algorithm>
+
+namespace sundog::check {
+
+void Word::attach(Archive& archive, std::uint64_t name, unsigned width, std::uint64_t value) {
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * width);
+  if (name == name_ && mask == mask_ && value == present().value) return;
+  fold(archive, history_.size());
+  name_ = name;
+  mask_ = mask;
+  value_before_ = value;
+}
+
+void Word::update(Archive& archive, Change change, std::uint64_t value, Event event,
+                  Knowledge carried) {
+  const std::uint64_t step = difference(value, present().value);
+  const bool counts = change == Change::kAdd && step != 0 && step <= mask_ / 2 / History::kLength;
+  if (counts != is_counter_) fold(archive, history_.size());
+  if (history_.size() == History::kLength) fold(archive, 1);
+  is_counter_ = counts;
+  if (!counts && change != Change::kStore && history_.size() != 0) {
+    carried.join(archive.read(history_[history_.size() - 1].carried));  // it builds on that value
+  }
+  history_.add(archive, event, value, carried);
+}
+
+Knowledge Word::everything(const Archive& archive) const {
+  Knowledge all(archive.read(history_.folded()));
+  for (unsigned i = 0; i < history_.size(); i++) all.join(archive.read(history_[i].carried));
+  return all;
+}
+
+// A waiter cannot see a value from before an update that it knows of.
+Word::Moment Word::first_meeting(const rma::Condition& condition, const Strand& waiter) const {
+  unsigned first = history_.size();
+  while (first > 0 && !waiter.knows(history_[first - 1].event)) first--;
+  // Any of a counter's updates may be known without the earlier ones.
+  if (is_counter_ && condition.comparison != rma::kNotEqual) first = 0;
+  for (; first < history_.size(); first++) {
+    if (condition.is_met_by(0, moment_after(first).value)) break;
+  }
+  return moment_after(first);
+}
+
+Knowledge Word::guaranteed_at(const Archive& archive, Moment moment, Event wait) const {
+  Knowledge known(archive.read(history_.folded()));
+  if (moment.updates <= history_.folded_count()) return known;
+  if (is_counter_) {
+    known.join(indispensable(archive, difference(moment.value, value_before_), wait));
+  } else {
+    known.join(archive.read(history_[moment.updates - history_.folded_count() - 1].carried));
+  }
+  return known;
+}
+
+Word::Moment Word::moment_after(unsigned entries) const {
+  return {history_.folded_count() + entries,
+          entries == 0 ? value_before_ : history_[entries - 1].value};
+}
+
+std::uint64_t Word::difference(std::uint64_t later, std::uint64_t earlier) const {
+  return (later - earlier) & mask_;
+}
+
+void Word::fold(Archive& archive, unsigned entries) {
+  value_before_ = moment_after(entries).value;
+  for (; entries > 0; entries--) history_.fold_oldest(archive);
+}
+
+// The events without which the counter cannot rise by `needed`: those whose carriers add more than
+// can be spared.
+Knowledge Word::indispensable(const Archive& archive, std::uint64_t needed, Event wait) const {
+  struct Edge {
+    std::uint64_t number;
+    std::uint64_t step;  // wraps, at the end of a span
+  };
+  std::vector<Edge> edges;
+  std::uint64_t total = 0;
+  for (unsigned i = 0; i < history_.size(); i++) {
+    const Spans carried = archive.read(history_[i].carried);
+    if (holds(carried, wait)) continue;
+    const std::uint64_t step = difference(history_[i].value, moment_after(i).value);
+    total += step;
+    for (const Span span : carried) {
+      edges.push_back({span.first, step});
+      edges.push_back({span.end, 0 - step});
+    }
+  }
+  std::ranges::sort(edges, {}, &Edge::number);
+
+  const std::uint64_t spare = total - std::min(total, needed);
+  Knowledge certain;
+  std::uint64_t carriers = 0;
+  for (std::size_t i = 0; i + 1 < edges.size(); i++) {
+    carriers += edges[i].step;
+    if (carriers > spare) certain.add({edges[i].number, edges[i + 1].number});
+  }
+  return certain;
+}
+
+}  // namespace sundog::check

@@ -1,0 +1,37 @@
+// Signals, atomics and waits on symmetric variables.
+#pragma once
+
+#include <mutex>
+
+#include "check/actor.h"
+#include "check/regions.h"
+
+namespace sundog::check {
+
+// A symmetric variable, which nothing checked can update atomically while this lives.
+class HeldWord {
+ public:
+  HeldWord(Place place, const void* variable, unsigned width);
+
+  Word& operator*() const { return word_; }
+  Word* operator->() const { return &word_; }
+
+  // For an update that has just been made.
+  void note(Word::Change change, const Strand::Delivery& delivery) const;
+
+ private:
+  std::uint64_t value() const;
+
+  const void* variable_;
+  unsigned width_;
+  Word& word_;
+  const std::lock_guard<SpinLock> lock_;
+};
+
+// For whoever has read the variable's present value.
+void acquire_all(Strand& strand, const HeldWord& word);
+
+// For a put that is about to be recorded, and that a wait may see.
+void note_put(int pe, const Strand::Delivery& delivery);
+
+}  // namespace sundog::check
