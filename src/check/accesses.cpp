@@ -19,7 +19,7 @@ class Witness {
   void record(std::size_t granule, Access access) {
     granule_ = granule;
     mine_ = access;
-    Place{region_, granule * Granule::kBytes}.granule().record(access, *this);
+    Place{region_, granule * Granule::kBytes}.granule().record(access, *this, last_revision_);
   }
 
   bool knows(Event event) {
@@ -57,6 +57,7 @@ class Witness {
   Access mine_;
   Span last_known_;
   Access last_racing_;
+  Granule::Revision last_revision_;
 };
 
 }  // namespace

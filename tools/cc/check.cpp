@@ -45,7 +45,9 @@ Words check_flags(const std::filesystem::path& home, const std::string& compiler
   }
 
   // A tail call would be taken for its caller's caller, and an inlined copy would go unseen.
+  // A hook is little more than its call, so the jump through the PLT would count.
   Words flags{"-g",
+              "-fno-plt",
               "-fno-optimize-sibling-calls",
               "-fno-builtin-memcpy",
               "-fno-builtin-memmove",

@@ -40,27 +40,27 @@ void record_own(Actor& actor, const void* start, std::size_t bytes, bool writes,
   access_slowly(start, bytes, writes, return_address, call);
 }
 
+// The way out of the lens is a tail call, so a hook needs no frame.
 template <std::size_t kBytes, bool kWrites>
-[[gnu::always_inline]] inline bool access_through_lens(std::size_t offset,
-                                                       const void* return_address) {
+[[gnu::always_inline]] inline void access(const void* start, const void* return_address) {
+  constexpr unsigned kFlags = kWrites ? Access::kWrites : Access::kReads;
+  const std::size_t offset = arch::address_of(start) - lens.start;
+  if (offset >= lens.bytes || offset % kBytes != 0) [[unlikely]] {
+    return access_range(start, kBytes, kWrites, return_address);
+  }
   Granule& granule = lens.granules[offset / Granule::kBytes];
   const unsigned bytes = ((1U << kBytes) - 1) << (offset & (Granule::kBytes - kBytes));
-  if (granule.repeats(lens.now, kWrites, bytes)) return true;
+  if (granule.repeats<kWrites>({lens.now, 0, kFlags, bytes})) [[likely]] return;
   const unsigned site = site_cache.find(return_address);
-  return site != 0 &&
-         granule.replace({lens.now, site, kWrites ? Access::kWrites : Access::kReads, bytes},
-                         lens.known);
+  if (site != 0 && granule.replace<kWrites>({lens.now, site, kFlags, bytes}, lens.known)) return;
+  access_range(start, kBytes, kWrites, return_address);
 }
 
 template <std::size_t kBytes, bool kWrites>
-[[gnu::always_inline]] inline void access(const void* start, const void* return_address) {
+[[gnu::always_inline]] inline void access_in_parts(const void* start, const void* return_address) {
   constexpr std::size_t kPart = std::min(kBytes, Granule::kBytes);
-  const std::size_t offset = arch::address_of(start) - lens.start;
-  const bool is_done =
-      offset < lens.bytes && offset % kPart == 0 &&
-      access_through_lens<kPart, kWrites>(offset, return_address) &&
-      (kPart == kBytes || access_through_lens<kPart, kWrites>(offset + kPart, return_address));
-  if (!is_done) access_range(start, kBytes, kWrites, return_address);
+  access<kPart, kWrites>(start, return_address);
+  if (kPart != kBytes) access<kPart, kWrites>(static_cast<const char*>(start) + kPart, return_address);
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ template <std::size_t kBytes, bool kWrites>
 
 #define SUNDOG_ACCESS(name, bytes, writes)                                      \
   void name(const void* address) {                                              \
-    sundog::check::access<bytes, writes>(address, __builtin_return_address(0)); \
+    sundog::check::access_in_parts<bytes, writes>(address, __builtin_return_address(0)); \
   }
 #define SUNDOG_ACCESSES(kind, bytes)                      \
   SUNDOG_ACCESS(__tsan_##kind##read##bytes, bytes, false) \

@@ -35,6 +35,13 @@ class Access {
     return other;
   }
 
+  // Whether it is of the same event as another, and does at least what that does.
+  bool includes(Access other) const {
+    constexpr std::uint64_t kEvent = ~std::uint64_t{0} << kEventShift;
+    const std::uint64_t deed = other.bits_ & (kWrites | kAllBytes);
+    return ((bits_ ^ other.bits_) & (kEvent | deed)) == 0;
+  }
+
   // Whether the two race, unless they are ordered or both atomic enough.
   bool conflicts_with(Access other) const {
     return (bytes() & other.bytes()) != 0 && (writes() || other.writes());
@@ -61,34 +68,45 @@ class Granule {
 
   Accesses accesses() const { return {at(0), at(1), at(2), at(3)}; }
 
+  // What an access makes of a granule's accesses.
+  struct Revision {
+    Access mine;
+    Accesses seen;
+    Accesses kept;
+    std::size_t place = 0;  // of `mine`
+  };
+
   // Records an access, and tells the witness of each that it conflicts with. A witness has
   //
   //   knows(event)          whether that happened before the access
   //   is_neighbour(event)   whether it is of the same PE
   //   follows(earlier)      for a conflict that is in order
   //   races(other)          for one that is not
+  //
+  // The granules of a transfer are mostly alike, so the witness's `last` revision may serve again.
   template <class Witness>
-  void record(Access mine, Witness& witness);
+  void record(Access mine, Witness& witness, Revision& last);
 
   // The usual cases of a load or store, in few instructions. Both take it that a write lies first
-  // and a read second, as record() prefers.
+  // and a read second, as record() prefers. The site of `mine` is of no account to the first.
 
   // Whether this event has done the same before, so that nothing is left to do.
-  bool repeats(Event event, bool writes, unsigned bytes) const {
-    const Access last = at(writes ? 0 : 1);
-    return last.event() == event && (last.bytes() & bytes) == bytes && (!writes || last.writes());
+  template <bool kWrites>
+  bool repeats(Access mine) const {
+    return at(kWrites ? 0 : 1).includes(mine);
   }
 
   // Records a plain access if all the others are `known`, and it simply takes the place of one.
-  bool replace(Access mine, Span known) {
+  template <bool kWrites>
+  [[gnu::always_inline]] bool replace(Access mine, const Span& known) {
     const Access first = at(0);
     const Access second = at(1);
     const auto is_past = [&](Access other) { return known.holds(other.event()) || !other; };
     const auto is_covered = [&](Access other) { return (other.bytes() & ~mine.bytes()) == 0; };
     if (at(2) || at(3) || !is_past(first) || !is_past(second) || !is_covered(second)) return false;
-    if (mine.writes() ? !is_covered(first) : second.writes()) return false;
-    if (mine.writes()) accesses_[0].store(mine, std::memory_order_relaxed);
-    accesses_[1].store(mine.writes() ? Access() : mine, std::memory_order_relaxed);
+    if (kWrites ? !is_covered(first) : second.writes()) return false;
+    if (kWrites) accesses_[0].store(mine, std::memory_order_relaxed);
+    accesses_[1].store(kWrites ? Access() : mine, std::memory_order_relaxed);
     return true;
   }
 
@@ -96,50 +114,66 @@ class Granule {
   // What it would cost to put a new access in a place, from the least.
   enum Loss { kTwin, kNothing, kOtherPlace, kNeighboursRead, kPastRead, kRead, kPastWrite, kWrite };
 
+  template <class Witness>
+  static bool precedes(Access other, Access mine, Witness& witness) {
+    return other.event() == mine.event() || witness.knows(other.event());
+  }
+
+  template <class Witness>
+  static Revision revise(Access mine, const Accesses& seen, Witness& witness);
+
   Access at(std::size_t place) const { return accesses_[place].load(std::memory_order_relaxed); }
 
   std::array<std::atomic<Access>, 4> accesses_;
 };
 
 template <class Witness>
-void Granule::record(Access mine, Witness& witness) {
-  const auto is_past = [&](Access other) {
-    return other.event() == mine.event() || witness.knows(other.event());
-  };
-  for (;;) {
-    Accesses seen = accesses();
-    Accesses kept = seen;
-    std::size_t best = 0;
-    Loss least = kWrite;
-    for (std::size_t i = 0; i < seen.size(); i++) {
-      const Access other = seen[i];
-      Loss loss = i == (mine.writes() ? 0 : 1) ? kNothing : kOtherPlace;
-      if (other.on(0) == mine.on(0)) {
-        loss = kTwin;
-      } else if (other) {
-        const bool past = is_past(other);
-        if (mine.conflicts_with(other)) past ? witness.follows(other) : witness.races(other);
-        const unsigned left = other.bytes() & ~(past && mine.stands_for(other) ? mine.bytes() : 0);
-        kept[i] = left != 0 ? other.on(left) : Access();
-        if (kept[i] && other.writes()) loss = past ? kPastWrite : kWrite;
-        if (kept[i] && !other.writes()) {
-          loss = !witness.is_neighbour(other.event()) ? kRead : past ? kPastRead : kNeighboursRead;
-        }
+Granule::Revision Granule::revise(Access mine, const Accesses& seen, Witness& witness) {
+  Accesses kept = seen;
+  std::size_t best = 0;
+  Loss least = kWrite;
+  for (std::size_t i = 0; i < seen.size(); i++) {
+    const Access other = seen[i];
+    Loss loss = i == (mine.writes() ? 0 : 1) ? kNothing : kOtherPlace;
+    if (other.on(0) == mine.on(0)) {
+      loss = kTwin;
+    } else if (other) {
+      const bool past = precedes(other, mine, witness);
+      if (mine.conflicts_with(other)) past ? witness.follows(other) : witness.races(other);
+      const unsigned left = other.bytes() & ~(past && mine.stands_for(other) ? mine.bytes() : 0);
+      kept[i] = left != 0 ? other.on(left) : Access();
+      if (kept[i] && other.writes()) loss = past ? kPastWrite : kWrite;
+      if (kept[i] && !other.writes()) {
+        loss = !witness.is_neighbour(other.event()) ? kRead : past ? kPastRead : kNeighboursRead;
       }
-      // Of equals, a read takes the last place, and leaves the first for a write.
-      if (loss < least || (loss == least && !mine.writes() && best == 0)) least = loss, best = i;
     }
+    // Of equals, a read takes the last place, and leaves the first for a write.
+    if (loss < least || (loss == least && !mine.writes() && best == 0)) least = loss, best = i;
+  }
+  kept[best] = least == kTwin ? mine.on(mine.bytes() | seen[best].bytes()) : mine;
+  return {mine, seen, kept, best};
+}
 
-    // Of two that record at once, one fails here, or else sees the other below.
-    kept[best] = least == kTwin ? mine.on(mine.bytes() | seen[best].bytes()) : mine;
-    if (!accesses_[best].compare_exchange_strong(seen[best], kept[best])) continue;
-    for (std::size_t i = 0; i < seen.size(); i++) {
-      if (i == best) continue;
-      Access now = accesses_[i].load();
-      if (now == seen[i] && kept[i] != now) accesses_[i].compare_exchange_strong(now, kept[i]);
-      if (now != seen[i] && mine.conflicts_with(now) && !is_past(now)) witness.races(now);
+template <class Witness>
+void Granule::record(Access mine, Witness& witness, Revision& last) {
+  const auto& [revised, seen, kept, place] = last;
+  for (;;) {
+    const auto is_as_seen = [&](std::size_t i) { return at(i) == seen[i]; };
+    if (mine != revised || !(is_as_seen(0) && is_as_seen(1) && is_as_seen(2) && is_as_seen(3))) {
+      last = revise(mine, accesses(), witness);
     }
-    return;
+    if (kept[place] == seen[place]) return;
+    // Of two that record at once, one fails here, or else sees the other below.
+    Access old = seen[place];
+    if (accesses_[place].compare_exchange_strong(old, kept[place])) break;
+  }
+  for (std::size_t i = 0; i < seen.size(); i++) {
+    if (i == place) continue;
+    Access now = accesses_[i].load();
+    if (now == seen[i] && kept[i] != now) accesses_[i].compare_exchange_strong(now, kept[i]);
+    if (now != seen[i] && mine.conflicts_with(now) && !precedes(now, mine, witness)) {
+      witness.races(now);
+    }
   }
 }
 
