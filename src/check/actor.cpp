@@ -41,13 +41,13 @@ void retire_host_actor(Knowledge& heir) {
   delete std::exchange(host_thread, nullptr);
 }
 
-Unseen::Unseen() {
+Unseen::Unseen() : is_counted_(has_session()) {
   lens.bytes = 0;
-  if (has_session()) current_actor().unseen_depth++;
+  if (is_counted_) current_actor().unseen_depth++;
 }
 
 Unseen::~Unseen() {
-  if (has_session()) current_actor().unseen_depth--;
+  if (is_counted_ && has_session()) current_actor().unseen_depth--;
 }
 
 void LocalPool::pour(Spans knowledge) {

@@ -30,6 +30,7 @@ struct Lens {
   Granule* granules;
   Event now;
   Span known;
+  Span own;  // all the events of this PE
 };
 
 #define SUNDOG_OF_THREAD [[gnu::tls_model("initial-exec")]] constinit thread_local

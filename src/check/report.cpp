@@ -87,8 +87,12 @@ const char* cure_for(Flaw flaw, const Party& earlier, const Party& later) {
     const auto delivers = [](const Party& party) {
       return party.is(Manner::kPut) || party.is(Manner::kAtomic);
     };
-    if (delivers(earlier) && (delivers(later) || earlier.pe() != later.pe())) {
+    if (delivers(earlier) && delivers(later) && earlier.pe() == later.pe()) {
       return "the first may still be in flight; after it, put a fence or a quiet on its context";
+    }
+    if (delivers(earlier) && earlier.pe() != later.pe()) {
+      return "the first may still be in flight; after it, put a quiet on its context, or a fence "
+             "if a signal to the same PE follows";
     }
     return "the first may still be in flight; after it, put a quiet on its context";
   }
@@ -184,8 +188,7 @@ void warn_of_host_access(Place place, Access access) {
   warn([&] {
     return fmt::format(
         "host code touches the heap of {}\n  {}\n  cure: NVIDIA's NVSHMEM keeps the heap on the "
-        "GPU; "
-        "use cudaMemcpy or a kernel, or set SUNDOG_HEAP=host if the program is only for CPUs",
+        "GPU; use cudaMemcpy or a kernel, or set SUNDOG_HEAP=host if the program is only for CPUs",
         describe(place), Party(access).description());
   });
 }

@@ -44,17 +44,12 @@ Words check_flags(const std::filesystem::path& home, const std::string& compiler
          "without sanitizers");
   }
 
+  // The prelude cannot define the macro, since nvcc includes CUDA's headers before it.
+  Words flags{"-g", "-DSUNDOG_CHECK", "-include", home / "include/sundog/check/prelude.h"};
   // A tail call would be taken for its caller's caller, and an inlined copy would go unseen.
-  // A hook is little more than its call, so the jump through the PLT would count.
-  Words flags{"-g",
-              "-fno-plt",
-              "-fno-optimize-sibling-calls",
-              "-fno-builtin-memcpy",
-              "-fno-builtin-memmove",
-              "-fno-builtin-memset",
-              "-U_FORTIFY_SOURCE",
-              "-include",
-              home / "include/sundog/check/prelude.h"};
+  append(flags, {"-fno-optimize-sibling-calls", "-fno-builtin-memcpy", "-fno-builtin-memmove",
+                 "-fno-builtin-memset", "-U_FORTIFY_SOURCE"});
+  flags.emplace_back("-fno-plt");  // a hook costs little more than its call
   // Either way the compiler calls ThreadSanitizer's hooks, but does not link its library.
   if (for_clang) {
     append(flags, {"-fsanitize=thread", "-fno-sanitize-link-runtime",

@@ -29,6 +29,9 @@ class Unseen {
   Unseen(const Unseen&) = delete;
   Unseen& operator=(const Unseen&) = delete;
   ~Unseen();
+
+ private:
+  bool is_counted_;  // checking may begin meanwhile
 };
 
 // The checker carries out one-sided operations itself, so that none takes effect before it is on

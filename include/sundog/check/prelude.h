@@ -1,8 +1,7 @@
-/* `sundog cc --check` puts this before every source. It is C11 and C++17. */
+/* `sundog cc --check` puts this before every source, and defines SUNDOG_CHECK. It is C11 and C++17.
+ */
 #pragma once
 #ifndef __ASSEMBLER__
-
-#define SUNDOG_CHECK 1
 
 /* For a wrapper. A report names the line that it was inlined into. */
 #define SUNDOG_AT_CALLERS_LINE __attribute__((always_inline))
@@ -14,10 +13,5 @@ __asm__(
     ".set memcpy, sundog_check_memcpy\n"
     ".set memmove, sundog_check_memmove\n"
     ".set memset, sundog_check_memset");
-
-#ifdef __cplusplus
-/* Says that the kernel about to be submitted was compiled with --check. */
-extern "C" void sundog_check_launch();
-#endif
 
 #endif

@@ -1,6 +1,7 @@
 // Streams, events and copies of the CPU target. Each piece of a stream's work is a strand.
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "base/per_process.h"
 #include "check/accesses.h"
@@ -40,7 +41,9 @@ class Streams final : public CudaObserver {
     // A graph's replay attributes its work again, but the first attribution is the inner one.
     return [who, work = std::move(work)] {
       const Submitter* const outer = std::exchange(submitter, &who);
-      who.is_unseen&& has_session() ? (Unseen(), work()) : work();
+      std::optional<Unseen> unseen;
+      if (who.is_unseen) unseen.emplace();
+      work();
       submitter = outer;
     };
   }
@@ -82,7 +85,8 @@ class Streams final : public CudaObserver {
     with_actor([&](Actor& actor) {
       const void* caller =
           submitter != nullptr ? submitter->return_address : cuda_callers_return_address();
-      if (caller != nullptr) record_now(actor, address, bytes, writes, caller, "CUDA");
+      if (caller != nullptr)
+        record_now(actor, address, bytes, writes, caller, "a CUDA copy or fill");
     });
   }
 

@@ -29,7 +29,8 @@ void record_own(Actor& actor, const void* start, std::size_t bytes, bool writes,
   });
   const Window* window = window_on(arch::address_of(start));
   if (seen == nullptr || window == nullptr) return;
-  lens = {window->start, window->bytes, &window->first.granule(), lens.now, seen->known};
+  lens = {window->start, window->bytes, &window->first.granule(),
+          lens.now,      seen->known,   session().supply().own()};
 }
 
 // Most memory is private, and leaves by this way.
@@ -38,6 +39,13 @@ void record_own(Actor& actor, const void* start, std::size_t bytes, bool writes,
   const std::uintptr_t address = arch::address_of(start);
   if (bytes == 0 || (window_on(address) == nullptr && !may_be_lent(address, bytes))) return;
   access_slowly(start, bytes, writes, return_address, call);
+}
+
+template <std::size_t kBytes, bool kWrites>
+[[gnu::noinline]] void access_among_others(const void* start, const void* return_address,
+                                           Granule& granule, Access mine) {
+  if (!granule.join(mine, lens.known, lens.own))
+    access_slowly(start, kBytes, kWrites, return_address, nullptr);
 }
 
 // The way out of the lens is a tail call, so a hook needs no frame.
@@ -50,24 +58,28 @@ template <std::size_t kBytes, bool kWrites>
   }
   Granule& granule = lens.granules[offset / Granule::kBytes];
   const unsigned bytes = ((1U << kBytes) - 1) << (offset & (Granule::kBytes - kBytes));
-  if (granule.repeats<kWrites>({lens.now, 0, kFlags, bytes})) [[likely]] return;
+  if (granule.repeats<kWrites>({lens.now, 0, kFlags, bytes})) [[likely]]
+    return;
   const unsigned site = site_cache.find(return_address);
-  if (site != 0 && granule.replace<kWrites>({lens.now, site, kFlags, bytes}, lens.known)) return;
-  access_range(start, kBytes, kWrites, return_address);
+  if (site == 0) return access_slowly(start, kBytes, kWrites, return_address, nullptr);
+  const Access mine(lens.now, site, kFlags, bytes);
+  if (granule.replace<kWrites>(mine, lens.known)) return;
+  access_among_others<kBytes, kWrites>(start, return_address, granule, mine);
 }
 
 template <std::size_t kBytes, bool kWrites>
 [[gnu::always_inline]] inline void access_in_parts(const void* start, const void* return_address) {
   constexpr std::size_t kPart = std::min(kBytes, Granule::kBytes);
   access<kPart, kWrites>(start, return_address);
-  if (kPart != kBytes) access<kPart, kWrites>(static_cast<const char*>(start) + kPart, return_address);
+  if (kPart != kBytes)
+    access<kPart, kWrites>(static_cast<const char*>(start) + kPart, return_address);
 }
 
 }  // namespace
 }  // namespace sundog::check
 
-#define SUNDOG_ACCESS(name, bytes, writes)                                      \
-  void name(const void* address) {                                              \
+#define SUNDOG_ACCESS(name, bytes, writes)                                               \
+  void name(const void* address) {                                                       \
     sundog::check::access_in_parts<bytes, writes>(address, __builtin_return_address(0)); \
   }
 #define SUNDOG_ACCESSES(kind, bytes)                      \

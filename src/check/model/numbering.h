@@ -16,7 +16,8 @@ class Supply {
   // Throws when none are left.
   Span take(std::uint64_t count);
 
-  bool is_own(Event event) const { return event - first_ < share_; }
+  Span own() const { return {first_, first_ + share_}; }
+  bool is_own(Event event) const { return own().holds(event); }
   int pe_of(Event event) const { return static_cast<int>(event / share_); }
 
  private:

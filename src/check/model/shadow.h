@@ -71,9 +71,10 @@ class Granule {
   // What an access makes of a granule's accesses.
   struct Revision {
     Access mine;
+    Access merged;  // with its twin, which differs only in the bytes
     Accesses seen;
     Accesses kept;
-    std::size_t place = 0;  // of `mine`
+    std::size_t place = 0;  // for `merged`
   };
 
   // Records an access, and tells the witness of each that it conflicts with. A witness has
@@ -87,8 +88,9 @@ class Granule {
   template <class Witness>
   void record(Access mine, Witness& witness, Revision& last);
 
-  // The usual cases of a load or store, in few instructions. Both take it that a write lies first
-  // and a read second, as record() prefers. The site of `mine` is of no account to the first.
+  // The usual cases of a load or store, in few instructions and with none that locks. So they may
+  // miss another thread's access of the same instant. The first two take it that a write lies first
+  // and a read second, as record() prefers.
 
   // Whether this event has done the same before, so that nothing is left to do.
   template <bool kWrites>
@@ -110,6 +112,10 @@ class Granule {
     return true;
   }
 
+  // Records any access that conflicts only with `known` ones, as a kernel's threads do when they
+  // read the same cells. `own` are the events of its PE.
+  bool join(Access mine, Span known, Span own);
+
  private:
   // What it would cost to put a new access in a place, from the least.
   enum Loss { kTwin, kNothing, kOtherPlace, kNeighboursRead, kPastRead, kRead, kPastWrite, kWrite };
@@ -128,15 +134,19 @@ class Granule {
 };
 
 template <class Witness>
-Granule::Revision Granule::revise(Access mine, const Accesses& seen, Witness& witness) {
+[[gnu::always_inline]] inline Granule::Revision Granule::revise(Access mine, const Accesses& seen,
+                                                                Witness& witness) {
   Accesses kept = seen;
   std::size_t best = 0;
   Loss least = kWrite;
+  Access merged = mine;
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < seen.size(); i++) {
     const Access other = seen[i];
     Loss loss = i == (mine.writes() ? 0 : 1) ? kNothing : kOtherPlace;
     if (other.on(0) == mine.on(0)) {
       loss = kTwin;
+      merged = mine.on(mine.bytes() | other.bytes());
     } else if (other) {
       const bool past = precedes(other, mine, witness);
       if (mine.conflicts_with(other)) past ? witness.follows(other) : witness.races(other);
@@ -150,22 +160,21 @@ Granule::Revision Granule::revise(Access mine, const Accesses& seen, Witness& wi
     // Of equals, a read takes the last place, and leaves the first for a write.
     if (loss < least || (loss == least && !mine.writes() && best == 0)) least = loss, best = i;
   }
-  kept[best] = least == kTwin ? mine.on(mine.bytes() | seen[best].bytes()) : mine;
-  return {mine, seen, kept, best};
+  return {mine, merged, seen, kept, best};
 }
 
 template <class Witness>
 void Granule::record(Access mine, Witness& witness, Revision& last) {
-  const auto& [revised, seen, kept, place] = last;
+  const auto& [revised, merged, seen, kept, place] = last;
   for (;;) {
     const auto is_as_seen = [&](std::size_t i) { return at(i) == seen[i]; };
     if (mine != revised || !(is_as_seen(0) && is_as_seen(1) && is_as_seen(2) && is_as_seen(3))) {
       last = revise(mine, accesses(), witness);
     }
-    if (kept[place] == seen[place]) return;
+    if (merged == seen[place]) return;
     // Of two that record at once, one fails here, or else sees the other below.
     Access old = seen[place];
-    if (accesses_[place].compare_exchange_strong(old, kept[place])) break;
+    if (accesses_[place].compare_exchange_strong(old, merged)) break;
   }
   for (std::size_t i = 0; i < seen.size(); i++) {
     if (i == place) continue;
@@ -175,6 +184,28 @@ void Granule::record(Access mine, Witness& witness, Revision& last) {
       witness.races(now);
     }
   }
+}
+
+inline bool Granule::join(Access mine, Span known, Span own) {
+  struct {
+    Span known;
+    Span own;
+    bool has_doubt = false;
+
+    bool knows(Event event) const { return known.holds(event); }
+    bool is_neighbour(Event event) const { return own.holds(event); }
+    void follows(Access /*earlier*/) const {}
+    void races(Access /*other*/) { has_doubt = true; }
+  } witness{known, own};
+  const Revision revision = revise(mine, accesses(), witness);
+  if (witness.has_doubt) return false;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < accesses_.size(); i++) {
+    if (revision.kept[i] == revision.seen[i]) continue;
+    accesses_[i].store(revision.kept[i], std::memory_order_relaxed);
+  }
+  accesses_[revision.place].store(revision.merged, std::memory_order_relaxed);
+  return true;
 }
 
 // Calls visit(index, bytes) for each granule that a range of bytes lies in.

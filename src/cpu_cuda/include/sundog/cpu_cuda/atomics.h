@@ -5,6 +5,13 @@
 
 #include <type_traits>
 
+// The race checker names the line that these were inlined into.
+#ifdef SUNDOG_CHECK
+#define SUNDOG_IN_LINE [[gnu::always_inline]] inline
+#else
+#define SUNDOG_IN_LINE
+#endif
+
 namespace sundog::cpu_cuda {
 
 // A parameter that takes its type from another.
@@ -12,7 +19,7 @@ template <class T>
 using Like = std::common_type_t<T>;
 
 template <class T, class Change>
-T change_atomically(T* word, Change change) {
+SUNDOG_IN_LINE T change_atomically(T* word, Change change) {
   T old;
   __atomic_load(word, &old, __ATOMIC_RELAXED);
   for (;;) {
@@ -24,7 +31,7 @@ T change_atomically(T* word, Change change) {
 }
 
 template <class T>
-T add_atomically(T* word, T value) {
+SUNDOG_IN_LINE T add_atomically(T* word, T value) {
   if constexpr (std::is_integral_v<T>) {
     return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
   } else {
@@ -34,29 +41,30 @@ T add_atomically(T* word, T value) {
 
 }  // namespace sundog::cpu_cuda
 
-#define SUNDOG_ATOMIC(name, ...)                     \
-  template <class T>                                 \
-  T name(T* word, sundog::cpu_cuda::Like<T> value) { \
-    return __VA_ARGS__;                              \
+#define SUNDOG_ATOMIC(name, ...)                                    \
+  template <class T>                                                \
+  SUNDOG_IN_LINE T name(T* word, sundog::cpu_cuda::Like<T> value) { \
+    return __VA_ARGS__;                                             \
   }
 #define SUNDOG_CHANGE(...) \
   sundog::cpu_cuda::change_atomically(word, [=]([[maybe_unused]] T old) { return __VA_ARGS__; })
 
-#define SUNDOG_ATOMICS(scope)                                                                   \
-  SUNDOG_ATOMIC(atomicAdd##scope, sundog::cpu_cuda::add_atomically(word, value))                \
-  SUNDOG_ATOMIC(atomicSub##scope, __atomic_fetch_sub(word, value, __ATOMIC_ACQ_REL))            \
-  SUNDOG_ATOMIC(atomicAnd##scope, __atomic_fetch_and(word, value, __ATOMIC_ACQ_REL))            \
-  SUNDOG_ATOMIC(atomicOr##scope, __atomic_fetch_or(word, value, __ATOMIC_ACQ_REL))              \
-  SUNDOG_ATOMIC(atomicXor##scope, __atomic_fetch_xor(word, value, __ATOMIC_ACQ_REL))            \
-  SUNDOG_ATOMIC(atomicExch##scope, SUNDOG_CHANGE(value))                                        \
-  SUNDOG_ATOMIC(atomicMin##scope, SUNDOG_CHANGE(value < old ? value : old))                     \
-  SUNDOG_ATOMIC(atomicMax##scope, SUNDOG_CHANGE(old < value ? value : old))                     \
-  SUNDOG_ATOMIC(atomicInc##scope, SUNDOG_CHANGE(old >= value ? 0 : old + 1))                    \
-  SUNDOG_ATOMIC(atomicDec##scope, SUNDOG_CHANGE(old == 0 || old > value ? value : old - 1))     \
-  template <class T>                                                                            \
-  T atomicCAS##scope(T* word, sundog::cpu_cuda::Like<T> old, sundog::cpu_cuda::Like<T> value) { \
-    __atomic_compare_exchange(word, &old, &value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);   \
-    return old;                                                                                 \
+#define SUNDOG_ATOMICS(scope)                                                                 \
+  SUNDOG_ATOMIC(atomicAdd##scope, sundog::cpu_cuda::add_atomically(word, value))              \
+  SUNDOG_ATOMIC(atomicSub##scope, __atomic_fetch_sub(word, value, __ATOMIC_ACQ_REL))          \
+  SUNDOG_ATOMIC(atomicAnd##scope, __atomic_fetch_and(word, value, __ATOMIC_ACQ_REL))          \
+  SUNDOG_ATOMIC(atomicOr##scope, __atomic_fetch_or(word, value, __ATOMIC_ACQ_REL))            \
+  SUNDOG_ATOMIC(atomicXor##scope, __atomic_fetch_xor(word, value, __ATOMIC_ACQ_REL))          \
+  SUNDOG_ATOMIC(atomicExch##scope, SUNDOG_CHANGE(value))                                      \
+  SUNDOG_ATOMIC(atomicMin##scope, SUNDOG_CHANGE(value < old ? value : old))                   \
+  SUNDOG_ATOMIC(atomicMax##scope, SUNDOG_CHANGE(old < value ? value : old))                   \
+  SUNDOG_ATOMIC(atomicInc##scope, SUNDOG_CHANGE(old >= value ? 0 : old + 1))                  \
+  SUNDOG_ATOMIC(atomicDec##scope, SUNDOG_CHANGE(old == 0 || old > value ? value : old - 1))   \
+  template <class T>                                                                          \
+  SUNDOG_IN_LINE T atomicCAS##scope(T* word, sundog::cpu_cuda::Like<T> old,                   \
+                                    sundog::cpu_cuda::Like<T> value) {                        \
+    __atomic_compare_exchange(word, &old, &value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); \
+    return old;                                                                               \
   }
 
 SUNDOG_ATOMICS()
@@ -71,15 +79,15 @@ inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_system() { __threadfence(); }
 
-#define SUNDOG_HINTED_LOAD(name) \
-  template <class T>             \
-  T name(const T* from) {        \
-    return *from;                \
+#define SUNDOG_HINTED_LOAD(name)         \
+  template <class T>                     \
+  SUNDOG_IN_LINE T name(const T* from) { \
+    return *from;                        \
   }
-#define SUNDOG_HINTED_STORE(name)                     \
-  template <class T>                                  \
-  void name(T* to, sundog::cpu_cuda::Like<T> value) { \
-    *to = value;                                      \
+#define SUNDOG_HINTED_STORE(name)                                    \
+  template <class T>                                                 \
+  SUNDOG_IN_LINE void name(T* to, sundog::cpu_cuda::Like<T> value) { \
+    *to = value;                                                     \
   }
 SUNDOG_HINTED_LOAD(__ldg)
 SUNDOG_HINTED_LOAD(__ldca)
@@ -92,3 +100,4 @@ SUNDOG_HINTED_STORE(__stwb)
 SUNDOG_HINTED_STORE(__stwt)
 #undef SUNDOG_HINTED_LOAD
 #undef SUNDOG_HINTED_STORE
+#undef SUNDOG_IN_LINE

@@ -101,6 +101,11 @@ template <class Signature, Signature* kKernel, unsigned kMaxThreads>
 inline const bool is_known = add_kernel((const void*)kKernel, Caller<Signature>::unpack,
                                         kMaxThreads);
 
+#ifdef SUNDOG_CHECK
+// Tells the race checker that the kernel about to be submitted was compiled with --check.
+extern "C" void sundog_check_launch();
+#endif
+
 // Out of line and by value, so that the kernel's parameters can stay in registers.
 template <class Signature, Signature* kKernel, unsigned kMaxThreads, class... Arguments>
 [[gnu::noinline, gnu::cold]] void launch(const char* name, Arguments... arguments) {
