@@ -53,7 +53,7 @@ class Blocks final : public BlockObserver {
   void end_thread() override {
     Actor& actor = *std::exchange(live_[running_], nullptr);
     switch_to(outer_);
-    ended_.join(actor.strand.release_news());
+    for (const Span span : Spans(actor.strand.release_news())) ended_.add(span);  // mostly one
     end_loans_by(actor);
     idle_.push_back(&actor);
   }

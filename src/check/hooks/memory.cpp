@@ -19,60 +19,98 @@ void record_own(Actor& actor, const void* start, std::size_t bytes, bool writes,
   if (record(actor, start, bytes, access)) warn_if_unportable(actor, start, access);
 }
 
-[[gnu::noinline]] void access_slowly(const void* start, std::size_t bytes, bool writes,
-                                     const void* return_address, const char* call) {
-  const Actor* seen = nullptr;
-  with_actor([&](Actor& actor) {
-    record_own(actor, start, bytes, writes, return_address, call);
-    lens.now = actor.strand.now();
-    seen = &actor;
-  });
-  const Window* window = window_on(arch::address_of(start));
-  if (seen == nullptr || window == nullptr) return;
-  lens = {window->start, window->bytes, &window->first.granule(),
-          lens.now,      seen->known,   session().supply().own()};
+void open_lens(Actor& actor, const Window& window) {
+  lens = {window.start,
+          window.bytes,
+          &window.first.granule(),
+          {actor.strand.now(), 0, 0},
+          actor.known,
+          session().supply().own()};
 }
 
-// Most memory is private, and leaves by this way.
-[[gnu::noinline]] void access_range(const void* start, std::size_t bytes, bool writes,
-                                    const void* return_address, const char* call = nullptr) {
+// Not for host code, whose first access may deserve a warning.
+bool open_kernels_lens(const void* start) {
+  with_actor([&](Actor& actor) {
+    const Window* window = window_on(arch::address_of(start));
+    if (window != nullptr && actor.runner == Runner::kKernel) open_lens(actor, *window);
+  });
+  return lens.bytes != 0;
+}
+
+[[gnu::noinline]] void access_slowly(const void* start, std::size_t bytes, bool writes,
+                                     const void* return_address, const char* call = nullptr) {
+  with_actor([&](Actor& actor) {
+    record_own(actor, start, bytes, writes, return_address, call);
+    if (const Window* window = window_on(arch::address_of(start))) open_lens(actor, *window);
+  });
+}
+
+[[gnu::always_inline]] inline bool is_private(const void* start, std::size_t bytes) {
   const std::uintptr_t address = arch::address_of(start);
-  if (bytes == 0 || (window_on(address) == nullptr && !may_be_lent(address, bytes))) return;
+  return window_on(address) == nullptr && !may_be_lent(address, bytes);
+}
+
+void access_range(const void* start, std::size_t bytes, bool writes, const void* return_address,
+                  const char* call) {
+  if (bytes == 0 || is_private(start, bytes)) return;
   access_slowly(start, bytes, writes, return_address, call);
 }
 
+// A load or a store within one granule. Each step ends in a jump to the next, so the first ones
+// need no frame.
 template <std::size_t kBytes, bool kWrites>
-[[gnu::noinline]] void access_among_others(const void* start, const void* return_address,
-                                           Granule& granule, Access mine) {
-  if (!granule.join(mine, lens.known, lens.own))
-    access_slowly(start, kBytes, kWrites, return_address, nullptr);
-}
-
-// The way out of the lens is a tail call, so a hook needs no frame.
-template <std::size_t kBytes, bool kWrites>
-[[gnu::always_inline]] inline void access(const void* start, const void* return_address) {
-  constexpr unsigned kFlags = kWrites ? Access::kWrites : Access::kReads;
-  const std::size_t offset = arch::address_of(start) - lens.start;
-  if (offset >= lens.bytes || offset % kBytes != 0) [[unlikely]] {
-    return access_range(start, kBytes, kWrites, return_address);
+class Hook {
+ public:
+  [[gnu::always_inline]] static void access(const void* start, const void* return_address) {
+    const std::size_t offset = arch::address_of(start) - lens.start;
+    if (offset >= lens.bytes || offset % kBytes != 0) return outside_lens(start, return_address);
+    Granule& granule = lens.granules[offset / Granule::kBytes];
+    if (granule.repeats<kWrites>(access_by(0, start))) [[likely]]
+      return;
+    anew(start, return_address, granule);
   }
-  Granule& granule = lens.granules[offset / Granule::kBytes];
-  const unsigned bytes = ((1U << kBytes) - 1) << (offset & (Granule::kBytes - kBytes));
-  if (granule.repeats<kWrites>({lens.now, 0, kFlags, bytes})) [[likely]]
-    return;
-  const unsigned site = site_cache.find(return_address);
-  if (site == 0) return access_slowly(start, kBytes, kWrites, return_address, nullptr);
-  const Access mine(lens.now, site, kFlags, bytes);
-  if (granule.replace<kWrites>(mine, lens.known)) return;
-  access_among_others<kBytes, kWrites>(start, return_address, granule, mine);
-}
+
+ private:
+  // A window starts at a granule's edge.
+  static Access access_by(unsigned site, const void* start) {
+    const unsigned first = arch::address_of(start) & (Granule::kBytes - kBytes);
+    return lens.now.with(site, kWrites ? Access::kWrites : Access::kReads,
+                         ((1U << kBytes) - 1) << first);
+  }
+
+  // Most memory is private, and leaves by this way.
+  [[gnu::noinline]] static void outside_lens(const void* start, const void* return_address) {
+    if (!is_private(start, kBytes)) look_again(start, return_address);
+  }
+
+  // A CUDA thread is short, so even its first access must be quick.
+  [[gnu::noinline]] static void look_again(const void* start, const void* return_address) {
+    if (lens.bytes == 0 && open_kernels_lens(start)) return access(start, return_address);
+    access_slowly(start, kBytes, kWrites, return_address);
+  }
+
+  [[gnu::noinline]] static void anew(const void* start, const void* return_address,
+                                     Granule& granule) {
+    const unsigned site = site_cache.find(return_address);
+    if (site == 0) return access_slowly(start, kBytes, kWrites, return_address);
+    const Access mine = access_by(site, start);
+    if (kBytes == Granule::kBytes && granule.replace<kWrites>(mine, lens.known)) return;
+    among_others(start, return_address, granule, mine);
+  }
+
+  [[gnu::noinline]] static void among_others(const void* start, const void* return_address,
+                                             Granule& granule, Access mine) {
+    if (granule.add<kWrites>(mine, lens.known, lens.own)) return;
+    access_slowly(start, kBytes, kWrites, return_address);
+  }
+};
 
 template <std::size_t kBytes, bool kWrites>
 [[gnu::always_inline]] inline void access_in_parts(const void* start, const void* return_address) {
   constexpr std::size_t kPart = std::min(kBytes, Granule::kBytes);
-  access<kPart, kWrites>(start, return_address);
+  Hook<kPart, kWrites>::access(start, return_address);
   if (kPart != kBytes)
-    access<kPart, kWrites>(static_cast<const char*>(start) + kPart, return_address);
+    Hook<kPart, kWrites>::access(static_cast<const char*>(start) + kPart, return_address);
 }
 
 }  // namespace

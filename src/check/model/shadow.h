@@ -35,6 +35,17 @@ class Access {
     return other;
   }
 
+  // Adds to one that has only its event.
+  Access with(unsigned site, unsigned flags, unsigned bytes) const {
+    Access whole(0, site, flags, bytes);
+    whole.bits_ |= bits_;
+    return whole;
+  }
+
+  Access without(unsigned some) const {
+    return (bytes() & ~some) != 0 ? on(bytes() & ~some) : Access();
+  }
+
   // Whether it is of the same event as another, and does at least what that does.
   bool includes(Access other) const {
     constexpr std::uint64_t kEvent = ~std::uint64_t{0} << kEventShift;
@@ -89,8 +100,8 @@ class Granule {
   void record(Access mine, Witness& witness, Revision& last);
 
   // The usual cases of a load or store, in few instructions and with none that locks. So they may
-  // miss another thread's access of the same instant. The first two take it that a write lies first
-  // and a read second, as record() prefers.
+  // miss another thread's access of the same instant. A write tends to lie first, and a read
+  // second.
 
   // Whether this event has done the same before, so that nothing is left to do.
   template <bool kWrites>
@@ -98,23 +109,21 @@ class Granule {
     return at(kWrites ? 0 : 1).includes(mine);
   }
 
-  // Records a plain access if all the others are `known`, and it simply takes the place of one.
+  // Records a plain access to all eight bytes, if there are only those two, and they are `known`.
   template <bool kWrites>
   [[gnu::always_inline]] bool replace(Access mine, const Span& known) {
-    const Access first = at(0);
-    const Access second = at(1);
     const auto is_past = [&](Access other) { return known.holds(other.event()) || !other; };
-    const auto is_covered = [&](Access other) { return (other.bytes() & ~mine.bytes()) == 0; };
-    if (at(2) || at(3) || !is_past(first) || !is_past(second) || !is_covered(second)) return false;
-    if (kWrites ? !is_covered(first) : second.writes()) return false;
+    const Access second = at(1);
+    if (!is_past(second) || second.writes() || at(2) || at(3) || !is_past(at(0))) return false;
     if (kWrites) accesses_[0].store(mine, std::memory_order_relaxed);
     accesses_[1].store(kWrites ? Access() : mine, std::memory_order_relaxed);
     return true;
   }
 
-  // Records any access that conflicts only with `known` ones, as a kernel's threads do when they
-  // read the same cells. `own` are the events of its PE.
-  bool join(Access mine, Span known, Span own);
+  // Records a plain access if it conflicts only with `known` ones, and there is a place that is
+  // free or holds a read by one of its PE's `own` events.
+  template <bool kWrites>
+  bool add(Access mine, const Span& known, const Span& own);
 
  private:
   // What it would cost to put a new access in a place, from the least.
@@ -134,13 +143,11 @@ class Granule {
 };
 
 template <class Witness>
-[[gnu::always_inline]] inline Granule::Revision Granule::revise(Access mine, const Accesses& seen,
-                                                                Witness& witness) {
+Granule::Revision Granule::revise(Access mine, const Accesses& seen, Witness& witness) {
   Accesses kept = seen;
   std::size_t best = 0;
   Loss least = kWrite;
   Access merged = mine;
-#pragma GCC unroll 4
   for (std::size_t i = 0; i < seen.size(); i++) {
     const Access other = seen[i];
     Loss loss = i == (mine.writes() ? 0 : 1) ? kNothing : kOtherPlace;
@@ -150,8 +157,7 @@ template <class Witness>
     } else if (other) {
       const bool past = precedes(other, mine, witness);
       if (mine.conflicts_with(other)) past ? witness.follows(other) : witness.races(other);
-      const unsigned left = other.bytes() & ~(past && mine.stands_for(other) ? mine.bytes() : 0);
-      kept[i] = left != 0 ? other.on(left) : Access();
+      if (past && mine.stands_for(other)) kept[i] = other.without(mine.bytes());
       if (kept[i] && other.writes()) loss = past ? kPastWrite : kWrite;
       if (kept[i] && !other.writes()) {
         loss = !witness.is_neighbour(other.event()) ? kRead : past ? kPastRead : kNeighboursRead;
@@ -186,26 +192,32 @@ void Granule::record(Access mine, Witness& witness, Revision& last) {
   }
 }
 
-inline bool Granule::join(Access mine, Span known, Span own) {
-  struct {
-    Span known;
-    Span own;
-    bool has_doubt = false;
-
-    bool knows(Event event) const { return known.holds(event); }
-    bool is_neighbour(Event event) const { return own.holds(event); }
-    void follows(Access /*earlier*/) const {}
-    void races(Access /*other*/) { has_doubt = true; }
-  } witness{known, own};
-  const Revision revision = revise(mine, accesses(), witness);
-  if (witness.has_doubt) return false;
+template <bool kWrites>
+[[gnu::always_inline]] inline bool Granule::add(Access mine, const Span& known, const Span& own) {
+  std::atomic<Access>* vacant = nullptr;
+  std::atomic<Access>* twin = nullptr;
+  std::atomic<Access>* spare = nullptr;
 #pragma GCC unroll 4
-  for (std::size_t i = 0; i < accesses_.size(); i++) {
-    if (revision.kept[i] == revision.seen[i]) continue;
-    accesses_[i].store(revision.kept[i], std::memory_order_relaxed);
+  for (std::size_t turn = 0; turn < accesses_.size(); turn++) {
+    std::atomic<Access>& place = accesses_[(turn + (kWrites ? 0 : 1)) % accesses_.size()];
+    Access other = place.load(std::memory_order_relaxed);
+    if (other) {
+      const bool conflicts = kWrites || other.writes();
+      if (other.on(0) == mine.on(0)) {
+        twin = &place;
+        mine = mine.on(mine.bytes() | other.bytes());
+      } else if (!known.holds(other.event()) && other.event() != mine.event()) {
+        if (conflicts && (mine.bytes() & other.bytes()) != 0) return false;
+        if (!other.writes() && own.holds(other.event())) spare = &place;
+      } else if (kWrites || !other.writes()) {
+        place.store(other = other.without(mine.bytes()), std::memory_order_relaxed);
+      }
+    }
+    if (!other && vacant == nullptr) vacant = &place;
   }
-  accesses_[revision.place].store(revision.merged, std::memory_order_relaxed);
-  return true;
+  std::atomic<Access>* const best = twin != nullptr ? twin : vacant != nullptr ? vacant : spare;
+  if (best != nullptr) best->store(mine, std::memory_order_relaxed);
+  return best != nullptr;
 }
 
 // Calls visit(index, bytes) for each granule that a range of bytes lies in.
