@@ -39,6 +39,7 @@ endfunction()
 string(COMPARE NOTEQUAL "${SUNDOG_SANITIZE}" "" SUNDOG_IS_SANITIZED)
 
 add_subdirectory(boot)
+add_subdirectory(check)
 add_subdirectory(conformance)
 add_subdirectory(core)
 add_subdirectory(cpu_cuda)

@@ -89,6 +89,12 @@ TEST_F(Installed, CcBuildsCudaCodeInSteps) {
   expect_loads("ldd a.out", "libnvshmem_host.so.3");
 }
 
+TEST_F(Installed, CcChecksForRaces) {
+  if (!fs::exists(built("lib/sundog/lib/libsundog_check.so"))) GTEST_SKIP() << "no libdw";
+  expect_four_pes(R"(PATH=$PREFIX/bin:$PATH; sundog cc --check hello.c; sundog run -n 4 ./a.out)");
+  expect_loads("ldd a.out", "libsundog_check.so");
+}
+
 TEST_F(Installed, CcOutranksAnotherNcclOnTheLibraryPath) {
   folder_.write(work_ + "/other/libnccl.so.2", "");
   EXPECT_TRUE(

@@ -1,0 +1,162 @@
+// Programs that are built as the tests run: the examples, mixtures, and other compilers' work.
+#include "check/reports.h"
+
+namespace sundog::test {
+namespace {
+
+class CheckedBuild : public testing::Test {
+ protected:
+  void SetUp() override { ONLY_ON_ONE_NODE("--check refuses several"); }
+
+  // Runs in the test's own folder, with the sundog command on the PATH.
+  Outcome shell(const std::string& script) const {
+    return run(
+        {{"bash", "-ec", R"(cd "$WORK"; PATH=$BIN:$PATH; )" + script},
+         {{"WORK", work_.path()}, {"BIN", built("bin")}, {"EXAMPLES", CHECKOUT "/examples"}}});
+  }
+
+  Command program_on(int pes, const Words& arguments = {}) const {
+    return on_host_heap(job(pes, work_.path() / "a.out", arguments));
+  }
+
+  void expect_refusal(const std::string& script, const Words& details) const {
+    const Outcome outcome = shell(script);
+    EXPECT_NE(outcome.status, 0);
+    EXPECT_TRUE(reported(outcome, "sundog: ", details));
+  }
+
+  // The ring halo example, whose barrier is commented out.
+  void expect_racy_halo(const std::string& file, const std::string& prefix, int runs) const {
+    ASSERT_TRUE(succeeded(shell("sed '/barrier_all/s|^|//|' \"$EXAMPLES\"/" + file + " >" + file +
+                                "\n" + prefix + " sundog cc --check -I\"$EXAMPLES\" " + file)));
+    for (int i = 0; i < runs; i++) {
+      const Outcome outcome = run(job(4, work_.path() / "a.out"));
+      ASSERT_NE(outcome.status, 0) << outcome;
+      ASSERT_TRUE(reported(outcome, "  PE .: nvshmem_int_g reads.* at .*" + file + ":[0-9]+$"));
+    }
+  }
+
+  const TemporaryFolder work_;
+};
+
+TEST_F(CheckedBuild, HostExamplesAreClean) {
+  for (const std::string name : {"hello", "ring_halo", "team_tree", "jacobi"}) {
+    ASSERT_TRUE(succeeded(shell("sundog cc --check -O2 \"$EXAMPLES\"/" + name + ".c")));
+    for (const int pes : {1, 2, 7}) EXPECT_TRUE(is_clean(run(program_on(pes, {"30", "250"}))));
+  }
+}
+
+TEST_F(CheckedBuild, CudaExamplesAreClean) {
+  for (const std::string name : {"ring_halo", "jacobi"}) {
+    ASSERT_TRUE(succeeded(shell("sundog cc --check \"$EXAMPLES\"/" + name + ".cu")));
+    EXPECT_TRUE(is_clean(run(job(3, work_.path() / "a.out", {"30", "120"}))));
+  }
+}
+
+TEST_F(CheckedBuild, RingHaloWithoutItsBarrierIsReportedInEveryRun) {
+  expect_racy_halo("ring_halo.c", "", 100);
+}
+
+TEST_F(CheckedBuild, ClangServesToo) {
+  if (shell("command -v clang").status != 0) GTEST_SKIP() << "no clang";
+  expect_racy_halo("ring_halo.c", "SUNDOG_CC=clang", 1);
+}
+
+TEST_F(CheckedBuild, OpenMpOrdersItsThreads) {
+  if (shell("command -v gcc").status != 0) GTEST_SKIP() << "no gcc";
+  work_.write("omp.c", R"(#include <shmem.h>
+    long data, copies[2];
+    int main(void) {
+      shmem_init();
+      #pragma omp parallel num_threads(2)
+      {
+        #pragma omp for WAIT
+        for (int i = 0; i < 2; i++) if (i == 0) data = 1;
+        #pragma omp for
+        for (int i = 0; i < 2; i++) copies[i] = shmem_long_g(&data, shmem_my_pe());
+      }
+      shmem_finalize();
+    })");
+  const std::string build = "SUNDOG_CC=gcc sundog cc --check -fopenmp omp.c -DWAIT=";
+  ASSERT_TRUE(succeeded(shell(build)));
+  EXPECT_TRUE(is_clean(run(program_on(2))));
+  ASSERT_TRUE(succeeded(shell(build + "nowait")));
+  EXPECT_THAT(racing_lines(run(program_on(2)), "omp.c"), testing::ElementsAre(8, 10));
+}
+
+TEST_F(CheckedBuild, UncheckedCodeIsUnseenButItsCallsOrder) {
+  work_.write("library.c", R"(#include <shmem.h>
+    void store(long* cell) { *cell = 1; }
+    void meet(void) { shmem_barrier_all(); })");
+  work_.write("main.c", R"(#include <shmem.h>
+    void store(long*), meet(void);
+    long seen, unseen;
+    int main(void) {
+      shmem_init();
+      seen = 1;
+      meet();
+      store(&unseen);
+      shmem_long_g(&seen, 0);
+      shmem_long_g(&unseen, 0);
+      shmem_finalize();
+    })");
+  ASSERT_TRUE(succeeded(shell("sundog cc -c library.c; sundog cc --check main.c library.o")));
+  EXPECT_TRUE(is_clean(run(program_on(2))));
+}
+
+TEST_F(CheckedBuild, AnUncheckedKernelsBarrierOrdersCheckedOnes) {
+  work_.write("library.cu", R"(#include <nvshmem.h>
+    __global__ void barrier() { nvshmem_barrier_all(); }
+    void meet() { barrier<<<1, 1>>>(); })");
+  work_.write("main.cu", R"(#include <nvshmem.h>
+    void meet();
+    __global__ void put(int* cells) { nvshmem_int_p(cells, 1, 1 - nvshmem_my_pe()); }
+    __global__ void copy(int* cells) { cells[1] = cells[0]; }
+    int main(int argc, char**) {
+      nvshmem_init();
+      cudaSetDevice(nvshmem_my_pe());
+      int* cells = (int*)nvshmem_malloc(8);
+      put<<<1, 1>>>(cells);
+      if (argc == 1) meet();
+      copy<<<1, 1>>>(cells);
+      nvshmem_finalize();
+    })");
+  ASSERT_TRUE(succeeded(
+      shell("sundog cc --target cpu -O0 -c library.cu; sundog cc --check -O0 main.cu library.o")));
+  EXPECT_TRUE(is_clean(run(job(2, work_.path() / "a.out"))));
+  EXPECT_THAT(racing_lines(run(job(2, work_.path() / "a.out", {"racy"})), "main.cu"),
+              testing::ElementsAre(3, 4));
+}
+
+TEST_F(CheckedBuild, APlainProgramHasNothingOfTheChecker) {
+  const Outcome outcome = shell(R"(sundog cc "$EXAMPLES"/ring_halo.c; ldd a.out; nm a.out)");
+  EXPECT_THAT(outcome.out, testing::HasSubstr("nvshmem_int_g"));
+  EXPECT_THAT(outcome.out, Not(testing::ContainsRegex("sundog_check|__tsan|libdw")));
+}
+
+TEST_F(CheckedBuild, RefusesWhatItCannotCheck) {
+  const std::string build = R"(sundog cc --check "$EXAMPLES"/hello.c )";
+  expect_refusal(build + "--target gpu", {"on the CPU", "leave out --target gpu"});
+  expect_refusal(build + "-fsanitize=address", {"-fsanitize=address", "build once for each"});
+  expect_refusal(build + "-flto", {"leave out -flto"});
+  expect_refusal(build + "-c; sundog cc hello.o", {"compiled with --check", "link with it too"});
+}
+
+TEST_F(CheckedBuild, RefusesACheckedLibraryInAPlainProgram) {
+  work_.write("main.c", R"(#include <nvshmem.h>
+    int hello(void);
+    int main(void) { return hello() + nvshmem_n_pes(); })");
+  expect_refusal(R"(sundog cc --check -shared -fPIC -Dmain=hello "$EXAMPLES"/hello.c -o libhello.so
+                    sundog cc main.c ./libhello.so; ./a.out)",
+                 {"link the executable with --check"});
+}
+
+TEST_F(CheckedBuild, NamesLibdwWhereTheCheckerIsMissing) {
+  expect_refusal(R"(mkdir bin lib; cp "$BIN"/sundog bin; cp -rs "$BIN"/../lib/sundog lib
+                    rm lib/sundog/lib/libsundog_check.so
+                    bin/sundog cc --check "$EXAMPLES"/hello.c)",
+                 {"lacks the race checker", "install libdw-dev"});
+}
+
+}  // namespace
+}  // namespace sundog::test
