@@ -33,8 +33,8 @@ int main() {
   CHECK_CUDA(cudaMemcpyAsync(cells[0], copy, sizeof copy, cudaMemcpyHostToDevice, stream));
 
   for (int s = 0; s < STEPS; s++) {
-    nvshmemx_barrier_all_on_stream(
-        stream);  // the stream waits for the neighbours; the host goes on
+    // The stream waits for the neighbours; the host goes on.
+    nvshmemx_barrier_all_on_stream(stream);
     step<<<1, CELLS, 0, stream>>>(cells[(s + 1) % 2], cells[s % 2]);
     CHECK_CUDA(cudaGetLastError());
   }

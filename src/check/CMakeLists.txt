@@ -1,10 +1,6 @@
 # The race checker. model/ is happens-before, hooks/ is what a program calls, and the rest joins
 # the two.
 
-add_library(sundog_check_model OBJECT
-  model/archive.cpp model/knowledge.cpp model/numbering.cpp model/strand.cpp model/word.cpp)
-target_link_libraries(sundog_check_model PUBLIC sundog)
-
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBDW QUIET IMPORTED_TARGET libdw)
 # A sanitizer's runtime has the same hooks.
@@ -17,6 +13,7 @@ endif()
 set(api ${PROJECT_SOURCE_DIR}/api)
 set(tables hooks/nvshmem.cpp hooks/openshmem.cpp)
 add_library(sundog_check SHARED
+  model/archive.cpp model/knowledge.cpp model/numbering.cpp model/strand.cpp model/word.cpp
   accesses.cpp actor.cpp collectives.cpp doubts.cpp jobs.cpp loans.cpp modules.cpp one_sided.cpp
   regions.cpp report.cpp session.cpp sites.cpp symbols.cpp unseen.cpp words.cpp
   hooks/atomics.cpp hooks/cuda.cpp hooks/kernels.cpp hooks/memory.cpp hooks/messages.cpp
@@ -24,7 +21,7 @@ add_library(sundog_check SHARED
   ${api}/shmem/call.cpp ${api}/shmem/environment.cpp ${api}/shmem/job.cpp)
 target_include_directories(sundog_check PRIVATE ${api} ${api}/nvshmem/include ${api}/shmem/include)
 target_compile_definitions(sundog_check PRIVATE SUNDOG_NO_CUDA_HEADERS)
-target_link_libraries(sundog_check PRIVATE sundog_check_model PkgConfig::LIBDW ${CMAKE_DL_LIBS})
+target_link_libraries(sundog_check PRIVATE sundog PkgConfig::LIBDW ${CMAKE_DL_LIBS})
 target_link_options(sundog_check PRIVATE LINKER:-z,nodelete)
 sundog_publish_library(sundog_check)
 # Thousands of functions that only pass their arguments on.

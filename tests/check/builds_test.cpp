@@ -57,6 +57,10 @@ TEST_F(CheckedBuild, RingHaloWithoutItsBarrierIsReportedInEveryRun) {
   expect_racy_halo("ring_halo.c", "", 100);
 }
 
+TEST_F(CheckedBuild, CudaRingHaloWithoutItsBarrierIsReported) {
+  expect_racy_halo("ring_halo.cu", "", 3);
+}
+
 TEST_F(CheckedBuild, ClangServesToo) {
   if (shell("command -v clang").status != 0) GTEST_SKIP() << "no clang";
   expect_racy_halo("ring_halo.c", "SUNDOG_CC=clang", 1);
