@@ -28,7 +28,7 @@ struct Lens {
   std::uintptr_t start;
   std::size_t bytes;  // 0 while it is closed
   Granule* granules;
-  Access now;  // with only the event
+  Access now;  // bare
   Span known;
   Span own;  // all the events of this PE
 };

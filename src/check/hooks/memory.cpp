@@ -63,19 +63,19 @@ class Hook {
  public:
   [[gnu::always_inline]] static void access(const void* start, const void* return_address) {
     const std::size_t offset = arch::address_of(start) - lens.start;
-    if (offset >= lens.bytes || offset % kBytes != 0) return outside_lens(start, return_address);
+    if (offset >= lens.bytes || offset % kBytes != 0) [[unlikely]] {
+      return outside_lens(start, return_address);
+    }
     Granule& granule = lens.granules[offset / Granule::kBytes];
-    if (granule.repeats<kWrites>(access_by(0, start))) [[likely]]
+    if (granule.repeats<kWrites>(lens.now, bytes_at(start))) [[likely]]
       return;
     anew(start, return_address, granule);
   }
 
  private:
   // A window starts at a granule's edge.
-  static Access access_by(unsigned site, const void* start) {
-    const unsigned first = arch::address_of(start) & (Granule::kBytes - kBytes);
-    return lens.now.with(site, kWrites ? Access::kWrites : Access::kReads,
-                         ((1U << kBytes) - 1) << first);
+  static unsigned bytes_at(const void* start) {
+    return ((1U << kBytes) - 1) << (arch::address_of(start) & (Granule::kBytes - kBytes));
   }
 
   // Most memory is private, and leaves by this way.
@@ -89,11 +89,12 @@ class Hook {
     access_slowly(start, kBytes, kWrites, return_address);
   }
 
-  [[gnu::noinline]] static void anew(const void* start, const void* return_address,
-                                     Granule& granule) {
+  [[gnu::always_inline]] static void anew(const void* start, const void* return_address,
+                                          Granule& granule) {
     const unsigned site = site_cache.find(return_address);
     if (site == 0) return access_slowly(start, kBytes, kWrites, return_address);
-    const Access mine = access_by(site, start);
+    const Access mine =
+        lens.now.with(site, kWrites ? Access::kWrites : Access::kReads, bytes_at(start));
     if (kBytes == Granule::kBytes && granule.replace<kWrites>(mine, lens.known)) return;
     among_others(start, return_address, granule, mine);
   }

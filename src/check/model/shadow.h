@@ -35,7 +35,7 @@ class Access {
     return other;
   }
 
-  // Adds to one that has only its event.
+  // Adds to a bare one, which has only its event.
   Access with(unsigned site, unsigned flags, unsigned bytes) const {
     Access whole(0, site, flags, bytes);
     whole.bits_ |= bits_;
@@ -46,11 +46,10 @@ class Access {
     return (bytes() & ~some) != 0 ? on(bytes() & ~some) : Access();
   }
 
-  // Whether it is of the same event as another, and does at least what that does.
-  bool includes(Access other) const {
+  // Whether it is of the event of `bare`, and has all the flags and bytes of `deed`.
+  bool includes(Access bare, unsigned deed) const {
     constexpr std::uint64_t kEvent = ~std::uint64_t{0} << kEventShift;
-    const std::uint64_t deed = other.bits_ & (kWrites | kAllBytes);
-    return ((bits_ ^ other.bits_) & (kEvent | deed)) == 0;
+    return ((bits_ ^ (bare.bits_ | deed)) & (kEvent | deed)) == 0;
   }
 
   // Whether the two race, unless they are ordered or both atomic enough.
@@ -105,8 +104,8 @@ class Granule {
 
   // Whether this event has done the same before, so that nothing is left to do.
   template <bool kWrites>
-  bool repeats(Access mine) const {
-    return at(kWrites ? 0 : 1).includes(mine);
+  bool repeats(Access bare, unsigned bytes) const {
+    return kWrites ? at(0).includes(bare, Access::kWrites | bytes) : at(1).includes(bare, bytes);
   }
 
   // Records a plain access to all eight bytes, if there are only those two, and they are `known`.
