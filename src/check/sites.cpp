@@ -14,7 +14,7 @@ namespace {
 
 struct SiteBooks {
   SpinLock lock;
-  std::map<std::tuple<const void*, const char*, Manner>, unsigned> sites;
+  std::map<std::tuple<const void*, const char*, std::uint32_t>, unsigned> sites;
   std::map<std::string, std::uint16_t> modules;
 };
 
@@ -22,7 +22,7 @@ struct SiteBooks {
 
 unsigned site_for(const void* return_address, const char* call, Manner manner, Runner runner) {
   SiteBooks& books = per_process<SiteBooks>();
-  const std::tuple key(return_address, call, manner);
+  const std::tuple key(return_address, call, manner.key());
   std::unique_lock lock(books.lock);
   if (const auto found = books.sites.find(key); found != books.sites.end()) return found->second;
 

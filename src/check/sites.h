@@ -27,7 +27,7 @@ struct Manner {
   std::uint8_t type = 0;
   std::uint8_t domain = 0;
 
-  auto operator<=>(const Manner&) const = default;
+  std::uint32_t key() const { return role << 16 | type << 8 | domain; }
 };
 
 struct Site {

@@ -88,6 +88,43 @@ TEST_F(CheckedBuild, OpenMpOrdersItsThreads) {
   EXPECT_THAT(racing_lines(run(program_on(2)), "omp.c"), testing::ElementsAre(8, 10));
 }
 
+TEST_F(CheckedBuild, BothFacesShareOneOrder) {
+  work_.write("faces.c", R"(#include <nvshmem.h>
+    #include <shmem.h>
+    long cell;
+    int main(int argc, char** argv) {
+      shmem_init();
+      nvshmem_init();
+      cell = 1;
+      if (argc == 1) nvshmem_barrier_all();
+      shmem_long_g(&cell, 0);
+      nvshmem_finalize();
+      shmem_finalize();
+    })");
+  ASSERT_TRUE(succeeded(shell("sundog cc --check faces.c")));
+  EXPECT_TRUE(is_clean(run(program_on(2))));
+  EXPECT_THAT(racing_lines(run(program_on(2, {"racy"})), "faces.c"), testing::ElementsAre(7, 9));
+}
+
+TEST_F(CheckedBuild, ABarrierThatCompletesAnotherContextIsOnlyAWarning) {
+  work_.write("context.c", R"(#include <shmem.h>
+    long cell;
+    int main(void) {
+      shmem_ctx_t context;
+      shmem_init();
+      shmem_ctx_create(0, &context);
+      shmem_ctx_long_p(context, &cell, 1, 1 - shmem_my_pe());
+      shmem_barrier_all();
+      const long seen = cell;
+      shmem_finalize();
+      return seen - 1;
+    })");
+  ASSERT_TRUE(succeeded(shell("sundog cc --check context.c")));
+  const Outcome outcome = run(program_on(2));
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_TRUE(reported(outcome, "sundog: warning: ", {"context.c:8", "operations in flight"}));
+}
+
 TEST_F(CheckedBuild, UncheckedCodeIsUnseenButItsCallsOrder) {
   work_.write("library.c", R"(#include <shmem.h>
     void store(long* cell) { *cell = 1; }

@@ -49,7 +49,7 @@ class Streams final : public CudaObserver {
   }
 
   Mark queue(const Place& place, Work& work) override {
-    const Mark step = std::make_shared<Step>();
+    Mark step = std::make_shared<Step>();
     with_actor([&](Actor& host) { step->known = host.strand.release(); });
     const std::lock_guard lock(lock_);
     if (place.is_default) step->known.join(devices_[place.device].blocking_work);

@@ -33,7 +33,7 @@ SUNDOG_OF_THREAD Membership membership{&no_region, 0};
 void run_region(Construct& region, void* data) {
   const Membership outer = std::exchange(membership, {&region, 0});
   acquire_from(&region.start);
-  region.body(data);
+  region.body.load()(data);
   release_to(&region.end);
   membership = outer;
 }
@@ -41,15 +41,20 @@ void run_region(Construct& region, void* data) {
 void run_task(Construct& task, void* data) {
   acquire_from(&task.start);
   if (tasks_have_dependences) acquire_from(&finished_tasks);
-  task.body(data);
+  task.body.load()(data);
   release_to(&finished_tasks);
+}
+
+template <void (*kRun)(Construct&, void*), std::size_t kIndex>
+void run_construct(void* data) {
+  kRun(constructs[kIndex], data);
 }
 
 // The library copies and edits a body's data, so nothing can travel with that. Each construct gets
 // a function of its own instead.
 template <void (*kRun)(Construct&, void*), std::size_t... kIndex>
 void* entry_to(const Construct& construct, std::index_sequence<kIndex...> /*all*/) {
-  static constexpr std::array kEntries{+[](void* data) { kRun(constructs[kIndex], data); }...};
+  static constexpr std::array<void (*)(void*), kMaxConstructs> kEntries{run_construct<kRun, kIndex>...};
   return reinterpret_cast<void*>(kEntries[&construct - constructs.data()]);
 }
 

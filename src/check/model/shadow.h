@@ -172,7 +172,7 @@ template <class Witness>
 void Granule::record(Access mine, Witness& witness, Revision& last) {
   const auto& [revised, merged, seen, kept, place] = last;
   for (;;) {
-    const auto is_as_seen = [&](std::size_t i) { return at(i) == seen[i]; };
+    const auto is_as_seen = [&](std::size_t i) { return at(i) == last.seen[i]; };
     if (mine != revised || !(is_as_seen(0) && is_as_seen(1) && is_as_seen(2) && is_as_seen(3))) {
       last = revise(mine, accesses(), witness);
     }
