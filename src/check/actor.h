@@ -31,6 +31,9 @@ struct Lens {
   Access now;  // bare
   Span known;
   Span own;  // all the events of this PE
+  // Of the last load and the last store that set one.
+  std::array<Granule::Precedent, 2> precedents;
+  std::array<const void*, 2> return_addresses;
 };
 
 #define SUNDOG_OF_THREAD [[gnu::tls_model("initial-exec")]] constinit thread_local

@@ -20,12 +20,13 @@ void record_own(Actor& actor, const void* start, std::size_t bytes, bool writes,
 }
 
 void open_lens(Actor& actor, const Window& window) {
-  lens = {window.start,
-          window.bytes,
-          &window.first.granule(),
-          {actor.strand.now(), 0, 0},
-          actor.known,
-          session().supply().own()};
+  lens.start = window.start;
+  lens.granules = &window.first.granule();
+  lens.now = {actor.strand.now(), 0, 0};
+  lens.known = actor.known;
+  lens.own = session().supply().own();
+  lens.return_addresses = {};
+  lens.bytes = window.bytes;
 }
 
 // Not for host code, whose first access may deserve a warning.
@@ -67,12 +68,17 @@ class Hook {
       return outside_lens(start, return_address);
     }
     Granule& granule = lens.granules[offset / Granule::kBytes];
-    if (granule.repeats<kWrites>(lens.now, bytes_at(start))) [[likely]]
+    if (granule.repeats<kWrites>(lens.now, bytes_at(start))) [[likely]] {
       return;
+    }
+    const bool has_precedent = kIsWhole && return_address == lens.return_addresses[kWrites];
+    if (has_precedent && granule.follow<kWrites>(lens.precedents[kWrites])) return;
     anew(start, return_address, granule);
   }
 
  private:
+  static constexpr bool kIsWhole = kBytes == Granule::kBytes;
+
   // A window starts at a granule's edge.
   static unsigned bytes_at(const void* start) {
     return ((1U << kBytes) - 1) << (arch::address_of(start) & (Granule::kBytes - kBytes));
@@ -89,13 +95,17 @@ class Hook {
     access_slowly(start, kBytes, kWrites, return_address);
   }
 
-  [[gnu::always_inline]] static void anew(const void* start, const void* return_address,
-                                          Granule& granule) {
+  [[gnu::noinline]] static void anew(const void* start, const void* return_address,
+                                     Granule& granule) {
     const unsigned site = site_cache.find(return_address);
     if (site == 0) return access_slowly(start, kBytes, kWrites, return_address);
     const Access mine =
         lens.now.with(site, kWrites ? Access::kWrites : Access::kReads, bytes_at(start));
-    if (kBytes == Granule::kBytes && granule.replace<kWrites>(mine, lens.known)) return;
+    Granule::Precedent& precedent = lens.precedents[kWrites];
+    if (kIsWhole && granule.replace<kWrites>(mine, lens.known, lens.own, precedent)) {
+      if (precedent.mine == mine) lens.return_addresses[kWrites] = return_address;
+      return;
+    }
     among_others(start, return_address, granule, mine);
   }
 
@@ -110,8 +120,8 @@ template <std::size_t kBytes, bool kWrites>
 [[gnu::always_inline]] inline void access_in_parts(const void* start, const void* return_address) {
   constexpr std::size_t kPart = std::min(kBytes, Granule::kBytes);
   Hook<kPart, kWrites>::access(start, return_address);
-  if (kPart != kBytes)
-    Hook<kPart, kWrites>::access(static_cast<const char*>(start) + kPart, return_address);
+  if (kPart == kBytes) return;
+  Hook<kPart, kWrites>::access(static_cast<const char*>(start) + kPart, return_address);
 }
 
 }  // namespace

@@ -54,7 +54,8 @@ void run_construct(void* data) {
 // a function of its own instead.
 template <void (*kRun)(Construct&, void*), std::size_t... kIndex>
 void* entry_to(const Construct& construct, std::index_sequence<kIndex...> /*all*/) {
-  static constexpr std::array<void (*)(void*), kMaxConstructs> kEntries{run_construct<kRun, kIndex>...};
+  static constexpr std::array<void (*)(void*), kMaxConstructs> kEntries{
+      run_construct<kRun, kIndex>...};
   return reinterpret_cast<void*>(kEntries[&construct - constructs.data()]);
 }
 

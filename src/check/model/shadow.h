@@ -108,16 +108,25 @@ class Granule {
     return kWrites ? at(0).includes(bare, Access::kWrites | bytes) : at(1).includes(bare, bytes);
   }
 
-  // Records a plain access to all eight bytes, if there are only those two, and they are `known`.
+  // An access to all eight bytes that took the place of the only two there.
+  struct Precedent {
+    Access first;
+    Access second;
+    Access mine;
+  };
+
+  // Records the same again if the granule is as that one was, as it is all along a loop's array.
   template <bool kWrites>
-  [[gnu::always_inline]] bool replace(Access mine, const Span& known) {
-    const auto is_past = [&](Access other) { return known.holds(other.event()) || !other; };
-    const Access second = at(1);
-    if (!is_past(second) || second.writes() || at(2) || at(3) || !is_past(at(0))) return false;
-    if (kWrites) accesses_[0].store(mine, std::memory_order_relaxed);
-    accesses_[1].store(kWrites ? Access() : mine, std::memory_order_relaxed);
+  [[gnu::always_inline]] bool follow(const Precedent& precedent) {
+    if (at(0) != precedent.first || at(1) != precedent.second || at(2) || at(3)) return false;
+    supersede<kWrites>(precedent.mine);
     return true;
   }
+
+  // Records a plain access to all eight bytes, among one write and two reads at most. Of its PE's
+  // `own` reads that are not `known`, as by a kernel's threads, it keeps the first and the latest.
+  template <bool kWrites>
+  bool replace(Access mine, const Span& known, const Span& own, Precedent& precedent);
 
   // Records a plain access if it conflicts only with `known` ones, and there is a place that is
   // free or holds a read by one of its PE's `own` events.
@@ -137,6 +146,15 @@ class Granule {
   static Revision revise(Access mine, const Accesses& seen, Witness& witness);
 
   Access at(std::size_t place) const { return accesses_[place].load(std::memory_order_relaxed); }
+  void set(std::size_t place, Access access) {
+    accesses_[place].store(access, std::memory_order_relaxed);
+  }
+
+  template <bool kWrites>
+  void supersede(Access mine) {
+    if (kWrites) set(0, mine);
+    set(1, kWrites ? Access() : mine);
+  }
 
   std::array<std::atomic<Access>, 4> accesses_;
 };
@@ -189,6 +207,26 @@ void Granule::record(Access mine, Witness& witness, Revision& last) {
       witness.races(now);
     }
   }
+}
+
+template <bool kWrites>
+[[gnu::always_inline]] inline bool Granule::replace(Access mine, const Span& known, const Span& own,
+                                                    Precedent& precedent) {
+  const auto is_past = [&](Access other) { return known.holds(other.event()) || !other; };
+  const Access first = at(0);
+  const Access second = at(1);
+  const Access third = at(2);
+  if (at(3) || second.writes() || third.writes() || !is_past(first)) return false;
+  if (!is_past(second)) {
+    if (kWrites || (third && !own.holds(third.event()))) return false;
+    set(2, mine);
+    return true;
+  }
+  if (!is_past(third)) return false;
+  precedent = {first, second, mine};
+  supersede<kWrites>(mine);
+  set(2, Access());
+  return true;
 }
 
 template <bool kWrites>
