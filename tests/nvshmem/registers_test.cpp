@@ -1,6 +1,7 @@
 // What Sundog's calls cost a user's kernel. This needs nvcc, but no GPU.
 #include <gtest/gtest.h>
 
+#include <climits>
 #include <map>
 #include <regex>
 
@@ -16,20 +17,40 @@ const std::map<std::string, int> kMostRegisters = {
     {"block_get", 64},  {"halo_steps", 64}, {"barrier", 64},
     {"allreduce", 80},  {"broadcast", 80},  {"fcollect", 96}};
 
+// Builds the kernels with `flags`, and returns what the tools report.
+std::string report_of(const std::vector<std::string>& flags) {
+  const TemporaryFolder folder;
+  Command command{{built("bin/sundog"), "cc", "--target=gpu", "-O3", "-arch=sm_90",
+                   REGISTERS_SOURCE, "-o", folder.path() / "kernels"}};
+  command.words.insert(command.words.end(), flags.begin(), flags.end());
+  const Outcome outcome = run(command);
+  EXPECT_TRUE(succeeded(outcome));
+  return outcome.err;
+}
+
+// The number that `pattern` captures first after the kernel's name.
+int figure(const std::string& report, const std::string& kernel, const std::string& pattern) {
+  std::smatch match;
+  const std::regex figure_of_kernel("properties for '?" + kernel + R"(\b[^]*?)" + pattern);
+  return std::regex_search(report, match, figure_of_kernel) ? std::stoi(match[1]) : INT_MAX;
+}
+
+void expect_few_registers_and_no_stack(const std::string& report) {
+  for (const auto& [kernel, most] : kMostRegisters) {
+    EXPECT_EQ(figure(report, kernel, R"((\d+) (?:bytes )?stack)"), 0) << kernel << report;
+    EXPECT_LE(figure(report, kernel, R"((\d+) registers)"), most) << kernel << report;
+  }
+}
+
 TEST(UsersKernels, TakeFewRegistersAndNoStack) {
   if (!has_nvcc()) GTEST_SKIP() << "built without nvcc";
-  const TemporaryFolder folder;
-  const Outcome outcome =
-      run({{built("bin/sundog"), "cc", "--target=gpu", "-O3", "-arch=sm_90", "-Xptxas=-v", "-cubin",
-            REGISTERS_SOURCE, "-o", folder.path() / "kernels.cubin"}});
-  ASSERT_TRUE(succeeded(outcome));
-  for (const auto& [kernel, most] : kMostRegisters) {
-    const std::regex report("properties for " + kernel + R"(\s+(\d+) bytes stack.*\n.*Used (\d+))");
-    std::smatch match;
-    ASSERT_TRUE(std::regex_search(outcome.err, match, report)) << kernel << outcome;
-    EXPECT_EQ(match[1], "0") << kernel;
-    EXPECT_LE(std::stoi(match[2]), most) << kernel;
-  }
+  expect_few_registers_and_no_stack(report_of({"-Xptxas=-v"}));
+}
+
+// NVSHMEM needs relocatable code, so existing builds ask for it.
+TEST(UsersKernels, TakeNoMoreAsRelocatableCode) {
+  if (!has_nvcc()) GTEST_SKIP() << "built without nvcc";
+  expect_few_registers_and_no_stack(report_of({"-rdc=true", "-Xnvlink=-v"}));
 }
 
 }  // namespace

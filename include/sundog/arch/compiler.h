@@ -9,12 +9,20 @@
 // other. It is always inlined into kernels, so that constant arguments prune it.
 #ifdef __CUDACC__
 #define SUNDOG_INLINE __device__ __forceinline__
-#define SUNDOG_APART __device__ __noinline__
 #define SUNDOG_ANYWHERE __host__ __device__ __forceinline__
 #else
 #define SUNDOG_INLINE inline
-#define SUNDOG_APART
 #define SUNDOG_ANYWHERE inline
+#endif
+
+// A rare path is kept apart as a call. Not so in relocatable code, where a call follows a fixed
+// convention that leaves half of the registers unused: a kernel of 1,024 threads would not launch.
+#if defined(__CUDACC_RDC__)
+#define SUNDOG_APART __device__ __forceinline__
+#elif defined(__CUDACC__)
+#define SUNDOG_APART __device__ __noinline__
+#else
+#define SUNDOG_APART
 #endif
 
 // SUNDOG_LAMBDA marks a large lambda: left as a call, it would put all that it captures in memory.

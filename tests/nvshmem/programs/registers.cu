@@ -1,4 +1,4 @@
-// Kernels that make one kind of call each, to be compiled for the assembler's report alone.
+// Kernels that make one kind of call each, to be compiled for the tools' reports alone.
 #include <nvshmem.h>
 #include <nvshmemx.h>
 
@@ -44,4 +44,16 @@ __global__ void broadcast(nvshmem_team_t team, float* dest, const float* source,
 __global__ void fcollect(nvshmem_team_t team, float* dest, const float* source, size_t count) {
   nvshmemx_float_fcollect_block(team, dest, source, count);
 }
+}
+
+// The device linker drops a kernel that the host never names.
+template <class... Kernels>
+int name(Kernels... kernels) {
+  cudaFuncAttributes attributes{};
+  return (cudaFuncGetAttributes(&attributes, kernels) | ...);
+}
+
+int main() {
+  return name(scalar_put, thread_put, block_put, block_get, halo_steps, barrier, allreduce,
+              broadcast, fcollect);
 }
