@@ -88,9 +88,20 @@ class Pmix final : public Connection {
 
   void finalize() override { check(pmix_.Finalize(nullptr, 0), "PMIx_Finalize"); }
 
-  // Not the blocking call with PMIX_TIMEOUT, which servers are free to ignore.
   void fence(std::string_view key, std::chrono::milliseconds timeout) {
     const RollCall roll_call(fmt::format("{} {}", self_.nspace, key), rank(), size_, spans_nodes_);
+    pmix_status_t status = try_fence(roll_call, timeout);
+#ifdef PMIX_ERR_PARTIAL_SUCCESS
+    // The server drops from a fence any peer whose MPI finalizes meanwhile, though it may be back.
+    for (int peers = size_; peers > 0 && status == PMIX_ERR_PARTIAL_SUCCESS; peers--) {
+      status = try_fence(roll_call, timeout);
+    }
+#endif
+    check(status, "PMIx_Fence_nb");
+  }
+
+  // Not the blocking call with PMIX_TIMEOUT, which servers are free to ignore.
+  pmix_status_t try_fence(const RollCall& roll_call, std::chrono::milliseconds timeout) {
     fenced_ = {};
     std::future<pmix_status_t> outcome = fenced_.get_future();
     const auto on_release = [](pmix_status_t status, void* promise) {
@@ -100,12 +111,12 @@ class Pmix final : public Connection {
     };
     const pmix_proc_t everyone = peer(PMIX_RANK_WILDCARD);
     const pmix_status_t status = pmix_.Fence_nb(&everyone, 1, nullptr, 0, on_release, &fenced_);
-    if (status == PMIX_OPERATION_SUCCEEDED) return;
-    check(status, "PMIx_Fence_nb");
+    if (status == PMIX_OPERATION_SUCCEEDED) return PMIX_SUCCESS;
+    if (status != PMIX_SUCCESS) return status;
     roll_call.await(timeout, [&](Deadline until) {
       return outcome.wait_until(until) == std::future_status::ready;
     });
-    check(outcome.get(), "PMIx_Fence_nb");
+    return outcome.get();
   }
 
   std::unique_ptr<pmix_value_t, FreeValue> get(pmix_rank_t owner, const char* key,
