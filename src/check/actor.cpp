@@ -15,8 +15,8 @@ struct HostThread {
 
 SUNDOG_OF_THREAD HostThread* host_thread = nullptr;
 
-// For threads that have ended, but may yet run destructors. They only nest deeper.
-Actor& departed_actor() {
+// For a thread whose own actor is being made or has ended. Its calls only nest deeper.
+Actor& unseen_actor() {
   thread_local std::aligned_storage_t<sizeof(HostThread), alignof(HostThread)> room;
   Actor& actor = (new (&room) HostThread)->actor;
   actor.unseen_depth = 1;
@@ -27,6 +27,7 @@ Actor& departed_actor() {
 
 Actor& current_actor() {
   if (running_actor == nullptr) {
+    running_actor = &unseen_actor();  // the program may have its own operator new
     host_thread = new HostThread;
     running_actor = &host_thread->actor;
   }
@@ -35,7 +36,7 @@ Actor& current_actor() {
 
 void retire_host_actor(Knowledge& heir) {
   if (host_thread == nullptr) return;
-  switch_to(&departed_actor());
+  switch_to(&unseen_actor());
   heir.join(host_thread->actor.strand.release());
   host_thread->numbering.end_all(heir);
   delete std::exchange(host_thread, nullptr);

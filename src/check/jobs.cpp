@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "check/doubts.h"
+#include "check/loans.h"
 #include "check/modules.h"
 #include "check/unseen.h"
 #include "cuda/gpu.h"
@@ -81,7 +82,12 @@ class JobObserver final : public runtime::Observer {
   }
 
   void finish(runtime::Job& job) override {
-    with_actor([](Actor& /*actor*/) { review_waits(nullptr); });
+    with_actor([](Actor& actor) {
+      review_waits(nullptr);
+      actor.strand.quiet(0);
+      actor.strand.quiet_others();
+      end_loans_known_to(actor.strand);
+    });
     remove_regions_of(job);
     if (running_nvshmem_job == &job) running_nvshmem_job = nullptr;
   }

@@ -49,13 +49,26 @@ const void* search_stack(IsWanted is_wanted) {
 
 }  // namespace
 
+// Not by dladdr, which needs a lock that dlopen holds while a library's constructors run.
 FileOffset file_offset_of(const void* address) {
-  Dl_info info;
-  link_map* module = nullptr;
-  if (dladdr1(address, &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) == 0) return {};
-  std::error_code ignored;
-  const char* name = module->l_name[0] != '\0' ? module->l_name : "/proc/self/exe";
-  return {std::filesystem::canonical(name, ignored), arch::address_of(address) - module->l_addr};
+  struct Search {
+    std::uintptr_t address;
+    FileOffset found;
+  } search{arch::address_of(address), {}};
+  const auto visit = [](dl_phdr_info* module, std::size_t /*size*/, void* state) {
+    auto& [sought, found] = *static_cast<Search*>(state);
+    const std::uintptr_t offset = sought - module->dlpi_addr;
+    for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
+      std::error_code ignored;
+      const char* name = module->dlpi_name[0] != '\0' ? module->dlpi_name : "/proc/self/exe";
+      found = {std::filesystem::canonical(name, ignored), offset};
+      return 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.found;
 }
 
 // They are those in the folder of this one.

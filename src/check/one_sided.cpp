@@ -1,4 +1,6 @@
 // Puts, gets and atomics, and the calls that order them.
+#include <cstring>
+
 #include "check/accesses.h"
 #include "check/loans.h"
 #include "check/unseen.h"
@@ -67,6 +69,13 @@ void for_each_block(End end, const rma::Strides& strides, Visit visit) {
   }
 }
 
+std::optional<rma::Atomic> as_one_store(End far, End near, const rma::Strides& strides) {
+  if (strides.count != 1 || strides.width > sizeof(std::uint64_t)) return std::nullopt;
+  rma::Atomic store{far.first, static_cast<std::uint8_t>(strides.width), rma::Access::kStore};
+  std::memcpy(&store.value, near.first, strides.width);
+  return store;
+}
+
 // One call's operations on one PE.
 class Operation {
  public:
@@ -74,11 +83,12 @@ class Operation {
       : actor_(actor), strand_(actor.strand), origin_(origin), route_{origin.context, pe} {}
 
   // Returns the put's event.
-  Event put(End far, End near, const rma::Strides& strides, shmem::Completion when) const {
+  Event put(End far, End near, const rma::Strides& strides, shmem::Completion when,
+            const std::optional<rma::Atomic>& word) const {
     if (when == shmem::kOnReturn) touch_now(near, strides, /*writes=*/false);
     const Strand::Delivery delivery = strand_.send(route_);
     if (when == shmem::kOnQuiet) defer(near, strides, delivery.event, Access::kReads);
-    note_put(route_.pe, delivery);
+    note_put(route_.pe, delivery, word);
     offer_to_unseen_kernels(delivery.carried);
     const Access access(delivery.event, site({Manner::kPut}), Access::kWrites);
     for_each_block(far, strides, [&](const char* block, std::size_t bytes) {
@@ -192,7 +202,7 @@ void perform(const Origin& origin, const Transfer& transfer) {
     const auto [to, from] = transfer.is_put ? std::pair(far, near) : std::pair(near, far);
     operate(origin, transfer.pe, [&](const Operation& operation) {
       if (!transfer.is_put) return operation.get(near, far, strides, transfer.when);
-      data = operation.put(far, near, strides, transfer.when);
+      data = operation.put(far, near, strides, transfer.when, as_one_store(far, near, strides));
     });
     strides.count == 1 ? rma::transfer(arch::Cpu{}, to.first, from.first, strides.width)
                        : rma::transfer_strided(arch::Cpu{}, to.first, from.first, strides);
@@ -219,7 +229,7 @@ std::uint64_t perform(const Origin& origin, const rma::Atomic& atomic, int pe, b
     } else if (fetches) {
       operation.touch_now(far, one, /*writes=*/false);
     } else {
-      operation.put(far, {}, one, shmem::kOnReturn);  // its value is an argument, and lies nowhere
+      operation.put(far, {}, one, shmem::kOnReturn, mapped);  // its source is no memory
     }
   });
   return old ? *old : rma::perform(arch::Cpu{}, mapped);

@@ -22,6 +22,7 @@ void open_window(const char* start, std::size_t bytes, Place first) {
   Window& window = *std::ranges::find_if(windows, [](const Window& any) { return any.bytes == 0; });
   window.start = arch::address_of(start);
   window.first = first;
+  window.has_gaps = !first.region->is_heap && bytes > first.region->view.bytes;
   window.bytes.store(bytes, std::memory_order_release);
   window_count = std::max<unsigned>(window_count, &window - windows.data() + 1);
 }

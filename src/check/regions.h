@@ -43,10 +43,12 @@ struct Window {
   std::uintptr_t start;
   std::atomic<std::size_t> bytes;  // set last, and 0 once the region has gone
   Place first;
+  bool has_gaps;  // between the PEs' parts, where other sections lie
 
   bool holds(std::uintptr_t address) const {
     const std::size_t size = bytes.load(std::memory_order_acquire);
-    return address - start < size;
+    if (address - start >= size) return false;
+    return !has_gaps || (address - start) % first.region->view.stride < first.region->view.bytes;
   }
   Place place_of(std::uintptr_t address) const {
     return {first.region, first.offset + (address - start)};

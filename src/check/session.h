@@ -25,6 +25,15 @@ struct Desk {
   // The puts to its memory, any of which may be a flag that it waits for.
   SpinLock puts_lock;
   History puts;
+  std::array<std::uint64_t, History::kLength> put_targets;
+
+  // The word that an entry of `puts` stored, or 0 if it moved more.
+  std::uint64_t& target_of_put(unsigned entry) {
+    return put_targets[(puts.folded_count() + entry) % put_targets.size()];
+  }
+  static std::uint64_t name_of_word(std::uint64_t place, unsigned width) {
+    return place << 4 | width;
+  }
 };
 
 struct Commons {

@@ -13,24 +13,6 @@ Word& word_at(Place place) {
   return words[place.name() % words.size()];
 }
 
-// A flag that was written by a put has no Word, but the put is in the shadow.
-void acquire_puts(Strand& strand, Place place, unsigned width) {
-  const unsigned bytes = ((1U << width) - 1) << place.offset % Granule::kBytes;
-  Desk& desk = session().desk(place.pe());
-  for (const Access access : place.granule().accesses()) {
-    if (!access.writes() || (access.bytes() & bytes) == 0 || strand.knows(access.event()) ||
-        site_of(access).manner.role != Manner::kPut) {
-      continue;
-    }
-    const std::lock_guard lock(desk.puts_lock);
-    const Filed* carried = &desk.puts.folded();
-    for (unsigned i = 0; i < desk.puts.size(); i++) {
-      if (desk.puts[i].event == access.event()) carried = &desk.puts[i].carried;
-    }
-    strand.acquire(session().archive().read(*carried));
-  }
-}
-
 // What a call tells the program, and so what the program may rely on.
 enum class Answer { kThatItHolds, kAValueThatMeetsIt, kThePresentValue };
 
@@ -44,13 +26,51 @@ Answer answer_of(std::string_view call) {
 Word::Moment moment_seen(Actor& actor, Place place, const Word& word,
                          const rma::Condition& condition, Answer answer) {
   if (answer == Answer::kThePresentValue) return word.present();
+  if (answer == Answer::kThatItHolds) return word.least_meeting(condition, actor.strand);
   Word::Moment moment = word.first_meeting(condition, actor.strand);
-  if (answer == Answer::kAValueThatMeetsIt) {
-    const auto [told, is_first] = actor.told.try_emplace(place.name());
-    if (!is_first && moment.updates <= told->second) moment = word.present();
-    told->second = moment.updates;
-  }
+  const auto [told, is_first] = actor.told.try_emplace(place.name());
+  if (!is_first && moment.updates <= told->second) moment = word.present();
+  told->second = moment.updates;
   return moment;
+}
+
+// Of the puts of one word that lead up to entry `last`, the first that would have ended the wait.
+// The variable may have been reset after one that the waiter knows of.
+unsigned first_put_meeting(Desk& desk, unsigned last, Place place, const rma::Condition& condition,
+                           const Strand& waiter) {
+  const std::uint64_t name = Desk::name_of_word(place.name(), condition.width);
+  if (desk.target_of_put(last) != name) return last;
+  unsigned first = last;
+  for (unsigned i = last; i-- > 0;) {
+    if (desk.target_of_put(i) != name) continue;
+    if (waiter.knows(desk.puts[i].event) || !condition.is_met_by(0, desk.puts[i].value)) break;
+    first = i;
+  }
+  return first;
+}
+
+// A flag that was written by a put has no Word, but the last such put is in the shadow.
+void acquire_puts(Strand& strand, Place place, const rma::Condition& condition, Answer answer) {
+  const unsigned bytes = ((1U << condition.width) - 1) << place.offset % Granule::kBytes;
+  Desk& desk = session().desk(place.pe());
+  for (const Access access : place.granule().accesses()) {
+    if (!access.writes() || (access.bytes() & bytes) == 0 ||
+        site_of(access).manner.role != Manner::kPut) {
+      continue;
+    }
+    const std::lock_guard lock(desk.puts_lock);
+    unsigned entry = 0;
+    while (entry < desk.puts.size() && desk.puts[entry].event != access.event()) entry++;
+    if (entry == desk.puts.size()) {
+      if (!strand.knows(access.event()))
+        strand.acquire(session().archive().read(desk.puts.folded()));
+      continue;
+    }
+    if (answer == Answer::kThatItHolds) {
+      entry = first_put_meeting(desk, entry, place, condition, strand);
+    }
+    strand.acquire(session().archive().read(desk.puts[entry].carried));
+  }
 }
 
 // For one variable that has met its condition. Returns the value that did so, if that is on record.
@@ -73,7 +93,7 @@ std::optional<std::uint64_t> observe(Actor& actor, const Origin& origin,
     is_counter = word->is_counter();
   }
   strand.acquire(wait.guaranteed);
-  acquire_puts(strand, *place, condition.width);
+  acquire_puts(strand, *place, condition, answer);
 
   stop_relying();
   wait.event = strand.now();
@@ -123,10 +143,13 @@ void acquire_all(Strand& strand, const HeldWord& word) {
   hear_unseen_kernels(strand);
 }
 
-void note_put(int pe, const Strand::Delivery& delivery) {
+void note_put(int pe, const Strand::Delivery& delivery, const std::optional<rma::Atomic>& word) {
+  const std::optional<Place> place = word ? place_of(word->word) : std::nullopt;
   Desk& desk = session().desk(pe);
   const std::lock_guard lock(desk.puts_lock);
-  desk.puts.add(session().archive(), delivery.event, 0, delivery.carried);
+  desk.puts.add(session().archive(), delivery.event, word ? word->value : 0, delivery.carried);
+  desk.target_of_put(desk.puts.size() - 1) =
+      place ? Desk::name_of_word(place->name(), word->width) : 0;
 }
 
 std::uint64_t conclude(const Origin& origin, const Look& look) {

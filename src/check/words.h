@@ -5,6 +5,7 @@
 
 #include "check/actor.h"
 #include "check/regions.h"
+#include "sundog/rma/atomic.h"
 
 namespace sundog::check {
 
@@ -31,7 +32,8 @@ class HeldWord {
 // For whoever has read the variable's present value.
 void acquire_all(Strand& strand, const HeldWord& word);
 
-// For a put that is about to be recorded, and that a wait may see.
-void note_put(int pe, const Strand::Delivery& delivery);
+// For a put that is about to be recorded, and that a wait may see. `word` is given if it is a
+// store of just one.
+void note_put(int pe, const Strand::Delivery& delivery, const std::optional<rma::Atomic>& word);
 
 }  // namespace sundog::check

@@ -53,6 +53,54 @@ TEST_F(CheckedBuild, CudaExamplesAreClean) {
   }
 }
 
+TEST_F(CheckedBuild, SurvivesTheProgramsOwnOperatorNew) {
+  ASSERT_TRUE(succeeded(shell(R"(cat >counted.cpp <<END
+    #include <shmem.h>
+    #include <stdlib.h>
+    int count;
+    void* operator new(size_t bytes) {
+      __atomic_fetch_add(&count, 1, __ATOMIC_RELAXED);
+      return malloc(bytes);
+    }
+    int main() { shmem_init(); delete new int; shmem_finalize(); }
+END
+    sundog cc --check counted.cpp)")));
+  EXPECT_TRUE(is_clean(run(program_on(2))));
+}
+
+TEST_F(CheckedBuild, SeesARaceInASecondWritableSection) {
+  ASSERT_TRUE(succeeded(shell(R"(cat >large.c <<END
+    #include <shmem.h>
+    int large[1 << 20] = {1};
+    int main(void) {
+      shmem_init();
+      if (shmem_my_pe() == 1) shmem_int_p(&large[5], 1, 0);
+      if (shmem_my_pe() == 0) large[5] = 2;
+      shmem_finalize();
+    }
+END
+    sundog cc --check -mcmodel=medium large.c)")));
+  EXPECT_TRUE(reported(run(program_on(2)), "sundog: race on PE 0", {"the variable large$"}));
+}
+
+TEST_F(CheckedBuild, HasRoomForAHistogram) {
+  ASSERT_TRUE(succeeded(shell(R"(cat >histogram.cu <<END
+    #include <nvshmem.h>
+    __global__ void count(int* bins) {
+      atomicAdd(&bins[(blockIdx.x * 256 + threadIdx.x) * 2654435761u >> 20], 1);
+    }
+    int main() {
+      nvshmem_init();
+      cudaSetDevice(0);
+      count<<<2048, 256>>>((int*)nvshmem_calloc(4096, sizeof(int)));
+      cudaDeviceSynchronize();
+      nvshmem_finalize();
+    }
+END
+    sundog cc --check histogram.cu)")));
+  EXPECT_TRUE(is_clean(run(job(1, work_.path() / "a.out"))));
+}
+
 TEST_F(CheckedBuild, RingHaloWithoutItsBarrierIsReportedInEveryRun) {
   expect_racy_halo("ring_halo.c", "", 100);
 }

@@ -63,6 +63,18 @@ TEST_F(CheckedJob, WarnsOnceOfHostCodeOnTheHeapAndSucceeds) {
   EXPECT_TRUE(is_clean(run(on_host_heap(runs(3, "touch_heap")))));
 }
 
+TEST_F(CheckedJob, GivesAWaitOnlyAValueThatItCouldHaveSeen) {
+  EXPECT_EQ(run(runs(4, "count_arrivals")).out, "4\n");
+}
+
+TEST_F(CheckedJob, AcceptsAFlagThatIsLoweredAndPutAgain) {
+  EXPECT_TRUE(is_clean(run(on_host_heap(runs(3, "reuse_flag")))));
+}
+
+TEST_F(CheckedJob, LetsFinalizeCompleteAGet) {
+  EXPECT_TRUE(is_clean(run(runs(3, "read_after_finalize"))));
+}
+
 TEST_F(CheckedJob, MemoryDoesNotGrowWithTheRun) {
   const auto peak_kibibytes = [](int steps) {
     const Outcome outcome = run(runs(2, "go_on", steps));

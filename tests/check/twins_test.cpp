@@ -60,18 +60,18 @@ std::string name_of_twins(const testing::TestParamInfo<Twins>& info) { return in
 
 INSTANTIATE_TEST_SUITE_P(
     OpenShmem, CheckTwins,
-    testing::ValuesIn(twins_in("host.c",
-                               {{"put a barrier",
-                                 {"barrier", "team_sync", "allocation", "broadcast", "reduction",
-                                  "weak_wait", "wait_for_any", "last_arrival", "locks", "strides",
-                                  "large_put", "pointers", "thread_join"}},
-                                {"put a quiet on its context",
-                                 {"sync_alone", "fence_for_quiet", "other_context",
-                                  "unfinished_get", "unfinished_put", "unfinished_fetch"}},
-                                {"a fence", {"fence"}},
-                                {"use one type", {"mixed_atomics"}},
-                                {"with a wait", {"volatile_flag"}},
-                                {"order the two threads", {"thread_mutex", "thread_atomic"}}})),
+    testing::ValuesIn(twins_in(
+        "host.c", {{"put a barrier",
+                    {"barrier", "team_sync", "allocation", "broadcast", "reduction", "weak_wait",
+                     "weak_flag", "unequal_steps", "wait_for_any", "last_arrival", "locks",
+                     "strides", "large_put", "pointers", "thread_join"}},
+                   {"put a quiet on its context",
+                    {"sync_alone", "fence_for_quiet", "other_context", "unfinished_get",
+                     "unfinished_put", "unfinished_fetch"}},
+                   {"a fence", {"fence"}},
+                   {"use one type", {"mixed_atomics"}},
+                   {"with a wait", {"volatile_flag"}},
+                   {"order the two threads", {"thread_mutex", "thread_atomic"}}})),
     name_of_twins);
 
 INSTANTIATE_TEST_SUITE_P(

@@ -46,16 +46,17 @@ struct Condition {
     return static_cast<const char*>(variables) + i * width;
   }
 
+  SUNDOG_INLINE std::uint64_t wanted(std::size_t i) const {
+    if (values == nullptr) return value;
+    return arch::with_word(width, [&](auto word) -> std::uint64_t {
+      memcpy(&word, static_cast<const char*>(values) + i * sizeof word, sizeof word);
+      return word;
+    });
+  }
+
   SUNDOG_INLINE bool is_met_by(std::size_t i, std::uint64_t seen) const {
-    std::uint64_t wanted = value;
-    if (values != nullptr) {
-      wanted = arch::with_word(width, [&](auto word) -> std::uint64_t {
-        memcpy(&word, static_cast<const char*>(values) + i * sizeof word, sizeof word);
-        return word;
-      });
-    }
     const std::uint64_t a = sort_key(seen);
-    const std::uint64_t b = sort_key(wanted);
+    const std::uint64_t b = sort_key(wanted(i));
     if (comparison == kEqual) return a == b;
     if (comparison == kNotEqual) return a != b;
     if (comparison == kGreater) return a > b;

@@ -20,6 +20,7 @@ void record_own(Actor& actor, const void* start, std::size_t bytes, bool writes,
 }
 
 void open_lens(Actor& actor, const Window& window) {
+  if (window.has_gaps) return;
   lens.start = window.start;
   lens.granules = &window.first.granule();
   lens.now = {actor.strand.now(), 0, 0};

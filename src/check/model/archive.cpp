@@ -21,6 +21,12 @@ void Archive::join(Filed& set, Spans spans) {
   write(set, both);
 }
 
+bool Archive::can_spare(std::size_t spans) const {
+  if (spans <= kLeastBlock) return true;
+  const std::lock_guard lock(books_.lock);
+  return books_.used < kPlenty;
+}
+
 // A freed block's first span links it to the next.
 void Archive::grow(Filed& set, std::size_t count) {
   const std::lock_guard lock(books_.lock);
@@ -28,7 +34,7 @@ void Archive::grow(Filed& set, std::size_t count) {
     std::uint32_t& list = books_.freed[std::countr_zero(set.capacity)];
     room_[set.place].first = std::exchange(list, set.place + 1);
   }
-  set.capacity = std::bit_ceil(std::max<std::size_t>(count, 8));
+  set.capacity = std::bit_ceil(std::max<std::size_t>(count, kLeastBlock));
   if (std::uint32_t& list = books_.freed[std::countr_zero(set.capacity)]; list != 0) {
     set.place = list - 1;
     list = room_[set.place].first;

@@ -46,7 +46,14 @@ class Archive {
   void write(Filed& set, Spans spans);
   void join(Filed& set, Spans spans);
 
+  // Whether there is room for a set that could also be folded into another. Each bin of a
+  // histogram would otherwise keep a large one for each of its latest updates.
+  bool can_spare(std::size_t spans) const;
+
  private:
+  static constexpr std::size_t kLeastBlock = 8;
+  static constexpr std::size_t kPlenty = 1 << 20;
+
   void grow(Filed& set, std::size_t count);
 
   Books& books_;

@@ -31,6 +31,12 @@ class History {
     archive.write(entry.carried, carried);
   }
 
+  // For a history that has no entries left.
+  void add_folded(Archive& archive, Spans carried) {
+    folded_ = ++added_;
+    archive.join(folded_knowledge_, carried);
+  }
+
   void fold_oldest(Archive& archive) {
     archive.join(folded_knowledge_, archive.read(entries_[folded_++ % kLength].carried));
   }

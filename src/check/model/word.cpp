@@ -23,7 +23,10 @@ void Word::update(Archive& archive, Change change, std::uint64_t value, Event ev
   if (!counts && change != Change::kStore && history_.size() != 0) {
     carried.join(archive.read(history_[history_.size() - 1].carried));  // it builds on that value
   }
-  history_.add(archive, event, value, carried);
+  if (archive.can_spare(Spans(carried).size())) return history_.add(archive, event, value, carried);
+  fold(archive, history_.size());
+  history_.add_folded(archive, carried);
+  value_before_ = value;
 }
 
 Knowledge Word::everything(const Archive& archive) const {
@@ -36,12 +39,29 @@ Knowledge Word::everything(const Archive& archive) const {
 Word::Moment Word::first_meeting(const rma::Condition& condition, const Strand& waiter) const {
   unsigned first = history_.size();
   while (first > 0 && !waiter.knows(history_[first - 1].event)) first--;
-  // Any of a counter's updates may be known without the earlier ones.
-  if (is_counter_ && condition.comparison != rma::kNotEqual) first = 0;
-  for (; first < history_.size(); first++) {
-    if (condition.is_met_by(0, moment_after(first).value)) break;
+  return meeting_from(first, condition);
+}
+
+Word::Moment Word::least_meeting(const rma::Condition& condition, const Strand& waiter) const {
+  if (!is_counter_ || condition.comparison == rma::kNotEqual) {
+    return first_meeting(condition, waiter);
   }
-  return moment_after(first);
+  // Any of a counter's updates may be known without the earlier ones, and in another order it may
+  // stop at the threshold.
+  Moment moment = meeting_from(0, condition);
+  const bool is_strict = condition.comparison == rma::kGreater;
+  if ((is_strict || condition.comparison == rma::kGreaterOrEqual) &&
+      moment.updates > history_.folded_count() && condition.is_met_by(0, moment.value)) {
+    moment.value = (condition.wanted(0) + (is_strict ? 1 : 0)) & mask_;
+  }
+  return moment;
+}
+
+Word::Moment Word::meeting_from(unsigned entries, const rma::Condition& condition) const {
+  while (entries < history_.size() && !condition.is_met_by(0, moment_after(entries).value)) {
+    entries++;
+  }
+  return moment_after(entries);
 }
 
 Knowledge Word::guaranteed_at(const Archive& archive, Moment moment, Event wait) const {

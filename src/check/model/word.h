@@ -34,6 +34,8 @@ class Word {
   Moment present() const { return moment_after(history_.size()); }
   // The first at which a strand could have found the condition met; or, if none, the present.
   Moment first_meeting(const rma::Condition& condition, const Strand& waiter) const;
+  // The same for a strand that learns no value, and so may rely on no more than it asked for.
+  Moment least_meeting(const rma::Condition& condition, const Strand& waiter) const;
 
   bool is_counter() const { return is_counter_ && history_.size() != 0; }
 
@@ -43,6 +45,7 @@ class Word {
 
  private:
   Moment moment_after(unsigned entries) const;
+  Moment meeting_from(unsigned entries, const rma::Condition& condition) const;
   std::uint64_t difference(std::uint64_t later, std::uint64_t earlier) const;
   void fold(Archive& archive, unsigned entries);
   Knowledge indispensable(const Archive& archive, std::uint64_t needed, Event wait) const;

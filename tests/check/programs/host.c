@@ -101,6 +101,31 @@ static void weak_wait(void) {
   }
 }
 
+// weak_flag: the same, with puts as the flag.
+static void weak_flag(void) {
+  if (my_pe == 0) {
+    shmem_long_p(&flag, 1, 1);
+    shmem_long_p(&data[1], 1, 1);  // races
+    shmem_fence();
+    shmem_long_put(&flag, (long[]){2}, 1, 1);
+  } else if (my_pe == 1) {
+    shmem_long_wait_until(&flag, SHMEM_CMP_GE, cured ? 2 : 1);
+    sink = data[1];  // races
+  }
+}
+
+// unequal_steps: the larger signal alone meets it.
+static void unequal_steps(void) {
+  if (my_pe == 0) {
+    shmem_long_put_signal(data, result, 1, &arrived, 1, SHMEM_SIGNAL_ADD, 2);  // races
+  } else if (my_pe == 1) {
+    shmem_uint64_atomic_add(&arrived, 10, 2);
+  } else {
+    shmem_uint64_wait_until(&arrived, SHMEM_CMP_GE, cured ? 11 : 5);
+    sink = data[0];  // races
+  }
+}
+
 // wait_for_any: it says nothing of the other flag.
 static void wait_for_any(void) {
   static long flags[2];
@@ -255,6 +280,8 @@ int main(int argc, char** argv) {
   CASE(fence_for_quiet);
   CASE(other_context);
   CASE(weak_wait);
+  CASE(weak_flag);
+  CASE(unequal_steps);
   CASE(wait_for_any);
   CASE(last_arrival);
   CASE(mixed_atomics);

@@ -59,6 +59,33 @@ static void go_on(void) {
   if (me == 0) printf("%ld\n", usage.ru_maxrss);
 }
 
+// A wait cannot give a value from before a barrier.
+static void count_arrivals(void) {
+  nvshmemx_signal_op(arrived, 1, NVSHMEM_SIGNAL_ADD, 0);
+  nvshmem_barrier_all();
+  if (me == 0) printf("%d\n", (int)nvshmem_signal_wait_until(arrived, NVSHMEM_CMP_GE, 1));
+}
+
+// One flag, which its owner lowers after each round.
+static void reuse_flag(void) {
+  for (int round = 0; round < 5; round++) {
+    nvshmem_int_p(&cells[1], round, right);
+    nvshmem_fence();
+    nvshmem_int_p(&cells[0], 1, right);
+    nvshmem_int_wait_until(&cells[0], NVSHMEM_CMP_EQ, 1);
+    if (cells[1] != round) exit(1);
+    cells[0] = 0;
+    nvshmem_barrier_all();
+  }
+}
+
+static void read_after_finalize(void) {
+  int own[2] = {1, 1};
+  nvshmem_int_get_nbi(own, cells, 2, right);
+  nvshmem_finalize();
+  exit(own[0] + own[1]);
+}
+
 #define CASE(name) \
   if (strcmp(argv[1], #name) == 0) name()
 
@@ -75,6 +102,9 @@ int main(int argc, char** argv) {
   CASE(race_and_leave);
   CASE(touch_heap);
   CASE(go_on);
+  CASE(count_arrivals);
+  CASE(reuse_flag);
+  CASE(read_after_finalize);
   nvshmem_finalize();
   return 0;
 }
