@@ -4,10 +4,13 @@
 #include <pmix.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <future>
+#include <thread>
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "boot/mpi.h"
 #include "boot/roll_call.h"
 
 namespace sundog::boot {
@@ -82,26 +85,40 @@ class Pmix final : public Connection {
       check(pmix_.Put(PMIX_GLOBAL, key.c_str(), &published), "PMIx_Put");
       check(pmix_.Commit(), "PMIx_Commit");
     }
-    fence(key, timeout);
+    // Once MPI_Finalize has disconnected the PEs, a server may miscount them, and end a fence early
+    // for some and never for the rest. On one host no fence is needed.
+    if (spans_nodes_ || mpi_stage() != MpiStage::kFinalized) {
+      fence(key, timeout);
+    } else if (rank() != 0) {
+      poll_for(key, timeout);
+    }
     return rank() == 0 ? value : get(0, key.c_str(), PMIX_STRING)->data.string;
   }
 
   void finalize() override { check(pmix_.Finalize(nullptr, 0), "PMIx_Finalize"); }
 
-  void fence(std::string_view key, std::chrono::milliseconds timeout) {
-    const RollCall roll_call(fmt::format("{} {}", self_.nspace, key), rank(), size_, spans_nodes_);
-    pmix_status_t status = try_fence(roll_call, timeout);
-#ifdef PMIX_ERR_PARTIAL_SUCCESS
-    // The server drops from a fence any peer whose MPI finalizes meanwhile, though it may be back.
-    for (int peers = size_; peers > 0 && status == PMIX_ERR_PARTIAL_SUCCESS; peers--) {
-      status = try_fence(roll_call, timeout);
-    }
-#endif
-    check(status, "PMIx_Fence_nb");
+  RollCall roll_call_for(std::string_view key) const {
+    return {fmt::format("{} {}", self_.nspace, key), rank(), size_, spans_nodes_};
+  }
+
+  void poll_for(const std::string& key, std::chrono::milliseconds timeout) const {
+    const pmix_proc_t owner = peer(0);
+    pmix_info_t at_once{};
+    std::strcpy(at_once.key, PMIX_IMMEDIATE);
+    at_once.value.type = PMIX_BOOL;
+    at_once.value.data.flag = true;
+    roll_call_for(key).await(timeout, [&](Deadline /*until*/) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      pmix_value_t* found = nullptr;
+      if (pmix_.Get(&owner, key.c_str(), &at_once, 1, &found) != PMIX_SUCCESS) return false;
+      FreeValue()(found);
+      return true;
+    });
   }
 
   // Not the blocking call with PMIX_TIMEOUT, which servers are free to ignore.
-  pmix_status_t try_fence(const RollCall& roll_call, std::chrono::milliseconds timeout) {
+  void fence(std::string_view key, std::chrono::milliseconds timeout) {
+    const RollCall roll_call = roll_call_for(key);
     fenced_ = {};
     std::future<pmix_status_t> outcome = fenced_.get_future();
     const auto on_release = [](pmix_status_t status, void* promise) {
@@ -111,12 +128,12 @@ class Pmix final : public Connection {
     };
     const pmix_proc_t everyone = peer(PMIX_RANK_WILDCARD);
     const pmix_status_t status = pmix_.Fence_nb(&everyone, 1, nullptr, 0, on_release, &fenced_);
-    if (status == PMIX_OPERATION_SUCCEEDED) return PMIX_SUCCESS;
-    if (status != PMIX_SUCCESS) return status;
+    if (status == PMIX_OPERATION_SUCCEEDED) return;
+    check(status, "PMIx_Fence_nb");
     roll_call.await(timeout, [&](Deadline until) {
       return outcome.wait_until(until) == std::future_status::ready;
     });
-    return outcome.get();
+    check(outcome.get(), "PMIx_Fence_nb");
   }
 
   std::unique_ptr<pmix_value_t, FreeValue> get(pmix_rank_t owner, const char* key,

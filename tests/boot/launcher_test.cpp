@@ -347,6 +347,7 @@ TEST_P(BesideMpi, SundogStartsAfterMpiFinalizeOnlyOverPmix) {
   const test::Outcome outcome = run_three({"mpi_init", "mpi_finalize", "meet"});
   if (launch_.protocol == "PMIx") {
     expect_success(outcome, met(3, "PMIx"));
+    expect_success(run_three({"mpi_init", "mpi_finalize", "0:nap", "meet"}), met(3, "PMIx"));
   } else {
     expect_refusal(outcome, "MPI_Finalize");
   }

@@ -184,6 +184,7 @@ const std::map<std::string_view, void (*)()> kSteps{
     {"node", [] { print(boot::this_node().name()); }},
     {"fork", [] { in_child(meet); }},
     {"exec", [] { in_child(execute_probe); }},
+    {"nap", [] { usleep(50000); }},
     {"hang", [] { pause(); }},
     {"leave", [] { std::exit(0); }},
     {"fail", [] { std::exit(kFailed); }},
