@@ -22,7 +22,7 @@ class StreamTeam final : public GpuTeam {
 
   const coll::TeamView& view() const override { return ferry_ ? ferry_->view() : view_; }
   coll::Algorithm run(const coll::Call& call, Stream stream) override;
-  void open_links(Team& team) override;
+  void open_links(Team& whole) override;
   void exchange(std::span<const coll::Message> messages, void* stream) override;
   void expect_windows() override { links_.has_windows = true; }
   void follow(void* stream) override;

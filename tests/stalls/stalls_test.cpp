@@ -15,7 +15,7 @@ Command waiter(const char* name) { return job(4, "tests/stalls/waiter", {name});
 Outcome expect_one_stall(const char* name, const std::vector<std::string>& lines) {
   HeldJob held(with_stall_time(waiter(name)));
   held.await_report("stall");
-  const Outcome outcome = held.release();
+  Outcome outcome = held.release();
   EXPECT_TRUE(succeeded(outcome));
   EXPECT_EQ(count_of("sundog: ", outcome.err), 1) << outcome;
   for (const std::string& line : lines) EXPECT_TRUE(reported(outcome, line));
@@ -104,7 +104,7 @@ TEST(Status, ShowsNothingToAnotherUser) {
 }
 
 Outcome expect_deadlock(const char* name, int status, const std::vector<std::string>& lines) {
-  const Outcome outcome = run(waiter(name));
+  Outcome outcome = run(waiter(name));
   EXPECT_EQ(outcome.status, status) << outcome;
   EXPECT_EQ(count_of("sundog: deadlock: ", outcome.err), 1) << outcome;
   for (const std::string& line : lines) EXPECT_TRUE(reported(outcome, line));

@@ -158,7 +158,7 @@ std::vector<fs::path> Machine::python_path() {
 }
 
 std::optional<fs::path> find_driver_program(const std::string& name) {
-  if (const std::optional<fs::path> file = find_executable(name)) return file;
+  if (std::optional<fs::path> file = find_executable(name)) return file;
   return find_executable(fs::path(kMountedDriver) / "bin" / name);
 }
 

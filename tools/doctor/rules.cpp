@@ -42,7 +42,7 @@ std::string name_of(const Driver& driver) {
 std::string needs_of(const Version& cuda) {
   const Release* release = release_of(cuda);
   if (floor_of(cuda) == nullptr) return "needs a driver that is unknown to this Sundog";
-  const std::string floor = fmt::format("needs driver {} or later", floor_of(cuda));
+  std::string floor = fmt::format("needs driver {} or later", floor_of(cuda));
   if (release == nullptr || Version(floor_of(cuda)).text() == release->paired_driver) return floor;
   if (Version(release->paired_driver) < floor_of(cuda)) {
     return fmt::format("needs driver {} or later", release->paired_driver);

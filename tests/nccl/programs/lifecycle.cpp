@@ -1,7 +1,6 @@
 // Making and ending communicators, and the calls that move no data.
 #include <dirent.h>
 #include <malloc.h>
-#include <array>
 
 #include <array>
 #include <cstdio>

@@ -8,13 +8,14 @@
 
 namespace stress {
 
-#define SHARED_CALLS(X)                                                                         \
-  X(malloc)                                                                                     \
-  X(calloc) X(align) X(free) X(barrier_all) X(fence) X(putmem_nbi) X(getmem) X(uint64_p)        \
-      X(uint64_put_signal) X(uint64_atomic_add) X(uint64_atomic_fetch_add) X(uint64_atomic_xor) \
-          X(uint64_atomic_fetch) X(uint64_atomic_set) X(uint64_atomic_swap)                     \
-              X(uint64_atomic_compare_swap) X(signal_wait_until) X(uint64_wait_until)           \
-                  X(uint64_test) X(uint64_wait_until_any_vector)
+// clang-format off
+#define SHARED_CALLS(X) \
+  X(malloc) X(calloc) X(align) X(free) X(barrier_all) X(fence) X(putmem_nbi) X(getmem) \
+  X(uint64_p) X(uint64_put_signal) X(uint64_atomic_add) X(uint64_atomic_fetch_add) \
+  X(uint64_atomic_xor) X(uint64_atomic_fetch) X(uint64_atomic_set) X(uint64_atomic_swap) \
+  X(uint64_atomic_compare_swap) X(signal_wait_until) X(uint64_wait_until) X(uint64_test) \
+  X(uint64_wait_until_any_vector)
+// clang-format on
 
 struct Face {
   int at_least;
