@@ -149,7 +149,10 @@ TEST_P(HandedOver, PesMeetThroughTheirMpi) {
 TEST_P(HandedOver, SettingsAndArgumentsArriveAsText) {
   const std::string text = R"(it's "a" $(echo b) *)";
   variables_["NCCL_DEBUG_FILE"] = text;
-  const std::string show = folder_.write("show", "#!/bin/sh\necho \"$NCCL_DEBUG_FILE|$1\"\n");
+  // Hydra dies of SIGPIPE if PE 0 ends before its input does.
+  const std::string show = folder_.write("show", R"(#!/bin/sh
+    if [ "$PMI_RANK" = 0 ]; then cat; fi
+    echo "$NCCL_DEBUG_FILE|$1")");
   expect_output("alpha,beta", {show, text}, Words(3, text + "|" + text));
 }
 
