@@ -220,7 +220,8 @@ TEST_F(Mistake, AGridSyncWithoutACooperativeLaunch) {
               "launch it with cudaLaunchCooperativeKernel");
 }
 
-__device__ __noinline__ int recurse(int depth) {
+// With no red zones, which are never written and so could step over a canary.
+__attribute__((no_sanitize("address"))) __device__ __noinline__ int recurse(int depth) {
   volatile int frame[100] = {};
   return depth == 0 ? 0 : recurse(depth - 1) + frame[depth % 100];
 }

@@ -18,6 +18,7 @@ class OnTwoHosts : public testing::Test {
     Command command{
         {built("bin/sundog"), "run", "-n", "3", "--hosts", "alpha,beta", built(program)},
         {{"SUNDOG_LINK_TIMEOUT", "2"}, {"SUNDOG_MPS", "off"}}};
+    command.environment["LSAN_OPTIONS"] = "detect_leaks=0";  // PMIx leaks
     command.words.insert(command.words.end(), arguments.begin(), arguments.end());
     return hosts_.on(0, command);
   }
