@@ -94,6 +94,8 @@ constexpr std::array kRows{
         "Use this algorithm for every collective that it can serve."},
     Row{"SUNDOG_SIMD", "auto|baseline|avx2|avx512", store_choice<&Settings::simd>,
         "The widest instructions that CPU reductions may use."},
+    Row{"SUNDOG_CHECK_BOUNDS", kSwitchForms, store<&Settings::check_bounds, parse_switch>,
+        "End a job whose host code reaches past a symmetric allocation. Default: on."},
     Row{"SUNDOG_CPU_DEVICES", "COUNT", store<&Settings::cpu_devices, parse_count>,
         "How many devices the CPU target has. Default: one for each PE on the node."},
     Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,

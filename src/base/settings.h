@@ -28,6 +28,7 @@ struct Settings {
   Simd simd = Simd::kAuto;
   std::optional<int> cpu_devices;
   InterfaceWish interface;
+  bool check_bounds = true;
   bool force_multi_gpu = false;
   bool mps = true;
   bool p2p = true;

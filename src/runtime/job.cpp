@@ -55,6 +55,7 @@ const rma::SegmentView* Job::find_segment(const void* address, std::size_t bytes
 }
 
 void Job::check_extent_slowly(const void* address, std::size_t bytes) const {
+  if (!world_->settings().check_bounds) return;
   const rma::Extent block = heap_->extents().last_before(heap_view_.offset_of(address));
   rma::check_extent(world_->cpu(), heap_view_, block, address, bytes);
 }

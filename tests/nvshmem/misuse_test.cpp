@@ -87,6 +87,14 @@ TEST_P(Misuse, NamesThePeTheCallTheValuesAndARemedy) {
 
 INSTANTIATE_TEST_SUITE_P(, Misuse, testing::ValuesIn(kMistakes), testing::PrintToStringParamName());
 
+TEST(Bounds, NeedNotBeChecked) {
+  Command command = job(4, "tests/nvshmem/misuse", {"store_past_block"});
+  command.environment["SUNDOG_CHECK_BOUNDS"] = "off";
+  const Outcome outcome = run(command);
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_EQ(count_of("carried on", outcome.out), 4) << outcome;
+}
+
 TEST(LostPe, KilledPeEndsTheJob) {
   for (const char* name : {"killed", "killed_while_awaited"}) {
     const Outcome outcome = run_mistake(name);

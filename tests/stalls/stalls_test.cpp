@@ -66,15 +66,16 @@ TEST(Stall, TheSettingIsChecked) {
 
 TEST(Status, ShowsTheWaitsInWordsAndAsJson) {
   HeldJob held(waiter("late_for_both"));
-  held.await_status({"waiter, 4 PEs", "PE 1 waits in ncclAllReduce for PE 2", waits_in_malloc()});
+  const std::string process = "(process " + std::to_string(held.held_process()) + ")";
+  held.await_status(
+      {"waiter, 4 PEs", process, "PE 1 waits in ncclAllReduce for PE 2", waits_in_malloc()});
   auto leaves = json_leaves(held.status({"--json"}).out);
   EXPECT_EQ(leaves["/jobs/0/pes/2/state"], "running");
   EXPECT_EQ(leaves["/jobs/0/pes/2/process"], std::to_string(held.held_process()));
   EXPECT_EQ(leaves["/jobs/0/pes/1/waits/0/call"], "ncclAllReduce");
   EXPECT_EQ(leaves["/jobs/0/pes/1/waits/0/for"], "2");
   EXPECT_EQ(leaves.count("/jobs/1/program"), 0);
-  EXPECT_THAT(run({{built("bin/sundog"), "status"}}).out,
-              HasSubstr("(process " + std::to_string(held.held_process()) + ")"));
+  EXPECT_THAT(run({{built("bin/sundog"), "status"}}).out, HasSubstr(process));
   const Outcome outcome = held.release();
   EXPECT_TRUE(succeeded(outcome));
   EXPECT_EQ(outcome.err, "");
