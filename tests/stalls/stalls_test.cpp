@@ -84,7 +84,9 @@ TEST(Status, ShowsTheWaitsInWordsAndAsJson) {
 TEST(Status, NamesAStoppedPe) {
   HeldJob held(waiter("late"));
   kill(held.held_process(), SIGSTOP);
-  held.await_status({"PE 2 (process " + std::to_string(held.held_process()) + ") does not answer"});
+  // On two nodes it speaks for PE 3 too, of which there may be no news yet.
+  const std::string alone = "PE 2 (process " + std::to_string(held.held_process()) + ") does";
+  held.await_status({(pretend_nodes() == 2 ? "" : alone) + " not answer", "for PE 2"});
   kill(held.held_process(), SIGCONT);
   EXPECT_TRUE(succeeded(held.release()));
 }

@@ -61,7 +61,7 @@ void make_mistake(const std::string& name) {
       {"get_into_short_block", {[&] { nvshmem_getmem(small, source, 177, 0); }}},
       {"put_past_large_block", {[&] { nvshmem_putmem(dest, source, (2 << 20) + 77, 0); }}},
       {"stride_past_block", {[&] { nvshmem_int_iput(small, source, 9, 1, 4, 0); }}},
-      {"store_past_block", {[&] { nvshmem_int_p(small + 25, 1, 0); }, [] {}}},
+      {"store_past_block", {[&] { nvshmem_int_p(small + 25, 1, 0), nvshmem_barrier_all(); }}},
       {"gather_past_block", {[&] { nvshmem_int_fcollect(kWorld, small, source, 7); }}},
       {"use_after_free", {[&] { nvshmem_int_g(freed, 0); }}},
       {"free_twice", {[&] { nvshmem_free(freed); }}},
