@@ -1,16 +1,16 @@
 # Draws docs/nccl.svg from the table that `bench/compare nccl` prints.
 # usage: gnuplot -c bench/plot.gp TABLE > docs/nccl.svg
-set terminal svg size 960,300 font "sans-serif,12" background "white"
-set multiplot layout 1,3 margins 0.06,0.985,0.24,0.9 spacing 0.045
+set terminal svg size 960,340 font "sans-serif,12" background "white"
+set multiplot layout 1,3 margins 0.06,0.985,0.19,0.87 spacing 0.045
 set logscale xy 2
 set xrange [8:2**28]
-set yrange [0.5:4]
+set yrange [0.6:8]
 set xtics ("8 B" 8, "1 KiB" 2**10, "128 KiB" 2**17, "16 MiB" 2**24)
-set ytics (0.5, 0.75, 1, 1.5, 2, 3, 4)
+set ytics (0.75, 1, 1.5, 2, 3, 4, 6)
 set grid
 set arrow from graph 0, first 1 to graph 1, first 1 nohead
 set ylabel "NCCL's time / Sundog's" offset 2
-set key at screen 0.5,0.06 center horizontal maxrows 1 noenhanced
+set linetype 5 linecolor rgb "#555555"  # the default yellow is lost on white
 
 calls = "all_reduce all_gather reduce_scatter broadcast alltoall"
 # A row is CALL_SIZE, ranks, both times, the unit and the ratio.
@@ -19,7 +19,8 @@ size(call, row) = row[1:strlen(call) + 1] eq call."_" ? real(row[strlen(call) + 
 do for [ranks in "2 4 8"] {
   set title ranks." ranks on one H100"
   plot for [call in calls] ARG1 using (size(call, strcol(1))):($2 == ranks ? $6 : NaN) \
-       with lines linewidth 2 title call
+       with lines linewidth 2 title call noenhanced \
+       at screen (strstrt(calls, call) + strlen(call)) / 75.0 + 0.15, 0.05
   unset ylabel
   unset key
 }
