@@ -1,7 +1,7 @@
 # Draws docs/nccl.svg from the table that `bench/compare nccl` prints.
 # usage: gnuplot -c bench/plot.gp TABLE > docs/nccl.svg
 set terminal svg size 960,340 font "sans-serif,12" background "white"
-set multiplot layout 1,3 margins 0.06,0.985,0.19,0.87 spacing 0.045
+set multiplot layout 1,3 margins 0.06,0.985,0.12,0.87 spacing 0.045
 set logscale xy 2
 set xrange [8:2**28]
 set yrange [0.6:8]
@@ -18,10 +18,9 @@ size(call, row) = row[1:strlen(call) + 1] eq call."_" ? real(row[strlen(call) + 
 
 do for [ranks in "2 4 8"] {
   set title ranks." ranks on one H100"
+  if (ranks == 4) { set key top left reverse Left samplen 2 } else { unset key }
   plot for [call in calls] ARG1 using (size(call, strcol(1))):($2 == ranks ? $6 : NaN) \
-       with lines linewidth 2 title call noenhanced \
-       at screen (strstrt(calls, call) + strlen(call)) / 75.0 + 0.15, 0.05
+       with lines linewidth 2 title call noenhanced
   unset ylabel
-  unset key
 }
 unset multiplot
