@@ -83,8 +83,11 @@ struct Header {
   std::int64_t stride;
   std::uint32_t width;
   std::uint32_t count;
-  Word word;
+  Word word;  // last, as it travels only with kHasAtomic
 
+  std::size_t own_bytes() const {
+    return sizeof(Header) - ((flags & kHasAtomic) != 0 ? 0 : sizeof word);
+  }
   std::size_t bytes() const { return std::size_t{width} * count; }
   std::size_t extent() const { return bytes() + kOverheadBytes; }
 };

@@ -32,9 +32,9 @@ typename Map::node_type take_oldest(Map& map, std::uint64_t tag) {
 }  // namespace
 
 bool Engine::on_message(std::string_view bytes, Payload payload) noexcept {
-  Header header;
-  if (bytes.size() != sizeof header || is_closed_) return false;
-  std::memcpy(&header, bytes.data(), sizeof header);
+  Header header{};
+  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (bytes.size() != header.own_bytes() || is_closed_) return false;
   // A stranger can neither act here nor fail the job.
   if (header.token != options_.token || header.sender < 0 || header.sender >= std::ssize(links_))
     return false;

@@ -145,6 +145,7 @@ Context make_context(const Network::Options& options) {
   if (rdma_ports.empty()) {
     // This cache patches mmap and munmap. Only RDMA has registrations worth that.
     config.suggest("RCACHE_ENABLE", "n");
+    config.suggest("ZCOPY_THRESH", std::to_string(kTcpPackedBytes));
   } else {
     // No kernel closes a dead process's RDMA connections.
     config.suggest("KEEPALIVE_INTERVAL", "500ms");

@@ -62,6 +62,9 @@ class Hush {
   ~Hush();
 };
 
+// Over TCP, a message shorter than this is quicker to pack than for the kernel to gather.
+constexpr std::size_t kTcpPackedBytes = 2 << 10;
+
 struct Context {
   ucp_context_h handle = nullptr;
   // Whether UCX may move large data by rendezvous. Over TCP that saves one copy from the cache, and

@@ -108,8 +108,16 @@ void Worker::send(const Connection& connection, const Header& header, const void
     sent.worker->ucp_.request_free(request);
     sent.worker->finish(sent, status);
   };
-  void* request = ucp_.am_send_nbx(connection.endpoint, kMessageId, &header, sizeof header, data,
-                                   bytes, &params);
+  // UCX packs a list, whereas it hands the kernel a short buffer and its headers piece by piece.
+  if (!context_.has_rendezvous && bytes < kTcpPackedBytes) {
+    task.list = {const_cast<void*>(data), bytes};
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+    params.datatype = ucp_dt_make_iov();
+    data = &task.list;
+    bytes = 1;
+  }
+  void* request = ucp_.am_send_nbx(connection.endpoint, kMessageId, &header, header.own_bytes(),
+                                   data, bytes, &params);
   if (!UCS_PTR_IS_PTR(request)) finish(task, UCS_PTR_STATUS(request));
 }
 

@@ -23,6 +23,7 @@ class Worker {
   struct Task {
     Worker* worker = nullptr;
     int pe = 0;
+    ucp_dt_iov_t list{};  // of one buffer, which UCX may read until then
   };
 
   class Listener {
