@@ -146,6 +146,7 @@ std::optional<Failure> Sentry::find_deadlock(milliseconds least_age) {
   }
   const auto is_covered = [&](const Wait& wait) { return covered.contains(wait.world); };
   if (!is_old || !std::ranges::all_of(waits, is_covered)) waits.clear();
+  if (!waits.empty() && !world_.health().failure()) last_still_waits_ = waits;
   standstill_.review(waits, traffic, !gpus.empty());
 
   const std::optional<std::vector<Posting>> snapshot = snapshot_if_all_wait();
@@ -159,7 +160,7 @@ std::optional<Failure> Sentry::find_deadlock(milliseconds least_age) {
     });
   }
   lock.unlock();
-  if (!snapshot || !proof_.is_completed_by(*snapshot) || !speaks_for_process()) return std::nullopt;
+  if (!snapshot || !proof_.is_completed_by(*snapshot) || !may_report(waits)) return std::nullopt;
 
   const Situation situation(*snapshot);
   return Failure{Failure::Kind::kDeadlock, 1,
@@ -197,10 +198,11 @@ void Sentry::report_stall(milliseconds stall_time) const {
       if (wait.age >= stall_time) youngest = std::max(youngest, posting.time - wait.age);
     }
   }
-  for (const Wait& wait : waits_of_process()) {
+  const std::vector<Wait> waits = waits_of_process();
+  for (const Wait& wait : waits) {
     if (age_of(wait) >= stall_time) youngest = std::max(youngest, wait.since);
   }
-  if (youngest == Clock::time_point::min() || !speaks_for_process() ||
+  if (youngest == Clock::time_point::min() || !may_report(waits) ||
       !world_.health().claim_report_of(youngest)) {
     return;
   }
@@ -212,13 +214,18 @@ void Sentry::report_stall(milliseconds stall_time) const {
       situation.cause(), situation.waits(Situation::Tense::kPresent)));
 }
 
-void Sentry::spread(const Failure& deadlock) const {
-  const std::vector<Wait> waits = waits_of_threads();
+void Sentry::spread(const Failure& deadlock) {
+  // A thread that the verdict has released may be in its next call by now, which is innocent.
+  std::vector<Wait> waits = waits_of_threads();
+  std::erase_if(waits, [&](const Wait& wait) {
+    return std::ranges::count(last_still_waits_, wait.serial, &Wait::serial) == 0;
+  });
   const std::lock_guard lock(per_process<Sentries>().mutex);
   for (const Sentry* other : per_process<Sentries>().all) {
     const bool is_waited_in = std::ranges::count(waits, other->world_.id(), &Wait::world) > 0;
     if (is_waited_in && covers(*other)) other->world_.health().declare(deadlock);
   }
+  has_spread_ = true;
 }
 
 std::vector<Wait> Sentry::waits_of_process() const {
@@ -292,6 +299,24 @@ bool Sentry::speaks_for_process() const {
     const Health& health = other->world_.health();
     return other->covers(*this) && !health.failure() && !health.has_anyone_left() &&
            standing(*other) > standing(*this);
+  });
+}
+
+// In this order: a failure that hands this sentry the word is then seen by the second look too.
+bool Sentry::may_report(const std::vector<Wait>& waits) const {
+  return speaks_for_process() && !is_failure_ending(waits);
+}
+
+bool Sentry::is_failure_ending(const std::vector<Wait>& waits) const {
+  const std::lock_guard lock(per_process<Sentries>().mutex);
+  return std::ranges::any_of(per_process<Sentries>().all, [&](const Sentry* other) {
+    const World& world = other->world_;
+    const std::optional<Failure> failure = world.health().failure();
+    if (!failure) return false;
+    const bool will_spread = failure->kind == Failure::Kind::kDeadlock && !other->has_spread_ &&
+                             !world.health().has_left(world.pe());
+    return (will_spread && other->covers(*this)) ||
+           std::ranges::count(waits, world.id(), &Wait::world) > 0;
   });
 }
 

@@ -29,7 +29,7 @@ class Sentry {
   void post() const;
 
   // Fails the other worlds whose waits in this process were part of a deadlock.
-  void spread(const Failure& deadlock) const;
+  void spread(const Failure& deadlock);
 
   // For the end of a message about `culprit`: what the others were waiting for. It first gives them
   // the time to say so. Any thread may call it.
@@ -52,16 +52,23 @@ class Sentry {
 
   bool covers(const Sentry& other) const;
   bool speaks_for_process() const;
+  bool may_report(const std::vector<Wait>& waits) const;
+  // Whether a failure that has been declared is about to end these waits of the process.
+  bool is_failure_ending(const std::vector<Wait>& waits) const;
   // Of a world that spans nodes, only the hub has all the postings.
   bool sees_all() const;
 
   World& world_;
   std::vector<std::uint64_t> processes_;  // sorted, each once
 
-  std::vector<Wait> gpu_waits_;    // under the lock of the process's list of sentries
+  // Under the lock of the process's list of sentries.
+  std::vector<Wait> gpu_waits_;
+  bool has_spread_ = false;
+
   std::map<int, int> vain_looks_;  // how often kernels were seen waiting for a PE that had left
 
   Standstill standstill_;
+  std::vector<Wait> last_still_waits_;  // those of a deadlock, if one is declared
   DeadlockProof proof_;
   int last_mover_ = 0;
 };

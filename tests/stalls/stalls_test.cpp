@@ -126,6 +126,12 @@ TEST(Deadlock, CrossedLibraries) {
                    "  PEs 0-1, 3 wait in nvshmem_malloc for PE 2 "});
 }
 
+TEST(Deadlock, CrossedLibrariesAtTheFirstPe) {
+  expect_deadlock("crossed_at_first", 1,
+                  {"  PE 0 waits in ncclAllReduce for PE [123] ",
+                   "  PEs 1-3 wait in nvshmem_malloc for PE [02] "});
+}
+
 TEST(Deadlock, CrossedTeams) {
   expect_deadlock("crossed_teams", 1,
                   {"  PE 2 waits in nvshmem_barrier on team 4 for PE [013] ",
@@ -137,6 +143,12 @@ TEST(Deadlock, ACycleOfCommunicatorsGivesEachAnError) {
                                           {"  rank 0 waits in ncclAllReduce for rank 1 ",
                                            "  rank 3 waits in ncclAllReduce for rank 0 "});
   EXPECT_EQ(count_of("got 5 and 5\n", outcome.out), 4) << outcome;
+}
+
+TEST(Deadlock, OtherCommunicatorsGoOnAndMayHaveTheirOwn) {
+  const Outcome outcome = run(waiter("two_deadlocks"));
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_EQ(count_of("sundog: deadlock: ", outcome.err), 2) << outcome;
 }
 
 TEST(Deadlock, TheOnlyPeThatCouldSignalHasLeft) {

@@ -83,12 +83,17 @@ static void no_signal(void) {
   if (me == kOdd) nvshmem_int_wait_until(word, NVSHMEM_CMP_LE, -7);
 }
 
-static void crossed_libraries(void) {
+static void cross_libraries_at(int pe) {
   ncclComm_t comm = communicator_of(0, 4);
-  if (me != kOdd) nvshmem_malloc(8);
+  if (me != pe) nvshmem_malloc(8);
   printf("got %d\n", sum_on(comm));
   nvshmem_barrier_all();
 }
+
+static void crossed_libraries(void) { cross_libraries_at(kOdd); }
+
+/* Across nodes, PE 0 is the one that looks for deadlocks. */
+static void crossed_at_first(void) { cross_libraries_at(0); }
 
 static void crossed_teams(void) {
   nvshmem_team_t team;
@@ -107,6 +112,19 @@ static void nccl_cycle(void) {
   ncclCommGetAsyncError(all, &later);
   printf("got %d and %d\n", result, later);
   nap(500); /* or a peer might first notice that this rank has left */
+}
+
+/* The first deadlock spares the communicators that had no part in it. Those then make a second. */
+static void two_deadlocks(void) {
+  ncclComm_t all = communicator_of(0, 4);
+  ncclComm_t spares[2] = {communicator_of(0, 2), communicator_of(0, 2)};
+  ncclComm_t pair = communicator_of(0, 2);
+  nvshmem_finalize();
+  if (sum_on(me == 0 ? pair : all) == ncclSuccess) abort();
+  if (me == 0) nap(300); /* so that PE 1 is in its next call while the first verdict is fresh */
+  if (me < 2 && sum_on(spares[0]) != ncclSuccess) abort();
+  if (me < 2 && sum_on(spares[me]) == ncclSuccess) abort();
+  nap(500);
 }
 
 static void wait_in_two_ways(void) {
@@ -150,8 +168,10 @@ int main(int argc, char** argv) {
   CASE(late_thread);
   CASE(no_signal);
   CASE(crossed_libraries);
+  CASE(crossed_at_first);
   CASE(crossed_teams);
   CASE(nccl_cycle);
+  CASE(two_deadlocks);
   CASE(killed);
   CASE(exits);
   CASE(leaves);
