@@ -110,7 +110,8 @@ inline void Block::check_stack() const {
   std::abort();
 }
 
-inline void Block::suspend() {
+// Inlined by force, since the CPU mispredicts each return that follows a switch of stacks.
+[[gnu::always_inline]] inline void Block::suspend() {
   Fiber& self = *running_;
   check_stack();
   running_ = &next_fiber();
