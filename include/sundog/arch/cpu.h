@@ -131,12 +131,27 @@ class Cpu::Patience {
   std::unique_ptr<Vigil> vigil_;
 };
 
+// Asks for the cache lines that are about to be written. Stores leave a core in order, so by
+// themselves they would fetch only a few at a time from the peer that last read them.
+inline void claim_lines(const char* start, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += kCpuLine) {
+#ifdef __x86_64__
+    asm("prefetchw %0" : : "m"(start[at]));  // the builtin needs a flag, or it asks only to read
+#else
+    __builtin_prefetch(start + at, /*for writing*/ 1);
+#endif
+  }
+}
+
 inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t bytes) {
   if (bytes == 0 || dest == source) return;
-  // For more than the L2 cache holds, glibc turns to loops that are up to a third slower.
+  if (bytes > kCpuLine && bytes <= kCpuClaimBytes) claim_lines(static_cast<char*>(dest), bytes);
+  // For more than the L2 cache holds, glibc turns to loops that are up to a third slower. For far
+  // more, it bypasses the caches, which is faster again.
   constexpr std::size_t kPiece = 256 << 10;
+  constexpr std::size_t kStreamed = 32 << 20;
   const bool may_go_forwards = address_of(dest) - address_of(source) >= bytes;
-  const std::size_t piece = may_go_forwards ? kPiece : bytes;
+  const std::size_t piece = may_go_forwards && bytes < kStreamed ? kPiece : bytes;
   for (std::size_t at = 0; at < bytes; at += piece) {
     std::memmove(static_cast<char*>(dest) + at, static_cast<const char*>(source) + at,
                  std::min(piece, bytes - at));

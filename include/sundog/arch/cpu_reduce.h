@@ -13,11 +13,24 @@ struct Operands {
   std::size_t bytes;
 };
 
+// The processor's own prefetcher stops at each page, and fetches nothing for writing.
+inline void prefetch(const Operands& operands, std::size_t at, std::size_t bytes) {
+  for (int i = 0; i < operands.dest_count; i++) claim_lines(operands.dests[i] + at, bytes);
+  for (int i = 0; i < operands.source_count; i++) {
+    for (std::size_t line = 0; line < bytes; line += kCpuLine) {
+      __builtin_prefetch(operands.sources[i] + at + line);
+    }
+  }
+}
+
 // Reduces whole blocks from `at` on, and returns where it stopped. A block is read from every
 // source before it is written anywhere, which makes one pass and allows a reduction in place.
 template <class Static, std::size_t Block>
 std::size_t reduce_blocks(const Operands& operands, std::size_t at) {
   for (; operands.bytes - at >= Block; at += Block) {
+    if (Block >= kCpuLine && operands.bytes - at >= kCpuLookAhead + Block) {
+      prefetch(operands, at + kCpuLookAhead, Block);
+    }
     Accumulator<Static, Block> accumulator;
     accumulator.start(operands.sources[0] + at);
     for (int i = 1; i < operands.source_count; i++) accumulator.add(operands.sources[i] + at);

@@ -25,6 +25,11 @@ constexpr std::size_t kGpuOneHopTraffic = 8 << 20;
 // tiles, the GPU works in few pages at a time.
 constexpr std::size_t kGpuTile = 96 << 10;
 
+constexpr std::size_t kCpuLine = 64;
+// The longest copy whose lines a CPU claims beforehand, and how far its reductions prefetch.
+constexpr std::size_t kCpuClaimBytes = 4 << 10;
+constexpr std::size_t kCpuLookAhead = 1536;
+
 // The largest team whose reductions can run on a stream.
 constexpr int kMaxStreamTeam = 256;
 
