@@ -12,6 +12,8 @@
 namespace sundog::nccl {
 namespace {
 
+constexpr std::size_t kUsualGroupSize = 16;
+
 struct Group {
   int depth = 0;
   ncclResult_t error = ncclSuccess;
@@ -75,30 +77,35 @@ ncclResult_t run_setups(const std::vector<Setup>& setups) {
 // Sorts messages so that they may be cut into launches of any even length, and chains those of one
 // pipe. All ranks sort by turn, sender and receiver, so the earliest message that is not complete
 // is in the running launch at both its ends. A rank's messages to itself go first, in pairs.
-std::vector<coll::Message> arrange(const std::vector<coll::Message>& messages, int rank) {
-  using PipeName = std::pair<int, bool>;
-  std::map<PipeName, int> counts;
-  std::multimap<std::tuple<bool, int, int, int>, coll::Message> sorted;
+std::vector<coll::Message> arrange(const std::vector<coll::Message>& messages, const World& world) {
+  const int rank = world.pe();
+  const auto pipe_of = [](const coll::Message& message) {
+    return 2 * message.peer + (message.is_send ? 1 : 0);
+  };
+  std::vector<int> counts(std::size_t{2} * world.size());
+  std::vector<std::tuple<bool, int, int, int, std::size_t>> order;
+  order.reserve(messages.size());
   for (const coll::Message& message : messages) {
     const int peer = message.peer;
-    const int turn = counts[{peer, message.is_send}]++;
-    sorted.emplace(std::tuple(peer != rank, turn, message.is_send ? rank : peer,
-                              message.is_send ? peer : rank),
-                   message);
+    order.emplace_back(peer != rank, counts[pipe_of(message)]++, message.is_send ? rank : peer,
+                       message.is_send ? peer : rank, order.size());
   }
-  if (counts[{rank, true}] != counts[{rank, false}]) {
+  const int receives = counts[std::size_t{2} * rank];
+  const int sends = counts[std::size_t{2} * rank + 1];
+  if (sends != receives) {
     fail(Cause::kUsage,
          "this rank has {} sends to itself and {} receives from itself; put each such send in one "
          "group with its receive",
-         counts[{rank, true}], counts[{rank, false}]);
+         sends, receives);
   }
+  std::ranges::sort(order);
 
-  std::map<PipeName, int> latest;
+  std::vector<int> latest(counts.size(), -1);
   std::vector<coll::Message> arranged;
   arranged.reserve(messages.size());
-  for (auto [key, message] : sorted) {
-    const int previous = std::exchange(latest[{message.peer, message.is_send}], arranged.size());
-    if (std::get<1>(key) > 0) message.follows = previous;
+  for (const auto& place : order) {
+    coll::Message message = messages[std::get<std::size_t>(place)];
+    message.follows = std::exchange(latest[pipe_of(message)], arranged.size());
     arranged.push_back(message);
   }
   return arranged;
@@ -129,11 +136,12 @@ std::vector<Launch> plan(std::span<const Operation> batch) {
     if (call != nullptr) {
       launch.work = *call;
     } else {
+      messages.reserve(batch.size());
       messages.push_back(std::get<coll::Message>(operation.work));
     }
   }
   if (!messages.empty()) {
-    exchange.work = arrange(messages, exchange.communicator->world()->pe());
+    exchange.work = arrange(messages, *exchange.communicator->world());
     launches.push_back(std::move(exchange));
   }
   return launches;
@@ -194,24 +202,25 @@ ncclResult_t run_in_turns(std::span<const std::vector<Launch>> plans) noexcept {
   }
 }
 
-ncclResult_t run_operations(const std::vector<Operation>& operations) {
-  // In the order of their first use, since kernels of several communicators may share a stream.
-  std::vector<std::vector<Operation>> batches;
-  for (const Operation& operation : operations) {
-    const auto batch = std::ranges::find_if(batches, [&](const std::vector<Operation>& other) {
-      return other[0].communicator == operation.communicator &&
-             other[0].stream.has_value() == operation.stream.has_value();
-    });
-    (batch != batches.end() ? *batch : batches.emplace_back()).push_back(operation);
-  }
+ncclResult_t run_operations(std::span<Operation> operations) {
   std::vector<std::vector<Launch>> on_gpu;
   std::vector<Task> on_host;
-  for (const std::vector<Operation>& batch : batches) {
-    if (batch[0].stream) {
-      on_gpu.push_back(plan(batch));
+  // In the order of their first use, since kernels of several communicators may share a stream.
+  while (!operations.empty()) {
+    const Communicator* const communicator = operations[0].communicator.get();
+    const bool is_on_gpu = operations[0].stream.has_value();
+    const auto belongs = [&](const Operation& operation) {
+      return operation.communicator.get() == communicator &&
+             operation.stream.has_value() == is_on_gpu;
+    };
+    const std::span<Operation> rest = std::ranges::stable_partition(operations, belongs);
+    std::vector<Launch> launches = plan(operations.first(operations.size() - rest.size()));
+    if (is_on_gpu) {
+      on_gpu.push_back(std::move(launches));
     } else {
-      on_host.emplace_back([launches = plan(batch)] { return run_in_turns({&launches, 1}); });
+      on_host.emplace_back([list = std::move(launches)] { return run_in_turns({&list, 1}); });
     }
+    operations = rest;
   }
   const ncclResult_t result = run_in_turns(on_gpu);
   return result != ncclSuccess ? result : run_together(on_host);
@@ -244,6 +253,7 @@ ncclResult_t submit(Operation operation) {
     const std::vector<Launch> launches = plan({&operation, 1});
     return run_in_turns({&launches, 1});
   }
+  open_group.operations.reserve(kUsualGroupSize);
   open_group.operations.push_back(std::move(operation));
   return ncclSuccess;
 }
@@ -265,7 +275,7 @@ ncclResult_t ncclGroupStart() {
 
 ncclResult_t ncclGroupEnd() {
   return guarded(__func__, [] {
-    const std::optional<Group> group = close_group();
+    std::optional<Group> group = close_group();
     if (!group) return ncclSuccess;
     const ncclResult_t result =
         group->error != ncclSuccess ? group->error : run_operations(group->operations);

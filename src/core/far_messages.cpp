@@ -99,7 +99,9 @@ class Channel {
 SortedMessages sort_messages(const Team& team, const Team& part,
                              std::span<const coll::Message> messages, int first_index) {
   SortedMessages sorted;
+  sorted.near.reserve(messages.size());
   std::vector<int> places;
+  places.reserve(messages.size());
   for (coll::Message message : messages) {
     const int peer = coll::translate(team.view(), message.peer, part.view());
     places.push_back(static_cast<int>(sorted.near.size()));
