@@ -98,7 +98,7 @@ coll::Algorithm Team::run(const coll::Call& call) const {
 void Team::open_links() {
   Team& near = node();
   coll::Links links{.lanes = 1, .pipe_lanes = 1, .stage_bytes = arch::kCpuStageBytes};
-  links.one_hop_bytes = arch::kCpuOneHopTraffic / near.size() / near.size();
+  links.one_hop_bytes = coll::one_hop_bytes(arch::kCpuOneHopTraffic, near.size());
   near.link_memory_ = allocate_links(near, world_.host_memory(), links);
   near.links_ = links;
   if (gpu_) gpu_->open_links(*this);
@@ -170,7 +170,7 @@ Descriptor Team::share(Descriptor descriptor) {
 }
 
 std::unique_ptr<Segment> allocate_links(Team& team, Memory& memory, coll::Links& links) {
-  links.stride = arch::round_up(links.bytes(team.size()), Segment::kGranule);
+  links.stride = static_cast<unsigned>(arch::round_up(links.bytes(team.size()), Segment::kGranule));
   std::unique_ptr<Segment> segment = memory.reserve(team, links.stride);
   if (!segment->commit(team, 0, links.stride)) {
     fail(Cause::kSystem, "there is no memory for {} of scratch; free some first",

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "cpu_cuda/block.h"
 #include "cpu_cuda/grid.h"
@@ -205,9 +206,17 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
   return driver_call([&] {
     cudaFuncAttributes all;
     check(cudaFuncGetAttributes(&all, kernel));
-    const bool wants_threads = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK;
-    require(wants_threads || attribute == CU_FUNC_ATTRIBUTE_NUM_REGS, cudaErrorNotSupported);
-    out(value) = wants_threads ? all.maxThreadsPerBlock : all.numRegs;
+    switch (attribute) {
+      case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+        out(value) = all.maxThreadsPerBlock;
+        break;
+      case CU_FUNC_ATTRIBUTE_NUM_REGS:
+        out(value) = all.numRegs;
+        break;
+      default:
+        require(attribute == CU_FUNC_ATTRIBUTE_PTX_VERSION, cudaErrorNotSupported);
+        out(value) = all.ptxVersion;
+    }
   });
 }
 
@@ -219,4 +228,21 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, uns
     check(cudaLaunchKernel(kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, arguments,
                            shared_bytes, stream));
   });
+}
+
+// Leave to overlap the kernel before need not be taken.
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction kernel, void** arguments,
+                          void** extra) {
+  const CUresult result = driver_call([&] {
+    require(config != nullptr, cudaErrorInvalidValue);
+    for (const CUlaunchAttribute& attribute : std::span(config->attrs, config->numAttrs)) {
+      require(attribute.id == CU_LAUNCH_ATTRIBUTE_IGNORE ||
+                  attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+              cudaErrorNotSupported);
+    }
+  });
+  if (result != CUDA_SUCCESS) return result;
+  return cuLaunchKernel(kernel, config->gridDimX, config->gridDimY, config->gridDimZ,
+                        config->blockDimX, config->blockDimY, config->blockDimZ,
+                        config->sharedMemBytes, config->hStream, arguments, extra);
 }

@@ -1,6 +1,7 @@
 add_library(sundog_cuda OBJECT
   device.cpp driver.cpp executor.cpp ferry.cpp gate.cpp gateway.cpp gpu.cpp gpu_memory.cpp kernels.cpp
-  peer_paths.cpp ring_server.cpp scratch_pool.cpp signal_box.cpp stream_order.cpp stream_team.cpp virtual_memory.cpp)
+  peer_paths.cpp ring_server.cpp scratch_pool.cpp signal_box.cpp sizing.cpp stream_order.cpp
+  stream_team.cpp virtual_memory.cpp)
 target_link_libraries(sundog_cuda PUBLIC sundog_base)
 
 set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)
@@ -36,8 +37,8 @@ endif()
 set(image ${CMAKE_CURRENT_BINARY_DIR}/kernels.fatbin)
 add_custom_command(
   OUTPUT ${image}
-  COMMAND ${SUNDOG_NVCC} -fatbin -O3 ${SUNDOG_GENCODE} -Xfatbin=-compress-all ${kernel_flags}
-          -MD -MF ${image}.d ${kernels} -o ${image}
+  COMMAND ${SUNDOG_NVCC} -fatbin -O3 ${SUNDOG_KERNEL_GENCODE} --threads 2 -Xfatbin=-compress-all
+          ${kernel_flags} -MD -MF ${image}.d ${kernels} -o ${image}
   DEPFILE ${image}.d
   DEPENDS ${kernels}
   COMMENT "Building the GPU kernels"

@@ -137,7 +137,7 @@ void Device::survey() {
         seat.has_mps == 0 && std::ranges::count(others, seat.process, &Seat::process) != sharers;
     // Waiting blocks spread out, one to a multiprocessor. A late PE's own kernels may need whole
     // ones, as matrix products do, so some must stay empty even while the others wait in two calls.
-    // Beyond a third of them, a PE's stages would no longer stay in the cache.
+    // A pair is often one of several on its GPU, so it takes no more than a third.
     const unsigned waiting = seat.multiprocessors * 5 / 11 / std::max(sharers - 1, 1);
     const unsigned most =
         sharers > 1 ? std::min<unsigned>(waiting, seat.multiprocessors / 3) : waiting;
@@ -159,6 +159,17 @@ void Device::survey() {
                         placement_.time_sliced ? "taking turns" : "running at once",
                         placement_.one_gpu ? "one-GPU" : "several-GPU", placement_.lanes));
   }
+}
+
+void Device::launch_by_address(CUfunction kernel, Grid grid, CUstream stream, void* argument,
+                               Start start) {
+  CUlaunchAttribute overlap{};
+  overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  overlap.value.programmaticStreamSerializationAllowed = 1;
+  const unsigned attributes = start == Start::kOverlapping ? 1 : 0;
+  const CUlaunchConfig config{grid.x, grid.y, 1,      grid.threads, 1,
+                              1,      0,      stream, &overlap,     attributes};
+  check(driver().cuLaunchKernelEx(&config, kernel, &argument, nullptr), "launch a kernel");
 }
 
 bool Device::is_alive() const {

@@ -56,12 +56,14 @@ class Device {
     unsigned threads = kThreadsPerBlock;
   };
 
+  // An overlapping kernel starts once the blocks of the one before it have ended. That saves the
+  // flush between the two, a microsecond for which all the processes on a GPU take turns.
+  enum class Start : std::uint8_t { kInTurn, kOverlapping };
+
   template <class Argument>
-  static void launch(CUfunction kernel, Grid grid, CUstream stream, Argument argument) {
-    void* pointer = &argument;
-    check(driver().cuLaunchKernel(kernel, grid.x, grid.y, 1, grid.threads, 1, 1, 0, stream,
-                                  &pointer, nullptr),
-          "launch a kernel");
+  static void launch(CUfunction kernel, Grid grid, CUstream stream, Argument argument,
+                     Start start = Start::kInTurn) {
+    launch_by_address(kernel, grid, stream, &argument, start);
   }
 
   // False once the program has reset the GPU, or CUDA has shut down.
@@ -71,6 +73,8 @@ class Device {
   void complete(CUstream stream) const;
 
  private:
+  static void launch_by_address(CUfunction kernel, Grid grid, CUstream stream, void* argument,
+                                Start start);
   void survey();
 
   World& world_;

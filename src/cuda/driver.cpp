@@ -129,6 +129,13 @@ void fail_driver(CUresult result, std::string_view action) {
        remedy_for(result));
 }
 
+std::optional<CUmemorytype> memory_type_of(const void* address) {
+  CUmemorytype type{};
+  const CUresult result = driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                                         device_pointer(address));
+  return result == CUDA_SUCCESS ? std::optional(type) : std::nullopt;
+}
+
 std::optional<cuuint64_t> capture_of(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t id = 0;

@@ -35,7 +35,7 @@ namespace sundog::cuda {
   X(cuEventRecord)                  \
   X(cuGetErrorString)               \
   X(cuInit)                         \
-  X(cuLaunchKernel)                 \
+  X(cuLaunchKernelEx)               \
   X(cuFuncGetAttribute)             \
   X(cuMemAddressFree)               \
   X(cuMemAddressReserve)            \
@@ -105,6 +105,9 @@ inline CUdeviceptr device_pointer(const void* address) {
 inline char* host_pointer(CUdeviceptr address) {
   return reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
+
+// None for ordinary host memory, which CUDA does not know.
+std::optional<CUmemorytype> memory_type_of(const void* address);
 
 // The id of the capture that a stream is in, if any.
 std::optional<cuuint64_t> capture_of(CUstream stream);

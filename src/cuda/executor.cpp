@@ -42,9 +42,7 @@ class CudaExecutor final : public Executor {
 
   bool can_reach(const void* address) const override {
     const ContextScope scope(device_.context());
-    CUmemorytype type{};
-    return driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                          device_pointer(address)) == CUDA_SUCCESS;
+    return memory_type_of(address).has_value();
   }
 
   void with_context(const std::function<void()>& use) override {

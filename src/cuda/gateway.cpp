@@ -59,10 +59,7 @@ rma::Reach CudaGateway::reach() const {
 
 bool CudaGateway::is_on_gpu(const void* address) {
   const ContextScope scope(device_.context());
-  CUmemorytype type{};
-  return driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                        device_pointer(address)) == CUDA_SUCCESS &&
-         type == CU_MEMORYTYPE_DEVICE;
+  return memory_type_of(address) == CU_MEMORYTYPE_DEVICE;
 }
 
 void CudaGateway::copy(void* dest, const void* source, const rma::Strides& strides) {

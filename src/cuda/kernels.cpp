@@ -37,6 +37,13 @@ const Kernels::Family& Kernels::family_for(const coll::Call& call,
   return type == arch::Type::kBfloat16 ? sums.of_bfloat16 : any_;
 }
 
+bool Kernels::can_overlap() const {
+  int architecture = 0;
+  return driver().cuFuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, meet) ==
+             CUDA_SUCCESS &&
+         architecture >= 90;
+}
+
 Kernels::Sums Kernels::load_sums(const std::string& name) const {
   return {load_family(name + "_float"), load_family(name + "_half"),
           load_family(name + "_bfloat16")};

@@ -7,8 +7,11 @@ namespace {
 using namespace sundog;
 using namespace sundog::cuda;
 
+// Every kernel that may overlap its predecessor starts here.
 template <class Group>
 __device__ Group group_at(const Site& site) {
+  arch::await_earlier_kernel();
+  arch::assume_one_dimension();
   return {{site.alarm, site.call, site.scope, site.has_given_up}};
 }
 
@@ -115,6 +118,11 @@ SUNDOG_SUMS(allreduce, kAllreduce)
 SUNDOG_SUMS(reduce_scatter, kReduceScatter)
 
 // __grid_constant__ lets the messages be indexed where they are, and not copied for each thread.
+SUNDOG_KERNEL sundog_brief_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {
+  coll::carry_brief(group_at<arch::Warp>(launch.site), {launch.team, launch.links, blockIdx.x},
+                    launch.messages[threadIdx.x / 32]);
+}
+
 SUNDOG_KERNEL sundog_few_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {
   exchange(launch);
 }

@@ -25,6 +25,9 @@ class Kernels {
   };
   const Family& family_for(const coll::Call& call, coll::Algorithm algorithm) const;
 
+  // Whether they were compiled to wait for the kernel before them, and so may start as it ends.
+  bool can_overlap() const;
+
  private:
   CUfunction load(const std::string& name) const;
   Family load_family(const std::string& name) const;
@@ -45,6 +48,7 @@ class Kernels {
 
  public:
   CUfunction meet = load("sundog_meet");
+  CUfunction brief_messages = load("sundog_brief_messages");
   CUfunction few_messages = load("sundog_few_messages");
   CUfunction many_messages = load("sundog_many_messages");
   CUfunction dock = load("sundog_dock");

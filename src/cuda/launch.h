@@ -11,8 +11,8 @@
 namespace sundog::cuda {
 
 constexpr unsigned kThreadsPerBlock = 256;
-// With this many, a block has 80 registers a thread and fills a multiprocessor.
-constexpr unsigned kMaxThreadsPerBlock = 768;
+// With this many a block has 96 registers a thread, so few spill, and it fills a multiprocessor.
+constexpr unsigned kMaxThreadsPerBlock = 640;
 // A collective by packets has only one block, with a thread for each packet if possible.
 constexpr unsigned kMaxPacketThreads = 1024;
 

@@ -24,8 +24,8 @@ ScratchPool::Lease ScratchPool::take(Team& team) {
   return lease;
 }
 
-// The block is cleared and its shelf sent before the members hear of it, so that none waits for a
-// descriptor while holding the lock.
+// The block's shelf is sent before the members hear of it, so that none waits for a descriptor
+// while holding the lock.
 int ScratchPool::take_own_block(const Team& team) {
   World& world = team.world();
   const std::lock_guard lock(mutex_);
@@ -42,7 +42,6 @@ int ScratchPool::take_own_block(const Team& team) {
   check(driver().cuMemsetD8Async(device_pointer(address_of(world.pe(), block)), 0,
                                  coll::scratch::kMembers, device_.stream().get()),
         "clear a team's scratch");
-  device_.stream().synchronize();
 
   OwnShelf& shelf = own_shelves_[block / kBlocksPerShelf];
   for (int rank = 0; rank < team.size(); rank++) {

@@ -22,7 +22,7 @@ class ScratchPool {
     std::vector<coll::Member> members;
   };
 
-  // Collective. A cleared block on every member.
+  // Collective. A block on every member, which is clear once its device's stream has got this far.
   Lease take(Team& team);
   void give_back(int block);
 

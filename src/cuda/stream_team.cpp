@@ -8,6 +8,7 @@
 #include "core/far_messages.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/peer_paths.h"
+#include "cuda/sizing.h"
 #include "topo/survey.h"
 
 namespace sundog::cuda {
@@ -15,50 +16,21 @@ namespace {
 
 using coll::Algorithm;
 
-// A lane is worth its meetings from this much work on. A block of the leader's grid has none.
-constexpr std::size_t kBytesPerLane = 4 << 10;
-constexpr std::size_t kBytesPerLeaderBlock = 8 << 10;
-
 // From this much memory in all, one process is faster than several, in spite of two more launches.
 constexpr std::size_t kLeaderFootprint = 32 << 20;
 
-// From this size on, a broadcast's root has the driver make its own copy. Its few lanes would do
-// that more slowly, and all the others wait for them.
-constexpr std::size_t kDriverCopyBytes = 4 << 20;
+// From this size on the driver makes a rank's copy for itself, which lanes would do more slowly
+// while all the peers wait for them. A broadcast's root does better by itself if it has many.
+constexpr std::size_t kDriverCopyBytes = 8 << 20;
+constexpr unsigned kManyLanes = 32;
 
-// One run of a copy for each warp fills a pipe's slot. Many long messages are worth more warps.
-constexpr unsigned kMessageThreads = 512;
-constexpr std::size_t kBusyLaneBytes = 4 * coll::Pipe::kSlotBytes;
-
-// Each lane has a pipe to every member, so this bounds their memory.
-constexpr unsigned kMaxPipes = 128;
-constexpr unsigned kMaxPipeLanes = 32;
-
-// The length of the range that a rank's lanes divide among them.
-std::size_t work_of_a_rank(const coll::TeamView& team, const coll::Call& call) {
-  return call.kind == coll::Kind::kAllreduce ? call.part_bytes() / team.size : call.part_bytes();
-}
-
-unsigned blocks_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
-  return std::clamp<std::size_t>(arch::divide_up(bytes, bytes_each), 1, most);
-}
-
-// Lanes are few, so once all are in use they get more threads.
-Device::Grid lanes_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
-  return {blocks_for(bytes, bytes_each, most), 1,
-          bytes > 2 * bytes_each * most ? kMaxThreadsPerBlock : kThreadsPerBlock};
-}
-
-// In an allreduce the one block writes a single part and stores a single result. Other calls give
-// it more to do, so it falls behind the lanes sooner.
-std::size_t packet_traffic_for(const coll::Call& call) {
-  if (call.kind == coll::Kind::kAllreduce) return arch::kStreamPacketTraffic;
-  return arch::kStreamPacketTraffic / (call.kind == coll::Kind::kBroadcast ? 4 : 2);
-}
-
-// A thread for each packet, and a warp to spare for the headers.
-unsigned threads_for_packets(const coll::TeamView& team, const coll::Call& call) {
-  return std::min(kMaxPacketThreads, 32 + 32 * blocks_for(call.source_bytes(team), 32 * 8, 32));
+// Says whether it has queued the copy. One within host memory would hold up the calling thread.
+bool copy_by_driver(char* dest, const char* source, std::size_t bytes, CUstream stream) {
+  if (bytes < kDriverCopyBytes || memory_type_of(dest) != CU_MEMORYTYPE_DEVICE) return false;
+  if (dest == source) return true;
+  check(driver().cuMemcpyAsync(device_pointer(dest), device_pointer(source), bytes, stream),
+        "copy a rank's data to itself");
+  return true;
 }
 
 }  // namespace
@@ -86,10 +58,12 @@ StreamTeam::StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, Cu
                    CollectiveLaunch{device.site(), view_, links_, {}, Algorithm::kDirect, 0});
   }
   device.stream().synchronize();
+  team.island().synchronize();  // every member's scratch is now clear
   if (team.is_world() && !device.placement().one_gpu && view_.size > 1) {
     probe_peer_paths(device, team.island(), lease_.members);
   }
   if (view_.size < team.size()) ferry_.emplace(device, *gateway, team);
+  may_overlap_ = device.kernels().can_overlap() && !device.placement().time_sliced && !ferry_;
 }
 
 StreamTeam::~StreamTeam() {
@@ -108,9 +82,17 @@ Algorithm StreamTeam::run(const coll::Call& call, Stream stream) {
   const ContextScope scope(device_.context());
   if (!stream && !own_stream_) own_stream_.emplace();
   auto* const queue = stream ? static_cast<CUstream>(*stream) : own_stream_->get();
+  if (!stream && can_lead_from_host(call)) {
+    if (view_.rank == 0) {
+      lead(call, queue);
+      device_.complete(queue);
+    }
+    team_.synchronize();
+    return Algorithm::kLeader;
+  }
   const Algorithm algorithm = ferry_ ? Algorithm::kTwoLevels : choose(call);
   if (ferry_) {
-    Device::launch(device_.kernels().dock, lanes_for(call.part_bytes(), kBytesPerLane, 1), queue,
+    Device::launch(device_.kernels().dock, dock_grid(call), queue,
                    DockLaunch{device_.site(), ferry_->berth(), call});
   } else if (algorithm >= Algorithm::kStaged) {
     enqueue_linked(call, algorithm, queue);
@@ -124,12 +106,7 @@ Algorithm StreamTeam::run(const coll::Call& call, Stream stream) {
 void StreamTeam::open_links(Team& whole) {
   Team& team = whole.island();
   const ContextScope scope(device_.context());
-  const unsigned lanes = device_.placement().lanes;
-  coll::Links links{
-      .lanes = lanes,
-      .pipe_lanes = std::clamp(kMaxPipes / team.size(), 1U, std::min(lanes, kMaxPipeLanes))};
-  links.one_hop_bytes = arch::kGpuOneHopTraffic / team.size() / team.size();
-  links.stage_bytes = arch::kGpuStageBytes;
+  coll::Links links = links_for(device_.placement(), team.size());
   GpuMemory memory(device_);
   link_memory_ = allocate_links(team, memory, links);
   links_ = links;
@@ -181,10 +158,33 @@ void StreamTeam::mark(void* stream) {
   order_->mark(static_cast<CUstream>(stream));
 }
 
+// A rank's messages to itself come first, in pairs. Says how many it has taken.
+int StreamTeam::copy_to_self(std::span<const coll::Message> messages, CUstream stream) const {
+  int taken = 0;
+  for (; taken < std::ssize(messages) && messages[taken].peer == team_.rank(); taken += 2) {
+    const auto [send, receive] = messages[taken].is_send
+                                     ? std::pair(messages[taken], messages[taken + 1])
+                                     : std::pair(messages[taken + 1], messages[taken]);
+    if (send.bytes != receive.bytes) break;
+    if (!copy_by_driver(receive.buffer, send.buffer, send.bytes, stream)) break;
+  }
+  return taken;
+}
+
+// In a graph an overlap would be an edge of a kind that older drivers and tools refuse.
+template <class Argument>
+void StreamTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,
+                       const Argument& argument) const {
+  const bool overlaps = may_overlap_ && !capture_of(stream);
+  Device::launch(kernel, grid, stream, argument,
+                 overlaps ? Device::Start::kOverlapping : Device::Start::kInTurn);
+}
+
 template <int Capacity>
 void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Message> messages,
                                   CUstream stream) const {
-  for (int first = 0; first < std::ssize(messages); first += Capacity) {
+  for (int first = copy_to_self(messages, stream); first < std::ssize(messages);
+       first += Capacity) {
     const int count = std::min<int>(Capacity, std::ssize(messages) - first);
     // One in an earlier launch is complete.
     const auto [near, far] =
@@ -197,35 +197,31 @@ void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Messa
                                    static_cast<int>(far.size()),
                                    {}};
     std::ranges::copy(far, std::ranges::copy(near, launch.messages).out);
-    std::size_t bytes = 0;
-    for (const coll::Message& message : near) bytes += message.bytes;
-    const bool is_busy = near.size() > 2 && bytes > kBusyLaneBytes * links_.pipe_lanes;
-    Device::launch(kernel,
-                   {links_.pipe_lanes + (far.empty() ? 0 : 1), 1,
-                    is_busy ? kMaxThreadsPerBlock : kMessageThreads},
-                   stream, launch);
+    const auto is_brief = [&](const coll::Message& message) {
+      return message.follows < 0 && coll::Routes::is_brief(message, links_);
+    };
+    if (Capacity == kFewMessages && far.empty() && std::ranges::all_of(near, is_brief)) {
+      start(device_.kernels().brief_messages, {links_.pipe_lanes, 1, 32U * count}, stream, launch);
+    } else {
+      start(kernel, message_grid(links_, near, !far.empty()), stream, launch);
+    }
   }
 }
 
 void StreamTeam::enqueue_linked(coll::Call call, Algorithm algorithm, CUstream stream) const {
   const bool is_staged = algorithm == Algorithm::kStaged;
   if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
-      call.part_bytes() >= kDriverCopyBytes && call.dest.address != call.source.address) {
-    check(driver().cuMemcpyAsync(device_pointer(call.dest.address),
-                                 device_pointer(call.source.address), call.part_bytes(), stream),
-          "copy a broadcast's data on its root");
+      links_.lanes < kManyLanes &&
+      copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
     call.dest = call.source;
   }
-  const std::size_t bytes_each =
-      call.scatters() || call.gathers() ? kBytesPerLane / 2 : kBytesPerLane;
-  Device::launch(
-      device_.kernels().family_for(call, algorithm).bulk,
-      lanes_for(call.part_bytes(), bytes_each, is_staged ? links_.lanes : links_.pipe_lanes),
-      stream, CollectiveLaunch{device_.site(), view_, links_, call, algorithm, coll::kAllSteps});
+  start(device_.kernels().family_for(call, algorithm).bulk,
+        linked_grid(call, is_staged ? links_.lanes : links_.pipe_lanes), stream,
+        CollectiveLaunch{device_.site(), view_, links_, call, algorithm, coll::kAllSteps});
 }
 
 Algorithm StreamTeam::choose(const coll::Call& call) const {
-  const Algorithm algorithm = coll::choose(view_, links_, call, packet_traffic_for(call));
+  const Algorithm algorithm = coll::choose(view_, links_, call, packet_traffic_for(view_, call));
   if (algorithm != Algorithm::kDirect || !call.moves_data() || !device_.placement().one_gpu) {
     return algorithm;
   }
@@ -233,6 +229,26 @@ Algorithm StreamTeam::choose(const coll::Call& call) const {
   const bool leads = view_.forced == Algorithm::kLeader ||
                      (view_.forced != Algorithm::kDirect && footprint >= kLeaderFootprint);
   return leads ? Algorithm::kLeader : Algorithm::kDirect;
+}
+
+// Collective. Hosts meet far more cheaply than kernels, and once they have, all buffers are ready.
+// Packets would take buffers at different offsets, so that is no error here.
+bool StreamTeam::can_lead_from_host(const coll::Call& call) const {
+  if (!device_.placement().one_gpu || !call.moves_data()) return false;
+  using Offsets = std::array<std::size_t, 2>;
+  constexpr std::size_t kNowhere = SIZE_MAX;
+  const bool is_fit = view_.forced != Algorithm::kDirect && call.part_bytes() != 0 &&
+                      coll::choose(view_, call, 0) == Algorithm::kDirect;
+  const Offsets own{is_fit ? call.dest.offset : kNowhere,
+                    call.is_nested(view_) ? kNowhere : call.source.offset};
+  return std::ranges::count(team_.allgather(own), own) == view_.size && is_fit;
+}
+
+// Does the work of every member, in a grid that waits for nobody.
+void StreamTeam::lead(const coll::Call& call, CUstream stream) const {
+  start(device_.kernels().family_for(call, Algorithm::kLeader).bulk, leader_grid(view_, call),
+        stream,
+        CollectiveLaunch{device_.site(), view_, links_, call, Algorithm::kLeader, coll::kWork});
 }
 
 bool StreamTeam::needs_gates(const coll::Call& call, Algorithm algorithm, CUstream stream) const {
@@ -252,22 +268,21 @@ void StreamTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream s
   const Kernels& kernels = device_.kernels();
   const Kernels::Family& family = kernels.family_for(call, algorithm);
   const bool gated = needs_gates(call, algorithm, stream);
-  const std::size_t work = work_of_a_rank(view_, call);
   const bool has_second_meeting = algorithm != Algorithm::kPackets && call.moves_data();
 
   CUfunction kernel = kernels.meet;
   Device::Grid grid{.threads = 64};
   if (algorithm == Algorithm::kPackets) {
     kernel = family.packets;
-    grid = {.threads = threads_for_packets(view_, call)};
+    grid = packet_grid(view_, call);
   } else if (algorithm == Algorithm::kDirect && call.moves_data()) {
     kernel = family.bulk;
-    grid = lanes_for(work, kBytesPerLane, device_.placement().lanes);
+    grid = direct_grid(view_, call, device_.placement().lanes);
   }
 
   CollectiveLaunch launch{device_.site(), view_, links_, call, algorithm, coll::kOpen};
   const auto flush = [&] {
-    Device::launch(kernel, grid, stream, launch);
+    start(kernel, grid, stream, launch);
     launch.steps = 0;
   };
   const auto await = [&](coll::Steps step) {
@@ -282,9 +297,7 @@ void StreamTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream s
   if (has_second_meeting) {
     if (algorithm == Algorithm::kLeader && view_.rank == 0) {
       flush();
-      const Device::Grid all{blocks_for(work, kBytesPerLeaderBlock, 1 << 24),
-                             static_cast<unsigned>(view_.size)};
-      Device::launch(family.bulk, all, stream, launch);
+      lead(call, stream);
     }
     launch.steps |= coll::kWork | coll::kLeave;
     await(coll::kClose);

@@ -31,9 +31,14 @@ class StreamTeam final : public GpuTeam {
  private:
   void order_ring(const Team& team) const;
   coll::Algorithm choose(const coll::Call& call) const;
+  bool can_lead_from_host(const coll::Call& call) const;
+  void lead(const coll::Call& call, CUstream stream) const;
   bool needs_gates(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
   void enqueue(const coll::Call& call, coll::Algorithm algorithm, CUstream stream);
   void enqueue_linked(coll::Call call, coll::Algorithm algorithm, CUstream stream) const;
+  int copy_to_self(std::span<const coll::Message> messages, CUstream stream) const;
+  template <class Argument>
+  void start(CUfunction kernel, Device::Grid grid, CUstream stream, const Argument& argument) const;
   template <int Capacity>
   void enqueue_messages(CUfunction kernel, std::span<const coll::Message> messages,
                         CUstream stream) const;
@@ -49,6 +54,7 @@ class StreamTeam final : public GpuTeam {
   std::unique_ptr<Segment> link_memory_;
   std::optional<StreamOrder> order_;
   std::optional<Ferry> ferry_;
+  bool may_overlap_ = false;
 };
 
 }  // namespace sundog::cuda

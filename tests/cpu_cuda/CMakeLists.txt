@@ -23,5 +23,5 @@ sundog_add_test(cpu_jobs_test LABEL cpu_target
 if(SUNDOG_SANITIZE)
   target_compile_definitions(cpu_jobs_test PRIVATE SUNDOG_SANITIZED)
 endif()
-add_dependencies(cpu_jobs_test nccl_gpu_checks_cpu nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu
+add_dependencies(cpu_jobs_test nccl_gpu_checks_cpu nvshmem_gpu_checks_cpu nvshmem_gpu_scenarios_cpu nvshmem_gpu_ordering_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)

@@ -9,7 +9,7 @@ void on_cpu(const NcclRun& run) { run.expect_pass({built("cpu/tests/nccl/gpu_che
 TEST(CpuNccl, RanksOnOneDevice) { on_cpu({2, {"brief", "messages", "two_streams", "graphs"}}); }
 
 TEST(CpuNccl, RanksOnTheirOwnDevices) {
-  on_cpu({3, {"brief", "messages", "graphs"}, {{"SUNDOG_CPU_DEVICES", "3"}}});
+  on_cpu({3, {"brief", "messages", "uneven_groups", "graphs"}, {{"SUNDOG_CPU_DEVICES", "3"}}});
 }
 
 TEST(CpuNccl, Windows) { on_cpu({3, {"windows"}, {{"SUNDOG_CPU_DEVICES", "3"}}}); }

@@ -56,6 +56,10 @@ TEST(CpuNvshmem, EachAlgorithm) {
   }
 }
 
+TEST(CpuNvshmem, NoPeReadsStaleData) {
+  expect_pass("gpu_ordering", 2, {"hand_offs", "chains", "uneven_offsets"}, kOneDevice);
+}
+
 TEST(CpuNvshmem, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
   expect_pass(
       "gpu_scenarios", 2,

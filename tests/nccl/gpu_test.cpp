@@ -15,7 +15,9 @@ class NcclGpu : public GpuTest {
 TEST_F(NcclGpu, OneRank) { on_gpu({1, {"shapes", "arithmetic", "messages", "graphs"}}); }
 
 TEST_F(NcclGpu, TwoRanks) {
-  on_gpu({2, {"shapes", "mixes", "messages", "graphs", "registration", "queries", "huge_count"}});
+  on_gpu({2,
+          {"shapes", "mixes", "messages", "uneven_groups", "graphs", "registration", "queries",
+           "huge_count"}});
 }
 
 TEST_F(NcclGpu, FourRanks) {
@@ -24,11 +26,12 @@ TEST_F(NcclGpu, FourRanks) {
            "two_communicators", "graphs", "stable_sums", "windows"}});
 }
 
-TEST_F(NcclGpu, SevenRanks) { on_gpu({7, {"shapes", "mixes", "messages"}}); }
+TEST_F(NcclGpu, SevenRanks) { on_gpu({7, {"shapes", "mixes", "messages", "uneven_groups"}}); }
 
 TEST_F(NcclGpu, AsIfOnSeveralGpus) {
   on_gpu({3,
-          {"shapes", "arithmetic", "mixes", "messages", "many_messages", "graphs", "windows"},
+          {"shapes", "arithmetic", "mixes", "messages", "many_messages", "uneven_groups", "graphs",
+           "windows"},
           {{"SUNDOG_FORCE_MULTI_GPU", "1"}}});
 }
 

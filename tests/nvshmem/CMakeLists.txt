@@ -12,6 +12,7 @@ add_test_program(host_checks SOURCES host_checks.cpp ${checks})
 add_test_program(misuse SOURCES misuse.cpp)
 add_test_program(gpu_checks ALSO_CPU SOURCES gpu_checks.cu ${checks})
 add_test_program(gpu_scenarios ALSO_CPU LINK -ldl SOURCES gpu_scenarios.cu other_unit.cu harness.cpp)
+add_test_program(gpu_ordering ALSO_CPU SOURCES gpu_ordering.cu harness.cpp)
 add_test_program(other_unit.so SHARED ALSO_CPU SOURCES other_unit.cu)
 
 sundog_add_test(nvshmem_host_test SOURCES host_test.cpp misuse_test.cpp registers_test.cpp)
@@ -22,6 +23,6 @@ add_dependencies(nvshmem_host_test nvshmem_host_checks nvshmem_misuse)
 # Every job that needs a GPU is in this one executable, the CUDA examples too.
 sundog_add_test(nvshmem_gpu_test LABEL gpu SOURCES gpu_test.cpp ../examples/gpu_examples_test.cpp)
 if(SUNDOG_HAVE_CUDA)
-  add_dependencies(nvshmem_gpu_test nvshmem_gpu_checks nvshmem_gpu_scenarios nvshmem_other_unit.so
-                   example_ring_halo_cuda example_jacobi_cuda)
+  add_dependencies(nvshmem_gpu_test nvshmem_gpu_checks nvshmem_gpu_scenarios nvshmem_gpu_ordering
+                   nvshmem_other_unit.so example_ring_halo_cuda example_jacobi_cuda)
 endif()

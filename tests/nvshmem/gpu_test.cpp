@@ -72,6 +72,13 @@ TEST_F(GpuApi, WithoutPeerToPeer) {
               {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"SUNDOG_P2P", "off"}});
 }
 
+TEST_F(GpuApi, NoPeReadsStaleData) {
+  const Cases cases = {"hand_offs", "chains", "uneven_offsets"};
+  expect_pass("gpu_ordering", 2, cases);
+  expect_pass("gpu_ordering", 5, cases);
+  expect_pass("gpu_ordering", 3, cases, {{"SUNDOG_FORCE_MULTI_GPU", "1"}});
+}
+
 TEST_F(GpuApi, Packets) { expect_algorithm("packets"); }
 
 TEST_F(GpuApi, Direct) { expect_algorithm("direct"); }

@@ -23,6 +23,25 @@ namespace sundog::arch {
   end_thread();
 }
 
+// A kernel that may start while the one before it in its stream is still ending calls this first.
+// None lets its own successor start early: on a shared GPU, that one could fill the multiprocessors
+// that a late peer needs.
+SUNDOG_INLINE void await_earlier_kernel() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+// In a block of one dimension a thread's rank is a special register, and takes no ordinary one.
+SUNDOG_INLINE void assume_one_dimension() {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(blockDim.y == 1);
+  __builtin_assume(blockDim.z == 1);
+  __builtin_assume(threadIdx.y == 0);
+  __builtin_assume(threadIdx.z == 0);
+#endif
+}
+
 // Whether an address is in memory that the host can have copied: not shared memory, nor a stack.
 SUNDOG_INLINE bool is_global([[maybe_unused]] const void* address) {
 #ifdef __CUDA_ARCH__
@@ -182,7 +201,11 @@ struct Warp : Gpu {
     return lesser(32U, threads_in_block() - index_in_block() / 32 * 32);
   }
   static SUNDOG_INLINE void sync() { __syncwarp(); }
-  // Only the library's own kernels fail without a trap, and they work in blocks.
+  static SUNDOG_INLINE bool all(bool mine) {
+    sync();  // a vote alone orders no memory
+    return static_cast<unsigned>(__popc(__ballot_sync(~0U, mine))) == size();
+  }
+  // Only the library's own kernels fail without a trap, and their collectives work in blocks.
   static SUNDOG_INLINE void sync_or_end() { sync(); }
 };
 

@@ -191,27 +191,45 @@ SUNDOG_INLINE void copy_leanly(const Group& group, void* dest, const void* sourc
   copy<Passing::kNeither, /*IsLean=*/true>(group, dest, source, bytes);
 }
 
+// A whole run of aligned words, by a whole warp. It takes a sixth of the instructions of copy().
+template <Passing Side>
+SUNDOG_INLINE void copy_run(char* dest, const char* source) {
+  constexpr unsigned kDepth = kRunBytes / sizeof(uint4) / 32;
+  auto* to = reinterpret_cast<uint4*>(dest) + Warp::rank();
+  const auto* from = reinterpret_cast<const uint4*>(source) + Warp::rank();
+  uint4 run[kDepth];
+  SUNDOG_UNROLL
+  for (unsigned i = 0; i < kDepth; i++) run[i] = load_word<Side>(from + 32 * i);
+  SUNDOG_UNROLL
+  for (unsigned i = 0; i < kDepth; i++) store_word<Side>(to + 32 * i, run[i]);
+}
+
 // Makes `count` copies, none longer than `longest`, for a block of whole warps. Each warp takes a
 // run at a time from any of them, so that short copies do not queue behind each other.
 template <Passing Side, class PieceOf>
 SUNDOG_INLINE void copy_each(const Block& block, int count, unsigned longest, PieceOf piece_of) {
-  constexpr unsigned kRunBytes = 4 << 10;
   const unsigned runs = divide_up(longest, kRunBytes);
   SUNDOG_NO_UNROLL
   for (unsigned job = block.rank() / 32; job < count * runs; job += block.size() / 32) {
     const Piece piece = piece_of(static_cast<int>(job / runs));
     const unsigned at = job % runs * kRunBytes;
     if (at >= piece.bytes) continue;
-    copy<Side>(Warp{block}, piece.dest + at, piece.source + at,
-               lesser(kRunBytes, piece.bytes - at));
+    char* const to = piece.dest + at;
+    const char* const from = piece.source + at;
+    if (piece.bytes - at >= kRunBytes && (address_of(to) | address_of(from)) % 16 == 0) {
+      copy_run<Side>(to, from);
+    } else {
+      copy<Side>(Warp{block}, to, from, lesser(kRunBytes, piece.bytes - at));
+    }
   }
 }
 
-// The loads that a thread of a reduction has in flight: words of so many sources, or so many single
-// elements where the sources are not aligned alike.
-template <int Sources, unsigned Elements>
+// The loads that a thread of a reduction has in flight: so many words from each of so many sources,
+// or so many single elements where the sources are not aligned alike.
+template <int Sources, unsigned Words, unsigned Elements>
 struct InFlight {
   static constexpr int kSources = Sources;
+  static constexpr unsigned kWords = Words;
   static constexpr unsigned kElements = Elements;
 };
 
@@ -238,7 +256,8 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
   using Word = typename WordOf<Width>::type;
   // Each partial result takes a register, however narrow it is.
   constexpr unsigned kDepth =
-      Width == 16 ? lesser<unsigned>(2, sizeof(typename Static::Element)) : Loads::kElements;
+      Width == 16 ? lesser<unsigned>(Loads::kWords, sizeof(typename Static::Element))
+                  : Loads::kElements;
   constexpr int kSourcesAtOnce = Width == 16 ? Loads::kSources : 1;
   const unsigned words = bytes / Width;
   SUNDOG_NO_UNROLL
@@ -308,8 +327,16 @@ template <class Group, class KnownReduction, class Dests, class Sources>
 SUNDOG_INLINE void reduce(const Group& /*group*/, KnownReduction reduction, Dests dests,
                           Sources sources, Tiles tiles) {
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
-    reduce_tiles<decltype(known), InFlight<4, 1>, Group>(dests, sources, tiles,
-                                                         /*are_aligned_alike=*/true);
+    using Static = decltype(known);
+    constexpr bool kAreAlignedAlike = true;
+    // A pair leaves room for more words of each, unless their partial results are many.
+    if constexpr (sizeof(typename Static::Element) >= 4) {
+      if (sources.count() == 2) {
+        const Buffers pair(2, [&](int i) { return sources(i); });
+        return reduce_tiles<Static, InFlight<2, 4, 1>, Group>(dests, pair, tiles, kAreAlignedAlike);
+      }
+    }
+    reduce_tiles<Static, InFlight<4, 2, 1>, Group>(dests, sources, tiles, kAreAlignedAlike);
   });
 }
 
@@ -332,7 +359,7 @@ struct SharedOperands {
 template <class Static>
 SUNDOG_APART void reduce_shared_operands(bool are_aligned_alike) {
   const SharedOperands& operands = SharedOperands::of_block();
-  reduce_tiles<Static, InFlight<2, 8>, Block>(
+  reduce_tiles<Static, InFlight<2, 2, 8>, Block>(
       Buffers(operands.dest_count, [&](int i) { return operands.dests[i]; }),
       Buffers(operands.source_count, [&](int i) { return operands.sources[i]; }), operands.tiles,
       are_aligned_alike);

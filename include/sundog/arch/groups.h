@@ -2,7 +2,7 @@
 //
 //   rank(), size(), sync()   as in CUDA's cooperative groups
 //   sync_or_end()            a sync that ends all the threads if one has given up
-//   all(mine)                a sync that says whether every thread passed true (CPU and block)
+//   all(mine)                a sync that says whether every thread passed true (CPU, warp, block)
 //   scope                    how far its releases and acquires must reach
 //   kCompares                true, except in the benchmark of what the signatures cost
 //   fail(fault)              how it reports a wrong call

@@ -55,6 +55,18 @@ enum class Update : std::uint8_t { kSwap, kCompareSwap, kAdd, kAnd, kOr, kXor };
 SUNDOG_DEFINE_LOAD(load_relaxed, "ld.relaxed")
 SUNDOG_DEFINE_LOAD(load_acquire, "ld.acquire")
 
+// An acquire in two halves, for a loop that polls. An acquire empties the L1 cache, which slows the
+// next poll and every neighbouring block. A relaxed load and then an acquiring fence make an
+// acquire too; but before sm_90 and CUDA 12.8 every fence also releases, at the cost of a round
+// trip.
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+SUNDOG_DEFINE_LOAD(begin_acquire, "ld.relaxed")
+SUNDOG_INLINE void end_acquire() { asm volatile("fence.acquire.sys;" ::: "memory"); }
+#else
+SUNDOG_DEFINE_LOAD(begin_acquire, "ld.acquire")
+SUNDOG_INLINE void end_acquire() {}
+#endif
+
 // A plain load for which nothing waits until its result is used. If the assembler saw that a whole
 // warp has one address, it would move the result to a register of the warp at once, and stall
 // there.
@@ -181,6 +193,13 @@ template <class Word>
 SUNDOG_INLINE void store_release(Word* to, Word word, Scope /*scope*/) {
   store<__ATOMIC_RELEASE>(to, word);
 }
+
+template <class Word>
+SUNDOG_INLINE Word begin_acquire(const Word* from, Scope scope) {
+  return load_acquire(from, scope);
+}
+
+SUNDOG_INLINE void end_acquire() {}
 
 SUNDOG_INLINE std::uint64_t load_ahead(const std::uint64_t* from) { return *from; }
 

@@ -12,14 +12,15 @@ constexpr std::size_t kThreadPacketTraffic = 256;
 constexpr std::size_t kWarpPacketTraffic = 4 << 10;
 constexpr std::size_t kBlockPacketTraffic = 32 << 10;
 constexpr std::size_t kStreamPacketTraffic = 64 << 10;  // its block has up to 1,024 threads
+constexpr std::size_t kStreamPacketTrafficPerMember = 16 << 10;  // and must write them as well
 
 // What a lane passes through its scratch at once. All lanes' together must stay in the cache.
 constexpr unsigned kCpuStageBytes = 64 << 10;
-constexpr unsigned kGpuStageBytes = 192 << 10;
+constexpr unsigned kStageBytesOfAGpu = 26 << 20;
 
 // How many bytes a team may read in all before an allreduce through scratch is faster in two hops.
 constexpr std::size_t kCpuOneHopTraffic = 64 << 10;
-constexpr std::size_t kGpuOneHopTraffic = 8 << 20;
+constexpr std::size_t kGpuOneHopTraffic = 16 << 20;
 
 // The most that a GPU group takes of a buffer at once. With neighbouring blocks on neighbouring
 // tiles, the GPU works in few pages at a time.
@@ -29,6 +30,9 @@ constexpr std::size_t kCpuLine = 64;
 // The longest copy whose lines a CPU claims beforehand, and how far its reductions prefetch.
 constexpr std::size_t kCpuClaimBytes = 4 << 10;
 constexpr std::size_t kCpuLookAhead = 1536;
+
+// What a warp has in flight in a copy.
+constexpr unsigned kRunBytes = 4 << 10;
 
 // The largest team whose reductions can run on a stream.
 constexpr int kMaxStreamTeam = 256;

@@ -94,12 +94,12 @@ struct Links {
   static constexpr int kRelayPipes = 3;
 
   char* slots = nullptr;  // rank 0's memory
-  std::size_t stride = 0;
+  unsigned stride = 0;
   unsigned lanes = 0;
   unsigned pipe_lanes = 0;
-  unsigned stage_bytes = 0;    // in each half
-  unsigned one_hop_bytes = 0;  // the largest allreduce for which every member reads all the stages
-  bool has_windows = false;    // some buffers may be within the peers' reach after all
+  unsigned stage_bytes = 0;       // in each half
+  std::size_t one_hop_bytes = 0;  // the largest allreduce in which each reads all the stages
+  bool has_windows = false;       // some buffers may be within the peers' reach after all
 
   SUNDOG_INLINE std::size_t bytes_of_stages() const { return std::size_t{2} * lanes * stage_bytes; }
   SUNDOG_INLINE std::size_t bytes_before_ring(int members) const {
@@ -109,19 +109,27 @@ struct Links {
     return bytes_before_ring(members) + members * sizeof(Ring::Entry);
   }
 
+  // Both factors have 32 bits, so that this is one instruction on a GPU.
+  SUNDOG_INLINE char* slot(int rank) const {
+    return slots + std::size_t{static_cast<unsigned>(rank)} * stride;
+  }
   SUNDOG_INLINE char* stage(int rank, unsigned lane, unsigned half) const {
-    return slots + rank * stride + (2 * lane + half) * stage_bytes;
+    return slot(rank) + (2 * lane + half) * stage_bytes;
   }
   SUNDOG_INLINE Pipe relay_pipe(int sender, int which, unsigned lane) const {
-    return Pipe(slots + sender * stride + bytes_of_stages() +
-                (which * pipe_lanes + lane) * Pipe::kBytes);
+    return Pipe(slot(sender) + bytes_of_stages() + (which * pipe_lanes + lane) * Pipe::kBytes);
   }
   SUNDOG_INLINE Pipe message_pipe(int sender, int receiver, unsigned lane) const {
     return relay_pipe(sender, kRelayPipes + receiver, lane);
   }
   SUNDOG_INLINE Ring::Entry* ring_table(int rank, int members) const {
-    return reinterpret_cast<Ring::Entry*>(slots + rank * stride + bytes_before_ring(members));
+    return reinterpret_cast<Ring::Entry*>(slot(rank) + bytes_before_ring(members));
   }
 };
+
+// For Links, given what the whole team may read. A pair gains nothing by a second hop.
+SUNDOG_INLINE std::size_t one_hop_bytes(std::size_t traffic, int members) {
+  return members > 2 ? traffic / members / members : SIZE_MAX;
+}
 
 }  // namespace sundog::coll

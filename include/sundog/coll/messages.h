@@ -1,18 +1,9 @@
 // Sends and receives between the members of a team with links.
 #pragma once
 
-#include "sundog/coll/links.h"
-#include "sundog/coll/team.h"
+#include "sundog/coll/route.h"
 
 namespace sundog::coll {
-
-struct Message {
-  char* buffer;
-  std::size_t bytes;
-  std::int16_t peer;
-  bool is_send;
-  std::int32_t follows = -1;  // the index of the previous message through the same pipes, if any
-};
 
 // How far a lane has got with a message.
 struct Progress {
@@ -23,8 +14,7 @@ struct Progress {
 
 // One lane's part in a set of messages. In each round it moves a tile of all those that can move,
 // so neither their order nor the peers' can deadlock it, and they share the cost of polls and
-// releases. A long message is spread over many lanes; a short one has a single lane, which depends
-// on the distance between its ends, so that different peers' are served side by side.
+// releases.
 template <class Group>
 class Exchange {
  public:
@@ -32,9 +22,7 @@ class Exchange {
   SUNDOG_INLINE Exchange(const Group& group, const TeamView& team, const Links& links,
                          unsigned lane, const Message* messages, int count, Progress* progress)
       : group_(group),
-        team_(team),
-        links_(links),
-        lane_(lane),
+        routes_{team, links, lane},
         messages_(messages),
         count_(count),
         progress_(progress) {}
@@ -42,8 +30,8 @@ class Exchange {
   SUNDOG_INLINE void run() const {
     group_.end_if_given_up();
     for (int i = group_.rank(); i < count_; i += group_.size()) {
-      const arch::Tiles tiles = tiles_of(messages_[i]);
-      progress_[i] = {tiles, nullptr, tiles.first >= tiles.end && !is_first_lane(messages_[i])};
+      const arch::Tiles tiles = routes_.tiles(messages_[i]);
+      progress_[i] = {tiles, nullptr, tiles.first >= tiles.end && routes_.place(messages_[i]) != 0};
     }
     group_.sync();
     const unsigned longest = longest_tile();
@@ -53,7 +41,7 @@ class Exchange {
         oldest++;
         continue;
       }
-      arch::wait(group_, team_.members[messages_[oldest].peer].pe,
+      arch::wait(group_, routes_.pe(messages_[oldest]),
                  [&]() SUNDOG_LAMBDA { return !group_.all(!find_slots(oldest)); });
       copy_tiles</*Sends=*/true>(oldest, longest);
       copy_tiles</*Sends=*/false>(oldest, longest);
@@ -64,36 +52,6 @@ class Exchange {
   }
 
  private:
-  static constexpr std::size_t kLeastTile = 8 << 10;
-
-  SUNDOG_INLINE int sender(const Message& message) const {
-    return message.is_send ? team_.rank : message.peer;
-  }
-  SUNDOG_INLINE int receiver(const Message& message) const {
-    return message.is_send ? message.peer : team_.rank;
-  }
-
-  // This lane's place among those that carry the message.
-  SUNDOG_INLINE unsigned place(const Message& message) const {
-    const unsigned distance = (receiver(message) - sender(message) + team_.size) % team_.size;
-    return (lane_ + distance * links_.pipe_lanes / team_.size) % links_.pipe_lanes;
-  }
-
-  // It carries even an empty message, so it sees any disagreement on the size.
-  SUNDOG_INLINE bool is_first_lane(const Message& message) const { return place(message) == 0; }
-
-  SUNDOG_INLINE arch::Tiles tiles_of(const Message& message) const {
-    const std::size_t spread = kLeastTile * links_.pipe_lanes;
-    arch::Tiles tiles = arch::Tiles::share(message.bytes < spread ? spread : message.bytes,
-                                           place(message), links_.pipe_lanes, Pipe::kSlotBytes);
-    tiles.end = message.bytes;
-    return tiles;
-  }
-
-  SUNDOG_INLINE Pipe pipe_of(const Message& message) const {
-    return links_.message_pipe(sender(message), receiver(message), lane_);
-  }
-
   SUNDOG_INLINE unsigned next_length(int i) const {
     return static_cast<unsigned>(progress_[i].left.length(progress_[i].left.first));
   }
@@ -122,15 +80,13 @@ class Exchange {
     for (int i = oldest + group_.rank(); i < count_; i += group_.size()) {
       if (!is_due(i)) continue;
       const Message message = messages_[i];
-      const Pipe pipe = pipe_of(message);
+      const Pipe pipe = routes_.pipe(message);
       char* const slot = pipe.next_slot(message.is_send, group_.scope);
       if (slot == nullptr) continue;
       if (message.is_send) {
         pipe.label(slot) = message.bytes;
-      } else if (pipe.label(slot) != message.bytes) {
-        group_.fail(
-            {arch::Problem::kMessageSize,
-             {std::uint64_t(team_.members[message.peer].pe), pipe.label(slot), message.bytes}});
+      } else {
+        routes_.check_size(group_, message, pipe.label(slot));
       }
       progress_[i].slot = slot;
       has_found = true;
@@ -155,7 +111,7 @@ class Exchange {
     for (int i = oldest + group_.rank(); i < count_; i += group_.size()) {
       Progress& progress = progress_[i];
       if (progress.slot == nullptr) continue;
-      pipe_of(messages_[i]).pass(messages_[i].is_send, group_.scope);
+      routes_.pipe(messages_[i]).pass(messages_[i].is_send, group_.scope);
       progress.slot = nullptr;
       progress.left.first += progress.left.step;
       progress.is_done = progress.left.first >= progress.left.end;
@@ -163,12 +119,34 @@ class Exchange {
   }
 
   const Group& group_;
-  const TeamView& team_;
-  const Links& links_;
-  unsigned lane_;
+  Routes routes_;
   const Message* messages_;
   int count_;
   Progress* progress_;
 };
+
+// One lane's part in a brief message that follows no other. On a GPU each message of a set can have
+// a warp to itself, and then needs none of an Exchange's books. The other end may use either.
+template <class Group>
+SUNDOG_INLINE void carry_brief(const Group& group, const Routes& routes, const Message& message) {
+  const unsigned at = routes.place(message) * Routes::kLeastTile;
+  if (at != 0 && at >= message.bytes) return;
+  const Pipe pipe = routes.pipe(message);
+  group.end_if_given_up();
+  char* slot = nullptr;
+  arch::wait(group, routes.pe(message),
+             [&] { return (slot = pipe.next_slot(message.is_send, group.scope)) != nullptr; });
+
+  // Compared only after the copy, so that its loads need not wait for this one.
+  const std::uint64_t label = message.is_send ? message.bytes : pipe.label(slot);
+  char* const own = message.buffer + at;
+  arch::copy(group, message.is_send ? slot : own, message.is_send ? own : slot,
+             arch::lesser(Routes::kLeastTile, static_cast<unsigned>(message.bytes) - at));
+  routes.check_size(group, message, label);
+
+  if (!group.all(true) || group.rank() != 0) return;  // unless a thread has given up
+  if (message.is_send) pipe.label(slot) = label;
+  pipe.pass(message.is_send, group.scope);
+}
 
 }  // namespace sundog::coll

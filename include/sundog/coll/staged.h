@@ -133,8 +133,7 @@ class StagedCall {
 
   // In two hops each PE reduces a slice of the tile, and then fetches everyone's.
   SUNDOG_INLINE bool takes_two_hops() const {
-    return call_.kind == Kind::kAllreduce && team_.size > 2 &&
-           call_.part_bytes() > links_.one_hop_bytes;
+    return call_.kind == Kind::kAllreduce && call_.part_bytes() > links_.one_hop_bytes;
   }
 
   SUNDOG_INLINE Pieces pieces_of(std::size_t at, unsigned length) const {

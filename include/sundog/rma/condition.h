@@ -77,20 +77,20 @@ SUNDOG_INLINE void check_comparison(const Group& group, int comparison) {
   group.fail({arch::Problem::kComparison, {std::uint64_t(comparison)}});
 }
 
-// Reads a variable that the caller can address. It acquires, so whatever a peer released before it
-// met the condition can be read afterwards.
+// Reads a variable that the caller can address. It begins an acquire, which a test or a wait ends:
+// so whatever a peer released before it met the condition can be read afterwards.
 struct AcquiringReader {
   arch::Scope scope;
 
   SUNDOG_INLINE std::uint64_t operator()(const void* variable, std::size_t width) const {
     return arch::with_word(width, [&](auto zero) -> std::uint64_t {
-      return arch::load_acquire(static_cast<const decltype(zero)*>(variable), scope);
+      return arch::begin_acquire(static_cast<const decltype(zero)*>(variable), scope);
     });
   }
 };
 
 template <class Group, class Reader>
-SUNDOG_INLINE std::size_t test(const Group& group, Reader read, const Condition& condition,
+SUNDOG_INLINE std::size_t poll(const Group& group, Reader read, const Condition& condition,
                                Quorum quorum, std::size_t* indices) {
   // Starting anywhere lets repeated calls find every variable that meets the condition.
   const std::size_t count = condition.count;
@@ -107,6 +107,15 @@ SUNDOG_INLINE std::size_t test(const Group& group, Reader read, const Condition&
   return quorum == Quorum::kAll ? 1 : quorum == Quorum::kAny ? kNone : found;
 }
 
+// A failure acquires too, since a program may test for as long as a condition holds.
+template <class Group, class Reader>
+SUNDOG_INLINE std::size_t test(const Group& group, Reader read, const Condition& condition,
+                               Quorum quorum, std::size_t* indices) {
+  const std::size_t result = poll(group, read, condition, quorum, indices);
+  arch::end_acquire();
+  return result;
+}
+
 // Waits for variable `i` alone, and returns the value that met the condition.
 template <class Group, class Reader>
 SUNDOG_INLINE std::uint64_t wait_for_one(const Group& group, Reader read,
@@ -116,6 +125,7 @@ SUNDOG_INLINE std::uint64_t wait_for_one(const Group& group, Reader read,
     seen = read(condition.variable(i), condition.width);
     return condition.is_met_by(i, seen);
   });
+  arch::end_acquire();
   return seen;
 }
 
@@ -130,9 +140,10 @@ SUNDOG_INLINE std::uint64_t wait(const Group& group, Reader read, const Conditio
     }
   } else if (!condition.is_empty()) {
     arch::wait(group, arch::kAnyPe, [&] {
-      result = test(group, read, condition, quorum, indices);
+      result = poll(group, read, condition, quorum, indices);
       return result != nothing(quorum);
     });
+    arch::end_acquire();
   }
   return result;
 }

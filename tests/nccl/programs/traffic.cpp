@@ -89,13 +89,35 @@ void add_exchange(Script& script, const Rank& on, const std::vector<std::size_t>
 
 void messages(const Rank& self) {
   for (const std::vector<std::size_t>& sizes : std::vector<std::vector<std::size_t>>{
-           {1}, {0}, {long_bytes() / self.size}, {70'001, 0, 5, 8193, 0, 32'768, 1}}) {
+           {1}, {0}, {8193}, {long_bytes() / self.size}, {70'001, 0, 5, 8193, 0, 32'768, 1}}) {
     Script script(self);
     add_exchange(script, self, sizes);
     if (self.rank == 0) nap(2);
     script.run_as_group();
   }
   Script(self).run_as_group();
+}
+
+// On a GPU a group of brief messages has a kernel of its own, and the driver copies a very long one
+// from a rank to itself. Here each rank in turn has more to do than its peers.
+void uneven_groups(const Rank& self) {
+  const int right = (self.rank + 1) % self.size;
+  const int left = (self.rank + self.size - 1) % self.size;
+  int turn = 0;
+  for (const std::size_t own_bytes : {1'000'003, 9'000'001}) {
+    for (const std::size_t bytes : {0, 13, 20'001}) {
+      Script script(self);
+      const bool has_more = turn++ % self.size == self.rank;
+      if (has_more) {
+        script.receive(self, self.rank, own_bytes, turn);
+        script.send(self, self.rank, own_bytes, turn);
+        nap(2);
+      }
+      script.send(self, right, bytes, 100 + self.rank);
+      script.receive(self, left, bytes, 100 + left);
+      script.run_as_group();
+    }
+  }
 }
 
 // A launch takes 160 messages. Those on either side of its end are too long for a pipe to hold.
@@ -269,6 +291,7 @@ std::vector<Case> traffic_cases() {
           {"arithmetic", arithmetic},
           {"mixes", mixes},
           {"messages", messages},
+          {"uneven_groups", uneven_groups},
           {"many_messages", many_messages},
           {"two_streams", two_streams},
           {"nested_groups", nested_groups},

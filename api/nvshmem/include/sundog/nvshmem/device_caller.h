@@ -147,16 +147,22 @@ class DeviceCaller {
  private:
   using Request = rma::Request;
 
+  // One test for the usual case, which a loop can make once.
+  SUNDOG_INLINE bool is_usual(const void* address, std::size_t bytes, int pe) const {
+    return !kChecksAll && (state_.reach.is_in_row(pe) & state_.heap.holds(address, bytes));
+  }
+
+  SUNDOG_INLINE int usual_slot(int pe) const {
+    const int slot = pe - state_.reach.first_in_row;
+    if (slot < 0) __builtin_unreachable();
+    return slot;
+  }
+
   // The PE's slot. An empty transfer does nothing, so its addresses may be anything. Nor need a
   // PE's own be symmetric: they translate to themselves, and programs run their one-GPU reference
   // that way.
   SUNDOG_INLINE int find(const void* address, std::size_t bytes, int pe) const {
-    // With one test for the usual case, which a loop can make once.
-    if (!kChecksAll && (state_.reach.is_in_row(pe) & state_.heap.holds(address, bytes))) {
-      const int slot = pe - state_.reach.first_in_row;
-      if (slot < 0) __builtin_unreachable();
-      return slot;
-    }
+    if (is_usual(address, bytes, pe)) return usual_slot(pe);
     if (bytes == 0) return 0;
     const int slot = state_.reach.slot_of(group_, pe);
     if (!state_.heap.holds(address, bytes) && pe != state_.predefined[shmem::kWorld].rank) {
@@ -173,10 +179,14 @@ class DeviceCaller {
 
   template <bool Fetches>
   SUNDOG_INLINE std::uint64_t perform(rma::Atomic atomic, int pe) const {
+    const auto perform_in = [&](int slot) {
+      atomic.word = state_.heap.in(slot, atomic.word);
+      return rma::perform(group_, atomic);
+    };
+    // The compiler would otherwise send this case through the test for a remote PE.
+    if (is_usual(atomic.word, atomic.width, pe)) return perform_in(usual_slot(pe));
     const int slot = find(atomic, pe);
-    if (slot == rma::kRemote) return request<Fetches>(atomic, pe);
-    atomic.word = state_.heap.in(slot, atomic.word);
-    return rma::perform(group_, atomic);
+    return slot == rma::kRemote ? request<Fetches>(atomic, pe) : perform_in(slot);
   }
 
   template <bool Fetches>

@@ -1,0 +1,72 @@
+// Which lanes carry a message, and in what tiles. Both of its ends work out the same.
+#pragma once
+
+#include "sundog/coll/links.h"
+#include "sundog/coll/team.h"
+
+namespace sundog::coll {
+
+struct Message {
+  char* buffer;
+  std::size_t bytes;
+  std::int16_t peer;
+  bool is_send;
+  std::int32_t follows = -1;  // the index of the previous message through the same pipes, if any
+};
+
+// A long message is spread over many lanes. A short one has a single lane, which depends on the
+// distance between its ends, so that different peers' are served side by side.
+struct Routes {
+  static constexpr unsigned kLeastTile = 8 << 10;
+
+  const TeamView& team;
+  const Links& links;
+  unsigned lane;
+
+  // Whether no lane has more than one tile of it, of the least size.
+  static SUNDOG_INLINE bool is_brief(const Message& message, const Links& links) {
+    return message.bytes <= kLeastTile * links.pipe_lanes;
+  }
+
+  // This lane's place among those that carry the message. The first carries even an empty one, and
+  // so sees any disagreement on the size.
+  SUNDOG_INLINE unsigned place(const Message& message) const {
+    const auto size = static_cast<unsigned>(team.size);
+    const int ahead = receiver(message) - sender(message);
+    const unsigned distance = ahead < 0 ? ahead + size : ahead;
+    const unsigned unwrapped = lane + distance * links.pipe_lanes / size;
+    return unwrapped < links.pipe_lanes ? unwrapped : unwrapped - links.pipe_lanes;
+  }
+
+  SUNDOG_INLINE arch::Tiles tiles(const Message& message) const {
+    const unsigned lanes = links.pipe_lanes;
+    if (!is_brief(message, links)) {
+      return arch::Tiles::share(message.bytes, place(message), lanes, Pipe::kSlotBytes);
+    }
+    return {place(message) * kLeastTile, kLeastTile, lanes * kLeastTile, message.bytes};
+  }
+
+  SUNDOG_INLINE Pipe pipe(const Message& message) const {
+    return links.message_pipe(sender(message), receiver(message), lane);
+  }
+
+  SUNDOG_INLINE int pe(const Message& message) const { return team.members[message.peer].pe; }
+
+  // `label` is the size that the sender gave.
+  template <class Group>
+  SUNDOG_INLINE void check_size(const Group& group, const Message& message,
+                                std::uint64_t label) const {
+    if (label == message.bytes) return;
+    group.fail({arch::Problem::kMessageSize, {std::uint64_t(pe(message)), label, message.bytes}});
+  }
+
+ private:
+  SUNDOG_INLINE int sender(const Message& message) const {
+    return message.is_send ? team.rank : message.peer;
+  }
+  SUNDOG_INLINE int receiver(const Message& message) const {
+    return message.is_send ? message.peer : team.rank;
+  }
+};
+
+}  // namespace sundog::coll

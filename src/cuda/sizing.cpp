@@ -1,0 +1,103 @@
+#include "cuda/sizing.h"
+
+#include <algorithm>
+
+namespace sundog::cuda {
+namespace {
+
+// A lane is worth its meetings from this much work on. A block of the leader's grid has none.
+constexpr std::size_t kBytesPerLane = 4 << 10;
+constexpr std::size_t kBytesPerLeaderBlock = 8 << 10;
+
+// The leader's blocks are small, so that their registers fill a multiprocessor with little left.
+constexpr unsigned kLeaderThreads = 128;
+
+// Stages go in steps of one run of a copy for each warp. A rank's share keeps all of its scratch
+// under 64 MiB.
+constexpr unsigned kStageStep = kMaxThreadsPerBlock / 32 * arch::kRunBytes;
+constexpr unsigned kMaxStageSteps = 6;
+constexpr unsigned kStageBytesOfARank = 11 << 20;
+
+// One run of a copy for each warp fills a pipe's slot. Many long messages are worth more warps.
+constexpr unsigned kMessageThreads = 512;
+constexpr std::size_t kBusyLaneBytes = 4 * coll::Pipe::kSlotBytes;
+
+// Each lane has a pipe to every member, so this bounds their memory.
+constexpr unsigned kMaxPipes = 128;
+// A receive holds its lanes' multiprocessors while it waits, and a pipeline posts several at once.
+constexpr unsigned kMaxPipeLanes = 32;
+
+// The length of the range that a rank's lanes divide among them.
+std::size_t work_of_a_rank(const coll::TeamView& team, const coll::Call& call) {
+  return call.kind == coll::Kind::kAllreduce ? call.part_bytes() / team.size : call.part_bytes();
+}
+
+unsigned blocks_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
+  return std::clamp<std::size_t>(arch::divide_up(bytes, bytes_each), 1, most);
+}
+
+// Lanes are few, so once all are in use they get more threads.
+Device::Grid lanes_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
+  return {blocks_for(bytes, bytes_each, most), 1,
+          bytes > 2 * bytes_each * most ? kMaxThreadsPerBlock : kThreadsPerBlock};
+}
+
+// A meeting costs as much as passing some 100 KiB, so the fewer the lanes, the larger their stages.
+unsigned stage_bytes_for(const Placement& placement) {
+  const unsigned of_a_rank =
+      std::min(kStageBytesOfARank, arch::kStageBytesOfAGpu / placement.sharers);
+  return std::clamp(of_a_rank / placement.lanes / kStageStep, 1U, kMaxStageSteps) * kStageStep;
+}
+
+}  // namespace
+
+coll::Links links_for(const Placement& placement, int members) {
+  return {
+      .lanes = placement.lanes,
+      .pipe_lanes = std::clamp(kMaxPipes / members, 1U, std::min(placement.lanes, kMaxPipeLanes)),
+      .stage_bytes = stage_bytes_for(placement),
+      .one_hop_bytes = coll::one_hop_bytes(arch::kGpuOneHopTraffic, members)};
+}
+
+// In an allreduce the one block writes a single part and stores a single result. Other calls give
+// it more to do, so it falls behind the lanes sooner.
+std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& call) {
+  const std::size_t traffic =
+      std::min(arch::kStreamPacketTraffic, arch::kStreamPacketTrafficPerMember * team.size);
+  if (call.kind == coll::Kind::kAllreduce) return traffic;
+  return traffic / (call.kind == coll::Kind::kBroadcast ? 4 : 2);
+}
+
+// A thread for each packet, and a warp to spare for the headers.
+Device::Grid packet_grid(const coll::TeamView& team, const coll::Call& call) {
+  const unsigned warps = blocks_for(call.source_bytes(team), 32 * 8, 32) + 1;
+  return {.threads = std::min(kMaxPacketThreads, 32 * warps)};
+}
+
+Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call, unsigned most_lanes) {
+  return lanes_for(work_of_a_rank(team, call), kBytesPerLane, most_lanes);
+}
+
+Device::Grid leader_grid(const coll::TeamView& team, const coll::Call& call) {
+  return {blocks_for(work_of_a_rank(team, call), kBytesPerLeaderBlock, 1 << 24),
+          static_cast<unsigned>(team.size), kLeaderThreads};
+}
+
+Device::Grid linked_grid(const coll::Call& call, unsigned most_lanes) {
+  const bool has_many_parts = call.scatters() || call.gathers();
+  return lanes_for(call.part_bytes(), kBytesPerLane / (has_many_parts ? 2 : 1), most_lanes);
+}
+
+Device::Grid dock_grid(const coll::Call& call) {
+  return lanes_for(call.part_bytes(), kBytesPerLane, 1);
+}
+
+Device::Grid message_grid(const coll::Links& links, std::span<const coll::Message> near,
+                          bool has_far) {
+  std::size_t bytes = 0;
+  for (const coll::Message& message : near) bytes += message.bytes;
+  const bool is_busy = near.size() > 2 && bytes > kBusyLaneBytes * links.pipe_lanes;
+  return {links.pipe_lanes + (has_far ? 1 : 0), 1, is_busy ? kMaxThreadsPerBlock : kMessageThreads};
+}
+
+}  // namespace sundog::cuda

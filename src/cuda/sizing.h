@@ -1,0 +1,25 @@
+// How many blocks, threads and bytes of scratch a team's work gets. Members that must agree do.
+#pragma once
+
+#include <span>
+
+#include "cuda/device.h"
+
+namespace sundog::cuda {
+
+// All but their memory.
+coll::Links links_for(const Placement& placement, int members);
+
+// The limit up to which a call goes by packets.
+std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& call);
+
+Device::Grid packet_grid(const coll::TeamView& team, const coll::Call& call);
+Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call, unsigned most_lanes);
+Device::Grid leader_grid(const coll::TeamView& team, const coll::Call& call);
+Device::Grid linked_grid(const coll::Call& call, unsigned most_lanes);
+Device::Grid dock_grid(const coll::Call& call);
+// Those to peers that are not mapped have a block of their own.
+Device::Grid message_grid(const coll::Links& links, std::span<const coll::Message> near,
+                          bool has_far);
+
+}  // namespace sundog::cuda
