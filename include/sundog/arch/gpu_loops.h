@@ -304,6 +304,19 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
   }
 }
 
+// A pair leaves room for more words of each source, unless their partial results are many.
+template <class Static, class Loads, class Group, class Dests, class Sources>
+SUNDOG_INLINE void reduce_body(const Dests& dests, const Sources& sources, std::size_t offset,
+                               unsigned bytes) {
+  if constexpr (Loads::kSources > 2 && sizeof(typename Static::Element) >= 4) {
+    if (sources.count() == 2) {
+      const Buffers pair(2, [&](int i) { return sources(i); });
+      return reduce_words<Static, 16, InFlight<2, 4, 1>, Group>(dests, pair, offset, bytes);
+    }
+  }
+  reduce_words<Static, 16, Loads, Group>(dests, sources, offset, bytes);
+}
+
 template <class Static, class Loads, class Group, class Dests, class Sources>
 SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool are_aligned_alike) {
   tiles.for_each([&](std::size_t at, std::size_t bytes) SUNDOG_LAMBDA {
@@ -311,7 +324,7 @@ SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool 
     if (!are_aligned_alike) cut.body = 0;
     const auto head = static_cast<unsigned>(cut.head);
     const auto tail = static_cast<unsigned>(cut.head + cut.body);
-    reduce_words<Static, 16, Loads, Group>(dests, sources, at + head, tail - head);
+    reduce_body<Static, Loads, Group>(dests, sources, at + head, tail - head);
     SUNDOG_NO_UNROLL
     for (unsigned is_tail = 0; is_tail < 2; is_tail++) {
       reduce_words<Static, sizeof(typename Static::Element), Loads, Group>(
@@ -327,16 +340,8 @@ template <class Group, class KnownReduction, class Dests, class Sources>
 SUNDOG_INLINE void reduce(const Group& /*group*/, KnownReduction reduction, Dests dests,
                           Sources sources, Tiles tiles) {
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
-    using Static = decltype(known);
-    constexpr bool kAreAlignedAlike = true;
-    // A pair leaves room for more words of each, unless their partial results are many.
-    if constexpr (sizeof(typename Static::Element) >= 4) {
-      if (sources.count() == 2) {
-        const Buffers pair(2, [&](int i) { return sources(i); });
-        return reduce_tiles<Static, InFlight<2, 4, 1>, Group>(dests, pair, tiles, kAreAlignedAlike);
-      }
-    }
-    reduce_tiles<Static, InFlight<4, 2, 1>, Group>(dests, sources, tiles, kAreAlignedAlike);
+    reduce_tiles<decltype(known), InFlight<4, 2, 1>, Group>(dests, sources, tiles,
+                                                            /*are_aligned_alike=*/true);
   });
 }
 
