@@ -213,14 +213,14 @@ ncclResult_t run_operations(std::span<Operation> operations) {
       return operation.communicator.get() == communicator &&
              operation.stream.has_value() == is_on_gpu;
     };
-    const std::span<Operation> rest = std::ranges::stable_partition(operations, belongs);
-    std::vector<Launch> launches = plan(operations.first(operations.size() - rest.size()));
+    const auto rest = std::stable_partition(operations.begin(), operations.end(), belongs);
+    std::vector<Launch> launches = plan({operations.begin(), rest});
     if (is_on_gpu) {
       on_gpu.push_back(std::move(launches));
     } else {
       on_host.emplace_back([list = std::move(launches)] { return run_in_turns({&list, 1}); });
     }
-    operations = rest;
+    operations = {rest, operations.end()};
   }
   const ncclResult_t result = run_in_turns(on_gpu);
   return result != ncclSuccess ? result : run_together(on_host);
