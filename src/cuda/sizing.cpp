@@ -60,12 +60,12 @@ coll::Links links_for(const Placement& placement, int members) {
 }
 
 // In an allreduce the one block writes a single part and stores a single result. Other calls give
-// it more to do, so it falls behind the lanes sooner. So do parts that it must move byte by byte.
+// it more to do, so it falls behind the lanes sooner.
 std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& call) {
   const std::size_t traffic =
       std::min(arch::kStreamPacketTraffic, arch::kStreamPacketTrafficPerMember * team.size);
   if (call.kind == coll::Kind::kAllreduce) return traffic;
-  return traffic / (call.kind == coll::Kind::kBroadcast || call.part_bytes() % 4 != 0 ? 4 : 2);
+  return traffic / (call.kind == coll::Kind::kBroadcast ? 4 : 2);
 }
 
 // A thread for each packet, and a warp to spare for the headers.

@@ -141,31 +141,16 @@ SUNDOG_INLINE Cut copy_ragged(char* to, const char* from, std::size_t bytes) {
     cut = Cut::of(to, bytes - 2 * margin);
     cut.head += margin;
   }
-  const auto copy_body = [&]() SUNDOG_LAMBDA {
-    if (margin == 0) return;
-    copy_skewed<Side, SkewedDepth>(group, to + cut.head, from + cut.head, cut.body);
-  };
-  // Round a body each end has under 32 bytes, so a warp moves both in one round trip. Only the
-  // library's kernels pass data through, and they have the registers to share the body's trip too.
-  constexpr bool kHoldsEnds = Side != Passing::kNeither;
-  const bool are_ends_short = cut.body != 0 && group.size() >= 32;
-  const std::size_t last = bytes - 1 - group.rank();
-  const bool has_head = are_ends_short && group.rank() < cut.head;
-  const bool has_tail = are_ends_short && group.rank() < bytes - cut.head - cut.body;
-  const char head = has_head ? from[group.rank()] : char{};
-  const char tail = has_tail ? from[last] : char{};
-  if constexpr (kHoldsEnds) copy_body();
-  if (has_head) to[group.rank()] = head;
-  if (has_tail) to[last] = tail;
   SUNDOG_NO_UNROLL
-  for (unsigned is_tail = 0; is_tail < 2 && !are_ends_short; is_tail++) {
+  for (unsigned is_tail = 0; is_tail < 2; is_tail++) {
     const std::size_t at = is_tail * (cut.head + cut.body);
     const auto length = static_cast<unsigned>(is_tail ? bytes - at : cut.head);
     has_whole_words ? copy_words<4>(group, to + at, from + at, length)
                     : copy_words<1>(group, to + at, from + at, length);
   }
-  if constexpr (!kHoldsEnds) copy_body();
-  return margin == 0 ? cut : Cut{0, 0};
+  if (margin == 0) return cut;
+  copy_skewed<Side, SkewedDepth>(group, to + cut.head, from + cut.head, cut.body);
+  return {0, 0};
 }
 
 template <class Group>

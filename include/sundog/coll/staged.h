@@ -131,11 +131,9 @@ class StagedCall {
     arch::scale<Group>(call_.reduction.type, call_.scaling, data, bytes);
   }
 
-  // In two hops each PE reduces a slice of the tile, and then fetches everyone's. A narrow element
-  // takes as long to add as one of four bytes.
+  // In two hops each PE reduces a slice of the tile, and then fetches everyone's.
   SUNDOG_INLINE bool takes_two_hops() const {
-    return call_.kind == Kind::kAllreduce &&
-           (call_.part_bytes() > links_.one_hop_bytes || call_.count > links_.one_hop_bytes / 4);
+    return call_.kind == Kind::kAllreduce && call_.part_bytes() > links_.one_hop_bytes;
   }
 
   SUNDOG_INLINE Pieces pieces_of(std::size_t at, unsigned length) const {
