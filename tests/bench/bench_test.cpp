@@ -134,6 +134,7 @@ TEST(BenchCommand, RefusesWhatItCannotDo) {
       {{"--tests", "alltoall", "--algorithms", "ring"}, "alltoall cannot go by ring"},
       {{"--tests", "h2d"}, "h2d needs a GPU"},
       {{"-e", "1000T"}, "lower -e"},
+      {{"-b", "1T", "-e", "1T"}, "no room for 3 x 1 TiB on each of 2 PEs"},
       {{"--svg", built("absent/plot.svg")}, "cannot write"},
   };
   for (const auto& [arguments, message] : cases) {

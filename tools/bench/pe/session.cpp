@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "host/host_memory.h"
 
 namespace sundog::bench {
 namespace {
@@ -15,6 +16,16 @@ T* symmetric_zeros(std::size_t bytes) {
   void* memory = nvshmem_calloc(1, bytes);
   if (memory != nullptr) return static_cast<T*>(memory);
   fail(Cause::kSystem, "there is no room for {} on each PE; lower -e", format_bytes(bytes));
+}
+
+// The heap knows nothing of the notebook, and Linux would grant that and later kill a PE for it.
+std::size_t if_host_has_room(const Processor& processor, std::size_t bytes) {
+  const int buffers = processor.is_gpu() ? 1 : 3;
+  const int pes = nvshmem_team_n_pes(NVSHMEMX_TEAM_NODE);
+  const std::size_t most = host::HostMemory().capacity(pes) / buffers;
+  if (bytes <= most) return bytes;
+  fail(Cause::kSystem, "this host has no room for {} x {} on each of {} PEs; lower -e to under {}",
+       buffers, format_bytes(bytes), pes, format_bytes(most));
 }
 
 }  // namespace
@@ -27,7 +38,7 @@ Session::Session(const Processor& its_processor, std::size_t bytes)
     : processor(its_processor),
       pe(nvshmem_my_pe()),
       pes(nvshmem_n_pes()),
-      capacity(std::max(bytes, sizeof(ncclUniqueId))),
+      capacity(if_host_has_room(processor, std::max(bytes, sizeof(ncclUniqueId)))),
       source(symmetric_zeros<float>(capacity)),
       dest(symmetric_zeros<float>(capacity)),
       signals(symmetric_zeros<std::uint64_t>(2 * sizeof *signals)),
