@@ -191,7 +191,7 @@ SUNDOG_INLINE void copy_leanly(const Group& group, void* dest, const void* sourc
   copy<Passing::kNeither, /*IsLean=*/true>(group, dest, source, bytes);
 }
 
-// A whole run of aligned words, by a whole warp. It takes a sixth of the instructions of copy().
+// A whole run of aligned words, by a whole warp, with none of the tests of copy().
 template <Passing Side>
 SUNDOG_INLINE void copy_run(char* dest, const char* source) {
   constexpr unsigned kDepth = kRunBytes / sizeof(uint4) / 32;
