@@ -11,9 +11,13 @@ if(NOT SUNDOG_GPUS AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
   set(SUNDOG_PROGRAM_GPU_FLAGS --Ofast-compile=max)
 endif()
 
+# A list of sanitizers has commas, which a generator expression cannot take.
+string(COMPARE NOTEQUAL "${SUNDOG_SANITIZE}" "" SUNDOG_IS_SANITIZED)
+
 add_library(sundog_test_support STATIC support/hosts.cpp support/jobs.cpp support/json.cpp support/process.cpp)
 target_include_directories(sundog_test_support PUBLIC .)
-target_compile_definitions(sundog_test_support PRIVATE SUNDOG_HAVE_CUDA=$<BOOL:${SUNDOG_HAVE_CUDA}>)
+target_compile_definitions(sundog_test_support PRIVATE SUNDOG_HAVE_CUDA=$<BOOL:${SUNDOG_HAVE_CUDA}>
+                                                       SANITIZED=$<BOOL:${SUNDOG_IS_SANITIZED}>)
 target_link_libraries(sundog_test_support PUBLIC sundog_base GTest::gtest GTest::gmock
                                           PRIVATE nlohmann_json::nlohmann_json)
 
@@ -34,9 +38,6 @@ function(sundog_add_test name)
     add_dependencies(threads_tests ${name})
   endif()
 endfunction()
-
-# A list of sanitizers has commas, which a generator expression cannot take.
-string(COMPARE NOTEQUAL "${SUNDOG_SANITIZE}" "" SUNDOG_IS_SANITIZED)
 
 add_subdirectory(boot)
 add_subdirectory(check)

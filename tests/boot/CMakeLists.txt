@@ -7,8 +7,7 @@ configure_file(beside_mpi.c ${PROJECT_BINARY_DIR}/tests/beside_mpi.c COPYONLY)
 configure_file(with_slurm.sh ${PROJECT_BINARY_DIR}/tests/with_slurm.sh COPYONLY)
 
 get_target_property(has_pmix sundog_boot SUNDOG_HAS_PMIX)
-target_compile_definitions(boot_test PRIVATE SUNDOG_HAS_PMIX=$<BOOL:${has_pmix}>
-                           SANITIZED=$<BOOL:${SUNDOG_IS_SANITIZED}>)
+target_compile_definitions(boot_test PRIVATE SUNDOG_HAS_PMIX=$<BOOL:${has_pmix}>)
 
 function(add_probe name)
   add_executable(${name} probe.cpp)

@@ -196,7 +196,8 @@ TEST_P(Launched, ARealProgramRuns) {
 }
 
 TEST_P(Launched, ARealProgramRunsUnderSundogExec) {
-  if (SANITIZED) GTEST_SKIP() << "a sanitized library cannot be preloaded into a launcher";
+  if (test::is_sanitized())
+    GTEST_SKIP() << "a sanitized library cannot be preloaded into a launcher";
   expect_success(run(Words{kSundogRun.words[0], "exec"} + launch_(4) + Words{kHello}),
                  greetings(4));
 }
@@ -241,7 +242,7 @@ TEST_P(Launched, AStallIsReportedOnceAndOutlasted) {
 }
 
 TEST_P(Launched, TheThreadsOfAStartUpAreMarkedAsSundogs) {
-  if (SANITIZED) GTEST_SKIP() << "a sanitizer may have a thread of its own";
+  if (test::is_sanitized()) GTEST_SKIP() << "a sanitizer may have a thread of its own";
   expect_success(run(launch_(2) + Words{kProbe, "spans", "make_id", "threads", "meet"}),
                  met(2, launch_.protocol) + Words(2, "one node") + Words(2, "all marked"));
 }

@@ -14,9 +14,6 @@ add_conformance_program(faults faults.cpp)
 
 configure_file(${PROJECT_SOURCE_DIR}/api/nvshmem/symbols.txt symbols.txt COPYONLY)
 sundog_add_test(conformance_test SOURCES faults_test.cpp names_test.cpp settings_test.cpp)
-if(SUNDOG_SANITIZE)
-  target_compile_definitions(conformance_test PRIVATE SUNDOG_SANITIZED)
-endif()
 add_dependencies(conformance_test conformance_host_table conformance_setup conformance_faults)
 
 sundog_add_test(conformance_gpu_test LABEL gpu SOURCES gpu_test.cpp)

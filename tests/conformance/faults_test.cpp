@@ -61,9 +61,9 @@ TEST(FlakyStart, AnAbsentPeIsNamed) {
 
 class Footprint : public testing::Test {
  protected:
-#ifdef SUNDOG_SANITIZED
-  void SetUp() override { GTEST_SKIP() << "a sanitizer holds memory of its own"; }
-#endif
+  void SetUp() override {
+    if (is_sanitized()) GTEST_SKIP() << "a sanitizer holds memory of its own";
+  }
 };
 
 TEST_F(Footprint, AnIdlePeHoldsUnder8MiB) { expect_quiet_pass("faults", 4, {"idle"}); }

@@ -87,9 +87,7 @@ TEST_F(CpuBuild, AMakefileWorksWithTheStandInNvcc) {
 }
 
 TEST_F(CpuBuild, CMakeTakesTheStandInForItsCudaCompiler) {
-#ifdef SUNDOG_SANITIZED
-  GTEST_SKIP() << "CMake links without the sanitizers that this build needs";
-#endif
+  if (is_sanitized()) GTEST_SKIP() << "CMake links without the sanitizers that this build needs";
   folder_.write("CMakeLists.txt", R"(
     cmake_minimum_required(VERSION 3.22)
     project(Squares CUDA CXX)

@@ -70,8 +70,9 @@ TEST_F(FiveOnThree, NcclSaysHowACallCrossed) {
 }
 
 TEST_F(FiveOnThree, Kernels) {
-  expect_pass("cpu/tests/nvshmem/gpu_checks", {"lightly", "crowd", "block", "stream", "graph"},
-              {{"CUDA_VISIBLE_DEVICES", std::nullopt}});
+  Cases cases = {"lightly", "crowd", "stream"};
+  if (!is_sanitized()) cases.insert(cases.end(), {"block", "graph"});  // they would take a minute
+  expect_pass("cpu/tests/nvshmem/gpu_checks", cases, {{"CUDA_VISIBLE_DEVICES", std::nullopt}});
 }
 
 TEST_F(FiveOnThree, NcclKernels) {

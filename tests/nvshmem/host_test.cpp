@@ -50,7 +50,12 @@ TEST_P(HostApi, ExhaustedHeapGivesNullAndRecovers) {
   EXPECT_TRUE(reported(outcome, "sundog: PE [0-9]+: nvshmem_malloc: ", {"32 TiB", "; "}));
 }
 
-INSTANTIATE_TEST_SUITE_P(Pes, HostApi, testing::Values(1, 2, 3, 4, 7, 16),
+// Under sanitizers, all six sizes would take minutes.
+std::vector<int> job_sizes() {
+  return is_sanitized() ? std::vector{1, 3} : std::vector{1, 2, 3, 4, 7, 16};
+}
+
+INSTANTIATE_TEST_SUITE_P(Pes, HostApi, testing::ValuesIn(job_sizes()),
                          testing::PrintToStringParamName());
 
 // The setting is a ceiling, so each value runs on any processor.

@@ -22,5 +22,4 @@ sundog_add_program(stress_faults OUTPUT tests/stress/faults SOURCES programs/fau
 
 sundog_add_test(stress_test SOURCES faults_test.cpp isolation.cpp kill_test.cpp mix_test.cpp
                                     ../tools/support.cpp)
-target_compile_definitions(stress_test PRIVATE SANITIZED=$<BOOL:${SUNDOG_IS_SANITIZED}>)
 add_dependencies(stress_test stress_mix stress_victim stress_faults conformance_faults mock_nvml)

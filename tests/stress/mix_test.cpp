@@ -8,7 +8,7 @@ class RandomMix : public testing::TestWithParam<int> {};
 
 TEST_P(RandomMix, MatchesItsModels) {
   const int pes = GetParam();
-  const std::string steps = std::to_string((SANITIZED ? 800 : 5000) / pes);
+  const std::string steps = std::to_string((is_sanitized() ? 800 : 5000) / pes);
   Command command = job(pes, "tests/stress/mix", {"--seed", std::to_string(pes), "--steps", steps});
   command.environment["CUDA_VISIBLE_DEVICES"] = "";
   const Outcome outcome = run(command);

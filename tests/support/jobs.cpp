@@ -58,6 +58,8 @@ void await_errors(const Process& process, const std::string& text) {
 
 bool has_nvcc() { return SUNDOG_HAVE_CUDA; }
 
+bool is_sanitized() { return SANITIZED; }
+
 void GpuTest::SetUp() {
   if (!has_nvcc()) GTEST_SKIP() << "built without nvcc";
   static const bool has_gpu = run({{"nvidia-smi", "-L"}}).out.starts_with("GPU ");

@@ -40,6 +40,7 @@ bool eventually(const std::function<bool()>& holds);
 void await_errors(const Process& process, const std::string& text);
 
 bool has_nvcc();
+bool is_sanitized();
 
 // The fixture for jobs that need nvcc and a GPU. It skips the test where either is missing.
 class GpuTest : public testing::Test {

@@ -4,8 +4,7 @@ sundog_add_test(tools_test LABEL tools
 add_dependencies(tools_test sundog_home boot_probe mock_nvml)
 target_compile_definitions(tools_test PRIVATE
   BUILD_ROOT="${PROJECT_BINARY_DIR}" CMAKE="${CMAKE_COMMAND}"
-  USER_PROJECT="${CMAKE_CURRENT_SOURCE_DIR}/user_project"
-  SANITIZED=$<BOOL:${SUNDOG_IS_SANITIZED}>)
+  USER_PROJECT="${CMAKE_CURRENT_SOURCE_DIR}/user_project")
 
 add_library(mock_nvml MODULE mock_nvml.c)
 set_target_properties(mock_nvml PROPERTIES PREFIX "" OUTPUT_NAME libnvidia-ml SUFFIX .so.1

@@ -16,7 +16,8 @@ const std::string kEnv = R"sh(eval "$("$PREFIX/bin/sundog" env)"; )sh";
 class UserBuild : public testing::Test {
  protected:
   void SetUp() override {
-    if (SANITIZED) GTEST_SKIP() << "only `sundog cc` adds the sanitizers that this build needs";
+    if (is_sanitized())
+      GTEST_SKIP() << "only `sundog cc` adds the sanitizers that this build needs";
     std::error_code ignored;
     if (!fs::equivalent(BUILD_ROOT, built("."), ignored)) GTEST_SKIP() << "the build has moved";
     fs::copy(USER_PROJECT, work_);
