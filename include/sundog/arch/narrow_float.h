@@ -84,6 +84,26 @@ struct Float8 {
 
   Float8() = default;
 
+#if __CUDA_ARCH__ >= 900
+  // The hardware converts pairs, and widens only to halves, which hold every value exactly.
+  explicit SUNDOG_INLINE Float8(float value) {
+    std::uint16_t pair;
+    if constexpr (Mantissa == 3) {
+      asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    } else {
+      asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(value));
+    }
+    bits = static_cast<std::uint8_t>(pair);
+  }
+
+  explicit SUNDOG_INLINE operator float() const {
+    std::uint32_t halves = std::uint32_t{bits} << 8;  // e5m2 is the upper byte of a half
+    if constexpr (Mantissa == 3) {
+      asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(halves) : "h"(std::uint16_t{bits}));
+    }
+    return static_cast<float>(bits_as<Half>(halves));
+  }
+#else
   explicit SUNDOG_INLINE Float8(float value) {
     const auto wide = bits_as<std::uint32_t>(value);
     const std::uint32_t size = wide & ~kFloatSign;
@@ -114,6 +134,7 @@ struct Float8 {
  private:
   static constexpr std::uint32_t kCut = 23 - Mantissa;
   static constexpr std::uint32_t kRebias = (128U - (64U >> Mantissa)) << 23;
+#endif
 };
 
 using Float8e4m3 = Float8<3, 0x7e>;

@@ -110,37 +110,28 @@ SUNDOG_INLINE void store_release(Word* to, Word word, Scope scope) {
   end_release(to, word, scope);
 }
 
-#define SUNDOG_ATOM(name, operands)                               \
-  if constexpr (sizeof(Word) == 8) {                              \
-    SUNDOG_PTX("atom.relaxed", name "64 %0, [%1], " operands ";", \
-               : "=l"(old)                                        \
-               : "l"(word), "l"(value), "l"(expected))            \
-  } else {                                                        \
-    SUNDOG_PTX("atom.relaxed", name "32 %0, [%1], " operands ";", \
-               : "=r"(old)                                        \
-               : "l"(word), "r"(value), "r"(expected))            \
-  }                                                               \
-  break
-
-// Updates a word of 4 or 8 bytes atomically, ordering nothing, and returns what it held.
+// Updates a word of 4 or 8 bytes atomically, ordering nothing, and returns what it held. Like a
+// load, it always has the wider scope.
 template <class Word>
-SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expected, Scope scope) {
-  Word old = 0;
+SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expected,
+                                Scope /*scope*/) {
+  using Native = std::conditional_t<sizeof(Word) == 8, unsigned long long, unsigned>;
+  auto* native = reinterpret_cast<Native*>(word);
   switch (update) {
     case Update::kSwap:
-      SUNDOG_ATOM(".exch.b", "%2");
+      return atomicExch_system(native, Native{value});
     case Update::kCompareSwap:
-      SUNDOG_ATOM(".cas.b", "%3, %2");
+      return atomicCAS_system(native, Native{expected}, Native{value});
     case Update::kAdd:
-      SUNDOG_ATOM(".add.u", "%2");
+      return atomicAdd_system(native, Native{value});
     case Update::kAnd:
-      SUNDOG_ATOM(".and.b", "%2");
+      return atomicAnd_system(native, Native{value});
     case Update::kOr:
-      SUNDOG_ATOM(".or.b", "%2");
+      return atomicOr_system(native, Native{value});
     case Update::kXor:
-      SUNDOG_ATOM(".xor.b", "%2");
+      return atomicXor_system(native, Native{value});
   }
-  return old;
+  __builtin_unreachable();
 }
 
 template <class Word>
@@ -149,7 +140,6 @@ SUNDOG_INLINE void add_release(Word* word, Word value, Scope scope) {
   fetch_update(word, Update::kAdd, value, Word{}, scope);
 }
 
-#undef SUNDOG_ATOM
 #undef SUNDOG_DEFINE_LOAD
 #undef SUNDOG_PTX
 
