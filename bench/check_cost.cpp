@@ -32,7 +32,10 @@ int main() try {
         for (int i = 0; i < calls; i++) {
           // As in a program, the compiler must not know that each call is like the last.
           const coll::Call* volatile next = &call;
-          coll::run(group, world->team().view(), *next, next->reduction);
+          const coll::TeamView& team = world->team().view();
+          coll::choose(team, *next, group.kPacketTraffic) == coll::Algorithm::kPackets
+              ? coll::run_by_packets(group, team, *next, next->reduction, coll::kAllSteps)
+              : coll::run_directly(group, team, *next, next->reduction, {});
         }
         if (dest[count - 1] != static_cast<float>(world->size())) std::abort();
       };

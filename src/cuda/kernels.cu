@@ -12,7 +12,7 @@ template <class Group>
 __device__ Group group_at(const Site& site) {
   arch::await_earlier_kernel();
   arch::assume_one_dimension();
-  return {{site.alarm, site.call, site.scope, site.has_given_up}};
+  return {arch::Gpu{site.alarm, site.call, site.scope, site.has_given_up}};
 }
 
 // The calls that a kernel serves. Whatever is fixed here prunes it.
@@ -42,14 +42,14 @@ struct Sums {
 
 template <class Calls>
 SUNDOG_INLINE void packets(const CollectiveLaunch& launch) {
-  coll::run_by_packets(group_at<arch::Block>(launch.site), launch.team, Calls::narrow(launch.call),
+  coll::run_by_packets(group_at<arch::Crew>(launch.site), launch.team, Calls::narrow(launch.call),
                        Calls::reduction(launch.call), launch.steps);
 }
 
 // The algorithms for large messages. As one kernel they share one copy of the reduce loops.
 template <class Calls>
 SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
-  const auto block = group_at<arch::Block>(launch.site);
+  const auto block = group_at<arch::Crew>(launch.site);
   const coll::Call call = Calls::narrow(launch.call);
   const auto reduction = Calls::reduction(call);
   if (launch.algorithm == coll::Algorithm::kStaged) {
@@ -71,7 +71,7 @@ SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
 template <int Capacity>
 __device__ void exchange(const MessageLaunch<Capacity>& launch) {
   __shared__ coll::Progress progress[Capacity];
-  const auto block = group_at<arch::Block>(launch.site);
+  const auto block = group_at<arch::Crew>(launch.site);
   if (blockIdx.x == launch.links.pipe_lanes) {
     const auto [ring, dock, pe] = launch.berth;
     block.end_if_given_up();
@@ -93,7 +93,7 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
 
 // Steps that move no data. A barrier has no others.
 SUNDOG_KERNEL sundog_meet(const CollectiveLaunch launch) {
-  coll::run_directly(group_at<arch::Block>(launch.site), launch.team, launch.call,
+  coll::run_directly(group_at<arch::Crew>(launch.site), launch.team, launch.call,
                      launch.call.reduction,
                      {launch.algorithm, launch.steps & ~coll::kWork, blockIdx.x, gridDim.x});
 }
@@ -132,7 +132,7 @@ SUNDOG_KERNEL sundog_many_messages(const __grid_constant__ MessageLaunch<kManyMe
 }
 
 SUNDOG_KERNEL sundog_dock(const DockLaunch launch) {
-  const auto block = group_at<arch::Block>(launch.site);
+  const auto block = group_at<arch::Crew>(launch.site);
   block.end_if_given_up();
   coll::run_at_dock(block, launch.berth.ring, launch.berth.dock, launch.berth.pe, launch.call);
 }

@@ -60,12 +60,15 @@ coll::Links links_for(const Placement& placement, int members) {
 }
 
 // In an allreduce the one block writes a single part and stores a single result. Other calls give
-// it more to do, so it falls behind the lanes sooner.
+// it more to do, so it falls behind the lanes sooner: soonest where it both writes and stores
+// all of the traffic.
 std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& call) {
   const std::size_t traffic =
       std::min(arch::kStreamPacketTraffic, arch::kStreamPacketTrafficPerMember * team.size);
   if (call.kind == coll::Kind::kAllreduce) return traffic;
-  return traffic / (call.kind == coll::Kind::kBroadcast ? 4 : 2);
+  const bool moves_all_twice =
+      call.kind == coll::Kind::kBroadcast || call.kind == coll::Kind::kAlltoall;
+  return traffic / (moves_all_twice ? 4 : 2);
 }
 
 // A thread for each packet, and a warp to spare for the headers.
@@ -90,6 +93,11 @@ Device::Grid linked_grid(const coll::Call& call, unsigned most_lanes) {
 
 Device::Grid dock_grid(const coll::Call& call) {
   return lanes_for(call.part_bytes(), kBytesPerLane, 1);
+}
+
+// A warp for each message.
+Device::Grid brief_grid(const coll::Links& links, std::span<const coll::Message> messages) {
+  return {links.pipe_lanes, 1, static_cast<unsigned>(32 * messages.size())};
 }
 
 Device::Grid message_grid(const coll::Links& links, std::span<const coll::Message> near,

@@ -18,6 +18,7 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call, uns
 Device::Grid leader_grid(const coll::TeamView& team, const coll::Call& call);
 Device::Grid linked_grid(const coll::Call& call, unsigned most_lanes);
 Device::Grid dock_grid(const coll::Call& call);
+Device::Grid brief_grid(const coll::Links& links, std::span<const coll::Message> messages);
 // Those to peers that are not mapped have a block of their own.
 Device::Grid message_grid(const coll::Links& links, std::span<const coll::Message> near,
                           bool has_far);

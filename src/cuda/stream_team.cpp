@@ -201,7 +201,7 @@ void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Messa
       return message.follows < 0 && coll::Routes::is_brief(message, links_);
     };
     if (Capacity == kFewMessages && far.empty() && std::ranges::all_of(near, is_brief)) {
-      start(device_.kernels().brief_messages, {links_.pipe_lanes, 1, 32U * count}, stream, launch);
+      start(device_.kernels().brief_messages, brief_grid(links_, near), stream, launch);
     } else {
       start(kernel, message_grid(links_, near, !far.empty()), stream, launch);
     }
@@ -256,7 +256,7 @@ bool StreamTeam::needs_gates(const coll::Call& call, Algorithm algorithm, CUstre
   // The rounds of a long message happen inside one kernel, where no gate can go.
   if (algorithm == Algorithm::kPackets &&
       call.part_bytes() >
-          coll::part_capacity(view_, call.parts_sent(view_), coll::kPacketExpansion)) {
+          coll::part_capacity(view_, call.parts_sent(view_), coll::Packets::kExpansion)) {
     return false;
   }
   return !capture_of(stream);

@@ -29,6 +29,7 @@ struct Block : arch::Cpu {
   unsigned size() const { return threads; }
   void sync() const { barrier->arrive_and_wait(); }
   void sync_or_end() const { sync(); }
+  static void converge() {}
 };
 
 // One PE's part in a fresh team of all, whose scratch is laid out as on a GPU.
@@ -119,7 +120,7 @@ TEST_P(GpuProtocol, PacketsDeliverOddSizes) {
 
 TEST_P(GpuProtocol, ALongMessageTakesSeveralRounds) {
   on_each_gpu(3, [](Gpu& gpu) {
-    const std::size_t capacity = coll::part_capacity(gpu.view(), 1, coll::kPacketExpansion);
+    const std::size_t capacity = coll::part_capacity(gpu.view(), 1, coll::Packets::kExpansion);
     for (const Exchange& exchange : every_exchange({capacity + 5})) {
       gpu.check(exchange, [&](const coll::Call& call) { gpu.launch_packets(call, 2); });
     }

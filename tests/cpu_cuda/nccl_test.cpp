@@ -12,6 +12,8 @@ TEST(CpuNccl, RanksOnTheirOwnDevices) {
   on_cpu({3, {"brief", "messages", "uneven_groups", "graphs"}, {{"SUNDOG_CPU_DEVICES", "3"}}});
 }
 
+TEST(CpuNccl, RaggedEnds) { on_cpu({2, {"ragged_ends"}}); }
+
 TEST(CpuNccl, Windows) { on_cpu({3, {"windows"}, {{"SUNDOG_CPU_DEVICES", "3"}}}); }
 
 TEST(CpuNccl, RanksAsThreads) {

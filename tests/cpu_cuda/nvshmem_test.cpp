@@ -57,7 +57,9 @@ TEST(CpuNvshmem, EachAlgorithm) {
 }
 
 TEST(CpuNvshmem, NoPeReadsStaleData) {
-  expect_pass("gpu_ordering", 2, {"hand_offs", "chains", "uneven_offsets"}, kOneDevice);
+  expect_pass("gpu_ordering", 2, {"hand_offs", "chains", "scalar_sums", "uneven_offsets"},
+              kOneDevice);
+  expect_pass("gpu_ordering", 9, {"scalar_sums"});
 }
 
 TEST(CpuNvshmem, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
@@ -81,6 +83,8 @@ TEST(CpuNvshmem, BadPeInAKernelIsNamed) {
 TEST(CpuNvshmem, MismatchInAKernelShowsBothValues) {
   EXPECT_TRUE(reported(run_mistake("counts_differ"),
                        "sundog: PE [01]: nvshmemx_int_sum_reduce_block", {"555", "777"}));
+  EXPECT_TRUE(reported(run_mistake("scalar_counts_differ"),
+                       "sundog: PE [01]: nvshmemx_int_sum_reduce_block", {"count", "1", "2"}));
 }
 
 TEST(CpuExample, RingHalo) {

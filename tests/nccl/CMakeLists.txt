@@ -2,7 +2,7 @@
 # cases are compiled once for both programs.
 
 add_library(nccl_cases STATIC programs/faults.cpp programs/harness.cpp programs/lifecycle.cpp
-                              programs/model.cpp programs/traffic.cpp)
+                              programs/model.cpp programs/rounding.cpp programs/traffic.cpp)
 target_include_directories(nccl_cases PRIVATE ${PROJECT_SOURCE_DIR}/api/nccl/include)
 target_compile_definitions(nccl_cases PRIVATE SUNDOG_NO_CUDA_HEADERS)
 target_compile_options(nccl_cases PRIVATE -O1)

@@ -17,7 +17,7 @@ TEST_F(NcclGpu, OneRank) { on_gpu({1, {"shapes", "arithmetic", "messages", "grap
 TEST_F(NcclGpu, TwoRanks) {
   on_gpu({2,
           {"shapes", "mixes", "messages", "uneven_groups", "graphs", "registration", "queries",
-           "huge_count"}});
+           "float8_sums", "ragged_ends", "huge_count"}});
 }
 
 TEST_F(NcclGpu, FourRanks) {
@@ -26,7 +26,9 @@ TEST_F(NcclGpu, FourRanks) {
            "two_communicators", "graphs", "stable_sums", "windows"}});
 }
 
-TEST_F(NcclGpu, SevenRanks) { on_gpu({7, {"shapes", "mixes", "messages", "uneven_groups"}}); }
+TEST_F(NcclGpu, SevenRanks) {
+  on_gpu({7, {"shapes", "ragged_ends", "mixes", "messages", "uneven_groups"}});
+}
 
 TEST_F(NcclGpu, AsIfOnSeveralGpus) {
   on_gpu({3,

@@ -100,6 +100,7 @@ TEST(NcclFaults, SumsDoNotDependOnSize) {
   ONLY_ON_ONE_NODE("sums go in rank order only within a node");
   on_host({4, {"stable_sums"}});
 }
+TEST(NcclFaults, NarrowSumsRoundToNearest) { on_host({2, {"float8_sums"}}); }
 
 // The last word of each line.
 std::set<std::string> nccl_names_in(std::istream&& lines) {

@@ -73,9 +73,10 @@ TEST_F(GpuApi, WithoutPeerToPeer) {
 }
 
 TEST_F(GpuApi, NoPeReadsStaleData) {
-  const Cases cases = {"hand_offs", "chains", "uneven_offsets"};
+  const Cases cases = {"hand_offs", "chains", "scalar_sums", "uneven_offsets"};
   expect_pass("gpu_ordering", 2, cases);
   expect_pass("gpu_ordering", 5, cases);
+  expect_pass("gpu_ordering", 11, {"scalar_sums"});
   expect_pass("gpu_ordering", 3, cases, {{"SUNDOG_FORCE_MULTI_GPU", "1"}});
 }
 
@@ -111,6 +112,8 @@ TEST_F(GpuApi, MismatchInAKernelShowsBothValues) {
   const Outcome outcome = run_mistake("counts_differ");
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_TRUE(reported(outcome, "sundog: PE [01]: nvshmemx_int_sum_reduce_block", {"555", "777"}));
+  EXPECT_TRUE(reported(run_mistake("scalar_counts_differ"),
+                       "sundog: PE [01]: nvshmemx_int_sum_reduce_block", {"count", "1", "2"}));
 }
 
 TEST_F(GpuApi, HostAccessToAGpuHeapIsExplained) {

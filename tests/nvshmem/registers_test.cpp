@@ -13,9 +13,9 @@ namespace {
 // A kernel with no launch bounds can have 1,024 threads with 64 registers, 768 with 80, and 640
 // with 96. If a change needs more, programs that ran will fail to launch.
 const std::map<std::string, int> kMostRegisters = {
-    {"scalar_put", 24}, {"thread_put", 64}, {"block_put", 64},
-    {"block_get", 64},  {"halo_steps", 64}, {"barrier", 64},
-    {"allreduce", 80},  {"broadcast", 80},  {"fcollect", 96}};
+    {"scalar_put", 24}, {"thread_put", 64},     {"block_put", 64}, {"block_get", 64},
+    {"halo_steps", 64}, {"barrier", 64},        {"allreduce", 80}, {"broadcast", 80},
+    {"fcollect", 96},   {"allreduce_steps", 96}};
 
 // Builds the kernels with `flags`, and returns what the tools report.
 std::string report_of(const std::vector<std::string>& flags) {

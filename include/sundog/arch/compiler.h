@@ -87,8 +87,19 @@ SUNDOG_ANYWHERE To bits_as(const From& from) {
     if (bytes == 8) words[1] = static_cast<std::uint32_t>(word >> 32);
     return;
   }
-  SUNDOG_NO_UNROLL
-  for (unsigned i = 0; i < bytes; i++) to[i] = static_cast<char>(word >> 8 * i);
+  // Up to the next aligned word, then down again: at most four stores are made.
+  const auto store_if = [&](bool is_due, auto zero) {
+    if (!is_due || bytes < sizeof zero) return;
+    *reinterpret_cast<decltype(zero)*>(to) = static_cast<decltype(zero)>(word);
+    to += sizeof zero;
+    bytes -= sizeof zero;
+    word >>= 8 * sizeof zero;
+  };
+  store_if(address_of(to) % 2 != 0, std::uint8_t{});
+  store_if(address_of(to) % 4 != 0, std::uint16_t{});
+  store_if(true, std::uint32_t{});
+  store_if(true, std::uint16_t{});
+  store_if(true, std::uint8_t{});
 }
 
 // Calls `use` with a zero of the unsigned type that has `width` bytes: 1, 2, 4 or 8.

@@ -163,7 +163,7 @@ inline void copy_leanly(const Cpu& cpu, void* dest, const void* source, std::siz
 }
 
 template <Passing Side, class PieceOf>
-void copy_each(const Cpu& cpu, int count, unsigned /*longest*/, PieceOf piece_of) {
+void copy_each(const Cpu& cpu, int count, std::size_t /*longest*/, PieceOf piece_of) {
   for (int i = 0; i < count; i++) {
     const Piece piece = piece_of(i);
     copy(cpu, piece.dest, piece.source, piece.bytes);

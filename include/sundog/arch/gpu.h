@@ -122,6 +122,15 @@ SUNDOG_INLINE std::uint32_t look_at_alarm(Alarm* alarm, const char* call, int pe
   return since;
 }
 
+// These two are for all 32 threads of a warp, and order no memory.
+SUNDOG_INLINE bool holds_for_whole_warp(bool mine) { return __ballot_sync(~0U, mine) == ~0U; }
+
+// What the thread at `place`, modulo 32, passes.
+template <class Word>
+SUNDOG_INLINE Word shuffle(Word own, unsigned place) {
+  return __shfl_sync(~0U, own, static_cast<int>(place));
+}
+
 // What all three groups have in common.
 struct Gpu {
   // A release waits for a round trip to the L2 cache, so small messages carry their own flags.
@@ -190,6 +199,7 @@ struct Thread : Gpu {
   static SUNDOG_INLINE unsigned size() { return 1; }
   static SUNDOG_INLINE void sync() {}
   static SUNDOG_INLINE void sync_or_end() {}
+  static SUNDOG_INLINE void converge() {}
 };
 
 struct Warp : Gpu {
@@ -207,6 +217,12 @@ struct Warp : Gpu {
   }
   // Only the library's own kernels fail without a trap, and their collectives work in blocks.
   static SUNDOG_INLINE void sync_or_end() { sync(); }
+  // Threads that left a loop at different times go on apart, one lot after another, until this.
+  static SUNDOG_INLINE void converge() {
+#ifdef __CUDA_ARCH__
+    __syncwarp();
+#endif
+  }
 };
 
 struct Block : Gpu {
@@ -221,6 +237,10 @@ struct Block : Gpu {
   static SUNDOG_INLINE void sync_or_end() {
     if (!all(true)) end_thread();
   }
+  static SUNDOG_INLINE void converge() { Warp::converge(); }
 };
+
+// A block of one of the library's own kernels, which has only whole warps.
+struct Crew : Block {};
 
 }  // namespace sundog::arch

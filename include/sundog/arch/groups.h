@@ -3,6 +3,7 @@
 //   rank(), size(), sync()   as in CUDA's cooperative groups
 //   sync_or_end()            a sync that ends all the threads if one has given up
 //   all(mine)                a sync that says whether every thread passed true (CPU, warp, block)
+//   converge()               brings the threads of each warp back in step (GPU)
 //   scope                    how far its releases and acquires must reach
 //   kCompares                true, except in the benchmark of what the signatures cost
 //   fail(fault)              how it reports a wrong call
@@ -13,8 +14,8 @@
 #pragma once
 
 #ifdef __CUDACC__
-#include "sundog/arch/gpu.h"
-#include "sundog/arch/gpu_loops.h"
+#include "sundog/arch/gpu_reduce.h"
+#include "sundog/arch/gpu_runs.h"
 #else
 #include "sundog/arch/cpu.h"
 #endif

@@ -40,7 +40,7 @@ enum class Passing { kNeither, kSource, kDest };
 struct Piece {
   char* dest;
   const char* source;
-  unsigned bytes;
+  std::size_t bytes;
 };
 
 // A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th.

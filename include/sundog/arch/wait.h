@@ -4,12 +4,12 @@
 
 namespace sundog::arch {
 
-constexpr int kAnyPe = -1;
+enum : int { kAnyPe = -1 };  // a kernel could not bind a reference to a constant
 
 // Every wait in Sundog goes through here, so none outlives a failed job. `pe` is the one that can
-// make `ready` true, if that is known.
+// make `ready` true, if that is known; `ready` may change it.
 template <class Group, class Ready>
-SUNDOG_INLINE void wait(const Group& group, int pe, Ready ready) {
+SUNDOG_INLINE void wait(const Group& group, const int& pe, Ready ready) {
   typename Group::Patience patience;
   while (!ready()) patience.pause(group, pe);
 }

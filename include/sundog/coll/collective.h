@@ -115,11 +115,11 @@ SUNDOG_INLINE void work(const Group& group, const TeamView& team, const Call& ca
   const char* source = call.is_nested(team) ? dests(0) : sources(0);
   const auto tiles = arch::Tiles::share(bytes, lane, lanes, Group::kMaxTile);
   tiles.for_each([&](std::size_t at, std::size_t length) SUNDOG_LAMBDA {
-    SUNDOG_NO_UNROLL
-    for (int i = 0; i < (call.gathers() ? team.size : 1); i++) {
-      const std::size_t part = call.scatters() ? dests.rank(i) * bytes : 0;
-      arch::copy(group, dests(i) + at, source + part + at, length);
-    }
+    arch::copy_each<arch::Passing::kNeither>(
+        group, call.gathers() ? team.size : 1, length, [&](int i) {
+          const std::size_t part = call.scatters() ? dests.rank(i) * bytes : 0;
+          return arch::Piece{dests(i) + at, source + part + at, length};
+        });
   });
 }
 
@@ -154,17 +154,6 @@ SUNDOG_INLINE void run_directly(const Group& group, const TeamView& team, const 
     if (share.steps & kClose) lane.await();
   }
   lane.leave();
-}
-
-// A whole collective, by one group on each PE.
-template <class Group, class AnyReduction>
-SUNDOG_INLINE void run(const Group& group, const TeamView& team, const Call& call,
-                       AnyReduction reduction) {
-  if (choose(team, call, Group::kPacketTraffic) == Algorithm::kPackets) {
-    run_by_packets(group, team, call, reduction, kAllSteps);
-  } else {
-    run_directly(group, team, call, reduction, {});
-  }
 }
 
 }  // namespace sundog::coll

@@ -70,53 +70,70 @@ class Lane {
   }
 
   SUNDOG_INLINE const char* inbox(int sender) const { return inbox(sender, team_.members[sender]); }
+  SUNDOG_INLINE const char* inbox(int sender, const Member& its) const {
+    return (team_.pushes ? team_.scratch : its.scratch) + mailbox(sender);
+  }
 
   // After this, a peer that acquires the next header also sees all that the group did before its
-  // last sync. The last threads deal with headers, as the first ones move data.
+  // last sync.
   SUNDOG_INLINE void release() const {
     if (last_first() < copies()) arch::begin_release(group_.scope);
   }
 
   SUNDOG_INLINE void post() const {
-    const std::uint64_t low = flag() & Signature::kFlagMask;
-    const arch::WordPair header{signature_.first | low, signature_.second | low};
     SUNDOG_NO_UNROLL
-    for (int copy = last_first(); copy < copies(); copy += group_.size()) {
-      char* const scratch = team_.pushes ? member(copy).scratch : team_.scratch;
-      arch::end_release(reinterpret_cast<arch::WordPair*>(scratch + mailbox(team_.rank)), header,
-                        group_.scope);
-    }
+    for (int copy = last_first(); copy < copies(); copy += group_.size()) post_copy(copy);
+  }
+
+  // Returns the mailbox.
+  SUNDOG_INLINE char* post_copy(int copy) const {
+    const std::uint64_t low = flag() & Signature::kFlagMask;
+    char* const box = (team_.pushes ? member(copy).scratch : team_.scratch) + mailbox(team_.rank);
+    arch::end_release(reinterpret_cast<arch::WordPair*>(box),
+                      {signature_.first | low, signature_.second | low}, group_.scope);
+    return box;
   }
 
   // Awaits every peer's header and compares it. The work is shared, so it holds for the whole group
   // only after a sync. Data with flags of its own needs no acquire, which would empty the L1 cache.
   SUNDOG_INLINE void await(bool acquires = true) const {
-    const std::uint64_t low = flag() & Signature::kFlagMask;
     SUNDOG_NO_UNROLL
     for (int peer = last_first(); peer < team_.size; peer += group_.size()) {
       if (peer == team_.rank) continue;
-      const auto* slot = reinterpret_cast<const arch::WordPair*>(inbox(peer, member(peer)));
-      const int pe = member(peer).pe;
+      const Member its = member(peer);
+      const auto* slot = reinterpret_cast<const arch::WordPair*>(inbox(peer, its));
       arch::WordPair header{};
-      const auto agrees = [&] {
-        return !Group::kCompares || ((header.first ^ low) == signature_.first &&
-                                     (header.second ^ low) == signature_.second);
-      };
       // Only lane 0 takes part in every call, and so knows this one's number. It sees the same
       // headers as the others, which leave a mismatch to it and wait for the abort.
-      arch::wait(group_, pe, [&] {
+      arch::wait(group_, its.pe, [&] {
         header = acquires ? arch::load_acquire(slot, group_.scope)
                           : arch::load_relaxed(slot, group_.scope);
-        return (((header.first ^ low) | (header.second ^ low)) & Signature::kFlagMask) == 0 &&
-               (index_ == 0 || agrees());
+        return is_current(header) && (index_ == 0 || agrees(header));
       });
-      if (!agrees()) {
-        group_.fail({arch::Problem::kMismatch,
-                     {std::uint64_t(pe), clock_.calls, signature_.first, signature_.second,
-                      header.first, header.second}});
-      }
+      compare(header, its.pe);
     }
   }
+
+  SUNDOG_INLINE bool is_current(arch::WordPair header) const {
+    return (((header.first ^ flag()) | (header.second ^ flag())) & Signature::kFlagMask) == 0;
+  }
+
+  SUNDOG_INLINE bool agrees(arch::WordPair header) const {
+    const std::uint64_t low = flag() & Signature::kFlagMask;
+    return !Group::kCompares ||
+           ((header.first ^ low) == signature_.first && (header.second ^ low) == signature_.second);
+  }
+
+  SUNDOG_INLINE void compare(arch::WordPair header, int pe) const {
+    if (agrees(header)) return;
+    group_.fail({arch::Problem::kMismatch,
+                 {std::uint64_t(pe), clock_.calls, signature_.first, signature_.second,
+                  header.first, header.second}});
+  }
+
+  // The last threads deal with headers, as the first ones move data.
+  SUNDOG_INLINE int last_first() const { return group_.size() - 1 - group_.rank(); }
+  SUNDOG_INLINE const Member& first_peer() const { return first_peer_; }
 
   SUNDOG_INLINE unsigned parity() const { return clock_.epochs % 2; }
   SUNDOG_INLINE const Group& group() const { return group_; }
@@ -140,15 +157,9 @@ class Lane {
     group_.sync();
   }
 
-  SUNDOG_INLINE int last_first() const { return group_.size() - 1 - group_.rank(); }
-
   // On a GPU a thread's first peer is loaded beside the clock, which saves a trip to the L2 cache.
   SUNDOG_INLINE Member member(int rank) const {
     return Group::kFlagInData && rank == last_first() ? first_peer_ : team_.members[rank];
-  }
-
-  SUNDOG_INLINE const char* inbox(int sender, const Member& its) const {
-    return (team_.pushes ? team_.scratch : its.scratch) + mailbox(sender);
   }
 
   SUNDOG_INLINE std::uint64_t* stored_clock() const {

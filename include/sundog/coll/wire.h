@@ -3,11 +3,9 @@
 #pragma once
 
 #include "sundog/coll/lane.h"
+#include "sundog/coll/packet.h"
 
 namespace sundog::coll {
-
-// A GPU's mailbox holds as many bytes of flags as of data.
-constexpr unsigned kPacketExpansion = 2;
 
 // A stretch of a buffer, repeated `count` times at intervals of `stride`.
 struct Parts {
@@ -81,12 +79,11 @@ class PlainWire {
   Boxes boxes_;
 };
 
-// For GPUs: each 8-byte word holds 4 bytes of data beside the epoch's flag. A word is atomic, so a
-// reader that sees the flag has the data, and neither side needs a fence. Two words make a packet.
+// For GPUs: packets, which carry flags of their own.
 template <class Group>
 class PacketWire {
  public:
-  static constexpr unsigned kExpansion = kPacketExpansion;
+  static constexpr unsigned kExpansion = Packets::kExpansion;
 
   explicit SUNDOG_INLINE PacketWire(const Lane<Group>& lane) : lane_(lane), group_(lane.group()) {}
 
@@ -100,13 +97,16 @@ class PacketWire {
       const std::uint64_t data = load(packing.place_of(i));
       const std::uint64_t next_data = next < packing.total ? load(packing.place_of(next)) : 0;
       lane_.for_each_outbox([&](char* box) {
-        write_packet(box, i, data);
-        if (next < packing.total) write_packet(box, next, next_data);
+        packets().write(box, i, data, group_.scope);
+        if (next < packing.total) packets().write(box, next, next_data, group_.scope);
       });
     }
   }
 
-  SUNDOG_INLINE void await() const { lane_.await(/*acquires=*/false); }
+  SUNDOG_INLINE void await() const {
+    lane_.await(/*acquires=*/false);
+    group_.converge();  // or those that awaited headers would take their data after the others
+  }
 
   SUNDOG_INLINE void gather(const Parts& dest, int first_sender, int part) const {
     const Packing packing(dest);
@@ -129,36 +129,15 @@ class PacketWire {
   template <class AnyReduction>
   SUNDOG_INLINE void reduce(AnyReduction reduction, char* dest, unsigned bytes, int part) const {
     const Packing packing({dest, 0, 1, bytes});
-    const unsigned each = packing.each;
-    const unsigned senders = lane_.team().size;
-    SUNDOG_NO_UNROLL
-    for (unsigned i = group_.rank(); i < each; i += group_.size()) {
-      // Only the arithmetic is typed, or a kernel that serves all types would repeat the polling.
-      Partials partial{};
-      std::uint64_t result = 0;
-      SUNDOG_NO_UNROLL
-      for (unsigned first = 0; first < senders; first += kDepth) {
-        std::uint64_t data[kDepth];
-        const auto exists = [&](unsigned k) { return k == 0 || first + k < senders; };
-        receive(data, exists, [&](unsigned k) { return packet(first + k, part * each + i); });
-        reduction.visit([&](auto known) SUNDOG_LAMBDA {
-          auto accumulator = arch::bits_as<arch::Accumulator<decltype(known), kData>>(partial);
-          first == 0 ? accumulator.start(&data[0]) : accumulator.add(&data[0]);
-          SUNDOG_UNROLL
-          for (unsigned k = 1; k < kDepth; k++) {
-            if (exists(k)) accumulator.add(&data[k]);
-          }
-          accumulator.write(&result);
-          partial = arch::bits_as<Partials>(accumulator);
-        });
-      }
-      store(packing.place_of(i), result);
+    // A pair leaves room to poll for two results at once. Only a known reduction affords the code.
+    if constexpr (!std::is_same_v<AnyReduction, arch::Reduction>) {
+      if (lane_.team().size == 2) return reduce<2>(reduction, packing, part, 2);
     }
+    reduce<1>(reduction, packing, part, lane_.team().size);
   }
 
  private:
-  using Packet = arch::WordPair;
-  static constexpr unsigned kData = 8;
+  static constexpr unsigned kData = Packets::kData;
   static constexpr unsigned kDepth = 4;  // packets that a thread polls at once
 
   struct Partials {
@@ -207,49 +186,81 @@ class PacketWire {
     *reinterpret_cast<std::uint64_t*>(place.address) = data;
   }
 
-  // Packets follow the header, which is the size of one.
-  SUNDOG_INLINE const Packet* packet(int sender, unsigned i) const {
-    return reinterpret_cast<const Packet*>(lane_.inbox(sender)) + 1 + i;
+  template <unsigned Results, class AnyReduction>
+  SUNDOG_INLINE void reduce(AnyReduction reduction, const Packing& packing, int part,
+                            unsigned senders) const {
+    constexpr unsigned kSenders = kDepth / Results;
+    SUNDOG_NO_UNROLL
+    for (unsigned i = group_.rank(); i < packing.each; i += Results * group_.size()) {
+      const auto index = [&](unsigned result) { return i + result * group_.size(); };
+      const auto is_wanted = [&](unsigned result) {
+        return result == 0 || index(result) < packing.each;
+      };
+      // Only the arithmetic is typed, or a kernel that serves all types would repeat the polling.
+      Partials partials[Results] = {};
+      std::uint64_t results[Results] = {};
+      SUNDOG_NO_UNROLL
+      for (unsigned first = 0; first < senders; first += kSenders) {
+        std::uint64_t data[kDepth];
+        const auto sends = [&](unsigned k) { return k == 0 || first + k < senders; };
+        receive(
+            data, [&](unsigned k) { return sends(k % kSenders) && is_wanted(k / kSenders); },
+            [&](unsigned k) {
+              return packet(first + k % kSenders, part * packing.each + index(k / kSenders));
+            });
+        reduction.visit([&](auto known) SUNDOG_LAMBDA {
+          SUNDOG_UNROLL
+          for (unsigned r = 0; r < Results; r++) {
+            const std::uint64_t* const operands = data + r * kSenders;
+            auto accumulator =
+                arch::bits_as<arch::Accumulator<decltype(known), kData>>(partials[r]);
+            first == 0 ? accumulator.start(operands) : accumulator.add(operands);
+            SUNDOG_UNROLL
+            for (unsigned k = 1; k < kSenders; k++) {
+              if (sends(k)) accumulator.add(operands + k);
+            }
+            accumulator.write(&results[r]);
+            partials[r] = arch::bits_as<Partials>(accumulator);
+          }
+        });
+      }
+      SUNDOG_UNROLL
+      for (unsigned r = 0; r < Results; r++) {
+        if (is_wanted(r)) store(packing.place_of(index(r)), results[r]);
+      }
+    }
   }
 
-  SUNDOG_INLINE void write_packet(char* box, unsigned i, std::uint64_t data) const {
-    const std::uint64_t high = std::uint64_t{flag()} << 32;
-    arch::store_relaxed(reinterpret_cast<Packet*>(box) + 1 + i,
-                        Packet{high | (data & 0xffff'ffff), high | data >> 32}, group_.scope);
+  SUNDOG_INLINE Packets packets() const { return Packets(lane_.flag()); }
+
+  SUNDOG_INLINE const arch::WordPair* packet(int sender, unsigned i) const {
+    return Packets::in(lane_.inbox(sender), i);
   }
 
   // Polls those of the packets at where(0), where(1) and so on that exist, all together, to pay the
   // latency once.
   template <class Exists, class Where>
   SUNDOG_INLINE void receive(std::uint64_t (&data)[kDepth], Exists exists, Where where) const {
-    const Packet* slots[kDepth] = {};
-    Packet packets[kDepth];
+    const arch::WordPair* slots[kDepth] = {};
+    arch::WordPair polled[kDepth];
     SUNDOG_UNROLL
     for (unsigned k = 0; k < kDepth; k++) {
       if (exists(k)) slots[k] = where(k);
-      packets[k] = {std::uint64_t{flag()} << 32, std::uint64_t{flag()} << 32};
+      polled[k] = packets().of(0);
     }
     arch::wait(group_, arch::kAnyPe, [&] {
       SUNDOG_UNROLL
       for (unsigned k = 0; k < kDepth; k++) {
-        if (exists(k)) packets[k] = arch::load_relaxed(slots[k], group_.scope);
+        if (exists(k)) polled[k] = arch::load_relaxed(slots[k], group_.scope);
       }
       std::uint32_t stale = 0;
       SUNDOG_UNROLL
-      for (unsigned k = 0; k < kDepth; k++) {
-        stale |= (static_cast<std::uint32_t>(packets[k].first >> 32) ^ flag()) |
-                 (static_cast<std::uint32_t>(packets[k].second >> 32) ^ flag());
-      }
+      for (unsigned k = 0; k < kDepth; k++) stale |= packets().staleness(polled[k]);
       return stale == 0;
     });
     SUNDOG_UNROLL
-    for (unsigned k = 0; k < kDepth; k++) {
-      data[k] = (packets[k].first & 0xffff'ffff) | packets[k].second << 32;
-    }
+    for (unsigned k = 0; k < kDepth; k++) data[k] = Packets::data_of(polled[k]);
   }
-
-  // Never zero. The bit that it gives up is implied by the mailbox.
-  SUNDOG_INLINE std::uint32_t flag() const { return lane_.flag() | 1; }
 
   const Lane<Group>& lane_;
   const Group& group_;

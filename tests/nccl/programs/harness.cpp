@@ -43,7 +43,8 @@ void require_sundog() {
 }
 
 Case case_named(const std::string& name) {
-  for (const std::vector<Case>& cases : {traffic_cases(), lifecycle_cases(), fault_cases()}) {
+  for (const std::vector<Case>& cases :
+       {traffic_cases(), rounding_cases(), lifecycle_cases(), fault_cases()}) {
     for (const Case& each : cases) {
       if (each.name == name) return each;
     }

@@ -56,6 +56,7 @@ struct Case {
 };
 
 std::vector<Case> traffic_cases();
+std::vector<Case> rounding_cases();
 std::vector<Case> lifecycle_cases();
 std::vector<Case> fault_cases();
 

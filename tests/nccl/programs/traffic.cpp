@@ -28,6 +28,18 @@ void shapes(const Rank& self) {
   }
 }
 
+// A GPU's warp copies the ragged ends of a run beside its body, so their lengths and the two sides'
+// alignments all matter.
+void ragged_ends(const Rank& self) {
+  for (unsigned extra = 0; extra < 70; extra++) {
+    Script script(self);
+    for (const std::size_t round : {32 << 10, 252 << 10}) {
+      script.add(self, {kAlltoAll, round + extra, ncclUint8, ncclSum, false, 2 * extra + 1});
+    }
+    script.run();
+  }
+}
+
 void arithmetic(const Rank& self) {
   unsigned seed = 0;
   for (int type = 0; type < ncclNumTypes; type++) {
@@ -201,19 +213,6 @@ void graphs(const Rank& self) {
   }
 }
 
-// In rank order these give 1, and in most other orders 0 or 2.
-void stable_sums(const Rank& self) {
-  REQUIRE(self.size == 4);
-  const float mine = self.rank == 0 ? 1e8F : self.rank == 2 ? -1e8F : 1;
-  for (const std::size_t count : {1, 4, 1000, 20'000, 300'000}) {
-    std::vector<float> values(count, mine);
-    device::copy(self.memory, values.data(), count * sizeof mine, self.stream);
-    OK(ncclAllReduce(self.memory, self.memory, count, ncclFloat, ncclSum, self.comm, self.stream));
-    device::copy(values.data(), self.memory, count * sizeof mine, self.stream);
-    REQUIRE(values == std::vector<float>(count, 1));
-  }
-}
-
 // A sum in place, whose result rank 0 then sends over rank 1's wiped copy.
 void huge_count(const Rank& self) {
   REQUIRE(self.size == 2);
@@ -288,6 +287,7 @@ void one_thread(const Rank& self) {
 std::vector<Case> traffic_cases() {
   return {{"brief", exercise},
           {"shapes", shapes},
+          {"ragged_ends", ragged_ends},
           {"arithmetic", arithmetic},
           {"mixes", mixes},
           {"messages", messages},
@@ -297,7 +297,6 @@ std::vector<Case> traffic_cases() {
           {"nested_groups", nested_groups},
           {"two_communicators", two_communicators},
           {"graphs", graphs},
-          {"stable_sums", stable_sums},
           {"huge_count", huge_count},
           {"one_thread", one_thread}};
 }

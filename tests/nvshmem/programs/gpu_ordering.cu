@@ -11,11 +11,13 @@ namespace {
 #ifdef SUNDOG_CPU_TARGET
 constexpr int kHandOffs = 60;
 constexpr int kChains = 2;
+constexpr int kScalarRounds = 45;
 constexpr std::size_t kLongest = 30'001;
 __device__ void let_next_kernel_start() {}
 #else
 constexpr int kHandOffs = 30'000;
 constexpr int kChains = 150;
+constexpr int kScalarRounds = 30'000;
 constexpr std::size_t kLongest = 3'000'001;
 __device__ void let_next_kernel_start() {
   NV_IF_TARGET(NV_PROVIDES_SM_90, (cudaTriggerProgrammaticLaunchCompletion();));
@@ -101,6 +103,44 @@ void chains() {
   REQUIRE_EQ(load(wrong.get()), 0);
 }
 
+// Terms so unlike that their sum depends on their order.
+__device__ float term(int round, int pe, unsigned i) {
+  return static_cast<float>((round * 7 + pe * 13 + i) % 251) * (pe % 3 == 1 ? 0x1p19F : 1.0F);
+}
+
+// Sums of one packet take turns with longer ones in the same mailboxes, with no other meeting.
+template <bool ByWarp>
+__global__ void sum_in_turn(float* source, float* apart, int* wrong) {
+  const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x;
+  const auto sync = [] { ByWarp ? __syncwarp() : __syncthreads(); };
+  for (int round = 0; round < kScalarRounds; round++) {
+    const unsigned count = round % 5 == 4 ? 9 : 1 + round % 2;
+    float* const dest = round % 3 == 0 ? source : apart;
+    if (round % 16 == nvshmem_my_pe()) __nanosleep(5000);
+    if (thread == count) dest[thread] = -1;
+    if (thread < count) source[thread] = term(round, nvshmem_my_pe(), thread);
+    ByWarp ? nvshmemx_float_sum_reduce_warp(NVSHMEM_TEAM_WORLD, dest, source, count)
+           : nvshmemx_float_sum_reduce_block(NVSHMEM_TEAM_WORLD, dest, source, count);
+    if (thread <= count) {
+      float sum = 0;
+      for (int pe = 0; pe < nvshmem_n_pes(); pe++) sum += term(round, pe, thread);
+      if (dest[thread] != (thread < count ? sum : -1)) atomicAdd(wrong, 1);
+    }
+    sync();
+  }
+}
+
+// A PE whose last warp is short takes the general path, and must still meet the others.
+void scalar_sums() {
+  const Symmetric<float> values(32);
+  const Symmetric<int> wrong;
+  sum_in_turn<true><<<1, 32>>>(values.get(), values.get() + 17, wrong.get());
+  sum_in_turn<false><<<1, dim3(8, 12)>>>(values.get(), values.get() + 17, wrong.get());
+  sum_in_turn<false><<<1, me() == 1 ? 40 : 64>>>(values.get() + 1, values.get() + 16, wrong.get());
+  finish_kernels();
+  REQUIRE_EQ(load(wrong.get()), 0);
+}
+
 // A short sum goes by packets, so each PE may take it from anywhere in its heap.
 void uneven_offsets() {
   const Symmetric<int> values(2 * pes());
@@ -117,7 +157,10 @@ int main(int argc, char** argv) {
   using namespace checks;
   nvshmem_init();
   pick_gpu();
-  run_cases({{"hand_offs", hand_offs}, {"chains", chains}, {"uneven_offsets", uneven_offsets}},
+  run_cases({{"hand_offs", hand_offs},
+             {"chains", chains},
+             {"scalar_sums", scalar_sums},
+             {"uneven_offsets", uneven_offsets}},
             argc, argv);
   nvshmem_finalize();
 }

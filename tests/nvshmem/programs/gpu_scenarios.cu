@@ -118,9 +118,9 @@ __global__ void sum(int* values, std::size_t count) {
   nvshmemx_int_sum_reduce_block(NVSHMEM_TEAM_WORLD, values, values, count);
 }
 
-void counts_differ() {
+void counts_differ(std::size_t usual, std::size_t odd) {
   const Symmetric<int> values(1000);
-  sum<<<1, 64>>>(values.get(), me() == 1 ? 777 : 555);
+  sum<<<1, 64>>>(values.get(), me() == 1 ? odd : usual);
   carry_on();
 }
 
@@ -144,7 +144,8 @@ int main(int argc, char** argv) {
              {"host_filled_heap", host_filled_heap},
              {"private_memory", private_memory},
              {"bad_pe", bad_pe},
-             {"counts_differ", counts_differ},
+             {"counts_differ", [] { counts_differ(555, 777); }},
+             {"scalar_counts_differ", [] { counts_differ(1, 2); }},
              {"host_access", host_access}},
             argc, argv);
   nvshmem_finalize();

@@ -37,6 +37,12 @@ __global__ void allreduce(nvshmem_team_t team, float* dest, const float* source,
   nvshmemx_float_sum_reduce_block(team, dest, source, count);
 }
 
+__global__ void allreduce_steps(float* dest, const float* source, size_t count, int steps) {
+  for (int step = 0; step < steps; step++) {
+    nvshmemx_float_sum_reduce_block(NVSHMEM_TEAM_WORLD, dest, source, count);
+  }
+}
+
 __global__ void broadcast(nvshmem_team_t team, float* dest, const float* source, size_t count) {
   nvshmemx_float_broadcast_block(team, dest, source, count, 0);
 }
@@ -55,5 +61,5 @@ int name(Kernels... kernels) {
 
 int main() {
   return name(scalar_put, thread_put, block_put, block_get, halo_steps, barrier, allreduce,
-              broadcast, fcollect);
+              allreduce_steps, broadcast, fcollect);
 }

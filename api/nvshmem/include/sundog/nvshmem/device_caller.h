@@ -2,6 +2,7 @@
 
 #include "sundog/coll/collective.h"
 #include "sundog/coll/dock.h"
+#include "sundog/coll/scalar.h"
 #include "sundog/nvshmem/kernel_state.h"
 
 namespace sundog::nvshmem {
@@ -103,19 +104,21 @@ class DeviceCaller {
   template <class KnownReduction>
   SUNDOG_INLINE void collective(int handle, coll::Call call, KnownReduction reduction) const {
     const coll::TeamView team = usable_team(handle);
-    if (call.is_rooted()) coll::check_root(group_, team, call);
-    call.locate(team, [&](const void* address, std::size_t bytes) {
-      rma::check_symmetric(group_, state_.heap, address, bytes);
-      check_extent(address, bytes);
-      return state_.heap;
-    });
-    if (state_.ring != nullptr) {
-      if (!call.moves_data()) complete_requests();
-      if (team.dock != nullptr) {
-        return coll::run_at_dock(group_, state_.ring, team.dock, my_pe(), call);
+    if (!is_usual_allreduce(team, call)) {
+      locate(team, call);
+      if (state_.ring != nullptr) {
+        if (!call.moves_data()) complete_requests();
+        if (team.dock != nullptr) {
+          return coll::run_at_dock(group_, state_.ring, team.dock, my_pe(), call);
+        }
+      }
+      if (coll::choose(team, call, Group::kPacketTraffic) != coll::Algorithm::kPackets) {
+        return coll::run_directly(group_, team, call, reduction, {});
       }
     }
-    coll::run(group_, team, call, reduction);
+    coll::is_scalar(group_, team, call)
+        ? coll::run_scalar(group_, team, call, reduction)
+        : coll::run_by_packets(group_, team, call, reduction, coll::kAllSteps);
   }
 
   SUNDOG_INLINE void* pointer(const void* address, int pe) const {
@@ -150,6 +153,25 @@ class DeviceCaller {
   // One test for the usual case, which a loop can make once.
   SUNDOG_INLINE bool is_usual(const void* address, std::size_t bytes, int pe) const {
     return !kChecksAll && (state_.reach.is_in_row(pe) & state_.heap.holds(address, bytes));
+  }
+
+  // The same for an allreduce that goes by packets, a tenth of whose time would go on the checks.
+  SUNDOG_INLINE bool is_usual_allreduce(const coll::TeamView& team, const coll::Call& call) const {
+    constexpr std::size_t kMost = Group::kPacketTraffic;
+    return !kChecksAll && call.kind == coll::Kind::kAllreduce &&
+           ((call.part_bytes() - 1 < kMost) & coll::is_small(team, call, kMost) &
+            state_.heap.holds(call.dest.address, kMost) &
+            state_.heap.holds(call.source.address, kMost) & (team.dock == nullptr) &
+            (team.forced == coll::Algorithm::kAuto));
+  }
+
+  SUNDOG_INLINE void locate(const coll::TeamView& team, coll::Call& call) const {
+    if (call.is_rooted()) coll::check_root(group_, team, call);
+    call.locate(team, [&](const void* address, std::size_t bytes) {
+      rma::check_symmetric(group_, state_.heap, address, bytes);
+      check_extent(address, bytes);
+      return state_.heap;
+    });
   }
 
   SUNDOG_INLINE int usual_slot(int pe) const {
