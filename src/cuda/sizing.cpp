@@ -13,10 +13,10 @@ constexpr std::size_t kBytesPerLeaderBlock = 8 << 10;
 constexpr unsigned kLeaderThreads = 128;
 
 // Stages go in steps of one run of a copy for each warp. A rank's share keeps all of its scratch
-// under 64 MiB.
+// under 64 MiB, and a pair's stages in the cache.
 constexpr unsigned kStageStep = kMaxThreadsPerBlock / 32 * arch::kRunBytes;
 constexpr unsigned kMaxStageSteps = 6;
-constexpr unsigned kStageBytesOfARank = 11 << 20;
+constexpr unsigned kStageBytesOfARank = 10 << 20;
 
 // One run of a copy for each warp fills a pipe's slot. Many long messages are worth more warps.
 constexpr unsigned kMessageThreads = 512;

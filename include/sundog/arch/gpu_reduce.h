@@ -1,7 +1,7 @@
 // The GPU's reduce loops. As in a copy, each thread issues several loads before it uses the first.
 #pragma once
 
-#include "sundog/arch/gpu_copy.h"
+#include "sundog/arch/gpu_runs.h"
 #include "sundog/arch/reduction.h"
 
 namespace sundog::arch {
@@ -78,6 +78,16 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
     SUNDOG_NO_UNROLL
     for (int dest = 0; dest < dests.count(); dest++) {
       char* const to = dests(dest) + at;
+      if constexpr (Width == 16) {
+        if (dests.is_passing(dest) && address_of(to) % Width == 0) {
+          SUNDOG_UNROLL
+          for (unsigned i = 0; i < kDepth; i++) {
+            if (exists(i))
+              store_word<Passing::kDest>(reinterpret_cast<Word*>(to) + i * Group::kAbreast, run[i]);
+          }
+          continue;
+        }
+      }
       SUNDOG_UNROLL
       for (unsigned i = 0; i < kDepth; i++) {
         if (exists(i))

@@ -43,17 +43,21 @@ struct Piece {
   std::size_t bytes;
 };
 
-// A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th.
+// A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th. A
+// destination may be named as `passing`.
 template <class BufferOf>
 class Buffers {
  public:
-  SUNDOG_INLINE Buffers(int count, BufferOf buffer_of) : count_(count), buffer_of_(buffer_of) {}
+  SUNDOG_INLINE Buffers(int count, BufferOf buffer_of, int passing = -1)
+      : count_(count), passing_(passing), buffer_of_(buffer_of) {}
 
   SUNDOG_INLINE int count() const { return count_; }
+  SUNDOG_INLINE bool is_passing(int i) const { return passing_ >= 0 && i == passing_; }
   SUNDOG_INLINE auto operator()(int i) const { return buffer_of_(i); }
 
  private:
   int count_;
+  int passing_;
   BufferOf buffer_of_;
 };
 

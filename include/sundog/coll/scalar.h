@@ -51,7 +51,7 @@ SUNDOG_INLINE std::uint64_t trade_scalars(const Lane<Group>& lane, std::uint64_t
 template <class KnownReduction>
 SUNDOG_INLINE std::uint64_t reduce_scalars(KnownReduction reduction, int members,
                                            std::uint64_t operand) {
-  constexpr int kAtOnce = 8;
+  constexpr int kAtOnce = 4;
   std::uint64_t result = 0;
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
     arch::Accumulator<decltype(known), Packets::kData> accumulator{};
