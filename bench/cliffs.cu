@@ -24,18 +24,14 @@ const char* prefix;
 
 using Call = std::function<void(void* to, void* from, std::size_t count)>;
 
-// The least of several batches: noise only ever adds time, and would pass for a cliff.
-double microseconds(const Call& call, std::size_t skew, std::size_t count, int calls) {
-  double least = 1e30;
-  for (int batch = 0; batch < 4; batch++) {
-    nvshmem_barrier_all();
-    const auto start = std::chrono::steady_clock::now();
-    for (int i = 0; i < calls; i++) call(dest + skew, source, count);
-    if (cudaStreamSynchronize(stream) != cudaSuccess) nvshmem_global_exit(1);
-    const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-    least = std::min(least, time.count() / calls);
-  }
-  return least;
+double microseconds(const Call& call, std::size_t skew, std::size_t count) {
+  const int calls = count < 40'000 ? 24 : 6;
+  nvshmem_barrier_all();
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < calls; i++) call(dest + skew, source, count);
+  if (cudaStreamSynchronize(stream) != cudaSuccess) nvshmem_global_exit(1);
+  const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
+  return time.count() / calls;
 }
 
 void sweep(const std::string& name, std::size_t width, std::size_t skew, const Call& call) {
@@ -43,8 +39,13 @@ void sweep(const std::string& name, std::size_t width, std::size_t skew, const C
   std::vector<std::pair<std::size_t, double>> times;
   for (std::size_t round = 64; round * width * nvshmem_n_pes() <= kMostBytes; round *= 2) {
     for (const std::size_t count : {round / 4 * 3 - 1, round - 1, round}) {
-      times.emplace_back(count * width, microseconds(call, skew, count, round < 1 << 16 ? 24 : 6));
+      times.emplace_back(count * width, 1e30);
     }
+  }
+  // The least of several passes: noise comes in spells, only adds time, and would pass for a cliff.
+  for (int pass = 0; pass < 8; pass++) {
+    for (auto& [bytes, time] : times)
+      time = std::min(time, microseconds(call, skew, bytes / width));
   }
   if (nvshmem_my_pe() != 0) return;
   std::pair<double, std::size_t> worst{1, 0};
