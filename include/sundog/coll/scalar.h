@@ -20,7 +20,7 @@ SUNDOG_INLINE bool is_scalar(const Group& group, const TeamView& team, const Cal
 }
 
 // Sends `own` to every member, and returns that of this thread's. The threads leave together: once
-// apart, they would take five times as long for each shuffle.
+// apart, they would have to meet again for each shuffle, which doubles the whole time.
 template <class Group>
 SUNDOG_INLINE std::uint64_t trade_scalars(const Lane<Group>& lane, std::uint64_t own) {
   const Group& group = lane.group();
@@ -79,7 +79,8 @@ SUNDOG_INLINE void run_scalar(const Group& group, const TeamView& team, const Ca
   const int words = call.count * arch::width_of(call.reduction.type) > 4 ? 2 : 1;
   const auto* source = reinterpret_cast<const std::uint32_t*>(call.source.address);
   const int peer = lane.last_first();
-  // Loaded beside the clock.
+  // Loaded beside the clock. Whichever thread needs it has sent it before any result is stored, so
+  // the call may be in place.
   const std::uint64_t own = peer < 32 ? source[0] | std::uint64_t{source[words - 1]} << 32 : 0;
   lane.begin_call();
   lane.begin_epoch();
