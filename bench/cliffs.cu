@@ -26,10 +26,14 @@ using Call = std::function<void(void* to, void* from, std::size_t count)>;
 
 double microseconds(const Call& call, std::size_t skew, std::size_t count) {
   const int calls = count < 40'000 ? 24 : 6;
+  const auto batch = [&] {
+    for (int i = 0; i < calls; i++) call(dest + skew, source, count);
+    if (cudaStreamSynchronize(stream) != cudaSuccess) nvshmem_global_exit(1);
+  };
+  batch();  // the smallest size follows the largest, which leaves every cache cold
   nvshmem_barrier_all();
   const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; i++) call(dest + skew, source, count);
-  if (cudaStreamSynchronize(stream) != cudaSuccess) nvshmem_global_exit(1);
+  batch();
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
   return time.count() / calls;
 }
