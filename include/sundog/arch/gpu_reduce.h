@@ -78,8 +78,8 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
     SUNDOG_NO_UNROLL
     for (int dest = 0; dest < dests.count(); dest++) {
       char* const to = dests(dest) + at;
-      if constexpr (Width == 16) {
-        if (dests.is_passing(dest) && address_of(to) % Width == 0) {
+      if constexpr (Width == 16 && Dests::kLastIsPassing) {
+        if (dest == dests.count() - 1 && address_of(to) % Width == 0) {
           SUNDOG_UNROLL
           for (unsigned i = 0; i < kDepth; i++) {
             if (exists(i))

@@ -43,22 +43,28 @@ struct Piece {
   std::size_t bytes;
 };
 
-// A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th. A
-// destination may be named as `passing`.
+// A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th.
 template <class BufferOf>
 class Buffers {
  public:
-  SUNDOG_INLINE Buffers(int count, BufferOf buffer_of, int passing = -1)
-      : count_(count), passing_(passing), buffer_of_(buffer_of) {}
+  static constexpr bool kLastIsPassing = false;
+
+  SUNDOG_INLINE Buffers(int count, BufferOf buffer_of) : count_(count), buffer_of_(buffer_of) {}
 
   SUNDOG_INLINE int count() const { return count_; }
-  SUNDOG_INLINE bool is_passing(int i) const { return passing_ >= 0 && i == passing_; }
   SUNDOG_INLINE auto operator()(int i) const { return buffer_of_(i); }
 
  private:
   int count_;
-  int passing_;
   BufferOf buffer_of_;
+};
+
+// Destinations of which the last will not be used again soon. A flag would cost a GPU registers.
+template <class BufferOf>
+struct Outgoing : Buffers<BufferOf> {
+  static constexpr bool kLastIsPassing = true;
+
+  SUNDOG_INLINE Outgoing(int count, BufferOf buffer_of) : Buffers<BufferOf>(count, buffer_of) {}
 };
 
 }  // namespace sundog::arch

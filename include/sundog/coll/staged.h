@@ -187,9 +187,8 @@ class StagedCall {
       return sender == pieces.unstaged ? pieces.source + sender * pieces.stride
                                        : stages().inbox(sender) + place;
     };
-    const int results = is_sliced && pieces.unstaged >= 0 ? 2 : 1;
     arch::reduce(group_, reduction_,
-                 arch::Buffers(results, result_of, /*passing=*/is_final ? 0 : 1),
+                 arch::Outgoing(is_sliced && pieces.unstaged >= 0 ? 2 : 1, result_of),
                  arch::Buffers(team_.size, operand_of), arch::Tiles::whole(bytes));
     if (is_final) return;
     if (scales_result()) scale(result, bytes);
