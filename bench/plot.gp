@@ -4,9 +4,9 @@ set terminal svg size 960,340 font "sans-serif,12" background "white"
 set multiplot layout 1,3 margins 0.06,0.985,0.12,0.87 spacing 0.045
 set logscale xy 2
 set xrange [8:2**28]
-set yrange [0.75:8]
+set yrange [0.2:8]
 set xtics ("8 B" 8, "1 KiB" 2**10, "128 KiB" 2**17, "16 MiB" 2**24)
-set ytics (0.75, 1, 1.5, 2, 3, 4, 6)
+set ytics (0.25, 0.5, 1, 1.5, 2, 3, 4, 6)
 set grid
 set arrow from graph 0, first 1 to graph 1, first 1 nohead
 set ylabel "NCCL's time / Sundog's" offset 2
