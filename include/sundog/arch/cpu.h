@@ -162,14 +162,6 @@ inline void copy_leanly(const Cpu& cpu, void* dest, const void* source, std::siz
   copy(cpu, dest, source, bytes);
 }
 
-template <Passing Side, class PieceOf>
-void copy_each(const Cpu& cpu, int count, std::size_t /*longest*/, PieceOf piece_of) {
-  for (int i = 0; i < count; i++) {
-    const Piece piece = piece_of(i);
-    copy(cpu, piece.dest, piece.source, piece.bytes);
-  }
-}
-
 template <class Dests, class Sources>
 void reduce(const Cpu& cpu, Reduction reduction, Dests dests, Sources sources, Tiles tiles) {
   auto** to = static_cast<char**>(alloca(dests.count() * sizeof(char*)));

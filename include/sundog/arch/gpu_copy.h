@@ -172,14 +172,4 @@ SUNDOG_INLINE void copy_leanly(const Group& group, void* dest, const void* sourc
   copy</*IsLean=*/true>(group, dest, source, bytes);
 }
 
-template <Passing Side, class Group, class PieceOf>
-SUNDOG_INLINE void copy_each(const Group& group, int count, std::size_t /*longest*/,
-                             PieceOf piece_of) {
-  SUNDOG_NO_UNROLL
-  for (int i = 0; i < count; i++) {
-    const Piece piece = piece_of(i);
-    copy(group, piece.dest, piece.source, piece.bytes);
-  }
-}
-
 }  // namespace sundog::arch

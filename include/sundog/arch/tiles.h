@@ -43,6 +43,17 @@ struct Piece {
   std::size_t bytes;
 };
 
+// For groups that have no better way than one copy after another.
+template <Passing Side, class Group, class PieceOf>
+SUNDOG_INLINE void copy_each(const Group& group, int count, std::size_t /*longest*/,
+                             PieceOf piece_of) {
+  SUNDOG_NO_UNROLL
+  for (int i = 0; i < count; i++) {
+    const Piece piece = piece_of(i);
+    copy(group, piece.dest, piece.source, piece.bytes);
+  }
+}
+
 // A set of buffers for reduce(): `count()` of them, of which buffer_of(i) is the i-th.
 template <class BufferOf>
 class Buffers {
