@@ -18,14 +18,14 @@ std::uint64_t derive(std::uint64_t name, std::uint64_t value) {
   return mixed ^ mixed >> 32;
 }
 
-Team::Team(World& world, std::span<const int> pes, std::uint64_t id)
-    : Team(world, pes, id, Bare()) {
+Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch)
+    : Team(world, pes, id, std::move(scratch), Bare()) {
   if (Executor* executor = world.executor()) adopt_gpu(*executor);
   world.enrol(id_, this);
   is_enrolled_ = true;
 }
 
-Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Bare /*tag*/)
+Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch, Bare /*tag*/)
     : world_(world), id_(id) {
   members_.reserve(pes.size());
   for (const int pe : pes) members_.push_back({nullptr, pe, world.roster().slot_of(pe)});
@@ -36,29 +36,33 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Bare /*tag*
   view_.forced = world.settings().algorithm;
   coll::set_pushing(view_, false);
 
-  node_ = part_in(world.roster());
-  if (node_) {
+  if (!std::ranges::all_of(pes, [&](int pe) { return world.roster().maps(pe); })) {
+    node_ = part_in(world.roster(), std::move(scratch));
     span_ = std::make_unique<Span>(*this, next_tag());
     return;
   }
-  // The odd line keeps the members' headers from competing for one set of the cache.
-  scratch_ = world.host_memory().reserve(*this, coll::scratch::kMembers + coll::scratch::kLine);
-  for (int member = 0; member < size(); member++) members_[member].scratch = scratch_->slot(member);
-  view_.scratch = scratch_->slot(rank());
+  lent_scratch_ = std::move(scratch);
+  if (lent_scratch_.empty()) own_scratch_ = world.host_memory().reserve(*this, kHostScratchBytes);
+  for (int member = 0; member < size(); member++) {
+    members_[member].scratch =
+        own_scratch_ ? own_scratch_->slot(member) : lent_scratch_[member].get();
+  }
+  view_.scratch = members_[rank()].scratch;
 }
 
 Team::~Team() {
   if (is_enrolled_) world_.enrol(id_, nullptr);
 }
 
-std::unique_ptr<Team> Team::part_in(const Roster& roster) {
+std::unique_ptr<Team> Team::part_in(const Roster& roster, Holds scratch) {
   if (!roster.spans()) return nullptr;
   std::vector<int> pes;
   for (const coll::Member& member : members_) {
     if (roster.maps(member.pe)) pes.push_back(member.pe);
   }
   if (pes.size() == members_.size()) return nullptr;
-  return std::unique_ptr<Team>(new Team(world_, pes, derive(next_tag(), pes.front()), Bare()));
+  return std::unique_ptr<Team>(
+      new Team(world_, pes, derive(next_tag(), pes.front()), std::move(scratch), Bare()));
 }
 
 void Team::adopt_gpu(Executor& executor) {
@@ -68,10 +72,11 @@ void Team::adopt_gpu(Executor& executor) {
 
 std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   const std::uint64_t tag = next_tag();
-  if (ranks.empty()) return nullptr;
   std::vector<int> pes(ranks.size());
   std::ranges::transform(ranks, pes.begin(), [&](int member) { return pe_of(member); });
-  return std::make_unique<Team>(world_, pes, derive(tag, pes.front()));
+  Holds scratch = world_.scratch_shelf_->lend(*this, pes);
+  if (pes.empty()) return nullptr;
+  return std::make_unique<Team>(world_, pes, derive(tag, pes.front()), std::move(scratch));
 }
 
 coll::Algorithm Team::run(const coll::Call& call) const {

@@ -10,6 +10,7 @@
 #include "core/executor.h"
 #include "core/memory.h"
 #include "core/roster.h"
+#include "core/scratch_shelf.h"
 #include "sundog/coll/call.h"
 
 namespace sundog {
@@ -24,8 +25,12 @@ std::uint64_t derive(std::uint64_t name, std::uint64_t value);
 // other. One thread at a time makes a team's collective calls.
 class Team {
  public:
-  // Collective over `pes`, which all pass the same unique `id`.
-  Team(World& world, std::span<const int> pes, std::uint64_t id);
+  // The odd line keeps the members' headers from competing for one set of the cache.
+  static constexpr std::size_t kHostScratchBytes = coll::scratch::kMembers + coll::scratch::kLine;
+  using Holds = std::vector<ScratchShelf::Hold>;
+
+  // Collective over `pes`, which all pass the same unique `id`. Without `scratch` it makes its own.
+  Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch = {});
   Team(const Team&) = delete;
   Team& operator=(const Team&) = delete;
   ~Team();
@@ -95,9 +100,9 @@ class Team {
   friend class World;
 
   struct Bare {};
-  Team(World& world, std::span<const int> pes, std::uint64_t id, Bare /*tag*/);
+  Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch, Bare /*tag*/);
   // The members in this PE's domain, unless that is all of them.
-  std::unique_ptr<Team> part_in(const Roster& roster);
+  std::unique_ptr<Team> part_in(const Roster& roster, Holds scratch = {});
   void adopt_gpu(Executor& executor);
   void exchange_near_and_far(std::span<const coll::Message> messages) const;
 
@@ -106,7 +111,8 @@ class Team {
   std::uint64_t tags_ = 0;
   std::vector<coll::Member> members_;
   coll::TeamView view_;
-  std::unique_ptr<Segment> scratch_;
+  Holds lent_scratch_;
+  std::unique_ptr<Segment> own_scratch_;
   coll::Links links_;
   std::unique_ptr<Segment> link_memory_;
   std::unique_ptr<Team> node_;

@@ -159,6 +159,7 @@ class World final : private arch::Overseer {
   std::unique_ptr<Executor> owned_executor_;
   std::atomic<Executor*> executor_ = nullptr;
 
+  std::unique_ptr<ScratchShelf> scratch_shelf_;
   std::mutex teams_mutex_;
   std::map<std::uint64_t, Team*> teams_;
   std::unique_ptr<Team> team_;
