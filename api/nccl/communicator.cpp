@@ -46,7 +46,8 @@ Communicator::Communicator(cuda::Context context, std::optional<bool> blocks)
 
 void Communicator::connect(const boot::Ticket& ticket, int rank, int size) {
   ticket_ = ticket;
-  owned_world_ = meet_as_ranks({ticket, rank, size, environment_.settings, "rank", record_failure});
+  owned_world_ = meet_as_ranks({ticket, rank, size, environment_.settings, "rank", record_failure,
+                                /*splits_teams=*/false});
   World& world = *owned_world_;
   try {
     const bool has_gpu = context_ != nullptr;

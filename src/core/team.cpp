@@ -74,7 +74,7 @@ std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   const std::uint64_t tag = next_tag();
   std::vector<int> pes(ranks.size());
   std::ranges::transform(ranks, pes.begin(), [&](int member) { return pe_of(member); });
-  Holds scratch = world_.scratch_shelf_->lend(*this, pes);
+  Holds scratch = world_.scratch_shelf_ ? world_.scratch_shelf_->lend(*this, pes) : Holds();
   if (pes.empty()) return nullptr;
   return std::make_unique<Team>(world_, pes, derive(tag, pes.front()), std::move(scratch));
 }

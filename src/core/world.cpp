@@ -57,7 +57,7 @@ World::World(Options options, Means means)
   std::vector<int> pes(size());
   std::iota(pes.begin(), pes.end(), 0);
   team_ = std::make_unique<Team>(*this, pes, 0);
-  scratch_shelf_ = std::make_unique<ScratchShelf>(*team_);
+  if (options_.splits_teams) scratch_shelf_ = std::make_unique<ScratchShelf>(*team_);
   health_ = std::make_unique<Health>(*team_, *means_.host_memory);
   if (roster().spans()) start_network(std::move(addresses));
   sentry_ = std::make_unique<Sentry>(*this);

@@ -37,6 +37,7 @@ class World final : private arch::Overseer {
     // Called once, on the watching thread, when the world fails. `is_ours` says that this PE found
     // the failure there, so that nobody has reported it yet.
     std::function<void(World&, const Failure&, bool is_ours)> on_failure = {};
+    bool splits_teams = true;  // if not, no scratch is kept ready for that
   };
 
   // What the layers below the faces provide.
@@ -159,7 +160,7 @@ class World final : private arch::Overseer {
   std::unique_ptr<Executor> owned_executor_;
   std::atomic<Executor*> executor_ = nullptr;
 
-  std::unique_ptr<ScratchShelf> scratch_shelf_;
+  std::unique_ptr<ScratchShelf> scratch_shelf_;  // or null
   std::mutex teams_mutex_;
   std::map<std::uint64_t, Team*> teams_;
   std::unique_ptr<Team> team_;
