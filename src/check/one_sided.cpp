@@ -116,8 +116,8 @@ class Operation {
     const Manner manner{Manner::kAtomic, name.type_of(atomic), std::uint8_t(origin_.domain)};
     const unsigned here = site(manner);
 
-    const HeldWord word(*place, atomic.word, atomic.width);
-    if (fetches) acquire_all(strand_, word);
+    HeldWord word(*place, atomic.word, atomic.width);
+    if (fetches) word.acquire_all(strand_);
     Strand::Delivery delivery = !fetches                 ? strand_.send(route_)
                                 : name.is_non_blocking() ? strand_.request(route_)
                                                          : strand_.send_and_await(route_);

@@ -134,12 +134,14 @@ std::uint64_t HeldWord::value() const {
 }
 
 void HeldWord::note(Word::Change change, const Strand::Delivery& delivery) const {
-  word_.update(session().archive(), change, value(), delivery.event, delivery.carried);
+  word_.update(session().archive(), change, value(), delivery.event, delivery.carried,
+               /*sums_up=*/is_acquired_);
 }
 
-void acquire_all(Strand& strand, const HeldWord& word) {
+void HeldWord::acquire_all(Strand& strand) {
+  is_acquired_ = true;
   stop_relying();
-  strand.acquire(word->everything(session().archive()));
+  strand.acquire(word_.everything(session().archive()));
   hear_unseen_kernels(strand);
 }
 

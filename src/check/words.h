@@ -17,7 +17,9 @@ class HeldWord {
   Word& operator*() const { return word_; }
   Word* operator->() const { return &word_; }
 
-  // For an update that has just been made.
+  // For whoever reads the variable's present value.
+  void acquire_all(Strand& strand);
+  // For an update that has just been made, by the same strand.
   void note(Word::Change change, const Strand::Delivery& delivery) const;
 
  private:
@@ -25,12 +27,10 @@ class HeldWord {
 
   const void* variable_;
   unsigned width_;
+  bool is_acquired_ = false;
   Word& word_;
   const std::lock_guard<SpinLock> lock_;
 };
-
-// For whoever has read the variable's present value.
-void acquire_all(Strand& strand, const HeldWord& word);
 
 // For a put that is about to be recorded, and that a wait may see. `word` is given if it is a
 // store of just one.

@@ -63,8 +63,8 @@ INSTANTIATE_TEST_SUITE_P(
     testing::ValuesIn(twins_in(
         "host.c", {{"put a barrier",
                     {"barrier", "team_sync", "allocation", "broadcast", "reduction", "weak_wait",
-                     "weak_flag", "unequal_steps", "wait_for_any", "last_arrival", "locks",
-                     "strides", "large_put", "pointers", "thread_join"}},
+                     "weak_flag", "unequal_steps", "wait_for_any", "last_arrival", "many_updates",
+                     "locks", "strides", "large_put", "pointers", "thread_join"}},
                    {"put a quiet on its context",
                     {"sync_alone", "fence_for_quiet", "other_context", "unfinished_get",
                      "unfinished_put", "unfinished_fetch"}},

@@ -16,8 +16,8 @@ void on_symmetric(Actor& actor, Place place, const void* variable, unsigned widt
                   MaybeChange change, const void* return_address, Perform perform) {
   Strand& strand = actor.strand;
   const unsigned site = site_for(return_address, "an atomic", {Manner::kAtomic}, actor.runner);
-  const HeldWord word(place, variable, width);
-  if (change != Word::Change::kStore) acquire_all(strand, word);
+  HeldWord word(place, variable, width);
+  if (change != Word::Change::kStore) word.acquire_all(strand);
   strand.release_news();
   const Strand::Delivery delivery{strand.now(), strand.release()};
   const Access access(delivery.event, site,

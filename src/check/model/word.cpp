@@ -14,13 +14,15 @@ void Word::attach(Archive& archive, std::uint64_t name, unsigned width, std::uin
 }
 
 void Word::update(Archive& archive, Change change, std::uint64_t value, Event event,
-                  Knowledge carried) {
+                  Knowledge carried, bool sums_up) {
   const std::uint64_t step = difference(value, present().value);
   const bool counts = change == Change::kAdd && step != 0 && step <= mask_ / 2 / History::kLength;
   if (counts != is_counter_) fold(archive, history_.size());
   if (history_.size() == History::kLength) fold(archive, 1);
   is_counter_ = counts;
-  if (!counts && change != Change::kStore && history_.size() != 0) {
+  if (sums_up) {
+    summed_up_ = present().updates + 1;
+  } else if (!counts && change != Change::kStore && history_.size() != 0) {
     carried.join(archive.read(history_[history_.size() - 1].carried));  // it builds on that value
   }
   if (archive.can_spare(Spans(carried).size())) return history_.add(archive, event, value, carried);
@@ -30,8 +32,10 @@ void Word::update(Archive& archive, Change change, std::uint64_t value, Event ev
 }
 
 Knowledge Word::everything(const Archive& archive) const {
-  Knowledge all(archive.read(history_.folded()));
-  for (unsigned i = 0; i < history_.size(); i++) all.join(archive.read(history_[i].carried));
+  const bool has_summary = summed_up_ > history_.folded_count();
+  unsigned next = has_summary ? summed_up_ - history_.folded_count() : 0;
+  Knowledge all(archive.read(has_summary ? history_[next - 1].carried : history_.folded()));
+  for (; next < history_.size(); next++) all.join(archive.read(history_[next].carried));
   return all;
 }
 

@@ -21,7 +21,9 @@ class Word {
   void attach(Archive& archive, std::uint64_t name, unsigned width, std::uint64_t value);
 
   enum class Change { kStore, kAdd, kOtherUpdate };
-  void update(Archive& archive, Change change, std::uint64_t value, Event event, Knowledge carried);
+  // `sums_up` says that `carried` includes everything().
+  void update(Archive& archive, Change change, std::uint64_t value, Event event, Knowledge carried,
+              bool sums_up);
 
   // For whoever reads the present value.
   Knowledge everything(const Archive& archive) const;
@@ -53,6 +55,7 @@ class Word {
   std::uint64_t name_;
   std::uint64_t mask_;
   std::uint64_t value_before_;  // the first entry
+  std::uint64_t summed_up_;     // the updates up to the last that summed up
   bool is_counter_;
   History history_;
 };

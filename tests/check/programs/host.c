@@ -145,6 +145,17 @@ static void last_arrival(void) {
   for (int pe = 0; pe < 3; pe++) sink = shmem_long_g(data, pe);  // races
 }
 
+// many_updates: a fetch follows every update before it, whether or not that one fetched too.
+static void many_updates(void) {
+  if (my_pe == 0 && !cured) shmem_long_atomic_inc(&flag, 2);
+  if (my_pe == 0) data[0] = 1;  // races
+  if (my_pe == 0 && cured) shmem_long_atomic_inc(&flag, 2);
+  for (int i = 0; my_pe == 1 && i < 50; i++) shmem_long_atomic_fetch_inc(&flag, 2);
+  if (my_pe != 2) return;
+  while (shmem_long_atomic_fetch_add(&flag, 0, 2) != 51) usleep(100);
+  sink = shmem_long_g(data, 0);  // races
+}
+
 // mixed_atomics: those of two types are not atomic together.
 static void mixed_atomics(void) {
   if (my_pe == 0) shmem_long_atomic_add(&flag, 1, 2);  // races
@@ -284,6 +295,7 @@ int main(int argc, char** argv) {
   CASE(unequal_steps);
   CASE(wait_for_any);
   CASE(last_arrival);
+  CASE(many_updates);
   CASE(mixed_atomics);
   CASE(volatile_flag);
   CASE(locks);
