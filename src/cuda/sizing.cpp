@@ -59,6 +59,20 @@ coll::Links links_for(const Placement& placement, int members) {
       .one_hop_bytes = coll::one_hop_bytes(arch::kGpuOneHopTraffic, members)};
 }
 
+bool overflows_cache(const Placement& placement, std::size_t bytes_each) {
+  return placement.one_gpu && bytes_each * placement.sharers > arch::kStageBytesOfAGpu;
+}
+
+std::size_t bytes_in_pipes(const coll::Links& links, std::span<const coll::Message> near) {
+  const std::size_t most =
+      std::size_t{links.pipe_lanes} * coll::Pipe::kSlots * coll::Pipe::kSlotBytes;
+  std::size_t bytes = 0;
+  for (const coll::Message& message : near) {
+    if (!message.is_send && message.follows < 0) bytes += std::min(message.bytes, most);
+  }
+  return bytes;
+}
+
 // In an allreduce the one block writes a single part and stores a single result. Other calls give
 // it more to do, so it falls behind the lanes sooner: soonest where it both writes and stores
 // all of the traffic.

@@ -180,6 +180,13 @@ void StreamTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,
                  overlaps ? Device::Start::kOverlapping : Device::Start::kInTurn);
 }
 
+// For a launch in which each member passes about so many bytes through them.
+coll::Links StreamTeam::links_passing(std::size_t bytes) const {
+  coll::Links links = links_;
+  links.discards = overflows_cache(device_.placement(), bytes);
+  return links;
+}
+
 template <int Capacity>
 void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Message> messages,
                                   CUstream stream) const {
@@ -191,7 +198,7 @@ void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Messa
         sort_messages(team_, team_.island(), messages.subspan(first, count), first);
     MessageLaunch<Capacity> launch{device_.site(),
                                    view_,
-                                   links_,
+                                   links_passing(bytes_in_pipes(links_, near)),
                                    ferry_ ? ferry_->berth() : Berth{},
                                    static_cast<int>(near.size()),
                                    static_cast<int>(far.size()),
@@ -217,7 +224,8 @@ void StreamTeam::enqueue_linked(coll::Call call, Algorithm algorithm, CUstream s
   }
   start(device_.kernels().family_for(call, algorithm).bulk,
         linked_grid(call, is_staged ? links_.lanes : links_.pipe_lanes), stream,
-        CollectiveLaunch{device_.site(), view_, links_, call, algorithm, coll::kAllSteps});
+        CollectiveLaunch{device_.site(), view_, links_passing(call.source_bytes(view_)), call,
+                         algorithm, coll::kAllSteps});
 }
 
 Algorithm StreamTeam::choose(const coll::Call& call) const {

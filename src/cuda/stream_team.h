@@ -36,6 +36,7 @@ class StreamTeam final : public GpuTeam {
   bool needs_gates(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
   void enqueue(const coll::Call& call, coll::Algorithm algorithm, CUstream stream);
   void enqueue_linked(coll::Call call, coll::Algorithm algorithm, CUstream stream) const;
+  coll::Links links_passing(std::size_t bytes) const;
   int copy_to_self(std::span<const coll::Message> messages, CUstream stream) const;
   template <class Argument>
   void start(CUfunction kernel, Device::Grid grid, CUstream stream, const Argument& argument) const;

@@ -14,6 +14,8 @@ TEST(CpuNccl, RanksOnTheirOwnDevices) {
 
 TEST(CpuNccl, RaggedEnds) { on_cpu({2, {"ragged_ends"}}); }
 
+TEST(CpuNccl, DiscardedScratchIsNotReadAgain) { on_cpu({2, {"cache_spills"}}); }
+
 TEST(CpuNccl, Windows) { on_cpu({3, {"windows"}, {{"SUNDOG_CPU_DEVICES", "3"}}}); }
 
 TEST(CpuNccl, RanksAsThreads) {

@@ -23,11 +23,11 @@ TEST_F(NcclGpu, TwoRanks) {
 TEST_F(NcclGpu, FourRanks) {
   on_gpu({4,
           {"shapes", "arithmetic", "mixes", "messages", "two_streams", "nested_groups",
-           "two_communicators", "graphs", "stable_sums", "windows"}});
+           "two_communicators", "graphs", "stable_sums", "windows", "cache_spills"}});
 }
 
 TEST_F(NcclGpu, SevenRanks) {
-  on_gpu({7, {"shapes", "ragged_ends", "mixes", "messages", "uneven_groups"}});
+  on_gpu({7, {"shapes", "ragged_ends", "mixes", "messages", "uneven_groups", "cache_spills"}});
 }
 
 TEST_F(NcclGpu, AsIfOnSeveralGpus) {

@@ -9,8 +9,8 @@
 //   fail(fault)              how it reports a wrong call
 //   Patience                 how it passes the time in wait()
 //
-// and overloads of copy(), copy_each() and reduce(). This header brings the groups of the compiler
-// in use.
+// and overloads of copy(), copy_each(), reduce() and discard(). This header brings the groups of
+// the compiler in use.
 #pragma once
 
 #ifdef __CUDACC__

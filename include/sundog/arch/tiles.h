@@ -41,7 +41,13 @@ struct Piece {
   char* dest;
   const char* source;
   std::size_t bytes;
+  bool spends_source = false;  // it may then be discarded
 };
+
+// Says that these bytes, which the group has read, will be written before anyone reads them again.
+// It counts as a write. Only a GPU's cache has a use for that.
+template <class Group>
+SUNDOG_INLINE void discard(const Group& /*group*/, const char* /*start*/, unsigned /*bytes*/) {}
 
 // For groups that have no better way than one copy after another.
 template <Passing Side, class Group, class PieceOf>

@@ -6,7 +6,7 @@ namespace sundog::coll {
 
 // A queue of chunks from one group to another, in the sender's memory. Each side stores only its
 // own counter, with a release, and acquires the other's: so a slot is read only once it is written,
-// and written again only once it has been read.
+// and written again only once it has been read, and perhaps discarded.
 class Pipe {
  public:
   static constexpr unsigned kSlots = 2;
@@ -100,6 +100,9 @@ struct Links {
   unsigned stage_bytes = 0;       // in each half
   std::size_t one_hop_bytes = 0;  // the largest allreduce in which each reads all the stages
   bool has_windows = false;       // some buffers may be within the peers' reach after all
+  // Whether this member discards what it alone had to read. That costs a few percent, so it is for
+  // a launch whose data would otherwise spill from a cache that all the members share.
+  bool discards = false;
 
   SUNDOG_INLINE std::size_t bytes_of_stages() const { return std::size_t{2} * lanes * stage_bytes; }
   SUNDOG_INLINE std::size_t bytes_before_ring(int members) const {

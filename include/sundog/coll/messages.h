@@ -102,7 +102,8 @@ class Exchange {
       char* const slot = progress_[i].slot;
       if (slot == nullptr || messages_[i].is_send != Sends) return arch::Piece{};
       char* const own = messages_[i].buffer + progress_[i].left.first;
-      return arch::Piece{Sends ? slot : own, Sends ? own : slot, next_length(i)};
+      return arch::Piece{Sends ? slot : own, Sends ? own : slot, next_length(i),
+                         /*spends_source=*/!Sends && routes_.links.discards};
     });
   }
 

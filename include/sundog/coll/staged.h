@@ -91,6 +91,7 @@ class StagedCall {
         reduce(pieces, call_.dest.address + at);
       }
       group_.sync();  // all have read this tile before any fills the stage again
+      if (call_.kind == Kind::kReduceScatter && links_.discards) discard_own_pieces(pieces);
     });
   }
 
@@ -173,6 +174,15 @@ class StagedCall {
       scale(stage, arch::lesser(pieces.total, pieces.count * pieces.pitch));
     }
     meet();
+  }
+
+  // Like the reads, this precedes the lane's next header, without which no owner reuses the half.
+  SUNDOG_INLINE void discard_own_pieces(const Pieces& pieces) const {
+    SUNDOG_NO_UNROLL
+    for (int sender = 0; sender < team_.size; sender++) {
+      if (sender == pieces.unstaged) continue;
+      arch::discard(group_, stages().inbox(sender) + pieces.own * pieces.pitch, pieces.longest);
+    }
   }
 
   // The result goes to the next stage if there is more to do with it, and from there to `dest`.

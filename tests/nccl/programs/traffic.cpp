@@ -141,6 +141,23 @@ void many_messages(const Rank& self) {
   script.run_as_group();
 }
 
+// So much that ranks on one GPU discard the scratch that they have read. Each call reuses that of
+// the one before it.
+void cache_spills(const Rank& self) {
+  const std::size_t part = (std::size_t{14} << 20) / self.size;
+  for (const unsigned is_ragged : {0, 1}) {
+    Script script(self);
+    script.add(self,
+               {.kind = kReduceScatter, .count = part / 16 * 4 + is_ragged, .seed = is_ragged});
+    script.add(self, {.count = 200'000, .seed = 2});
+    add_exchange(script, self, {part + is_ragged});
+    for (int round = 0; round < 2 * self.size; round++) {
+      if (round % 2 == 0 && round / 2 == self.rank) nap(20);
+      script.run_as_group();
+    }
+  }
+}
+
 void two_streams(const Rank& self) {
   Rank other = self;
   other.stream = device::new_stream();
@@ -293,6 +310,7 @@ std::vector<Case> traffic_cases() {
           {"messages", messages},
           {"uneven_groups", uneven_groups},
           {"many_messages", many_messages},
+          {"cache_spills", cache_spills},
           {"two_streams", two_streams},
           {"nested_groups", nested_groups},
           {"two_communicators", two_communicators},
