@@ -28,7 +28,8 @@ struct Lens {
   std::uintptr_t start;
   std::size_t bytes;  // 0 while it is closed
   Granule* granules;
-  Access now;  // bare
+  Access now;      // bare
+  Access all_now;  // the same, as a write of every byte
   Span known;
   Span own;  // all the events of this PE
   // Of the last load and the last store that set one.

@@ -24,6 +24,7 @@ void open_lens(Actor& actor, const Window& window) {
   lens.start = window.start;
   lens.granules = &window.first.granule();
   lens.now = {actor.strand.now(), 0, 0};
+  lens.all_now = lens.now.with(0, Access::kWrites, Access::kAllBytes);
   lens.known = actor.known;
   lens.own = session().supply().own();
   lens.return_addresses = {};
@@ -68,17 +69,29 @@ class Hook {
     if (offset >= lens.bytes || offset % kBytes != 0) [[unlikely]] {
       return outside_lens(start, return_address);
     }
-    Granule& granule = lens.granules[offset / Granule::kBytes];
-    if (granule.repeats<kWrites>(lens.now, bytes_at(start))) [[likely]] {
+    Granule& granule = granule_at(offset);
+    const auto repeats = [&] { return granule.repeats<kWrites>(lens.all_now, bytes_at(start)); };
+    // Between two events a cell is often read several times, but seldom written twice.
+    if (!kWrites && repeats()) [[likely]] {
       return;
     }
     const bool has_precedent = kIsWhole && return_address == lens.return_addresses[kWrites];
-    if (has_precedent && granule.follow<kWrites>(lens.precedents[kWrites])) return;
+    if (has_precedent && granule.follow<kWrites>(lens.precedents[kWrites])) [[likely]] {
+      return;
+    }
+    if (kWrites && repeats()) return;
     anew(start, return_address, granule);
   }
 
  private:
   static constexpr bool kIsWhole = kBytes == Granule::kBytes;
+
+  // Scaling a whole granule's offset is part of an address, where a division would not be.
+  static Granule& granule_at(std::size_t offset) {
+    if (!kIsWhole) return lens.granules[offset / Granule::kBytes];
+    constexpr std::size_t kScale = sizeof(Granule) / Granule::kBytes;
+    return *reinterpret_cast<Granule*>(reinterpret_cast<char*>(lens.granules) + offset * kScale);
+  }
 
   // A window starts at a granule's edge.
   static unsigned bytes_at(const void* start) {
@@ -128,8 +141,9 @@ template <std::size_t kBytes, bool kWrites>
 }  // namespace
 }  // namespace sundog::check
 
+// The usual case fits in one cache line of code.
 #define SUNDOG_ACCESS(name, bytes, writes)                                               \
-  void name(const void* address) {                                                       \
+  [[gnu::aligned(64)]] void name(const void* address) {                                  \
     sundog::check::access_in_parts<bytes, writes>(address, __builtin_return_address(0)); \
   }
 #define SUNDOG_ACCESSES(kind, bytes)                      \

@@ -46,10 +46,11 @@ class Access {
     return (bytes() & ~some) != 0 ? on(bytes() & ~some) : Access();
   }
 
-  // Whether it is of the event of `bare`, and has all the flags and bytes of `deed`.
-  bool includes(Access bare, unsigned deed) const {
+  // Whether it is of the event of `all`, which writes every byte, and has the flags and bytes of
+  // `deed`.
+  bool includes(Access all, unsigned deed) const {
     constexpr std::uint64_t kEvent = ~std::uint64_t{0} << kEventShift;
-    return ((bits_ ^ (bare.bits_ | deed)) & (kEvent | deed)) == 0;
+    return ((bits_ ^ all.bits_) & (kEvent | deed)) == 0;
   }
 
   // Whether the two race, unless they are ordered or both atomic enough.
@@ -104,8 +105,8 @@ class Granule {
 
   // Whether this event has done the same before, so that nothing is left to do.
   template <bool kWrites>
-  bool repeats(Access bare, unsigned bytes) const {
-    return kWrites ? at(0).includes(bare, Access::kWrites | bytes) : at(1).includes(bare, bytes);
+  bool repeats(Access all, unsigned bytes) const {
+    return kWrites ? at(0).includes(all, Access::kWrites | bytes) : at(1).includes(all, bytes);
   }
 
   // An access to all eight bytes that took the place of the only two there.
