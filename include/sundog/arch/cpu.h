@@ -3,6 +3,9 @@
 
 #include <alloca.h>
 #include <sched.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 #include <algorithm>
 #include <atomic>
@@ -143,18 +146,37 @@ inline void claim_lines(const char* start, std::size_t bytes) {
   }
 }
 
+// Forwards. glibc too would bypass the caches, but only for a size that it derives from the whole
+// machine's, which may be hundreds of MiB.
+[[gnu::noinline]] inline void copy_past_caches(char* dest, const char* source, std::size_t bytes) {
+  std::size_t at = 0;
+#ifdef __x86_64__
+  at = (0 - address_of(dest)) % kCpuLine;
+  std::memmove(dest, source, at);
+  for (; at + kCpuLine <= bytes; at += kCpuLine) {
+    const auto* const from = reinterpret_cast<const __m128i*>(source + at);
+    auto* const to = reinterpret_cast<__m128i*>(dest + at);
+    for (int i = 0; i < 4; i++) _mm_stream_si128(to + i, _mm_loadu_si128(from + i));
+  }
+  _mm_sfence();  // unlike other stores, these could be overtaken by a later release
+#endif
+  std::memmove(dest + at, source + at, bytes - at);
+}
+
 inline void copy(const Cpu& /*cpu*/, void* dest, const void* source, std::size_t bytes) {
   if (bytes == 0 || dest == source) return;
   if (bytes > kCpuLine && bytes <= kCpuClaimBytes) claim_lines(static_cast<char*>(dest), bytes);
-  // For more than the L2 cache holds, glibc turns to loops that are up to a third slower. For far
-  // more, it bypasses the caches, which is faster again.
+  if (address_of(dest) - address_of(source) < bytes) {
+    std::memmove(dest, source, bytes);  // backwards
+    return;
+  }
+  auto* const to = static_cast<char*>(dest);
+  const auto* const from = static_cast<const char*>(source);
+  if (bytes >= kCpuStreamedBytes) return copy_past_caches(to, from, bytes);
+  // For more than the L2 cache holds, glibc turns to loops that are up to a third slower.
   constexpr std::size_t kPiece = 256 << 10;
-  constexpr std::size_t kStreamed = 32 << 20;
-  const bool may_go_forwards = address_of(dest) - address_of(source) >= bytes;
-  const std::size_t piece = may_go_forwards && bytes < kStreamed ? kPiece : bytes;
-  for (std::size_t at = 0; at < bytes; at += piece) {
-    std::memmove(static_cast<char*>(dest) + at, static_cast<const char*>(source) + at,
-                 std::min(piece, bytes - at));
+  for (std::size_t at = 0; at < bytes; at += kPiece) {
+    std::memmove(to + at, from + at, std::min(kPiece, bytes - at));
   }
 }
 

@@ -30,6 +30,8 @@ constexpr std::size_t kCpuLine = 64;
 // The longest copy whose lines a CPU claims beforehand, and how far its reductions prefetch.
 constexpr std::size_t kCpuClaimBytes = 4 << 10;
 constexpr std::size_t kCpuLookAhead = 1536;
+// The shortest copy whose stores bypass a CPU's caches.
+constexpr std::size_t kCpuStreamedBytes = 32 << 20;
 
 // What a warp has in flight in a copy.
 constexpr unsigned kRunBytes = 4 << 10;
