@@ -28,7 +28,11 @@ class Witness {
     const Span known = actor_.strand.known_around(event);
     if (known.is_empty()) return false;
     // The lens gets only this PE's events, so that follows() hears of all the others'.
-    (is_neighbour(event) ? actor_.known : last_known_) = known;
+    if (is_neighbour(event)) {
+      actor_.known.add(known);
+    } else {
+      last_known_ = known;
+    }
     return true;
   }
 

@@ -16,7 +16,7 @@ struct Actor {
 
   Strand strand;
   Runner runner;
-  Span known;  // some of this PE's events that the strand knows, and that it met lately
+  RecentSpans known;  // of this PE's events that the strand knows
   unsigned unseen_depth = 0;
   bool has_lent = false;
   // For each word, how many updates its last signal_wait_until was told of.
@@ -30,7 +30,7 @@ struct Lens {
   Granule* granules;
   Access now;      // bare
   Access all_now;  // the same, as a write of every byte
-  Span known;
+  RecentSpans known;
   Span own;  // all the events of this PE
   // Of the last load and the last store that set one.
   std::array<Granule::Precedent, 2> precedents;

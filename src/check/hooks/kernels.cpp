@@ -41,7 +41,7 @@ class Blocks final : public BlockObserver {
     Actor& actor = *(live_[rank] = idle_.back());
     idle_.pop_back();
     actor.strand.restart(&heritage_);
-    actor.known = span_around(heritage_, actor.known.first);  // as the last thread had need of
+    actor.known = actor.known.in(heritage_);  // as the last thread had need of
     actor.unseen_depth = 0;
     if (!actor.told.empty()) actor.told.clear();
     resume_thread(rank);

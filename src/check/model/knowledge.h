@@ -8,6 +8,7 @@
 
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 namespace sundog::check {
@@ -43,6 +44,21 @@ Span span_around(Spans spans, std::uint64_t number);
 inline bool holds(Spans spans, std::uint64_t number) {
   return !span_around(spans, number).is_empty();
 }
+
+// The two spans of a set that were needed last. A cell's write and its read often lie in different
+// ones, as when one thread fills an array and another reads it again and again.
+struct RecentSpans {
+  Span latest;
+  Span earlier;
+
+  bool holds(std::uint64_t number) const { return latest.holds(number) || earlier.holds(number); }
+  void add(Span span) { earlier = std::exchange(latest, span); }
+  // What has become of them in another set.
+  RecentSpans in(Spans spans) const {
+    return {span_around(spans, latest.first),
+            earlier.is_empty() ? earlier : span_around(spans, earlier.first)};
+  }
+};
 
 class Knowledge {
  public:

@@ -6,12 +6,14 @@
 
 namespace sundog::check {
 
-Span Supply::take(std::uint64_t count) {
-  const Event first = next_.fetch_add(count, std::memory_order_relaxed);
-  if (!is_own(first + count)) {
+Span Supply::take(Half half, std::uint64_t count) {
+  const std::uint64_t room = share_ / 2;
+  const std::uint64_t taken = taken_[half].fetch_add(count, std::memory_order_relaxed);
+  if (taken + count > room) {
     fail(Cause::kUsage, "a PE can tell only {} events apart; check a shorter run, or fewer PEs",
-         share_);
+         room);
   }
+  const Event first = first_ + half * room + taken;
   return {first, first + count};
 }
 

@@ -1,6 +1,7 @@
 // Where events get their numbers.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <unordered_map>
 
@@ -8,13 +9,16 @@
 
 namespace sundog::check {
 
-// A PE's equal share of the numbers.
+// A PE's equal share of the numbers. Accesses have one half and operations the other, so that a
+// thread's puts do not break its past accesses into many spans.
 class Supply {
  public:
-  Supply(int pe, int pes) : share_(kEventLimit / pes), first_(pe * share_), next_(first_ + 1) {}
+  enum Half { kAccesses, kOperations };
+
+  Supply(int pe, int pes) : share_(kEventLimit / pes), first_(pe * share_) {}
 
   // Throws when none are left.
-  Span take(std::uint64_t count);
+  Span take(Half half, std::uint64_t count);
 
   Span own() const { return {first_, first_ + share_}; }
   bool is_own(Event event) const { return own().holds(event); }
@@ -23,7 +27,7 @@ class Supply {
  private:
   const std::uint64_t share_;
   const Event first_;
-  std::atomic<Event> next_;
+  std::array<std::atomic<std::uint64_t>, 2> taken_{1, 0};  // no event is 0
 };
 
 // Numbers the events of one OS thread. Those of a plane tend to become known together, so each
@@ -36,7 +40,10 @@ class Numbering {
 
   Event next(std::uint64_t plane) {
     Run& run = plane == 0 ? accesses_ : operations_[plane];
-    if (run.left.is_empty()) run.left = supply_.take(run.length *= 2);
+    if (run.left.is_empty()) {
+      run.left =
+          supply_.take(plane == 0 ? Supply::kAccesses : Supply::kOperations, run.length *= 2);
+    }
     return run.left.first++;
   }
 

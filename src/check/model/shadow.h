@@ -127,12 +127,12 @@ class Granule {
   // Records a plain access to all eight bytes, among one write and two reads at most. Of its PE's
   // `own` reads that are not `known`, as by a kernel's threads, it keeps the first and the latest.
   template <bool kWrites>
-  bool replace(Access mine, const Span& known, const Span& own, Precedent& precedent);
+  bool replace(Access mine, const RecentSpans& known, const Span& own, Precedent& precedent);
 
   // Records a plain access if it conflicts only with `known` ones, and there is a place that is
   // free or holds a read by one of its PE's `own` events.
   template <bool kWrites>
-  bool add(Access mine, const Span& known, const Span& own);
+  bool add(Access mine, const RecentSpans& known, const Span& own);
 
  private:
   // What it would cost to put a new access in a place, from the least.
@@ -211,8 +211,8 @@ void Granule::record(Access mine, Witness& witness, Revision& last) {
 }
 
 template <bool kWrites>
-[[gnu::always_inline]] inline bool Granule::replace(Access mine, const Span& known, const Span& own,
-                                                    Precedent& precedent) {
+[[gnu::always_inline]] inline bool Granule::replace(Access mine, const RecentSpans& known,
+                                                    const Span& own, Precedent& precedent) {
   const auto is_past = [&](Access other) { return known.holds(other.event()) || !other; };
   const Access first = at(0);
   const Access second = at(1);
@@ -231,7 +231,8 @@ template <bool kWrites>
 }
 
 template <bool kWrites>
-[[gnu::always_inline]] inline bool Granule::add(Access mine, const Span& known, const Span& own) {
+[[gnu::always_inline]] inline bool Granule::add(Access mine, const RecentSpans& known,
+                                                const Span& own) {
   std::atomic<Access>* vacant = nullptr;
   std::atomic<Access>* twin = nullptr;
   std::atomic<Access>* spare = nullptr;
