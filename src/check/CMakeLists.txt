@@ -9,6 +9,14 @@ if(SUNDOG_SANITIZE OR NOT LIBDW_FOUND)
   return()
 endif()
 
+# Any compiler may link this into a C program, so whatever the build's flags, it must be machine
+# code that needs nothing of the C++ library.
+add_library(sundog_check_hooks STATIC hooks/loads_and_stores.cpp)
+target_link_libraries(sundog_check_hooks PRIVATE sundog)
+target_compile_options(sundog_check_hooks PRIVATE -O2 -fno-lto -U_GLIBCXX_ASSERTIONS)
+set_target_properties(sundog_check_hooks PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${SUNDOG_HOME}/lib)
+add_dependencies(sundog_home sundog_check_hooks)
+
 # Every name of OpenSHMEM is in its table, so the checker takes that face's place altogether.
 set(api ${PROJECT_SOURCE_DIR}/api)
 set(tables hooks/nvshmem.cpp hooks/openshmem.cpp)
@@ -19,6 +27,8 @@ add_library(sundog_check SHARED
   hooks/atomics.cpp hooks/cuda.cpp hooks/kernels.cpp hooks/memory.cpp hooks/messages.cpp
   hooks/next.cpp hooks/openmp.cpp hooks/openshmem_call.cpp hooks/threads.cpp ${tables}
   ${api}/shmem/call.cpp ${api}/shmem/environment.cpp ${api}/shmem/job.cpp)
+# For a library that was compiled with --check, but linked without.
+target_sources(sundog_check PRIVATE $<TARGET_OBJECTS:sundog_check_hooks>)
 target_include_directories(sundog_check PRIVATE ${api} ${api}/nvshmem/include ${api}/shmem/include)
 target_compile_definitions(sundog_check PRIVATE SUNDOG_NO_CUDA_HEADERS)
 target_link_libraries(sundog_check PRIVATE sundog PkgConfig::LIBDW ${CMAKE_DL_LIBS})

@@ -6,6 +6,9 @@
 #include "sundog/check/calls.h"
 
 namespace sundog::check {
+
+SUNDOG_OF_THREAD Lens lens{};
+
 namespace {
 
 struct HostThread {

@@ -39,7 +39,7 @@ struct Lens {
 
 #define SUNDOG_OF_THREAD [[gnu::tls_model("initial-exec")]] constinit thread_local
 
-SUNDOG_OF_THREAD inline Lens lens{};
+SUNDOG_OF_THREAD extern Lens lens;
 // Null until a host thread first needs one.
 SUNDOG_OF_THREAD inline Actor* running_actor = nullptr;
 

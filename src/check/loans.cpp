@@ -7,6 +7,10 @@
 #include "check/report.h"
 
 namespace sundog::check {
+
+std::atomic<std::uintptr_t> loans_start;
+std::atomic<std::uintptr_t> loans_end;
+
 namespace {
 
 struct Loan {

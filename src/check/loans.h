@@ -6,8 +6,8 @@
 namespace sundog::check {
 
 // All of them lie between these.
-[[gnu::visibility("hidden")]] inline std::atomic<std::uintptr_t> loans_start;
-[[gnu::visibility("hidden")]] inline std::atomic<std::uintptr_t> loans_end;
+extern std::atomic<std::uintptr_t> loans_start;
+extern std::atomic<std::uintptr_t> loans_end;
 
 inline bool may_be_lent(std::uintptr_t start, std::size_t bytes) {
   return start < loans_end.load(std::memory_order_relaxed) &&

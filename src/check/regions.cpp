@@ -9,6 +9,10 @@
 #include "runtime/job.h"
 
 namespace sundog::check {
+
+std::array<Window, 2 * kMaxRegions> windows;
+std::atomic<unsigned> window_count;
+
 namespace {
 
 struct RegionBooks {

@@ -56,8 +56,8 @@ struct Window {
 };
 
 constexpr unsigned kMaxRegions = 8;
-[[gnu::visibility("hidden")]] inline std::array<Window, 2 * kMaxRegions> windows;
-[[gnu::visibility("hidden")]] inline std::atomic<unsigned> window_count;
+extern std::array<Window, 2 * kMaxRegions> windows;
+extern std::atomic<unsigned> window_count;
 
 // Null if the address is not symmetric.
 inline const Window* window_on(std::uintptr_t address) {

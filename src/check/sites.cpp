@@ -10,6 +10,9 @@
 #include "check/session.h"
 
 namespace sundog::check {
+
+SiteCache site_cache;
+
 namespace {
 
 struct SiteBooks {

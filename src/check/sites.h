@@ -77,6 +77,6 @@ class SiteCache {
   std::array<std::atomic<std::uint64_t>, kEntries> entries_;
 };
 
-[[gnu::visibility("hidden")]] inline SiteCache site_cache;
+extern SiteCache site_cache;
 
 }  // namespace sundog::check

@@ -217,6 +217,24 @@ TEST_F(CheckedBuild, AnUncheckedKernelsBarrierOrdersCheckedOnes) {
               testing::ElementsAre(3, 4));
 }
 
+TEST_F(CheckedBuild, SeesALibraryHoweverItWasLinked) {
+  work_.write("peek.c", "int peek(const int* cell) { return *cell; }");
+  work_.write("main.c", R"(#include <shmem.h>
+    int peek(const int*), cell;
+    int main(void) {
+      shmem_init();
+      if (shmem_my_pe() == 0) shmem_int_p(&cell, 1, 1);
+      if (shmem_my_pe() == 1) peek(&cell);
+      shmem_finalize();
+    })");
+  for (const std::string linker : {"sundog cc --check", "cc"}) {
+    ASSERT_TRUE(succeeded(shell("sundog cc --check -fPIC -c peek.c; " + linker +
+                                R"( -shared peek.o -o libpeek.so
+                                   sundog cc --check main.c "$PWD"/libpeek.so)")));
+    EXPECT_TRUE(reported(run(program_on(2)), "  PE 1: a load at .*peek.c:1$")) << linker;
+  }
+}
+
 TEST_F(CheckedBuild, APlainProgramHasNothingOfTheChecker) {
   const Outcome outcome = shell(R"(sundog cc "$EXAMPLES"/ring_halo.c; ldd a.out; nm a.out)");
   EXPECT_THAT(outcome.out, testing::HasSubstr("nvshmem_int_g"));

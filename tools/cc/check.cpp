@@ -57,9 +57,12 @@ Words check_flags(const std::filesystem::path& home, const std::string& compiler
   } else {
     flags.push_back(fmt::format("-specs={}/lib/check.specs", home.string()));
   }
-  // First among the libraries, since it stands in for functions of the others.
-  if (request.links)
-    flags.emplace_back("-Wl,--push-state,--no-as-needed,-lsundog_check,--pop-state");
+  if (!request.links) return flags;
+
+  // These precede the objects that need them, since the checker stands in for other libraries.
+  append(flags, {"-Wl,--push-state,--whole-archive,-lsundog_check_hooks,--pop-state",
+                 "-Wl,--exclude-libs,libsundog_check_hooks.a",
+                 "-Wl,--push-state,--no-as-needed,-lsundog_check,--pop-state"});
   return flags;
 }
 
