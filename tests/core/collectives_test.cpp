@@ -1,6 +1,7 @@
 // The collectives of a CPU thread.
 #include <gmock/gmock.h>
 
+#include <array>
 #include <tuple>
 
 #include "base/error.h"
@@ -77,6 +78,24 @@ INSTANTIATE_TEST_SUITE_P(, Collectives,
                                           testing::Values(Algorithm::kAuto, Algorithm::kPackets,
                                                           Algorithm::kDirect)),
                          name_of);
+
+// As when PEs sum counters that their peers keep updating, and all must come to the same verdict.
+TEST(ShortReduction, IsDoneWithEverySourceOnceAnyPeReturns) {
+  std::array<std::uint8_t, 3> counters{};
+  run_pes(3, [&](World& world) {
+    for (int round = 0; round < 80; round++) {
+      std::uint8_t sum = 0;
+      world.team().run({Kind::kAllreduce,
+                        1,
+                        {arch::Type::kUint8, arch::Op::kSum},
+                        coll::Buffer::local(&sum),
+                        coll::Buffer::local(&counters[world.pe()])});
+      counters[(world.pe() + 1) % 3]++;
+      EXPECT_EQ(sum, 3 * round);
+      world.team().barrier(Kind::kBarrier);
+    }
+  });
+}
 
 // The variables are plain, so ThreadSanitizer checks that a barrier orders them too.
 TEST(Barrier, SeparatesWritesFromReads) {

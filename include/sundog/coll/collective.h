@@ -61,7 +61,7 @@ SUNDOG_INLINE void run_by_packets(const Group& group, const TeamView& team, cons
                                   AnyReduction reduction, unsigned steps) {
   Lane<Group> lane(group, team, 0, Signature::of(team, call, Algorithm::kPackets));
   if ((steps & kOpen) && call.kind != Kind::kSetup) lane.begin_call();
-  const Wire<Group> wire(lane);
+  Wire<Group> wire(lane);
   const std::size_t bytes = call.part_bytes();
   const unsigned capacity = part_capacity(team, call.parts_sent(team), Wire<Group>::kExpansion);
   SUNDOG_NO_UNROLL

@@ -46,15 +46,6 @@ class PlainWire {
     lane_.post();
   }
 
-  SUNDOG_INLINE void send(const Parts& source) const {
-    arch::copy_each<arch::Passing::kSource>(
-        lane_.group(), source.count, source.bytes, [&](int part) {
-          return arch::Piece{boxes_.outbox() + place(part, source.bytes),
-                             source.first + part * source.stride, source.bytes};
-        });
-    post();
-  }
-
   SUNDOG_INLINE void await() const {
     lane_.await();
     lane_.group().sync_or_end();
@@ -67,16 +58,48 @@ class PlainWire {
     });
   }
 
+ protected:
+  const Lane<Group>& lane_;
+  Boxes boxes_;
+};
+
+// For a CPU thread, which sends and receives by the same object.
+template <class Group>
+class CpuWire : public PlainWire<Group> {
+ public:
+  using PlainWire<Group>::PlainWire;
+
+  SUNDOG_INLINE void send(const Parts& source) {
+    char* const box = boxes_.outbox();
+    arch::copy_each<arch::Passing::kSource>(
+        lane_.group(), source.count, source.bytes, [&](int part) {
+          return arch::Piece{box + place(part, source.bytes), source.first + part * source.stride,
+                             source.bytes};
+        });
+    is_kept_ = source.count == 1 && source.bytes <= sizeof kept_;
+    if (is_kept_) arch::copy(lane_.group(), kept_, box, source.bytes);
+    this->post();
+  }
+
   template <class AnyReduction>
   SUNDOG_INLINE void reduce(AnyReduction reduction, char* dest, unsigned bytes, int part) const {
-    const auto inbox = [&](int sender) { return boxes_.inbox(sender) + place(part, bytes); };
+    const auto operand = [&](int sender) {
+      return is_kept_ && sender == lane_.team().rank ? kept_
+                                                     : boxes_.inbox(sender) + place(part, bytes);
+    };
     arch::reduce(lane_.group(), reduction, arch::Buffers(1, [&](int /*only*/) { return dest; }),
-                 arch::Buffers(lane_.team().size, inbox), arch::Tiles::whole(bytes));
+                 arch::Buffers(lane_.team().size, operand), arch::Tiles::whole(bytes));
   }
 
  private:
-  const Lane<Group>& lane_;
-  Boxes boxes_;
+  using PlainWire<Group>::place;
+  using PlainWire<Group>::lane_;
+  using PlainWire<Group>::boxes_;
+
+  // A copy of what shares the header's line, which a peer's poll may take out of this PE's cache.
+  // The source would not do: a peer that has finished the call may already be updating it.
+  alignas(16) char kept_[arch::kCpuLine - scratch::kHeaderBytes];
+  bool is_kept_ = false;
 };
 
 // For GPUs: packets, which carry flags of their own.
@@ -267,7 +290,7 @@ class PacketWire {
 };
 
 template <class Group>
-using Wire = std::conditional_t<Group::kFlagInData, PacketWire<Group>, PlainWire<Group>>;
+using Wire = std::conditional_t<Group::kFlagInData, PacketWire<Group>, CpuWire<Group>>;
 
 // The most that each of `parts` parts can carry in one message. Whole elements of any type fit.
 SUNDOG_INLINE unsigned part_capacity(const TeamView& team, int parts, unsigned expansion) {
