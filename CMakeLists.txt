@@ -20,6 +20,7 @@ include(cmake/Cuda.cmake)
 add_subdirectory(src)
 add_subdirectory(api)
 add_subdirectory(tools)
+sundog_collect_targets(${PROJECT_SOURCE_DIR})
 
 include(cmake/Packaging.cmake)
 include(cmake/Programs.cmake)

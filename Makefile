@@ -1,6 +1,6 @@
 # A thin front over CMakePresets.json. Each goal installs the packages that it needs.
 #
-#   make          build build/bin/sundog and its libraries
+#   make          build build/bin/sundog, and all else that is installed
 #   make demo     solve a 2-D Jacobi problem on 4 PEs, on the GPU if there is one
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan runs them under sanitizers
 #   make bench    measure Sundog beside whichever of its peers are installed
@@ -23,7 +23,7 @@ BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS)
 all:
 	@scripts/install-packages build
 	@$(CONFIGURE)
-	@$(BUILD) --target sundog_command sundog_home sundog_cpu_kernels
+	@$(BUILD) --target sundog_all
 
 demo:
 	@scripts/install-packages build

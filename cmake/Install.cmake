@@ -1,5 +1,20 @@
 # `cmake --install`, and the packages that CPack makes of the same files.
 
+# Copying a folder cannot tell that a file is missing from it, so that is checked first.
+get_target_property(built_files sundog_all FILES)
+install(CODE "set(sundog_missing [==[${built_files}]==])")
+install(CODE [[
+  foreach(file IN LISTS sundog_missing)
+    if(EXISTS "${file}")
+      list(REMOVE_ITEM sundog_missing "${file}")
+    endif()
+  endforeach()
+  if(sundog_missing)
+    list(JOIN sundog_missing "\n  " sundog_missing)
+    message(FATAL_ERROR "Sundog is not fully built; run `make`, or build the target sundog_all. "
+                        "These files are missing:\n  ${sundog_missing}")
+  endif()]])
+
 # The home is copied as it is, since its libraries find each other by $ORIGIN already.
 install(PROGRAMS $<TARGET_FILE:sundog_command> DESTINATION bin)
 install(DIRECTORY ${SUNDOG_HOME}/ DESTINATION ${SUNDOG_HOME_SUFFIX} USE_SOURCE_PERMISSIONS)

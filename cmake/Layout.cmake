@@ -16,6 +16,30 @@ add_custom_target(sundog_home ALL)
 add_custom_target(sundog_home_headers)
 add_dependencies(sundog_home sundog_home_headers)
 
+# Everything that is installed, which `make` builds. Its property FILES lists what that leaves in
+# bin/ and in the home. A file that a custom command writes there must be listed by hand.
+add_custom_target(sundog_all ALL)
+set_property(TARGET sundog_all PROPERTY FILES ${SUNDOG_HOME}/lib/libsundog_cpu_kernels.so)
+
+# Adds the targets that exist so far in the subdirectories of `directory` to sundog_all, so that a
+# new one cannot be forgotten.
+function(sundog_collect_targets directory)
+  get_directory_property(subdirectories DIRECTORY ${directory} SUBDIRECTORIES)
+  foreach(subdirectory IN LISTS subdirectories)
+    get_directory_property(targets DIRECTORY ${subdirectory} BUILDSYSTEM_TARGETS)
+    foreach(target IN LISTS targets)
+      add_dependencies(sundog_all ${target})
+      get_target_property(type ${target} TYPE)
+      get_target_property(archive_folder ${target} ARCHIVE_OUTPUT_DIRECTORY)
+      cmake_path(IS_PREFIX SUNDOG_HOME "${archive_folder}" is_archive_in_home)
+      if(type MATCHES "EXECUTABLE|SHARED|MODULE" OR is_archive_in_home)
+        set_property(TARGET sundog_all APPEND PROPERTY FILES $<TARGET_FILE:${target}>)
+      endif()
+    endforeach()
+    sundog_collect_targets(${subdirectory})
+  endforeach()
+endfunction()
+
 # Copies the headers under `directory` into the home, or the home given last, keeping their
 # relative paths.
 function(sundog_publish_headers name directory)
@@ -31,6 +55,7 @@ function(sundog_publish_headers name directory)
   endforeach()
   add_custom_target(${name}_headers DEPENDS ${copies})
   add_dependencies(sundog_home_headers ${name}_headers)
+  set_property(TARGET sundog_all APPEND PROPERTY FILES ${copies})
 endfunction()
 
 # Puts a shared library in the home. It exports only what exports.map, beside its sources, lists.

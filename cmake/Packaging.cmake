@@ -44,11 +44,11 @@ foreach(face nvshmem shmem nccl)
   add_library(sundog_public_${face} INTERFACE)
   target_include_directories(sundog_public_${face} INTERFACE ${SUNDOG_HOME}/include)
   target_link_libraries(sundog_public_${face} INTERFACE $<LINK_ONLY:sundog_${face}>)
-  add_dependencies(sundog_public_${face} sundog_home)
+  add_dependencies(sundog_public_${face} sundog_all)
   add_library(Sundog::${face} ALIAS sundog_public_${face})
 endforeach()
 
 # Not an alias: whoever runs the command needs all of the home, which is built after it.
 add_executable(Sundog::command IMPORTED GLOBAL)
 set_target_properties(Sundog::command PROPERTIES IMPORTED_LOCATION ${PROJECT_BINARY_DIR}/bin/sundog)
-add_dependencies(Sundog::command sundog_home sundog_cpu_kernels)
+add_dependencies(Sundog::command sundog_all)

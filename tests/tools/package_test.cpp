@@ -83,6 +83,10 @@ TEST_F(Installed, CcAndRunNeedNoEnvironment) {
   EXPECT_EQ(shell("./a.out").out, "PE 0 of 1\n");
 }
 
+TEST_F(Installed, BenchRuns) {
+  EXPECT_TRUE(succeeded(shell(R"("$PREFIX/bin/sundog" bench -n 2 -b 8 -e 8)")));
+}
+
 TEST_F(Installed, CcBuildsCudaCodeInSteps) {
   if (!has("nvcc")) GTEST_SKIP() << "no nvcc";
   expect_four_pes(R"(PATH=$PREFIX/bin:$PATH; sundog cc -c hello.cu; sundog cc hello.o
