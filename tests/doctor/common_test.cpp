@@ -23,21 +23,23 @@ using tools::TextFile;
 
 std::string text_of(const std::string& bytes) { return TextFile("f", bytes).text(); }
 
-std::string utf16(const std::u16string& text, bool big_endian) {
+template <class Unit>
+std::string encoded(const Unit* text, bool big_endian) {
   std::string bytes;
-  for (const char16_t unit : text) {
-    for (const bool high : {big_endian, !big_endian})
-      bytes += static_cast<char>(high ? unit >> 8 : unit);
+  for (; *text != 0; text++) {
+    for (std::size_t i = 0; i < sizeof(Unit); i++)
+      bytes += static_cast<char>(*text >> 8 * (big_endian ? sizeof(Unit) - 1 - i : i));
   }
   return bytes;
 }
 
-TEST(TextFile, EveryEncodingGivesTheSameText) {
+TEST(TextFile, EveryMarkedEncodingGivesTheSameText) {
   const std::string clean = "GPU0 é 🌞\nlast line\n";
+  EXPECT_EQ(text_of(clean), clean);
   EXPECT_EQ(text_of("\ufeff" + clean), clean);
   for (const bool big_endian : {false, true}) {
-    EXPECT_EQ(text_of(utf16(u"\ufeffGPU0 é 🌞\r\nlast line\r\n", big_endian)), clean);
-    EXPECT_EQ(text_of(utf16(u"GPU0 é 🌞\nlast line\n", big_endian)), clean);
+    EXPECT_EQ(text_of(encoded(u"\ufeffGPU0 é 🌞\r\nlast line\r\n", big_endian)), clean);
+    EXPECT_EQ(text_of(encoded(U"\ufeffGPU0 é 🌞\r\nlast line\r\n", big_endian)), clean);
   }
 }
 
@@ -54,8 +56,12 @@ TEST(TextFile, ColourCodesGoEvenIfAPasteMangledThem) {
 TEST(TextFile, RefusesWhatIsNoText) {
   EXPECT_THAT([] { text_of("one\ntwo\0three"s); },
               ThrowsMessage<Error>(HasSubstr("f, line 2: there is a zero")));
-  EXPECT_THAT([] { text_of(utf16(u"one\ntwo", false) + "x"); },
-              ThrowsMessage<Error>(HasSubstr("line 2: its UTF-16")));
+  EXPECT_THAT([] { text_of(encoded(u"one\ntwo", false)); },
+              ThrowsMessage<Error>(HasSubstr("without its byte-order mark; save it as UTF-8")));
+  EXPECT_THAT([] { text_of(encoded(u"\ufeffone\ntwo", false) + "x"); },
+              ThrowsMessage<Error>(HasSubstr("line 2: this is not UTF-16LE")));
+  EXPECT_THAT([] { text_of("one\ncaf\xe9\n"); },
+              ThrowsMessage<Error>(HasSubstr("line 2: this is not UTF-8")));
   EXPECT_THAT([] { TextFile::read("/dev/zero"); }, ThrowsMessage<Error>(HasSubstr("over 16 MiB")));
   EXPECT_THAT([] { TextFile::read("/"); }, ThrowsMessage<Error>(HasSubstr("Is a directory")));
 }

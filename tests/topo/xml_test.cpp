@@ -59,7 +59,7 @@ TEST(HwlocXml, JoinsGpusThroughSwitches) {
 
 TEST(Xml, IsTheSameHoweverItWasSaved) {
   for (const std::string& xml : {kNcclXml, kHwlocXml}) {
-    std::string utf16;
+    std::string utf16 = "\xfe\xff";
     for (const char byte : replaced(xml, "\n", "\r\n")) utf16 += {'\0', byte};
     EXPECT_EQ(json_of(utf16), json_of(xml));
     EXPECT_EQ(json_of("Is 1 < 2 & <b>why</b>?\n```xml\n" + xml + "```\n<Thanks"), json_of(xml));

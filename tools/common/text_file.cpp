@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 
 #include "base/descriptor.h"
@@ -14,6 +15,7 @@
 namespace sundog::tools {
 namespace {
 
+constexpr std::size_t kMaxFileBytes = 16 << 20;
 constexpr std::size_t kNowhere = std::string_view::npos;
 
 bool skip(std::string_view& text, std::string_view prefix) {
@@ -22,30 +24,32 @@ bool skip(std::string_view& text, std::string_view prefix) {
   return true;
 }
 
-// iconv's name for the encoding if it is UTF-16, which without its mark shows by the zero halves
-// of ASCII characters.
-const char* utf16_order(std::string_view bytes) {
+// iconv's name for the encoding that the byte-order mark gives. Without a mark it is UTF-8.
+const char* encoding_of(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
+  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
   if (bytes.starts_with("\xff\xfe")) return "UTF-16LE";
   if (bytes.starts_with("\xfe\xff")) return "UTF-16BE";
-  std::array<std::size_t, 2> zeros{};
-  for (std::size_t i = 0; i < bytes.size(); i++) zeros[i % 2] += bytes[i] == '\0' ? 1 : 0;
-  if (std::max(zeros[0], zeros[1]) <= bytes.size() / 4) return nullptr;
-  return zeros[1] > zeros[0] ? "UTF-16LE" : "UTF-16BE";
+  return "UTF-8";
 }
 
-// Converts up to the first bad character, and leaves the rest in `bytes`.
-std::string take_as_utf8(const char* encoding, std::string_view& bytes) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (converter == reinterpret_cast<iconv_t>(-1)) fail_errno("read UTF-16; save the file as UTF-8");
-  std::string text(bytes.size() / 2 * 3, '\0');
+// Converts up to the first bad character, or until `room` bytes are full. The rest stays in
+// `bytes`.
+std::string take_converted(std::string_view& bytes, const char* from, const char* to,
+                           std::size_t room) {
+  iconv_t converter = iconv_open(to, from);
+  if (converter == reinterpret_cast<iconv_t>(-1)) {
+    fail(Cause::kSystem, "this system's iconv cannot read {}; save the file as UTF-8", from);
+  }
+  std::string text(room, '\0');
   char* in = const_cast<char*>(bytes.data());
   char* out = text.data();
   std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv(converter, &in, &in_left, &out, &room);
   iconv_close(converter);
   bytes = {in, in_left};
-  text.resize(text.size() - out_left);
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -93,27 +97,23 @@ std::string tidied(std::string_view raw) {
 
 // The number of bytes in the first character, or 0 if that may not be shown.
 std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0xc0) return lead >= 0x20 && lead < 0x7f ? 1 : 0;
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  char32_t code = lead & (0xff >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
+  if (text.front() >= ' ' && text.front() <= '~') return 1;
+  std::string_view rest = text;
+  char32_t code = 0;
+  const std::string wide = take_converted(rest, "UTF-8", "WCHAR_T", sizeof code);
+  std::memcpy(&code, wide.data(), wide.size());
   const auto within = [&](char32_t low, char32_t high) { return code >= low && code <= high; };
-  constexpr std::array<char32_t, 5> kLowest = {0, 0, 0xa0, 0x800, 0x10000};
-  const bool is_character =
-      within(kLowest[length], 0x10ffff) && !within(0xd800, 0xdfff) && !within(0xfffe, 0xffff);
+  const bool is_shown = within(0xa0, 0x10ffff) && !within(0xfffe, 0xffff);
   const bool moves_text = within(0x2028, 0x202e) || within(0x2066, 0x2069);
-  return is_character && !moves_text ? length : 0;
+  return is_shown && !moves_text ? text.size() - rest.size() : 0;
 }
+
+std::string name_of_file(const std::string& path) { return path == "-" ? "standard input" : path; }
 
 }  // namespace
 
-TextFile TextFile::read(const std::string& path) {
-  const std::string name = path == "-" ? "standard input" : printable(path);
+std::string read_bytes(const std::string& path) {
+  const std::string name = printable(name_of_file(path));
   const auto cannot_read = [&] {
     fail(Cause::kArgument, "cannot read {}: {}; name a file, or - for standard input", name,
          std::generic_category().message(errno));
@@ -125,24 +125,31 @@ TextFile TextFile::read(const std::string& path) {
   while (const ssize_t count = ::read(file.get(), block.data(), block.size())) {
     if (count < 0) cannot_read();
     bytes.append(block.data(), count);
-    if (bytes.size() > kMaxBytes) {
+    if (bytes.size() > kMaxFileBytes) {
       fail(Cause::kArgument, "{} is over 16 MiB; keep only the part that is to be read", name);
     }
   }
-  return {name, bytes};
+  return bytes;
 }
 
+TextFile TextFile::read(const std::string& path) { return {name_of_file(path), read_bytes(path)}; }
+
 TextFile::TextFile(std::string_view name, std::string_view bytes) : name_(printable(name)) {
-  const char* encoding = utf16_order(bytes);
-  text_ = encoding == nullptr ? tidied(bytes) : tidied(take_as_utf8(encoding, bytes));
+  const char* encoding = encoding_of(bytes);
+  text_ = tidied(take_converted(bytes, encoding, "UTF-8", 2 * bytes.size()));
   const auto line_at = [&](std::size_t offset) {
     return 1 + std::ranges::count(std::string_view(text_).substr(0, offset), '\n');
   };
   if (const std::size_t zero = text_.find('\0'); zero != kNowhere) {
-    refuse(line_at(zero), "there is a zero byte, so this is no text; save it as UTF-8");
+    refuse(line_at(zero),
+           "there is a zero byte, so this is no text, or is UTF-16 or UTF-32 without its "
+           "byte-order mark; save it as UTF-8");
   }
-  if (encoding != nullptr && !bytes.empty()) {
-    refuse(line_at(kNowhere), "its UTF-16 is cut or damaged; save it again, as UTF-8");
+  if (!bytes.empty()) {
+    refuse(line_at(kNowhere),
+           fmt::format("this is not {}, so the file is damaged or in another encoding; save it as "
+                       "UTF-8, or delete this line",
+                       encoding));
   }
 }
 

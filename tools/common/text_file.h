@@ -7,15 +7,16 @@
 
 namespace sundog::tools {
 
-// A user's file, as it was before an editor, a terminal or a browser got hold of it. UTF-16 becomes
-// UTF-8, every line ends in "\n" alone, no-break spaces are spaces, and colour codes are gone.
-// Each line keeps its number. Other bytes that are not UTF-8 stay: see printable().
+// The bytes of `path`, or of standard input for "-". Throws if it cannot read them, or if they are
+// over 16 MiB.
+std::string read_bytes(const std::string& path);
+
+// A user's file, as it was before an editor, a terminal or a browser got hold of it. It is decoded
+// as its byte-order mark says, or else as UTF-8. Every line ends in "\n" alone, no-break spaces are
+// spaces, and colour codes are gone. Each line keeps its number.
 class TextFile {
  public:
-  static constexpr std::size_t kMaxBytes = 16 << 20;
-
-  // Reads `path`, or standard input for "-". Throws if it cannot, if it is over kMaxBytes, or if
-  // it is no text.
+  // Throws as read_bytes() does, or if the file is no text in that encoding.
   static TextFile read(const std::string& path);
 
   // The same for bytes that are at hand.

@@ -47,7 +47,10 @@ std::string Machine::failure_of(const ProbeResult& result, std::chrono::millisec
 
 Setup Machine::versions_from(const Words& command) {
   Setup setup;
-  read_paste(TextFile(quote(command), ask(command).out + "\n" + ask(command).err), setup);
+  // nvidia-smi ends with the names of processes, which may be any bytes.
+  const std::string& out = ask(command).out;
+  const std::string text = out.substr(0, out.find("| Processes:")) + "\n" + ask(command).err;
+  read_paste(TextFile(quote(command), text), setup);
   return setup;
 }
 

@@ -56,7 +56,7 @@ std::string listed(const Words& words, std::size_t most) {
 
 std::string contents(const fs::path& file) {
   try {
-    return is_file(file) ? TextFile::read(fs::absolute(file)).text() : "";
+    return is_file(file) ? read_bytes(fs::absolute(file)) : "";
   } catch (const Error&) {
     return "";
   }

@@ -22,7 +22,7 @@ std::optional<std::string_view> after(std::string_view text, std::string_view la
 std::string listed(const Words& words, std::size_t most = 16);
 std::string joined(const Words& words, std::string_view separator);
 
-// The text of a file of the system, or nothing at all if it is missing or is no small text file.
+// The bytes of a file of the system, or nothing at all if it is missing or huge.
 std::string contents(const std::filesystem::path& file);
 
 // Unlike std::filesystem's, these take a path that may not be looked at for one that is absent.
