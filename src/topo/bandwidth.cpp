@@ -77,8 +77,11 @@ std::optional<double> Bandwidth::between(Pair pair) const {
 
 std::optional<double> Bandwidth::to_host() const {
   if (machine_.gpu_count == 0) return std::nullopt;
-  double lowest = pcie_of(0);
-  for (int gpu = 1; gpu < machine_.gpu_count; gpu++) lowest = std::min(lowest, pcie_of(gpu));
+  const auto speed_of = [&](int gpu) {
+    return machine_.devices[gpu].host_speed > 0 ? machine_.devices[gpu].host_speed : pcie_of(gpu);
+  };
+  double lowest = speed_of(0);
+  for (int gpu = 1; gpu < machine_.gpu_count; gpu++) lowest = std::min(lowest, speed_of(gpu));
   return lowest;
 }
 
@@ -126,6 +129,9 @@ std::vector<std::string> Bandwidth::assumptions() const {
   } else {
     notes.push_back(fmt::format("PCIe is assumed to be x16 of generation {}, which {}.",
                                 assumed_generation_, reason_));
+  }
+  if (std::ranges::any_of(machine_.gpus(), [](const Device& gpu) { return gpu.host_speed > 0; })) {
+    notes.emplace_back("A GPU that has NVLinks to its CPU uses those to reach the host.");
   }
   if (crosses_a_cpu) {
     notes.emplace_back(

@@ -22,6 +22,7 @@ struct Device {
   // In GB/s each way.
   double pcie_speed = 0;
   double nvlink_speed = 0;  // of one link
+  double host_speed = 0;    // of all the NVLinks between a GPU and its CPU
   double network_speed = 0;
 };
 

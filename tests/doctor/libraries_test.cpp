@@ -115,7 +115,7 @@ TEST_F(Libraries, PyTorchsRpathOutranksTheLibraryPath) {
   add_to_library_path(old_);
   EXPECT_TRUE(
       is(check("pytorch"), "ok",
-         {"PyTorch 2.7.0+cu121", "runs its CUDA 12.1",
+         {"PyTorch 2.7.0+cu121", "runs PyTorch's CUDA 12.1",
           "its NCCL is 2.99.1+cuda13.0 in " + path("site/nvidia/nccl/lib/libnccl.so.2 (RPATH)"),
           "has all 2 calls"}));
   tool_printing("nvidia-smi", smi_output("470.57.02", "11.4"));

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "doctor/elf_file.h"
+#include "doctor/logged.h"
 #include "doctor/patient.h"
 #include "doctor/rules.h"
 
@@ -38,6 +39,10 @@ std::string facts_in(const std::string& text) {
   }
 }
 
+Words gpus_in(const std::string& text) {
+  return doctor::judge_named_gpus(setup_in(text).gpus()).found;
+}
+
 const std::string kWholeReport =
     "It fails with CUDA version: 11.8, I think.\n```\n$ nvidia-smi\n" +
     smi_output("550.90.07", "12.4") + "```\n> " + nvcc_output("12.1", "105") +
@@ -45,7 +50,7 @@ const std::string kWholeReport =
 
 TEST_F(Paste, AWholeReportGivesEveryFact) {
   EXPECT_EQ(facts_in(kWholeReport), "550.90.07 12.4 12.1.105 12.2.0 2.21.5+cuda12.4");
-  EXPECT_THAT(setup_in(kWholeReport).gpus, ElementsAre("NVIDIA A100-SXM4-80GB"));
+  EXPECT_THAT(gpus_in(kWholeReport), ElementsAre("1 x NVIDIA A100-SXM4-80GB, sm_80"));
 }
 
 TEST_F(Paste, EachFormOfTheDriver) {
@@ -62,8 +67,89 @@ TEST_F(Paste, EachFormOfTheDriver) {
       facts_in("NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  570.86.15  Release Build\n"
                "GCC version:  gcc version 13.3.0 (Ubuntu 13.3.0-6)\n"),
       "570.86.15 - - - -");
-  EXPECT_THAT(setup_in("GPU 0: Tesla T4 (UUID: GPU-1)\n  Product Name : NVIDIA L40S\n").gpus,
-              ElementsAre("Tesla T4", "NVIDIA L40S"));
+}
+
+const std::string kPytorchReport = R"(CUDA used to build PyTorch: 12.6
+GCC version: (GCC) 11.5.0 20240719 (Red Hat 11.5.0-5)
+Python version: 3.11.9 (main) [GCC 13.1.0] (64-bit runtime)
+CUDA runtime version: 12.4.131
+GPU models and configuration:
+GPU 0: A100-PCIE-40GB
+  MIG 1g.5gb     Device  0:
+GPU 1: Tesla T4
+
+Nvidia driver version: 550.90.07
+)";
+const std::string kVllmReport = R"(GCC version                  : (Debian 12.2.0-14) 12.2.0
+CUDA used to build PyTorch   : 13.0
+CUDA runtime version         : Could not collect
+GPU models and configuration : GPU 0: NVIDIA L40S
+Nvidia driver version        : 535.104.05
+)";
+const std::string kSglangReport = R"(CUDA available: True
+GPU 0,2: NVIDIA Z9
+GPU 1: NVIDIA H20
+GPU 0,2 Compute Capability: 12.1
+GPU 1 Compute Capability: 9.0
+NVCC: Cuda compilation tools, release 12.8, V12.8.93
+CUDA Driver Version: 575.57.08
+PyTorch: 2.7.1+cu118
+)";
+
+TEST_F(Paste, EnvironmentReports) {
+  EXPECT_EQ(facts_in(kPytorchReport), "550.90.07 - 12.4.131 11.5.0 -");
+  EXPECT_THAT(gpus_in(kPytorchReport),
+              ElementsAre("1 x A100-PCIE-40GB, sm_80", "1 x Tesla T4, sm_75"));
+  EXPECT_EQ(facts_in(kVllmReport), "535.104.05 - - 12.2.0 -");
+  EXPECT_THAT(gpus_in(kVllmReport), ElementsAre("1 x NVIDIA L40S, sm_89"));
+  EXPECT_TRUE(is(check("pytorch", {"--from", folder_.write("vllm", kVllmReport)}), "fail",
+                 {"PyTorch's CUDA 13.0", "use a PyTorch built for CUDA 12.2"}));
+  EXPECT_EQ(facts_in(kSglangReport), "575.57.08 - 12.8.93 - -");
+  EXPECT_THAT(gpus_in(kSglangReport),
+              ElementsAre("1 x NVIDIA H20, sm_90", "2 x NVIDIA Z9, sm_121"));
+  const std::string sglang = folder_.write("sglang", kSglangReport);
+  EXPECT_TRUE(is(check("toolkit-arch", {"--from", sglang}), "fail", {"sm_121"}));
+  EXPECT_TRUE(is(check("pytorch", {"--from", sglang}), "ok", {"CUDA 11.8"}));
+}
+
+const std::string kTwoGpuTable =
+    "|   0  NVIDIA Z9 Long...  On  | 0000000A:01:00.0 Off | N/A |\n"
+    "|   1  NVIDIA Z9 Long...  On  | 0000000B:01:00.0 Off | N/A |\n";
+const std::string kTwoGpuQuery =
+    "GPU 0000000A:01:00.0\n  Product Name : NVIDIA Z9 Longer\n  Product Architecture : Hopper\n"
+    "  vGPU Software Licensed Product\n    Product Name : NVIDIA Virtual Applications\n"
+    "GPU 0000000B:01:00.0\n  Product Name : NVIDIA Z9 Longer\n  Product Architecture : Hopper\n";
+
+TEST_F(Paste, EachGpuCountsOnce) {
+  const std::string list = "GPU 0: Z9 Longer (UUID: GPU-a)\nGPU 1: Z9 Longer (UUID: GPU-b)\n";
+  EXPECT_THAT(gpus_in(kTwoGpuTable + kTwoGpuTable),
+              ElementsAre(testing::StartsWith("2 x NVIDIA Z9 Long..., of unknown architecture")));
+  EXPECT_THAT(gpus_in(kTwoGpuTable + kTwoGpuQuery + kTwoGpuQuery),
+              ElementsAre("2 x NVIDIA Z9 Longer, sm_90"));
+  EXPECT_THAT(gpus_in(list + kTwoGpuTable + list + "GPU 2: out of memory\n"),
+              ElementsAre(testing::StartsWith("2 x Z9 Longer,")));
+  const std::string table = folder_.write("table", kTwoGpuTable);
+  EXPECT_TRUE(is(check("gpus", {"--from", table, "--from", table}), "ok", {"2 x "}));
+}
+
+TEST_F(Paste, ALogsPrefixesChangeNothing) {
+  for (const std::string& text :
+       {kWholeReport, kPytorchReport, kVllmReport, kSglangReport, kTwoGpuQuery}) {
+    for (const std::string& prefix : kLogPrefixes) {
+      const std::string log = logged(text, prefix, {9, 10});
+      EXPECT_EQ(facts_in(log), facts_in(text)) << log;
+      EXPECT_EQ(gpus_in(log), gpus_in(text)) << log;
+    }
+  }
+  EXPECT_EQ(gpus_in(logged(kSglangReport, "INFO ")), gpus_in(kSglangReport));
+  EXPECT_THAT(facts_in("0: g++ (GCC) 12.1.0\n1: g++ (GCC) 13.1.0\n0: done\n"),
+              HasSubstr("line 2: the gcc is 13.1.0 here but 12.1.0 on line 1"));
+}
+
+TEST_F(Paste, ProseIsNoPrefix) {
+  EXPECT_EQ(facts_in("It worked with gcc (GCC) 9.3.0\nLinux version 6.1 (gcc (GCC) 8.5.0)\n"
+                     "Driver Version: 550.90.07, and GPU 0 is idle\n"),
+            "550.90.07 - - - -");
 }
 
 TEST_F(Paste, TheCeilingIsNoToolkitButVouchesForOne) {
@@ -92,7 +178,7 @@ TEST_F(Paste, RefusesWhatItWouldHaveToGuess) {
   EXPECT_THAT(facts_in("nvcc: NVIDIA (R) Cuda compiler driver\n"),
               HasSubstr("line 1: the output is cut"));
   std::string farm;
-  for (int i = 0; i < 2000; i++) farm += "GPU 0: Tesla T4 (UUID: GPU-1)\n";
+  for (int i = 0; i < 2000; i++) farm += fmt::format("GPU {}: Tesla T4 (UUID: GPU-1)\n", i);
   EXPECT_THAT(facts_in(farm), HasSubstr("line 1025: there are too many GPUs"));
   EXPECT_THAT(facts_in("CUDA Version: 12.4\n"), HasSubstr("gives no version"));
   EXPECT_TRUE(failed(run(doctor({"--from", path("absent")})), 2, "No such file"));

@@ -1,4 +1,5 @@
 // The output of `nvidia-smi topo -m`, as people paste it.
+#include "doctor/logged.h"
 #include "samples.h"
 
 namespace sundog::test {
@@ -51,6 +52,25 @@ TEST(Matrix, IsTheSameHoweverItWasSaved) {
     EXPECT_EQ(json_of(variant), json_of(kMatrix));
     EXPECT_TRUE(read_sample(variant).warnings.empty());
   }
+}
+
+TEST(Matrix, IsTheSameInALog) {
+  for (const std::string& prefix : kLogPrefixes) {
+    SCOPED_TRACE(prefix);
+    EXPECT_EQ(json_of(logged(kMatrix, prefix)), json_of(kMatrix));
+    EXPECT_TRUE(read_sample(logged(kMatrix, prefix)).warnings.empty());
+    const std::string two_ranks = logged(kMatrix, prefix, {9, 10});
+    EXPECT_EQ(json_of(two_ranks), json_of(kMatrix));
+    EXPECT_TRUE(has(read_sample(two_ranks).warnings.at(0), "line 2: a second matrix"));
+  }
+}
+
+TEST(Matrix, TakesItsGpusModelFromAReport) {
+  const auto ring_speed = [](const std::string& list) {
+    return json_leaves(json_of(list + "NVIDIA Topology:\n" + kMatrix))["/bandwidth/ring_gb_per_s"];
+  };
+  EXPECT_EQ(ring_speed("GPU 0,1,2,3: NVIDIA B200\n"), "200.0");
+  EXPECT_EQ(ring_speed("GPU 0,1: NVIDIA B200\n"), "100.0");
 }
 
 TEST(Matrix, MayHaveFusedCells) {
@@ -126,6 +146,7 @@ TEST(Matrix, IsRefusedWithTheLineAndTheCause) {
       {"GPU0 GPU1\nGPU0 X NS\nGPU1 NS X\n", "line 2: \"NS\" is a status of `nvidia-smi topo -p2p`"},
       {kMatrix.substr(kMatrix.find('\n')), "line 2: no header"},
       {kMatrix.substr(0, kMatrix.find('\n')), "line 1: the matrix is cut short"},
+      {replaced(kMatrix, "GPU0\t X ", "GPU0"), "its first row does not begin like"},
       {replaced(kMatrix, "\tGPU3", "\tGPU2"), "line 1: \"GPU2\" is repeated"},
       {replaced(kMatrix, "\nGPU2", "\nGPU1"), "line 4: GPU1 has a second row"},
       {replaced(kMatrix, "GPU1\tPIX", "GPU1\tPHB"), "line 3: GPU1 to GPU0 is PHB, but PIX"},

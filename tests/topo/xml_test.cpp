@@ -1,3 +1,4 @@
+#include "doctor/logged.h"
 #include "samples.h"
 
 namespace sundog::test {
@@ -31,6 +32,31 @@ TEST(NcclXml, LeavesUnknownWhatItDoesNotSay) {
   EXPECT_TRUE(has(looped.warnings.at(0), "line 7: an NVLink leads back"));
 }
 
+TEST(NcclXml, HasANicOnceThoughEachCpuListsIt) {
+  const topo::Reading reading =
+      read_sample(replaced(kNcclXml, "</cpu>", R"(<nic><net name="eth0" dev="2"/></nic></cpu>)"));
+  ASSERT_EQ(reading.machine.nics().size(), 3);
+  EXPECT_EQ(reading.machine.nics()[2].name, "eth0");
+  EXPECT_FALSE(reading.machine.links(0, 5).is_known());
+}
+
+TEST(Xml, GivesTheSpeedOfNvlinksToTheHost) {
+  const auto to_host = [](const std::string& xml) {
+    return json_leaves(json_of(xml))["/bandwidth/host_gb_per_s"];
+  };
+  const auto nccl = [](const std::string& link) {
+    return R"(<system><cpu><pci busid="0:1:0.0"><gpu sm="70">)" + link +
+           "</gpu></pci></cpu></system>";
+  };
+  EXPECT_EQ(to_host(nccl(R"(<nvlink target="0:2:0.0" count="3" tclass="0x068001"/>)")), "75.0");
+  EXPECT_EQ(to_host(nccl(R"(<c2c bw="45000" count="10"/>)")), "450.0");
+  const std::string two_gpus = replaced(kHwlocXml, "0300 [10de", "0300 [1a03");
+  EXPECT_EQ(
+      to_host(replaced(replaced(two_gpus, "70 71 ", "OSDev:70 OSDev:71 Package:2"),
+                       "1000000 100000 100000 1000000", "0 0 75000  0 0 50000  75000 50000 0")),
+      "50.0");
+}
+
 TEST(HwlocXml, GivesItsFacts) {
   EXPECT_EQ(links_of(read_sample(kHwlocXml).machine), "NV4 NODE PIX, NODE PHB, NODE");
   auto json = json_leaves(json_of(kHwlocXml));
@@ -41,6 +67,7 @@ TEST(HwlocXml, GivesItsFacts) {
   const std::string third =
       replaced(replaced(kHwlocXml, "\"2.0\"", "\"3.0\""), "osdev_type=\"3\"", "osdev_type=\"48\"");
   EXPECT_EQ(json_of(third), json_of(kHwlocXml));
+  EXPECT_EQ(json_of(replaced(kHwlocXml, "0207 [", "0c06 [")), json_of(kHwlocXml));
   EXPECT_FALSE(read_sample(replaced(kHwlocXml, "NVLinkBandwidth", "Other")).machine.knows_nvlinks);
 }
 
@@ -63,6 +90,8 @@ TEST(Xml, IsTheSameHoweverItWasSaved) {
     for (const char byte : replaced(xml, "\n", "\r\n")) utf16 += {'\0', byte};
     EXPECT_EQ(json_of(utf16), json_of(xml));
     EXPECT_EQ(json_of("Is 1 < 2 & <b>why</b>?\n```xml\n" + xml + "```\n<Thanks"), json_of(xml));
+    for (const std::string& prefix : kLogPrefixes)
+      EXPECT_EQ(json_of(logged(xml, prefix)), json_of(xml)) << prefix;
   }
 }
 

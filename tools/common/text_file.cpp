@@ -162,8 +162,32 @@ std::vector<std::string_view> TextFile::lines() const {
   return lines;
 }
 
+TextFile TextFile::with_lines(const std::vector<Line>& lines) const {
+  TextFile file(name_, "");
+  for (const Line& line : lines) {
+    file.text_.append(line.text) += '\n';
+    file.numbers_.push_back(number_of(line.number));
+  }
+  // Readers take a last line with no end for one that may have been cut.
+  if (!lines.empty() && !text_.ends_with('\n')) file.text_.pop_back();
+  return file;
+}
+
+std::size_t TextFile::number_of(std::size_t line) const {
+  return line - 1 < numbers_.size() ? numbers_[line - 1] : line;
+}
+
+std::string TextFile::locate(std::size_t line) const {
+  return fmt::format("{}, line {}", name_, number_of(line));
+}
+
 void TextFile::refuse(std::size_t line, std::string_view problem) const {
-  fail(Cause::kArgument, "{}, line {}: {}", name_, line, printable(problem));
+  fail(Cause::kArgument, "{}: {}", locate(line), printable(problem));
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
 std::string printable(std::string_view text) {

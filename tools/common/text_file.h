@@ -28,13 +28,27 @@ class TextFile {
   // Views of text(), without their ends. The first is line 1.
   std::vector<std::string_view> lines() const;
 
+  // The file with these lines in place of its own. In messages, each has the number given here.
+  struct Line {
+    std::size_t number;
+    std::string_view text;
+  };
+  TextFile with_lines(const std::vector<Line>& lines) const;
+
+  // The number in the user's file of a line of text(), and "NAME, line N".
+  std::size_t number_of(std::size_t line) const;
+  std::string locate(std::size_t line) const;
+
   // Throws "NAME, line N: problem", made printable.
   [[noreturn]] void refuse(std::size_t line, std::string_view problem) const;
 
  private:
   std::string name_;
   std::string text_;
+  std::vector<std::size_t> numbers_;  // only of with_lines()
 };
+
+std::string_view trimmed(std::string_view text);
 
 // One line of UTF-8 that a terminal only shows, and that XML can hold. Control characters, marks
 // that turn the direction of writing, and bytes that are not UTF-8 become \xNN.

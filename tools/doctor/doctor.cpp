@@ -20,7 +20,7 @@ struct Check {
 };
 
 constexpr Check kChecks[] = {
-    {"gpus", check_gpus, [](const Setup& s) { return judge_named_gpus(s.gpus); }},
+    {"gpus", check_gpus, [](const Setup& s) { return judge_named_gpus(s.gpus()); }},
     {"driver", check_driver, [](const Setup& s) { return judge_driver(s.driver); }},
     {"toolkit", check_toolkit, [](const Setup& s) { return judge_toolkit(s.cuda); }},
     {"driver-toolkit", check_driver_toolkit,
@@ -33,7 +33,8 @@ constexpr Check kChecks[] = {
     {"driver-nccl", check_driver_nccl,
      [](const Setup& s) { return judge_driver_nccl(s.driver, s.nccl); }},
     {"nvshmem", check_nvshmem},
-    {"pytorch", check_pytorch},
+    {"pytorch", check_pytorch,
+     [](const Setup& s) { return judge_pytorch(s.driver, s.pytorch_cuda); }},
     {"mpi", check_mpi},
     {"slurm", check_slurm},
     {"paths", check_paths},

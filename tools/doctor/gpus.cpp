@@ -48,7 +48,7 @@ Finding explain_no_gpu(Machine& machine) {
     }
     return Finding().add(known->status, fact + ": " + known->cause, known->remedy);
   }
-  const Words& listed_gpus = machine.hardware().gpus;
+  const std::vector<NamedGpu> listed_gpus = machine.hardware().gpus();
   if (listed_gpus.empty()) return skipped("no GPU, so CUDA programs run on the CPU");
   Finding finding = judge_named_gpus(listed_gpus);
   if (cuda.error == CudaAnswer::kNoLibrary) {

@@ -71,7 +71,7 @@ std::optional<Setup> planned_setup(const DoctorOptions& options) {
   if (options.nccl) setup.nccl = planned_nccl(*options.nccl);
   if (!options.architectures.empty()) {
     setup.architectures = planned_architectures(options.architectures);
-    setup.gpus.clear();
+    setup.gpu_lists.clear();
   }
   return setup;
 }

@@ -99,8 +99,7 @@ Finding check_pytorch(Machine& machine) {
     return finding.warn("it was built without CUDA, although there is a GPU",
                         "install a CUDA build of PyTorch");
   }
-  finding.add(judge_driver_for(machine.hardware().driver, *cuda, "its CUDA " + cuda->text(),
-                               "use a PyTorch built for CUDA"));
+  finding.add(judge_pytorch(machine.hardware().driver, cuda));
   check_dependency(finding, machine, kNccl, torch / "lib/libtorch_cuda.so");
   check_dependency(finding, machine, kNvshmem, torch / "lib/libtorch_nvshmem.so");
   return finding;

@@ -99,17 +99,16 @@ void refuse_architecture(Finding& finding, const Version& cuda, const Architectu
 
 }  // namespace
 
-Finding judge_named_gpus(const Words& names) {
-  if (names.empty()) return skipped("no GPU is named");
+Finding judge_named_gpus(const std::vector<NamedGpu>& gpus) {
+  if (gpus.empty()) return skipped("no GPU is named");
   std::map<std::string, int> counts;
-  for (const std::string& name : names) counts[name]++;
-  Finding finding;
-  for (const auto& [name, count] : counts) {
-    const std::optional<Architecture> architecture = Architecture::parse(name);
-    finding.ok(
-        fmt::format("{} x {}, {}", count, name,
-                    architecture ? "sm_" + architecture->name() : "of unknown architecture"));
+  for (const auto& [name, architecture] : gpus) {
+    counts[fmt::format("{}, {}", name,
+                       architecture ? "sm_" + architecture->name()
+                                    : "of unknown architecture; --arch can give it")]++;
   }
+  Finding finding;
+  for (const auto& [model, count] : counts) finding.ok(fmt::format("{} x {}", count, model));
   return finding;
 }
 
@@ -214,6 +213,12 @@ Finding judge_driver_nccl(const Driver& driver, const std::optional<Build>& nccl
   }
   return judge_driver_for(driver, *nccl->cuda, "NCCL " + nccl->text(),
                           "use an NCCL built for CUDA");
+}
+
+Finding judge_pytorch(const Driver& driver, const std::optional<Version>& cuda) {
+  if (!cuda) return skipped("no build of PyTorch to judge");
+  return judge_driver_for(driver, *cuda, "PyTorch's CUDA " + cuda->text(),
+                          "use a PyTorch built for CUDA");
 }
 
 std::string remedy_for_gcc(int newest) {

@@ -6,7 +6,7 @@
 
 namespace sundog::tools::doctor {
 
-Finding judge_named_gpus(const Words& names);
+Finding judge_named_gpus(const std::vector<NamedGpu>& gpus);
 Finding judge_driver(const Driver& driver);
 Finding judge_toolkit(const std::optional<Version>& cuda);
 
@@ -16,6 +16,7 @@ Finding judge_driver_for(const Driver& driver, const Version& cuda, const std::s
                          std::string_view other_way);
 Finding judge_driver_toolkit(const Driver& driver, const std::optional<Version>& cuda);
 Finding judge_driver_nccl(const Driver& driver, const std::optional<Build>& nccl);
+Finding judge_pytorch(const Driver& driver, const std::optional<Version>& cuda);
 
 Finding judge_compiler(const std::optional<Version>& cuda, const std::optional<Version>& gcc);
 std::string remedy_for_gcc(int newest);

@@ -38,4 +38,14 @@ std::optional<Build> Build::leading(std::optional<std::string_view> text) {
   return Build{*version, cuda && cuda->size() >= 2 ? cuda : std::nullopt};
 }
 
+std::vector<NamedGpu> Setup::gpus() const {
+  std::vector<NamedGpu> longest;
+  for (const auto& [form, list] : gpu_lists) {
+    if (list.size() <= longest.size()) continue;
+    longest.clear();
+    for (const auto& [key, gpu] : list) longest.push_back(gpu);
+  }
+  return longest;
+}
+
 }  // namespace sundog::tools::doctor

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -45,14 +46,27 @@ struct Build {
   std::string text() const { return version.text() + (cuda ? "+cuda" + cuda->text() : ""); }
 };
 
+struct NamedGpu {
+  std::string name;
+  std::optional<Architecture> architecture;
+};
+
 // The parts of a machine that must suit each other, as far as they are known.
 struct Setup {
   Driver driver;
   std::optional<Version> cuda;
   std::optional<Version> gcc;
   std::optional<Build> nccl;
-  Words gpus;
+  std::optional<Version> pytorch_cuda;  // the toolkit that built PyTorch
   Architectures architectures;
+
+  // A file may show a GPU in several forms of output, and in each of them many times. So each form
+  // has its own list, by whatever tells GPUs apart in it. The table is last, as it shortens names.
+  enum Form { kList, kQuery, kReport, kTable };
+  std::map<Form, std::map<std::string, NamedGpu>> gpu_lists;
+
+  // The first of the longest lists.
+  std::vector<NamedGpu> gpus() const;
 };
 
 }  // namespace sundog::tools::doctor

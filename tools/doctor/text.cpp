@@ -4,7 +4,6 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "common/text_file.h"
 
 namespace sundog::tools::doctor {
 
@@ -19,11 +18,6 @@ std::string lowered(std::string_view text) {
   std::string lower(text);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return lower;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
 Words words_of(std::string_view text) {

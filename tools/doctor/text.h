@@ -7,12 +7,12 @@
 #include <string_view>
 
 #include "common/shell.h"
+#include "common/text_file.h"
 
 namespace sundog::tools::doctor {
 
 bool contains(std::string_view text, std::string_view part);
 std::string lowered(std::string_view text);
-std::string_view trimmed(std::string_view text);
 Words words_of(std::string_view text);
 
 // What follows the first `label` on its line.

@@ -84,7 +84,8 @@ class HwlocReader {
   void read_device(pugi::xml_node object, Inventory::Item item, bool is_placed) {
     const std::string_view type = value_of(object, "pci_type");  // "0302 [10de:1db8] ..."
     const bool is_gpu = type.starts_with("03") && type.substr(2).find(" [10de:") == 2;
-    if (!is_gpu && !type.starts_with("02")) return;
+    // Older InfiniBand cards have the class of a serial bus.
+    if (!is_gpu && !type.starts_with("02") && !type.starts_with("0c06")) return;
     item.device.bus_id = xml_.bus_id(object, "pci_busid");
     // What hangs from a machine of several nodes is on one of them, but hwloc has not learnt which.
     if (is_placed || item.device.numa.count() < 2)
@@ -135,12 +136,15 @@ class HwlocReader {
     for (std::size_t cell = 0; cell < speeds.size(); cell++) {
       Device* from = gpus[cell / ends.size()];
       const Device* to = gpus[cell % ends.size()];
-      const bool is_to_switch = ends[cell % ends.size()].starts_with("PCIDev:");
-      if (from == nullptr || from == to || (to == nullptr && !is_to_switch)) continue;
+      const std::string& end = ends[cell % ends.size()];
+      const bool is_to_cpu = end.starts_with("Package:");
+      if (from == nullptr || from == to) continue;
+      if (to == nullptr && !is_to_cpu && !end.starts_with("PCIDev:")) continue;
       const std::optional<int> speed = parse_number(speeds[cell]);
       if (!speed)
         xml_.refuse(table, "NVLinkBandwidth has a value that is no speed; export it again");
-      if (*speed == 0) continue;
+      if (is_to_cpu) from->host_speed += *speed / 1000.0;
+      if (is_to_cpu || *speed == 0) continue;
       // The table does not count links. hwloc takes one for 25 GB/s unless it knows better.
       if (nvlink_speed(*from) == 0) from->nvlink_speed = 25;
       const auto count = static_cast<int>(std::ceil(*speed / 1000.0 / nvlink_speed(*from)));

@@ -1,7 +1,9 @@
 // The rows of `nvidia-smi topo -m`.
 #include <algorithm>
+#include <set>
 
 #include "base/error.h"
+#include "common/gpu_list.h"
 #include "topo/matrix_text.h"
 #include "topo/reading.h"
 
@@ -16,6 +18,19 @@ bool is_peer_table(const MatrixText& text, const MatrixPlace& place) {
   const Tokens row = text.tokens(place, place.first_row);
   const Tokens statuses{"OK", "CNS", "GNS", "TNS", "NS", "DR", "U"};
   return row.size() > 2 && std::ranges::count(statuses, row[2]) > 0;
+}
+
+// An environment report lists the GPUs' models beside its matrix. It may number them in another
+// order, or list only the visible ones, so this takes only a model that all of them are.
+void name_gpus(const tools::TextFile& file, Machine& machine) {
+  std::set<std::string> numbers;
+  std::set<std::string> models;
+  for (const tools::ListedGpu& gpu : tools::listed_gpus(file)) {
+    numbers.insert(gpu.number);
+    models.insert(tools::printable(gpu.name));
+  }
+  if (models.size() != 1 || std::ssize(numbers) != machine.gpu_count) return;
+  for (int gpu = 0; gpu < machine.gpu_count; gpu++) machine.devices[gpu].name = *models.begin();
 }
 
 class MatrixReader {
@@ -42,7 +57,9 @@ class MatrixReader {
 
   void read_header() {
     if (place_.first_row == text_.line_count()) {
-      refuse(place_.header, "the matrix is cut short after its header; copy all of it");
+      refuse(place_.header,
+             "the matrix is cut short after its header, or its first row does not begin like "
+             "\"GPU0 X\"; copy all of it, unchanged");
     }
     if (place_.header == place_.first_row) {
       refuse(place_.header, "no header comes before this row; copy the matrix from its first line");
@@ -228,7 +245,7 @@ class MatrixReader {
   }
 
   void warn(std::size_t line, std::string_view text) {
-    reading_.warnings.push_back(fmt::format("{}, line {}: {}", file_.name(), line + 1, text));
+    reading_.warnings.push_back(fmt::format("{}: {}", file_.locate(line + 1), text));
   }
   [[noreturn]] void refuse(std::size_t line, std::string_view problem) const {
     file_.refuse(line + 1, problem);
@@ -269,11 +286,12 @@ std::optional<Reading> read_matrix(const tools::TextFile& file, std::optional<in
          *choice, places.size());
   }
   Reading reading = MatrixReader(file, text, places[choice.value_or(1) - 1]).read();
+  if (places.size() == 1) name_gpus(file, reading.machine);
   if (!choice && places.size() > 1) {
-    reading.warnings.push_back(fmt::format(
-        "{}, line {}: a second matrix starts here; this is the first of {}, and --matrix N "
-        "chooses another",
-        file.name(), places[1].header + 1, places.size()));
+    reading.warnings.push_back(
+        fmt::format("{}: a second matrix starts here; this is the first of {}, and --matrix N "
+                    "chooses another",
+                    file.locate(places[1].header + 1), places.size()));
   }
   return reading;
 }

@@ -44,7 +44,20 @@ std::string_view first_label_in(std::string_view word) {
   return word.substr(0, end);
 }
 
+bool is_first_row(const Tokens& words) {
+  return words.size() > 1 && is_gpu_label(words[0]) && words[1] == "X";
+}
+
 }  // namespace
+
+std::size_t find_first_row(std::string_view line) {
+  for (std::size_t at = line.find("GPU"); at < line.size(); at = line.find("GPU", at + 1)) {
+    // The quotes or stars round the label are part of the row.
+    const std::size_t start = line.substr(0, at).find_last_not_of("\"`*") + 1;
+    if (is_first_row(split_line(line.substr(start), /*at_commas=*/true))) return start;
+  }
+  return std::string_view::npos;
+}
 
 bool is_gpu_label(std::string_view label) {
   return label.starts_with("GPU") && parse_number(label.substr(3)).has_value();
@@ -58,20 +71,18 @@ MatrixText::MatrixText(const tools::TextFile& file) : text_(file.text()), lines_
     if (lines_[line].find("CPU Affinity") != std::string_view::npos) last_header = line;
   }
   if (places_.empty() && last_header < lines_.size()) {
-    places_.push_back({last_header, lines_.size(), 0, {}, false});
+    places_.push_back({last_header, lines_.size(), {}, false});
   }
 }
 
 void MatrixText::look_at(std::size_t line) {
   for (const bool has_commas : {false, true}) {
     const Tokens words = split_line(lines_[line], has_commas);
-    const auto label = std::ranges::find_if(words, is_gpu_label);
-    if (words.end() - label < 2 || label[1] != "X") continue;
-    MatrixPlace place{line, line, static_cast<std::size_t>(label - words.begin()), *label,
-                      has_commas};
+    if (!is_first_row(words)) continue;
+    MatrixPlace place{line, line, words[0], has_commas};
     const std::size_t earliest = places_.empty() ? 0 : places_.back().first_row + 1;
     for (std::size_t above = line; above > earliest && line - above < kMostHeaderLines; above--) {
-      const auto is_first = [&](std::string_view word) { return first_label_in(word) == *label; };
+      const auto is_first = [&](std::string_view word) { return first_label_in(word) == words[0]; };
       if (std::ranges::none_of(split_line(lines_[above - 1], has_commas), is_first)) continue;
       place.header = above - 1;
       break;
@@ -82,9 +93,7 @@ void MatrixText::look_at(std::size_t line) {
 }
 
 Tokens MatrixText::tokens(const MatrixPlace& place, std::size_t line) const {
-  Tokens words = split_line(lines_[line], place.has_commas);
-  words.erase(words.begin(), words.begin() + std::min(place.margin, words.size()));
-  return words;
+  return split_line(lines_[line], place.has_commas);
 }
 
 bool MatrixText::ends_file(std::string_view token) const {

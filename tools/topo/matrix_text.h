@@ -15,7 +15,6 @@ using Tokens = std::vector<std::string_view>;
 struct MatrixPlace {
   std::size_t header;     // the same as `first_row` if there is none
   std::size_t first_row;  // the first GPU's, which starts with X; or past the end, if it is cut off
-  std::size_t margin;     // words before each row: a log's time, or the marks of a quotation
   std::string_view first_label;
   bool has_commas;  // a spreadsheet saved it
 };
@@ -48,5 +47,8 @@ class MatrixText {
 };
 
 bool is_gpu_label(std::string_view label);
+
+// Where the first row of a matrix, "GPU0 X", begins on this line, or npos.
+std::size_t find_first_row(std::string_view line);
 
 }  // namespace sundog::topo

@@ -38,6 +38,7 @@ class NcclReader {
   static constexpr int kNetworkClass = 0x02;
   static constexpr int kDisplayClass = 0x03;
   static constexpr int kNvswitchClass = 0x068000;
+  static constexpr int kCpuClass = 0x068001;
 
   // NCCL takes each <cpu> for one host bridge.
   void read_cpu(pugi::xml_node cpu) {
@@ -81,11 +82,19 @@ class NcclReader {
       if (!count || *count > Link::kMaxNvlinks) {
         xml_.refuse(nvlink, fmt::format("<nvlink> needs a count of at most {}", Link::kMaxNvlinks));
       }
+      if (xml_.number(nvlink, "tclass") == kCpuClass) {
+        item.device.host_speed += *count * nvlink_speed(item.device);
+        continue;
+      }
       Inventory::Bond bond{item.device.bus_id, std::nullopt, *count};
       if (xml_.number(nvlink, "tclass") != kNvswitchClass) bond.to = xml_.bus_id(nvlink, "target");
       if (bond.to == bond.from && loop_.empty()) loop_ = nvlink;
       inventory_.bonds.push_back(bond);
     }
+    // Grace's links to its GPU, each of so many MB/s.
+    const pugi::xml_node c2c = gpu.child("c2c");
+    item.device.host_speed +=
+        xml_.number(c2c, "bw").value_or(0) / 1000.0 * xml_.number(c2c, "count").value_or(0);
     inventory_.gpus.push_back(item);
   }
 
@@ -96,10 +105,24 @@ class NcclReader {
       item.number = xml_.number(net, "dev");
       item.device.name = xml_.text(net, "name");
       item.device.network_speed = xml_.number(net, "speed").value_or(0) / 8000.0;  // from Mb/s
-      inventory_.nics.push_back(item);
+      add_port(item, xml_.number(net, "port").value_or(0));
       if (!nic.empty()) xml_.admit(nic, inventory_);
       net = net.next_sibling("net");
     } while (!net.empty());
+  }
+
+  // NCCL lists a NIC that is on no PCI bus under each CPU, so it is not known to be near any.
+  void add_port(const Inventory::Item& item, int port) {
+    const auto [known, is_new] = ports_.insert({{item.device.name, port}, inventory_.nics.size()});
+    if (is_new || item.device.name.empty()) return inventory_.nics.push_back(item);
+    Inventory::Item& first = inventory_.nics[known->second];
+    if (!first.device.bus_id.empty()) return;
+    if (!item.device.bus_id.empty()) {
+      first = item;
+    } else if (first.place.host_bridge != item.place.host_bridge) {
+      first.place = {};
+      first.device.cpus = first.device.numa = {};
+    }
   }
 
   void warn(pugi::xml_node node, std::string_view text) {
@@ -108,6 +131,7 @@ class NcclReader {
 
   const XmlFile& xml_;
   Inventory inventory_;
+  std::map<std::pair<std::string, int>, std::size_t> ports_;  // by name and port, in inventory_
   std::size_t described_gpus_ = 0;
   pugi::xml_node loop_;
   pugi::xml_node first_unidentified_;

@@ -1,10 +1,21 @@
 #include "topo/reading.h"
 
+#include <algorithm>
+
 #include "base/error.h"
+#include "common/log_prefix.h"
+#include "topo/matrix_text.h"
 #include "topo/xml_file.h"
 
 namespace sundog::topo {
 namespace {
+
+std::size_t find_topology(std::string_view line) {
+  // What a comment or a declaration precedes is not the start of its line.
+  const std::string_view xml = line.substr(0, line.find("<!"));
+  return std::min(
+      {find_first_row(line), xml.find("<system version"), xml.find("<topology version")});
+}
 
 Reading read_xml(const XmlFile& xml) {
   const std::string_view root = xml.root().name();
@@ -17,14 +28,15 @@ Reading read_xml(const XmlFile& xml) {
 
 }  // namespace
 
-Reading read_file(const tools::TextFile& file, std::optional<int> matrix) {
+Reading read_file(const tools::TextFile& pasted, std::optional<int> matrix) {
+  const tools::TextFile file = tools::without_prefixes(pasted, find_topology);
   std::optional<Reading> reading = read_matrix(file, matrix);
   const std::optional<std::size_t> root =
       XmlFile::find_root(file, {"system", "topology", "graphs"});
   if (reading && root) {
-    reading->warnings.push_back(fmt::format(
-        "{}, line {}: this XML is ignored for the matrix; to read it, give it a file of its own",
-        file.name(), line_at(file, *root)));
+    reading->warnings.push_back(
+        fmt::format("{}: this XML is ignored for the matrix; to read it, give it a file of its own",
+                    file.locate(line_at(file, *root))));
   } else if (root) {
     if (matrix) fail(Cause::kArgument, "{} is XML; leave out --matrix", file.name());
     reading = read_xml(XmlFile(file, *root));

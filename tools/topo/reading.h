@@ -23,7 +23,7 @@ struct Reading {
 };
 
 // Tells the file's kind by what it holds. `matrix` chooses among several, counting from 1.
-Reading read_file(const tools::TextFile& file, std::optional<int> matrix = {});
+Reading read_file(const tools::TextFile& pasted, std::optional<int> matrix = {});
 
 // The output of `nvidia-smi topo -m`. Nothing if the file has no sign of one.
 std::optional<Reading> read_matrix(const tools::TextFile& file, std::optional<int> choice);

@@ -122,7 +122,7 @@ void XmlFile::admit(pugi::xml_node node, const Inventory& inventory) const {
 }
 
 std::string XmlFile::locate(pugi::xml_node node) const {
-  return fmt::format("{}, line {}", file_.name(), line_of(node.offset_debug()));
+  return file_.locate(line_of(node.offset_debug()));
 }
 
 void XmlFile::refuse(pugi::xml_node node, std::string_view problem) const {
