@@ -1,4 +1,5 @@
 // The narrow floats against their definition, and the reduce loops against scalar arithmetic.
+#include <array>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -245,6 +246,51 @@ void check_reduction(arch::ReduceLoop loop) {
       if (std::memcmp(dest + at, expected + at, model.significant_bytes) == 0) continue;
       RC_FAIL("element " + std::to_string(at / model.width) + " is wrong");
     }
+  }
+}
+
+// Element i has a NaN in the sources that the bits of i name, and otherwise a value of the
+// source's.
+template <class T, class Wide = T>
+void check_nans(arch::ReduceLoop loop, Type type) {
+  constexpr std::array<Wide, 4> kValues{2, -3, 4, -1};
+  constexpr std::size_t kCount = 16 * 9 + 15;  // whole blocks of any type, and single elements
+  std::array<std::vector<T>, kValues.size()> operands;
+  std::vector<const char*> sources;
+  for (std::size_t source = 0; source < operands.size(); source++) {
+    for (std::size_t i = 0; i < kCount; i++) {
+      const Wide nan = i / 16 % 2 == 0 ? NAN : -NAN;
+      operands[source].push_back(static_cast<T>((i >> source & 1) != 0 ? nan : kValues[source]));
+    }
+    sources.push_back(reinterpret_cast<const char*>(operands[source].data()));
+  }
+  for (const Op op : {Op::kMin, Op::kMax}) {
+    std::vector<T> results(kCount);
+    char* const dest = reinterpret_cast<char*>(results.data());
+    loop({type, op}, &dest, 1, sources.data(), std::ssize(sources), kCount * sizeof(T));
+    for (std::size_t i = 0; i < kCount; i++) {
+      Wide expected = NAN;
+      for (const std::vector<T>& operand : operands) {
+        const auto value = static_cast<Wide>(operand[i]);
+        expected = op == Op::kMin ? std::fmin(expected, value) : std::fmax(expected, value);
+      }
+      const auto result = static_cast<Wide>(results[i]);
+      ASSERT_TRUE(i % 16 == 15 ? std::isnan(result) : result == expected)
+          << "type " << static_cast<int>(type) << ", element " << i << ": " << result;
+    }
+  }
+}
+
+TEST(ReduceLoop, MinAndMaxIgnoreNansWhereverTheyAre) {
+  for (const Simd simd : {Simd::kBaseline, Simd::kAvx2, Simd::kAvx512}) {
+    const arch::ReduceLoop loop = host::reduce_loop(simd);
+    check_nans<arch::Float8e4m3, float>(loop, Type::kFloat8e4m3);
+    check_nans<arch::Float8e5m2, float>(loop, Type::kFloat8e5m2);
+    check_nans<Half, float>(loop, Type::kHalf);
+    check_nans<Bfloat16, float>(loop, Type::kBfloat16);
+    check_nans<float>(loop, Type::kFloat);
+    check_nans<double>(loop, Type::kDouble);
+    check_nans<long double>(loop, Type::kLongDouble);
   }
 }
 

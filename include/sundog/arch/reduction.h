@@ -84,6 +84,12 @@ SUNDOG_INLINE constexpr std::size_t width_of(Type type) {
   return type == Type::kDouble || type == Type::kComplexFloat ? 8 : 16;
 }
 
+// Unlike std::isnan, this serves integers and kernels too.
+template <class T>
+SUNDOG_INLINE bool is_nan(T value) {
+  return value != value;  // NOLINT(misc-redundant-expression)
+}
+
 // A reduction known at compile time, as in a user's kernel, which then holds no other's code.
 template <Type T, Op O>
 struct StaticReduction {
@@ -103,8 +109,9 @@ struct StaticReduction {
 
   static SUNDOG_INLINE Partial combine(Partial a, Partial b) {
     if constexpr (O == Op::kSum) return static_cast<Partial>(a + b);
-    if constexpr (O == Op::kMin) return b < a ? b : a;
-    if constexpr (O == Op::kMax) return a < b ? b : a;
+    // A comparison with a NaN is false, which drops one in `b`. So only NaNs alone give a NaN.
+    if constexpr (O == Op::kMin) return is_nan(a) ? b : b < a ? b : a;
+    if constexpr (O == Op::kMax) return is_nan(a) ? b : a < b ? b : a;
     if constexpr (O == Op::kAnd) return a & b;
     if constexpr (O == Op::kOr) return a | b;
     if constexpr (O == Op::kXor) return a ^ b;
