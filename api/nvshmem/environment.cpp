@@ -1,5 +1,7 @@
 #include "nvshmem/environment.h"
 
+#include <strings.h>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "nvshmem.h"
@@ -10,9 +12,9 @@ namespace {
 // Programs that work out the size that they need leave their small allocations out of it.
 constexpr std::size_t kHeapSlack = 8 << 20;
 
-bool read_switch(const char* name) {
+bool read_switch(const char* name, decltype(parse_switch)* parse) {
   const auto text = environment(name);
-  return text && parse_switch(name, *text);
+  return text && parse(name, *text);
 }
 
 std::optional<int> read_choice(const char* name, std::string_view choices) {
@@ -20,16 +22,28 @@ std::optional<int> read_choice(const char* name, std::string_view choices) {
   return text ? std::optional(parse_choice(name, *text, choices)) : std::nullopt;
 }
 
+enum class Debug { kQuiet, kVersion, kVerbose };
+
+// A value that names no level, such as 1, counts as INFO.
+Debug read_debug_level() {
+  constexpr const char* kName = "NVSHMEM_DEBUG";
+  if (!read_switch(kName, parse_log_switch)) return Debug::kQuiet;
+  const std::string text(environment(kName).value_or(""));
+  const auto is = [&](const char* level) { return strcasecmp(text.c_str(), level) == 0; };
+  if (is("none") || is("warn") || is("abort")) return Debug::kQuiet;
+  return is("version") ? Debug::kVersion : Debug::kVerbose;
+}
+
 }  // namespace
 
 Environment::Environment()
     : settings(Settings::from_environment()),
-      prints_version(read_switch("NVSHMEM_VERSION")),
-      prints_settings(read_switch("NVSHMEM_INFO")) {
-  if (read_switch("NVSHMEM_DISABLE_P2P")) settings.p2p = false;
+      prints_version(read_switch("NVSHMEM_VERSION", parse_log_switch)),
+      prints_settings(read_switch("NVSHMEM_INFO", parse_log_switch)) {
+  if (read_switch("NVSHMEM_DISABLE_P2P", parse_switch)) settings.p2p = false;
   constexpr const char* kSize = "NVSHMEM_SYMMETRIC_SIZE";
   if (const auto text = environment(kSize))
-    heap_limit = {parse_size(kSize, *text) + kHeapSlack, kSize};
+    heap_limit = {parse_symmetric_size(kSize, *text) + kHeapSlack, kSize};
 
   bootstrap = Bootstrap{read_choice("NVSHMEM_BOOTSTRAP", "pmi|mpi|shmem|uid|plugin").value_or(0)};
   read_choice("NVSHMEM_BOOTSTRAP_PMI", "pmi|pmi-2|pmi2|pmix");  // the launcher's own is detected
@@ -37,9 +51,9 @@ Environment::Environment()
   const auto kind = read_choice("NVSHMEM_HEAP_KIND", "vidmem|device|sysmem|host");
   if (kind >= 2 && settings.heap == HeapKind::kAuto) settings.heap = HeapKind::kHost;
 
-  const auto debug = read_choice("NVSHMEM_DEBUG", "none|warn|abort|version|info|trace");
-  prints_version |= debug >= 3;
-  settings.verbose |= debug >= 4;
+  const Debug debug = read_debug_level();
+  prints_version |= debug != Debug::kQuiet;
+  settings.verbose |= debug == Debug::kVerbose;
   if (const auto path = environment("NVSHMEM_DEBUG_FILE")) narrate_to(*path);
 }
 

@@ -37,8 +37,8 @@ Environment::Environment()
       prints_settings(kInfo.given() != nullptr) {
   settings.verbose |= kDebug.given() != nullptr;
   if (const char* name = kSize.given()) {
-    // To the heap, a limit of 0 is none.
-    heap_limit = {std::max<std::size_t>(parse_size(name, environment(name).value_or("")), 1), name};
+    const std::size_t bytes = parse_symmetric_size(name, environment(name).value_or(""));
+    heap_limit = {std::max<std::size_t>(bytes, 1), name};  // to the heap, a limit of 0 is none
   }
 }
 

@@ -13,6 +13,8 @@ namespace sundog {
 namespace {
 
 constexpr std::string_view kSwitchForms = "on|off";
+constexpr std::string_view kWordsForOff = "0|off|no|n|false|f";
+constexpr std::string_view kMultipliers = "|k|m|g|t";
 constexpr std::string_view kSizeForms = "a size such as 4096, 64K, 1.5G or 512MiB";
 constexpr std::string_view kSecondsForms = "a positive number of seconds";
 
@@ -59,6 +61,15 @@ std::optional<std::chrono::milliseconds> parse_seconds_or_off(std::string_view n
                                                               std::string_view text) {
   if (find_choice(text, "off")) return std::nullopt;
   return parse_seconds(name, text);
+}
+
+// `text` is only for the message.
+std::size_t scaled_size(std::string_view name, std::string_view text, std::optional<double> number,
+                        std::optional<int> power) {
+  if (!number || !power) reject(name, text, kSizeForms);
+  const double bytes = std::ceil(std::ldexp(*number, 10 * *power));
+  if (bytes >= 0x1p62) reject(name, text, kSizeForms);
+  return static_cast<std::size_t>(bytes);
 }
 
 InterfaceWish parse_interfaces(std::string_view /*name*/, std::string_view text) {
@@ -114,7 +125,7 @@ constexpr std::array kRows{
         "Say who waits for whom after this long. off also ignores deadlocks. Default: 30."},
     Row{"SUNDOG_START_TIMEOUT", "SECONDS", store<&Settings::start_timeout, parse_seconds>,
         "How long start-up waits for an absent PE. Default: 300."},
-    Row{"SUNDOG_VERBOSE", kSwitchForms, store<&Settings::verbose, parse_switch>,
+    Row{"SUNDOG_VERBOSE", kSwitchForms, store<&Settings::verbose, parse_log_switch>,
         "Say what Sundog chose, and why. Default: off."},
 };
 
@@ -128,8 +139,12 @@ std::optional<std::string_view> environment(const char* name) {
 
 bool parse_switch(std::string_view name, std::string_view text) {
   if (find_choice(text, "1|on|yes|y|true|t")) return true;
-  if (find_choice(text, "0|off|no|n|false|f")) return false;
+  if (find_choice(text, kWordsForOff)) return false;
   reject(name, text, "on or off (or 1, 0, true, false, yes, no)");
+}
+
+bool parse_log_switch(std::string_view /*name*/, std::string_view text) {
+  return !find_choice(text, kWordsForOff);
 }
 
 int parse_choice(std::string_view name, std::string_view text, std::string_view choices) {
@@ -141,13 +156,17 @@ int parse_choice(std::string_view name, std::string_view text, std::string_view 
 std::size_t parse_size(std::string_view name, std::string_view text) {
   std::string_view suffix = text;
   const std::optional<double> number = take_number(suffix);
-  std::optional<int> power = find_choice(suffix, "|k|m|g|t");
+  std::optional<int> power = find_choice(suffix, kMultipliers);
   if (!power) power = find_choice(suffix, "b|kb|mb|gb|tb");
   if (!power) power = find_choice(suffix, "b|kib|mib|gib|tib");
-  if (!number || !power) reject(name, text, kSizeForms);
-  const double bytes = std::ceil(std::ldexp(*number, 10 * *power));
-  if (bytes >= 0x1p62) reject(name, text, kSizeForms);
-  return static_cast<std::size_t>(bytes);
+  return scaled_size(name, text, number, power);
+}
+
+std::size_t parse_symmetric_size(std::string_view name, std::string_view text) {
+  std::string_view suffix = text;
+  const std::optional<double> number = take_number(suffix);
+  const std::optional<int> power = find_choice(suffix.substr(0, 1), kMultipliers);
+  return power ? scaled_size(name, text, number, power) : parse_size(name, text);
 }
 
 std::chrono::milliseconds parse_seconds(std::string_view name, std::string_view text) {

@@ -53,6 +53,12 @@ bool parse_switch(std::string_view name, std::string_view text);
 // The position of the value among `choices`, which are in lower case with bars between them.
 int parse_choice(std::string_view name, std::string_view text, std::string_view choices);
 std::size_t parse_size(std::string_view name, std::string_view text);
+// As OpenSHMEM and NVSHMEM define a size: whatever follows the multiplier is ignored.
+std::size_t parse_symmetric_size(std::string_view name, std::string_view text);
 std::chrono::milliseconds parse_seconds(std::string_view name, std::string_view text);
+
+// For a setting that only asks for output, and so must never fail a job: any value is on, except
+// those that say off.
+bool parse_log_switch(std::string_view name, std::string_view text);
 
 }  // namespace sundog

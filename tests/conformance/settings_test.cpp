@@ -19,7 +19,8 @@ std::string messages_with(const Environment& settings) {
 }
 
 TEST(NvshmemSettings, SymmetricSizeLimitsTheHeap) {
-  for (const char* size : {"67108864", "65536k", "64M", "0.0625GiB"}) {
+  for (const char* size :
+       {"67108864", "65536k", "64M", "0.0625GiB", ".0625g", "65536kk", "64Mbytes"}) {
     const Outcome outcome =
         expect_pass("faults", 2, {"exhaust_heap"}, {{"NVSHMEM_SYMMETRIC_SIZE", size}});
     EXPECT_TRUE(reported(outcome, "sundog: PE 0: nvshmem_malloc: ", {"NVSHMEM_SYMMETRIC_SIZE"}));
@@ -42,7 +43,7 @@ TEST(NvshmemSettings, ThoseThatNeedNoActionAreAcceptedQuietly) {
       {"NVSHMEM_BOOTSTRAP", {"PMI", "MPI", "UID", "plugin"}},
       {"NVSHMEM_BOOTSTRAP_PMI", {"PMI", "PMI-2", "PMIX"}},
       {"NVSHMEM_HEAP_KIND", {"VIDMEM", "SYSMEM"}},
-      {"NVSHMEM_DEBUG", {"WARN", ""}},
+      {"NVSHMEM_DEBUG", {"WARN", "", "0"}},
       {"NVSHMEM_VERSION", {"0"}},
       {"NVSHMEM_INFO", {"false"}},
       {"NVSHMEM_DISABLE_P2P", {"0", "1"}},
@@ -60,6 +61,13 @@ TEST(NvshmemSettings, BootstrapByShmemNeedsThatLibrary) {
 TEST(NvshmemSettings, ThoseThatPrintDoSoOnceForTheJob) {
   EXPECT_EQ(count_of(kVersion, messages_with({{"NVSHMEM_VERSION", "1"}})), 1);
   EXPECT_EQ(count_of("SUNDOG_HEAP_SIZE=", messages_with({{"NVSHMEM_INFO", "true"}})), 1);
+}
+
+TEST(NvshmemSettings, ThoseThatPrintTakeAnyValue) {
+  EXPECT_THAT(messages_with({{"NVSHMEM_VERSION", "3.3.9"}}), HasSubstr(kVersion));
+  EXPECT_THAT(messages_with({{"NVSHMEM_INFO", "all"}}), HasSubstr("SUNDOG_HEAP_SIZE="));
+  EXPECT_THAT(messages_with({{"NVSHMEM_DEBUG", "1"}}), HasSubstr(kNarration));
+  EXPECT_THAT(messages_with({{"SUNDOG_VERBOSE", "2"}}), HasSubstr(kNarration));
 }
 
 TEST(NvshmemSettings, EachDebugLevelSaysMore) {
@@ -100,9 +108,7 @@ TEST(NvshmemSettings, AMalformedOneIsNamedWithTheFormsAccepted) {
       {"NVSHMEM_SYMMETRIC_SIZE", "lots", "1.5G"}, {"NVSHMEM_SYMMETRIC_SIZE", "-1", "1.5G"},
       {"NVSHMEM_SYMMETRIC_SIZE", "4Q", "1.5G"},   {"NVSHMEM_SYMMETRIC_SIZE", "1e30", "1.5G"},
       {"NVSHMEM_BOOTSTRAP", "ssh", "mpi"},        {"NVSHMEM_BOOTSTRAP_PMI", "PMI-3", "pmix"},
-      {"NVSHMEM_HEAP_KIND", "disk", "sysmem"},    {"NVSHMEM_DEBUG", "loud", "trace"},
-      {"NVSHMEM_INFO", "maybe", "on or off"},     {"NVSHMEM_VERSION", "3.4", "on or off"},
-      {"NVSHMEM_DISABLE_P2P", "2", "on or off"}};
+      {"NVSHMEM_HEAP_KIND", "disk", "sysmem"},    {"NVSHMEM_DISABLE_P2P", "2", "on or off"}};
   for (const auto& [name, value, form] : mistakes) {
     expect_refusal("faults", "plain", "nvshmem_init", {name, '"' + value + '"', form},
                    {{name, value}});
