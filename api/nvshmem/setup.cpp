@@ -1,5 +1,7 @@
 // Starting and ending the library.
+#include <algorithm>
 #include <bit>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -43,12 +45,55 @@ World::Options join(const Environment& environment, unsigned flags,
   return runtime::join(*launcher, environment.settings);
 }
 
+// How the running job has been asked for. PEs can meet only once by each unique id.
+struct Request {
+  decltype(boot::Ticket::bytes) ticket;
+  int pe;
+  int size;
+
+  explicit Request(const World::Options& options)
+      : ticket(options.ticket.bytes), pe(options.pe), size(options.size) {}
+  bool operator==(const Request&) const = default;
+};
+
+std::vector<Request>& granted_requests() {
+  static auto* const requests = new std::vector<Request>;  // outlives the exit handlers
+  return *requests;
+}
+
+// Collective over the PEs that `options` names. They meet, since equal numbers of PEs and equal
+// ranks do not make the same PEs.
+void require_same_pes(const World& running, const World::Options& options) {
+  if (std::ranges::count(granted_requests(), Request(options)) != 0) return;
+  const auto refuse_other_pes = [&] {
+    fail(Cause::kUsage,
+         "this process is PE {} of {} already, and the call asks for PE {} of {} in another set or "
+         "order of PEs; call nvshmem_finalize first, or start with all PEs and split teams from "
+         "them",
+         running.pe(), running.size(), options.pe, options.size);
+  };
+  if (options.pe != running.pe() || options.size != running.size()) refuse_other_pes();
+  const std::unique_ptr<World> asked = runtime::make_world(options);
+  for (int pe = 0; pe < running.size(); pe++) {
+    if (asked->process_of(pe) != running.process_of(pe)) refuse_other_pes();
+  }
+  asked->team().synchronize();
+  granted_requests().emplace_back(options);
+}
+
 int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) noexcept {
+  // A further init that names no PEs only counts as another user of the running job.
+  if (current_job != nullptr && (flags & kWays) != 0) {
+    host_call(call).with_job([&](runtime::Job& job) {
+      require_same_pes(job.world(), join(Environment(), flags, attr));
+    });
+  }
   runtime::start_job(current_job, call, [&] {
     check_units();
     const Environment environment;
     World::Options options = join(environment, flags, attr);
     if (options.pe == 0) environment.announce();
+    granted_requests() = {Request(options)};
     return std::make_unique<Job>(std::move(options), environment.heap_limit);
   });
   return NVSHMEMX_SUCCESS;

@@ -66,6 +66,14 @@ TEST(NvshmemSetUp, StartsInEveryWayAndAgain) {
   }
 }
 
+TEST(NvshmemSetUp, ASecondInitMustNameTheSamePes) {
+  expect_quiet_pass("setup", 3, {"same_pes_again"});
+  expect_refusal("setup", "reversed_pes", "nvshmemx_init_attr", {"of 2 already", "; call"});
+  const Outcome outcome = run_cases("setup", 4, {"other_partners"});
+  EXPECT_TRUE(outcome.status == 1 && outcome.out.empty()) << outcome;
+  EXPECT_TRUE(reported(outcome, "sundog: PE [01]: nvshmemx_init_attr: ", {"another set"}));
+}
+
 TEST(NvshmemSetUp, MakesATeamFromAnId) {
   const Outcome outcome = expect_pass("setup", 4, {"team_from_id"});
   EXPECT_TRUE(reported(outcome, "sundog: PE 0: nvshmemx_team_init: ", {"team_get_uniqueid"}));

@@ -62,27 +62,61 @@ T from_pe(int root, const T& mine) {
   return *shared.get();
 }
 
-// The launcher's job hands out two ids. Its even and its odd PEs then each become a job, in
-// reverse.
-void unique_ids() {
+// Collective over the running job.
+nvshmemx_uniqueid_t id_from_pe(int root) {
   nvshmemx_uniqueid_t id = NVSHMEMX_UNIQUEID_INITIALIZER;
-  static_assert(sizeof id == 128);
-  nvshmem_init();
-  if (me() < 2) REQUIRE_EQ(nvshmemx_get_uniqueid(&id), 0);
-  const std::array ids{from_pe(0, id), from_pe(1, id)};
-  id = ids[me() % 2];
-  const int ranks = (pes() + 1 - me() % 2) / 2;
-  const int rank = ranks - 1 - me() / 2;
-  nvshmem_finalize();
+  if (me() == root) REQUIRE_EQ(nvshmemx_get_uniqueid(&id), 0);
+  return from_pe(root, id);
+}
 
+void start_by_id(const nvshmemx_uniqueid_t& id, int rank, int ranks) {
   nvshmemx_init_attr_t attributes;
   std::memset(&attributes, 0x77, sizeof attributes);  // programs leave it uninitialised
   REQUIRE_EQ(nvshmemx_set_attr_uniqueid_args(rank, ranks, &id, &attributes), 0);
   REQUIRE_EQ(nvshmemx_init_attr(NVSHMEMX_INIT_WITH_UNIQUEID, &attributes), 0);
+}
+
+// The launcher's job hands out two ids. Its even and its odd PEs then each become a job, in
+// reverse.
+void unique_ids() {
+  static_assert(sizeof(nvshmemx_uniqueid_t) == 128);
+  nvshmem_init();
+  const std::array ids{id_from_pe(0), id_from_pe(1)};
+  const nvshmemx_uniqueid_t id = ids[me() % 2];
+  const int ranks = (pes() + 1 - me() % 2) / 2;
+  const int rank = ranks - 1 - me() / 2;
+  nvshmem_finalize();
+
+  start_by_id(id, rank, ranks);
   REQUIRE_EQ(me(), rank);
   REQUIRE_EQ(pes(), ranks);
   require_working();
   nvshmem_finalize();
+}
+
+// As two libraries in one program do, each with an id of its own or with the same.
+void same_pes_again() {
+  const Running running;
+  const nvshmemx_uniqueid_t id = id_from_pe(0);
+  for (int i = 0; i < 2; i++) start_by_id(id, me(), pes());
+  for (int i = 0; i < 2; i++) nvshmem_finalize();
+  require_working();
+}
+
+void reversed_pes() {
+  const Running running;
+  start_by_id(id_from_pe(pes() - 1), pes() - 1 - me(), pes());
+}
+
+// Four PEs form two jobs, and then ask for two others in which each keeps its rank.
+void other_partners() {
+  nvshmem_init();
+  const int pe = me();
+  const std::array first_ids{id_from_pe(0), id_from_pe(2)};
+  const std::array second_ids{id_from_pe(0), id_from_pe(2)};
+  nvshmem_finalize();
+  start_by_id(first_ids[pe / 2], pe % 2, 2);
+  start_by_id(second_ids[pe == 0 || pe == 3 ? 0 : 1], pe % 2, 2);
 }
 
 void attributes() {
@@ -225,6 +259,9 @@ int main(int argc, char** argv) {
        {"counted_inits", counted_inits},
        {"restarts", restarts},
        {"unique_ids", unique_ids},
+       {"same_pes_again", same_pes_again},
+       {"reversed_pes", reversed_pes},
+       {"other_partners", other_partners},
        {"attributes", attributes},
        {"team_from_id", team_from_id},
        {"splits", splits},
