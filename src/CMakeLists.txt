@@ -9,7 +9,8 @@ add_library(sundog SHARED
   core/across.cpp core/allocator.cpp core/census.cpp core/describe.cpp core/extents.cpp
   core/far_messages.cpp core/health.cpp core/heap.cpp core/liaison.cpp core/scratch_shelf.cpp
   core/sentry.cpp core/span.cpp core/standstill.cpp core/team.cpp core/waits.cpp core/world.cpp
-  host/executable.cpp host/globals.cpp host/host_memory.cpp host/reduce.cpp
+  host/executable.cpp host/globals.cpp host/host_memory.cpp host/limits.cpp host/reduce.cpp
+  host/stopped_threads.cpp
   runtime/active_sets.cpp runtime/collectives.cpp runtime/contexts.cpp runtime/ending.cpp
   runtime/host_caller.cpp runtime/job.cpp runtime/lock.cpp runtime/noticeboard.cpp
   runtime/start.cpp runtime/team_table.cpp runtime/teams.cpp)

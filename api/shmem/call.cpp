@@ -109,7 +109,8 @@ void Call::destroy_team(int team) const noexcept {
   });
 }
 
-int Call::active_set(int start, int log_stride, int size, const long* sync) const noexcept {
+runtime::ActiveSets::Lease Call::active_set(int start, int log_stride, int size,
+                                            const long* sync) const noexcept {
   return with_own_job([&](Job& job) { return job.team_of({start, log_stride, size}, sync); });
 }
 

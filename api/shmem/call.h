@@ -45,7 +45,9 @@ class Call : public runtime::HostVerbs {
   int split_2d(int parent, int xrange, NewTeam row, NewTeam column) const noexcept;
   int get_config(int team, long mask, shmem_team_config_t* config) const noexcept;
   void destroy_team(int team) const noexcept;
-  int active_set(int start, int log_stride, int size, const long* sync) const noexcept;
+  // The result serves as a team's handle until the end of the full expression.
+  runtime::ActiveSets::Lease active_set(int start, int log_stride, int size,
+                                        const long* sync) const noexcept;
 
   int create_context(int team, long options, shmem_ctx_t* context) const noexcept;
   void destroy_context(shmem_ctx_t context) const noexcept;

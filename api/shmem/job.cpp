@@ -1,8 +1,20 @@
 #include "shmem/job.h"
 
+#include "base/error.h"
 #include "sundog/openshmem/types.h"
 
 namespace sundog::openshmem {
+namespace {
+
+[[gnu::constructor]] void prepare_globals() {
+  try {
+    host::move_globals_to_file();
+  } catch (const Error&) {
+    // The program may never call shmem_init, which tries again and reports a failure.
+  }
+}
+
+}  // namespace
 
 Job::Job(World::Options options, Heap::Limit limit, int thread_level)
     : runtime::Job(std::move(options), limit),
@@ -14,14 +26,11 @@ Job::Job(World::Options options, Heap::Limit limit, int thread_level)
   heap();
 }
 
-int Job::team_of(runtime::ActiveSet set, const long* sync) {
+runtime::ActiveSets::Lease Job::team_of(runtime::ActiveSet set, const long* sync) {
+  if (!any_pe_has_threads_) return active_sets_.team_of(set);
   // Threads may make collectives on one set at the same time, each with its own work array.
-  // Without threads one team serves all arrays, and so notices PEs that make different calls.
-  if (any_pe_has_threads_) {
-    const rma::SegmentView& segment = segment_of(sync, sizeof *sync, rma::Access::kLoad);
-    set.channel = derive(segment.bytes, segment.offset_of(sync));
-  }
-  return active_sets_.team_of(set);
+  const rma::SegmentView& segment = segment_of(sync, sizeof *sync, rma::Access::kLoad);
+  return active_sets_.team_of(set, derive(segment.bytes, segment.offset_of(sync)));
 }
 
 }  // namespace sundog::openshmem

@@ -17,7 +17,7 @@ class Job final : public runtime::Job {
   runtime::Contexts& contexts() { return contexts_; }
 
   // The team for a collective on an active set, with this work array.
-  int team_of(runtime::ActiveSet set, const long* sync);
+  runtime::ActiveSets::Lease team_of(runtime::ActiveSet set, const long* sync);
 
  private:
   int thread_level_;

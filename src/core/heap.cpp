@@ -20,7 +20,11 @@ Heap::Heap(Team& team, Memory& memory, Limit limit) : team_(team), memory_(memor
   const std::size_t wanted = std::ranges::max(team.allgather(limit.bytes));
   const Team& neighbours = memory.neighbours_in(team);
   const std::size_t possible = std::ranges::min(team.allgather(memory.capacity(neighbours.size())));
-  const std::size_t slot = arch::round_up(wanted != 0 ? wanted : possible, Segment::kGranule);
+  // Host memory is committed only when it is touched, so a larger heap would grant blocks whose use
+  // gets the process killed.
+  is_capped_by_setting_ = wanted != 0 && wanted < possible;
+  const std::size_t slot =
+      arch::round_up(is_capped_by_setting_ ? wanted : possible, Segment::kGranule);
   // A block is aligned on every PE only as well as the stride is. That may cost an eighth more.
   const std::size_t alignment =
       std::clamp(std::bit_floor(slot) / 8, Segment::kGranule, Segment::kMaxAlignment);
@@ -152,13 +156,17 @@ void Heap::grow_to_fit(std::size_t bytes, std::size_t alignment) {
     const std::size_t more = std::min(arch::round_up(start + bytes, kGrowth), room) - end;
     if (segment_->commit(team_, end, more)) return allocator_.extend(more, !seamless);
   }
+  std::string remedy = "ask for less, free some memory, or run fewer PEs";
+  if (!within_limit) {
+    const std::string share = format_bytes(view_.bytes);
+    remedy = is_capped_by_setting_ && limit_.setting != nullptr
+                 ? fmt::format("raise {}, which gives a PE {}", limit_.setting, share)
+                 : fmt::format("there is memory for {} on each PE, so {}", share, remedy);
+  }
   throw Refusal(fmt::format(
       "the symmetric heap is exhausted: {} more would not fit beside the {} in use, so every PE "
       "gets NULL; {}",
-      format_bytes(bytes), format_bytes(allocator_.used()),
-      within_limit || limit_.bytes == 0 ? "ask for less, free some memory, or run fewer PEs"
-                                        : fmt::format("raise {}, which gives a PE {}",
-                                                      limit_.setting, format_bytes(view_.bytes))));
+      format_bytes(bytes), format_bytes(allocator_.used()), remedy));
 }
 
 }  // namespace sundog

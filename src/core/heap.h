@@ -13,7 +13,7 @@ namespace sundog {
 // The symmetric heap. Every call that changes it is collective over its team.
 class Heap {
  public:
-  // A cap on a PE's share. With none the heap may grow as far as the memory allows.
+  // A cap on a PE's share. With or without one, the heap grows no further than memory allows.
   struct Limit {
     std::size_t bytes = 0;
     const char* setting = nullptr;
@@ -50,6 +50,7 @@ class Heap {
   Team& team_;
   Memory& memory_;
   Limit limit_;
+  bool is_capped_by_setting_ = false;
   std::unique_ptr<Segment> segment_;
   rma::SegmentView view_;
   std::optional<Extents> extents_;

@@ -3,18 +3,21 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
 #include <mutex>
+#include <optional>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "core/team.h"
 #include "host/executable.h"
 #include "host/host_memory.h"
+#include "host/stopped_threads.h"
 
 namespace sundog::host {
 namespace {
@@ -26,16 +29,75 @@ struct Pages {
   char* start;
   std::size_t bytes;
   std::size_t loaded_bytes;
-  std::size_t offset;  // in a PE's slot
+  std::size_t offset;  // in the file
+};
+
+std::vector<Pages> writable_pages() {
+  std::vector<Pages> all_pages;
+  std::size_t offset = 0;
+  for (const Section& section : executable_sections()) {
+    if (!section.is_writable) continue;
+    const std::size_t lead = arch::address_of(section.start) % page_size();
+    all_pages.push_back({section.start - lead, arch::round_up(lead + section.bytes, page_size()),
+                         arch::round_up(lead + section.loaded_bytes, page_size()), offset});
+    offset += all_pages.back().bytes;
+  }
+  return all_pages;
+}
+
+// A memory file that stays open while the program runs. The program knows nothing of it, so it may
+// close the descriptor, and open something else with that number.
+class GlobalsFile {
+ public:
+  GlobalsFile() = default;
+  explicit GlobalsFile(std::size_t bytes) {
+    // If the process began with standard output closed, printf must not write to the variables.
+    constexpr int kLeastNumber = 10;
+    descriptor_ = Descriptor(check_errno(
+        fcntl(make_memory_file(bytes, "sundog-globals").get(), F_DUPFD_CLOEXEC, kLeastNumber),
+        "create shared memory"));
+    fstat(descriptor_.get(), &identity_);
+  }
+  GlobalsFile(const GlobalsFile&) = delete;
+  GlobalsFile& operator=(GlobalsFile&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    std::swap(identity_, other.identity_);
+    return *this;
+  }
+  ~GlobalsFile() {
+    if (!is_open()) descriptor_.release();
+  }
+
+  bool is_open() const {
+    struct stat now {};
+    return descriptor_ && fstat(descriptor_.get(), &now) == 0 && now.st_dev == identity_.st_dev &&
+           now.st_ino == identity_.st_ino;
+  }
+  const Descriptor& descriptor() const { return descriptor_; }
+
+ private:
+  Descriptor descriptor_;
+  struct stat identity_ {};
+};
+
+// Memory that is to take the place of the variables: a file, or private memory if there is none.
+struct Replacement {
+  GlobalsFile file;
+  std::vector<char*> mappings;  // one for each of the Pages
 };
 
 // What the variables of this process lie in.
 struct Backing {
   std::mutex mutex;
-  std::vector<Pages> pages;
-  Descriptor file;  // none while they are private
-  std::size_t slot_offset = 0;
-  std::vector<char*> copies_for_child;
+  const std::vector<Pages> pages = writable_pages();
+  const std::size_t bytes = pages.empty() ? page_size() : pages.back().offset + pages.back().bytes;
+  bool is_shared = false;
+  GlobalsFile file;
+  bool has_joined_job = false;
+
+  // For the length of a fork.
+  Replacement for_child;
+  sigset_t signal_mask;
 };
 
 Backing& backing() {
@@ -77,8 +139,8 @@ void copy_from_private(char* dest, const Pages& pages) {
 
 // Reading a hole of a shared file would fill it.
 void copy_from_shared(char* dest, const Pages& pages) {
-  const int file = backing().file.get();
-  const auto base = static_cast<off_t>(backing().slot_offset + pages.offset);
+  const int file = backing().file.descriptor().get();
+  const auto base = static_cast<off_t>(pages.offset);
   const off_t end = base + static_cast<off_t>(pages.bytes);
   for (off_t data = lseek(file, base, SEEK_DATA); data >= 0 && data < end;) {
     const off_t hole = std::min(lseek(file, data, SEEK_HOLE), end);
@@ -89,68 +151,91 @@ void copy_from_shared(char* dest, const Pages& pages) {
 
 // `dest` holds zeros.
 void copy(char* dest, const Pages& pages) {
-  backing().file ? copy_from_shared(dest, pages) : copy_from_private(dest, pages);
+  if (!backing().is_shared) return copy_from_private(dest, pages);
+  if (backing().file.is_open()) return copy_from_shared(dest, pages);
+  copy_nonzero(dest, pages.start, 0, pages.bytes);
 }
 
-// Moves a mapping over the pages in one step. Unlike mmap, this leaves a sanitizer's records alone.
-// It bypasses the C library, whose mremap UCX replaces with one that drops the last argument.
-bool replace(const Pages& pages, void* mapping) {
-  return mapping != MAP_FAILED && syscall(SYS_mremap, mapping, pages.bytes, pages.bytes,
-                                          MREMAP_MAYMOVE | MREMAP_FIXED, pages.start) != -1;
+void map_memory(Replacement& replacement) {
+  const int file = replacement.file.descriptor().get();
+  const int kind = file >= 0 ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+  for (const Pages& pages : backing().pages) {
+    replacement.mappings.push_back(
+        static_cast<char*>(mmap(nullptr, pages.bytes, PROT_READ | PROT_WRITE, kind, file,
+                                static_cast<off_t>(pages.offset))));
+  }
 }
 
-void move_to(Descriptor file, std::size_t slot_offset, std::vector<Pages> all_pages) {
-  // A signal handler's store between the copy and the move would be lost.
+void copy_all(const Replacement& replacement) {
+  for (std::size_t i = 0; i < replacement.mappings.size(); i++) {
+    if (replacement.mappings[i] != MAP_FAILED) copy(replacement.mappings[i], backing().pages[i]);
+  }
+}
+
+void discard(Replacement& replacement) {
+  for (std::size_t i = 0; i < replacement.mappings.size(); i++) {
+    munmap(replacement.mappings[i], backing().pages[i].bytes);
+  }
+  replacement.mappings.clear();
+  replacement.file = GlobalsFile();
+}
+
+// Moves each mapping over its pages in one step. Unlike mmap, mremap leaves a sanitizer's records
+// alone. This bypasses the C library, whose mremap UCX replaces with one that drops an argument.
+bool install(Replacement& replacement) {
+  if (std::ranges::count(replacement.mappings, MAP_FAILED) != 0) return false;
+  for (std::size_t i = 0; i < replacement.mappings.size(); i++) {
+    const Pages& pages = backing().pages[i];
+    if (syscall(SYS_mremap, replacement.mappings[i], pages.bytes, pages.bytes,
+                MREMAP_MAYMOVE | MREMAP_FIXED, pages.start) == -1) {
+      return false;
+    }
+  }
+  replacement.mappings.clear();
+  backing().is_shared = replacement.file.is_open();
+  backing().file = std::move(replacement.file);
+  return true;
+}
+
+// A signal handler's store between the copy and the move would be lost. Returns the old mask.
+sigset_t block_signals() {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  const std::lock_guard lock(backing().mutex);
-  const bool moved = std::ranges::all_of(all_pages, [&](const Pages& pages) {
-    void* shared = mmap(nullptr, pages.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(),
-                        static_cast<off_t>(slot_offset + pages.offset));
-    if (shared != MAP_FAILED) copy(static_cast<char*>(shared), pages);
-    if (!replace(pages, shared)) return false;
-    // The file keeps the data. MPI libraries watch this call, and forget the pages they had pinned.
-    madvise(pages.start, pages.bytes, MADV_DONTNEED);
-    return true;
-  });
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (!moved) fail_errno("move the global variables to shared memory");
-  backing().pages = std::move(all_pages);
-  backing().file = std::move(file);
-  backing().slot_offset = slot_offset;
+  return before;
 }
 
-// The copy is made before the fork, since afterwards the parent goes on writing.
+// The copy is made before the fork, since afterwards the parent goes on writing. Signals stay
+// blocked until the child has it in place, or a handler there would write to the parent's.
 void prepare_fork() {
+  const sigset_t before = block_signals();
   backing().mutex.lock();
-  for (const Pages& pages : backing().pages) {
-    void* fresh = mmap(nullptr, pages.bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (fresh != MAP_FAILED) copy(static_cast<char*>(fresh), pages);
-    backing().copies_for_child.push_back(static_cast<char*>(fresh));
+  backing().signal_mask = before;
+  if (!backing().is_shared) return;
+  // The child of a process that is no PE yet may become one, and start threads before it does.
+  try {
+    if (!backing().has_joined_job) backing().for_child.file = GlobalsFile(backing().bytes);
+  } catch (const Error&) {
+    // A private copy serves until the child joins a job, which tries again and reports a failure.
   }
+  map_memory(backing().for_child);
+  copy_all(backing().for_child);
 }
 
 void resume_parent() {
-  for (std::size_t i = 0; i < backing().pages.size(); i++) {
-    munmap(backing().copies_for_child[i], backing().pages[i].bytes);
-  }
-  backing().copies_for_child.clear();
+  discard(backing().for_child);
+  const sigset_t before = backing().signal_mask;
   backing().mutex.unlock();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 void resume_child() {
-  for (std::size_t i = 0; i < backing().pages.size(); i++) {
-    if (replace(backing().pages[i], backing().copies_for_child[i])) continue;
+  if (!install(backing().for_child)) {
     say("fork: there is no room for the child's copy of the global variables; use posix_spawn");
     _exit(1);
   }
-  backing().pages.clear();
-  backing().copies_for_child.clear();
-  backing().file = {};
-  backing().mutex.unlock();
+  resume_parent();
 }
 
 // The handlers that are registered first run closest to the fork. The program's own thus write
@@ -161,27 +246,46 @@ void resume_child() {
 
 }  // namespace
 
-Globals::Globals(Team& team) {
-  const std::size_t page = page_size();
-  const std::vector<Section> sections = executable_sections();
-  std::vector<Pages> all_pages;
-  std::size_t bytes = 0;
-  for (const Section& section : sections) {
-    if (!section.is_writable) continue;
-    const std::size_t lead = arch::address_of(section.start) % page;
-    all_pages.push_back({section.start - lead, arch::round_up(lead + section.bytes, page),
-                         arch::round_up(lead + section.loaded_bytes, page), bytes});
-    bytes += all_pages.back().bytes;
+void move_globals_to_file() {
+  const std::lock_guard lock(backing().mutex);
+  if (backing().file.is_open()) return;
+  Replacement replacement{GlobalsFile(backing().bytes), {}};
+  map_memory(replacement);
+
+  const sigset_t before = block_signals();
+  std::optional<StoppedThreads> others(std::in_place);
+  if (!others->are_stopped()) {
+    say("warning: other threads could not be stopped while the global variables are made "
+        "symmetric, so a store of theirs may be lost; load OpenSHMEM before they start, as with "
+        "LD_PRELOAD");
   }
+  copy_all(replacement);
+  const bool is_moved = install(replacement);
+  others.reset();
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
+  discard(replacement);
+  if (!is_moved) {
+    fail(Cause::kSystem,
+         "there is no room to move {} of global variables to shared memory; raise ulimit -v",
+         format_bytes(backing().bytes));
+  }
+  // The file keeps the data. MPI libraries watch this call, and forget the pages they had pinned.
+  for (const Pages& pages : backing().pages) madvise(pages.start, pages.bytes, MADV_DONTNEED);
+}
+
+Globals::Globals(Team& team) {
+  move_globals_to_file();
+  {
+    const std::lock_guard lock(backing().mutex);
+    backing().has_joined_job = true;
+  }
   // PEs may run different executables, so long as they leave each other's variables alone.
-  const std::size_t stride = std::max(std::ranges::max(team.allgather(bytes)), page);
-  Team& node = team.node();
-  Descriptor file = make_shared_file(node, stride * node.size());
-  segment_ = map_slots(file, node.size(), stride);
+  const std::size_t stride = std::ranges::max(team.allgather(backing().bytes));
+  segment_ = map_files_of_members(team.node(), backing().file.descriptor(), stride);
 
-  auto pages = all_pages.begin();
-  for (const Section& section : sections) {
+  auto pages = backing().pages.begin();
+  for (const Section& section : executable_sections()) {
     if (section.is_writable) {
       char* const in_slot_0 = segment_->slot(0) + pages->offset + (section.start - pages->start);
       views_.push_back({section.start, in_slot_0, stride, section.bytes});
@@ -191,8 +295,6 @@ Globals::Globals(Team& team) {
       views_.push_back({section.start, section.start, 0, section.bytes});
     }
   }
-  move_to(std::move(file), node.rank() * stride, std::move(all_pages));
-  team.synchronize();  // or a quick peer's put could be overwritten by the copy
 }
 
 }  // namespace sundog::host

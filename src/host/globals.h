@@ -1,3 +1,11 @@
+// Makes the executable's global and static variables symmetric.
+//
+// Their pages are copied to a memory file, which is then mapped over the same addresses for the
+// rest of the process's life. A store between the copy and the mapping would be lost, and so would
+// a wait on a futex or a page that a device has pinned. So the move is made when the library is
+// loaded, before the program has threads, and a job only maps the files of its PEs.
+//
+// A forked child gets a copy of its own, as it expects.
 #pragma once
 
 #include <memory>
@@ -8,12 +16,14 @@
 
 namespace sundog::host {
 
-// Makes the executable's global and static variables symmetric. Their pages are copied to shared
-// memory, which is then mapped over the same addresses, and stays there after this object is gone.
-// A forked child gets a private copy, as it expects.
+// Moves the variables to a memory file, unless they are in one that is still open. If there are
+// other threads already, as after a late dlopen, they are stopped meanwhile.
+void move_globals_to_file();
+
+// The variables of all PEs of a node, side by side.
 class Globals {
  public:
-  // Collective, with each PE in a process of its own. No other thread may write a variable now.
+  // Collective, with each PE in a process of its own.
   explicit Globals(Team& team);
 
   const std::vector<rma::SegmentView>& views() const { return views_; }

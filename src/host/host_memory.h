@@ -17,8 +17,11 @@ class HostMemory final : public SharedMemory {
   void zero(void* address, std::size_t bytes) override;
 };
 
-// The two halves of reserve(), for a caller that needs the file. The first is collective.
-Descriptor make_shared_file(Team& node, std::size_t bytes, const char* name = "sundog");
-std::unique_ptr<Segment> map_slots(const Descriptor& file, int slots, std::size_t slot_bytes);
+// A sparse file in memory. Throws if `ulimit -f` forbids its size.
+Descriptor make_memory_file(std::size_t bytes, const char* name = "sundog");
+
+// Collective, for a team on one node. A segment whose slots are the members' own files.
+std::unique_ptr<Segment> map_files_of_members(Team& node, const Descriptor& own,
+                                              std::size_t slot_bytes);
 
 }  // namespace sundog::host

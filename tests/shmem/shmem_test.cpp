@@ -45,7 +45,9 @@ TEST_P(ShmemApi, RandomCollectivesOnOverlappingGroups) {
   expect_quiet_pass({"random_collectives"});
 }
 
-TEST_P(ShmemApi, ServesThreads) { expect_quiet_pass({"threads", "active_sets"}, {"--threads"}); }
+TEST_P(ShmemApi, ServesThreads) {
+  expect_quiet_pass({"threads", "active_sets", "work_arrays_in_any_order"}, {"--threads"});
+}
 
 INSTANTIATE_TEST_SUITE_P(Pes, ShmemApi, testing::Values(1, 2, 3, 4, 7),
                          testing::PrintToStringParamName());
@@ -55,6 +57,10 @@ TEST(ShmemCollectives, AgreeByEitherAlgorithm) {
     expect_pass(3, {"collectives", "active_sets", "random_collectives"},
                 {{"SUNDOG_ALGORITHM", algorithm}});
   }
+}
+
+TEST(ShmemCollectives, TakeAnyNumberOfWorkArrays) {
+  expect_pass(2, {"many_work_arrays"}, {}, {"--threads"});
 }
 
 TEST(ShmemLock, SurvivesTheWrapOfItsTickets) { expect_pass(3, {"lock_wraps_around"}); }
@@ -138,6 +144,48 @@ TEST(ShmemGlobals, KeepTheirRedZones) {
   expect_built_program_passes("globals", 2, {"-fsanitize=address"});
 }
 
+void expect_no_store_is_lost(Command command, int pes) {
+  command.limit = std::chrono::seconds(30);  // for a sleeper that never wakes
+  const Outcome outcome = run(command);
+  if (outcome.err.find("could not be stopped") != std::string::npos) GTEST_SKIP() << "no ptrace";
+  EXPECT_TRUE(passed(outcome, pes, {"busy_init"}));
+}
+
+TEST(ShmemGlobals, LoseNoStoreAndNoSleeperAtInit) {
+  const Outcome outcome = run(job(2, "tests/shmem/busy_init", {"plain"}));
+  EXPECT_TRUE(passed(outcome, 2, {"busy_init"}));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST(ShmemGlobals, LoseNoneInAChildThatBecomesAPe) {
+  expect_no_store_is_lost({{built("tests/shmem/busy_init"), "forked"}}, 1);
+}
+
+TEST(ShmemGlobals, LoseNoneIfTheyMustMoveBesideThreads) {
+  if (is_sanitized()) GTEST_SKIP() << "a stopped thread may hold a lock of the sanitizer's";
+  expect_no_store_is_lost({{built("tests/shmem/busy_init"), "closed"}}, 1);
+  expect_no_store_is_lost(
+      job(2, "tests/shmem/busy_load", {built("lib/sundog/lib/libsundog_shmem.so")}), 2);
+}
+
+Outcome run_with_file_limit(int kibibytes, Command command) {
+  command.words.insert(command.words.begin(),
+                       {"bash", "-c", R"(ulimit -f $0 && exec "$@")", std::to_string(kibibytes)});
+  return run(command);
+}
+
+TEST(ShmemFileLimit, DoesNotBindTheHeapOrTheTeams) {
+  const Words cases{"heap", "teams", "collectives"};
+  EXPECT_TRUE(passed(run_with_file_limit(16 << 10, job(3, "tests/shmem/checks", cases)), 3, cases));
+}
+
+TEST(ShmemFileLimit, IsNamedIfTheGlobalsExceedIt) {
+  const Outcome outcome = run_with_file_limit(1 << 10, job(2, "tests/shmem/checks"));
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_TRUE(
+      reported(outcome, "sundog: PE [01]: shmem_init_thread: ", {"1 MiB; raise ulimit -f"}));
+}
+
 TEST(ShmemCompanions, WorkInOneProcess) {
   for (const char* name : {"profiler", "nvshmem_over_shmem", "nvshmem_first", "old_style"}) {
     EXPECT_TRUE(passed(run(job(3, "tests/shmem/companions", {name})), 3, {name}));
@@ -149,7 +197,8 @@ TEST(ShmemSettings, LimitTheHeapUnderEitherName) {
     const Outcome outcome = expect_pass(3, {"small_heap"}, {{name, "8m"}});
     EXPECT_TRUE(reported(outcome, "sundog: PE 0: shmem_realloc: ", {"exhausted", name}));
   }
-  expect_pass(2, {"small_heap"}, {{"SHMEM_SYMMETRIC_SIZE", "8M"}, {"SMA_SYMMETRIC_SIZE", "1G"}});
+  expect_pass(2, {"small_heap"},
+              {{"SHMEM_SYMMETRIC_SIZE", "8192kk"}, {"SMA_SYMMETRIC_SIZE", "1G"}});
 }
 
 TEST(ShmemSettings, PrintOnceForTheJob) {

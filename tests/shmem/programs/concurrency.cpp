@@ -94,5 +94,36 @@ CASE(threads) {
   REQUIRE(shmem_long_g(&locked_count, pes() - 1) == 2 * kThreads * kRounds * pes());
 }
 
+// More work arrays than a PE can have teams.
+CASE(many_work_arrays) {
+  constexpr int kArrays = 2100;
+  static long syncs[kArrays][SHMEM_REDUCE_SYNC_SIZE], work[SHMEM_REDUCE_MIN_WRKDATA_SIZE];
+  static long source, dest;
+  for (int i = 0; i < kArrays; i++) {
+    source = i + me();
+    shmem_long_max_to_all(&dest, &source, 1, 0, 0, pes(), work, syncs[i]);
+    REQUIRE(dest == i + pes() - 1);
+  }
+}
+
+// PE 0 makes its calls one after another, from the last. The others wait in all of them at once.
+CASE(work_arrays_in_any_order) {
+  constexpr int kCalls = 5;
+  static struct {
+    long source, dest, work[SHMEM_REDUCE_MIN_WRKDATA_SIZE], sync[SHMEM_REDUCE_SYNC_SIZE];
+  } symmetric[kCalls];
+  const auto reduce = [](int call) {
+    auto& own = symmetric[call];
+    own.source = 100 * call + me();
+    shmem_long_max_to_all(&own.dest, &own.source, 1, 0, 0, pes(), own.work, own.sync);
+    REQUIRE(own.dest == 100 * call + pes() - 1);
+  };
+  std::vector<std::thread> workers;
+  for (int call = 0; call < kCalls; call++) {
+    me() == 0 ? reduce(kCalls - 1 - call) : void(workers.emplace_back(reduce, call));
+  }
+  for (std::thread& worker : workers) worker.join();
+}
+
 }  // namespace
 }  // namespace checks

@@ -1,0 +1,132 @@
+// usage: busy_init plain|forked|closed, or busy_init LIBRARY if it was built with -DLOADS_LIBRARY
+// Threads, system calls and a signal handler use global variables all through init and finalize.
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "require.h"
+
+#ifdef LOADS_LIBRARY
+static void* library;
+#define CALL(type, name) (__extension__(type) dlsym(library, #name))
+#else
+#include <shmem.h>
+#define CALL(type, name) name
+#endif
+
+// Copying this takes long enough for the threads to get a turn meanwhile.
+static struct {
+  atomic_long increments;
+  long received;
+  atomic_long signals;
+  char ballast[16 << 20];
+} data;
+static atomic_int running, is_over;
+static sem_t semaphore;
+static atomic_long* signals_on_heap;
+
+static void block_signals(void) {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, NULL);
+  running++;
+}
+
+static void* increment(void* unused) {
+  block_signals();
+  for (long count = 0; !is_over; count++) REQUIRE(data.increments++ == count);
+  return unused;
+}
+
+static void* receive(void* unused) {
+  int ends[2];
+  REQUIRE(pipe(ends) == 0);
+  block_signals();
+  for (long sent = 1; !is_over; sent++) {
+    REQUIRE(write(ends[1], &sent, sizeof sent) == sizeof sent);
+    REQUIRE(read(ends[0], &data.received, sizeof sent) == sizeof sent && data.received == sent);
+  }
+  return unused;
+}
+
+static void* sleep_on_semaphore(void* unused) {
+  block_signals();
+  REQUIRE(sem_wait(&semaphore) == 0);
+  return unused;
+}
+
+static void count_signal(int number) {
+  (void)number;
+  data.signals++;
+  ++*signals_on_heap;
+}
+
+static void* take_signals(void* unused) {
+  running++;
+  while (!is_over) raise(SIGUSR1);
+  return unused;
+}
+
+static void run_job(void) {
+  static int cell;
+  CALL(void (*)(void), shmem_init)();
+  const int me = CALL(int (*)(void), shmem_my_pe)();
+  const int pes = CALL(int (*)(void), shmem_n_pes)();
+  CALL(void (*)(int*, int, int), shmem_int_p)(&cell, me + 1, (me + 1) % pes);
+  CALL(void (*)(void), shmem_finalize)();
+  REQUIRE(cell == (me + pes - 1) % pes + 1);
+}
+
+// The parent's variables stay as they were, and the child goes on.
+static void continue_in_child(void) {
+  const pid_t child = fork();
+  if (child == 0) return;
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child && status == 0 && data.increments == 0);
+  _exit(0);
+}
+
+int main(int argc, char** argv) {
+  REQUIRE(argc == 2);
+  memset(data.ballast, 1, sizeof data.ballast);
+  if (strcmp(argv[1], "forked") == 0) continue_in_child();
+  if (strcmp(argv[1], "closed") == 0) {
+    // As a daemon does. Then other files get the numbers.
+    for (int number = 3; number < 30; number++) close(number);
+    for (int number = 3; number < 30; number++) REQUIRE(open("/dev/null", O_RDWR) == number);
+  }
+  signals_on_heap = calloc(1, sizeof *signals_on_heap);
+  signal(SIGUSR1, count_signal);
+  sem_init(&semaphore, /*pshared=*/1, 0);
+
+  void* (*const bodies[])(void*) = {sleep_on_semaphore, increment, receive, take_signals};
+  enum { kThreads = sizeof bodies / sizeof *bodies };
+  pthread_t threads[kThreads];
+  for (int i = 0; i < kThreads; i++) pthread_create(&threads[i], NULL, bodies[i], NULL);
+  while (running < kThreads) sched_yield();
+
+#ifdef LOADS_LIBRARY
+  library = dlopen(argv[1], RTLD_NOW);
+  REQUIRE(library != NULL);
+#endif
+  run_job();
+  run_job();
+
+  is_over = 1;
+  sem_post(&semaphore);
+  for (int i = 0; i < kThreads; i++) pthread_join(threads[i], NULL);
+  REQUIRE(data.signals == *signals_on_heap && data.ballast[sizeof data.ballast - 1] == 1);
+  if (strcmp(argv[1], "closed") == 0) {
+    for (int number = 3; number < 30; number++) REQUIRE(close(number) == 0);
+  }
+  puts("passed busy_init");
+  return 0;
+}
