@@ -48,9 +48,11 @@ void Job::settle(bool needs_heap) {
     if (world().settings().verbose && all.rank() == 0) narrate("the heap is in host memory");
     return place_heap(world().host_memory());
   }
-  if (all.rank() == 0 && !is_set_to(HeapKind::kHost)) {
-    say("the symmetric heap is in host memory, which kernels reach slowly; to have it on the GPU, "
-        "call cudaSetDevice before the first nvshmem_malloc");
+  // The CPU target's kernels reach either kind of memory equally fast.
+  if (all.rank() == 0 && !is_set_to(HeapKind::kHost) && !cuda::is_cpu_target()) {
+    say("the symmetric heap is in host memory, which kernels reach slowly; if host code loads or "
+        "stores it, keep it there with SUNDOG_HEAP=host, and otherwise call cudaSetDevice before "
+        "the first nvshmem_malloc");
   }
   attach(false);
 }

@@ -53,7 +53,8 @@ inline Executor* HostCaller::gpu() const {
   if (executor == nullptr && stream_ && (*stream_ != nullptr || cuda::has_context())) {
     fail(Cause::kUsage,
          "the symmetric heap is not on a GPU, so a stream cannot use it; call cudaSetDevice before "
-         "the first nvshmem_malloc, and allocate before using a stream");
+         "the first nvshmem_malloc, allocate before using a stream, and set SUNDOG_HEAP=host if "
+         "host code loads or stores the heap");
   }
   return executor;
 }

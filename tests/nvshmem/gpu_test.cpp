@@ -99,7 +99,7 @@ TEST_F(GpuApi, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
 
 TEST_F(GpuApi, KernelsReachAHeapThatTheHostFilled) {
   const Outcome outcome = expect_pass("gpu_scenarios", 3, {"host_filled_heap"});
-  EXPECT_TRUE(reported(outcome, "sundog: ", {"cudaSetDevice"}));
+  EXPECT_TRUE(reported(outcome, "sundog: ", {"SUNDOG_HEAP=host", "otherwise call cudaSetDevice"}));
 }
 
 TEST_F(GpuApi, BadPeInAKernelIsNamed) {
