@@ -24,8 +24,9 @@ add_library(sundog_check SHARED
   model/archive.cpp model/knowledge.cpp model/numbering.cpp model/strand.cpp model/word.cpp
   accesses.cpp actor.cpp collectives.cpp doubts.cpp jobs.cpp loans.cpp modules.cpp one_sided.cpp
   regions.cpp report.cpp session.cpp sites.cpp symbols.cpp unseen.cpp words.cpp
-  hooks/atomics.cpp hooks/cuda.cpp hooks/kernels.cpp hooks/memory.cpp hooks/messages.cpp
-  hooks/next.cpp hooks/openmp.cpp hooks/openshmem_call.cpp hooks/threads.cpp ${tables}
+  hooks/abi.cpp hooks/atomics.cpp hooks/cuda.cpp hooks/kernels.cpp hooks/memory.cpp
+  hooks/messages.cpp hooks/next.cpp hooks/openmp.cpp hooks/openshmem_call.cpp hooks/threads.cpp
+  ${tables}
   ${api}/shmem/call.cpp ${api}/shmem/environment.cpp ${api}/shmem/job.cpp)
 # For a library that was compiled with --check, but linked without.
 target_sources(sundog_check PRIVATE $<TARGET_OBJECTS:sundog_check_hooks>)

@@ -83,6 +83,40 @@ END
   EXPECT_TRUE(reported(run(program_on(2)), "sundog: race on PE 0", {"the variable large$"}));
 }
 
+TEST_F(CheckedBuild, SeesFortifiedCopiesAndFills) {
+  const std::string program = R"(#include <shmem.h>
+    #include <string.h>
+    long cells[3], own;
+    int main(void) {
+      shmem_init();
+      if (shmem_my_pe() == 1) shmem_long_put(cells, cells, 3, 0);
+      if (shmem_my_pe() == 0) memset(&cells[0], 0, sizeof own);
+      if (shmem_my_pe() == 0) memcpy(&cells[1], &own, sizeof own);
+      if (shmem_my_pe() == 0) memmove(&own, &cells[2], sizeof own);
+      shmem_finalize();
+    })";
+  work_.write("flag.c", "\n" + program);
+  work_.write("flag.cu", "\n" + program);
+  work_.write("own.c", "#define _FORTIFY_SOURCE 2\n" + program);
+  const std::pair<std::string, std::string> builds[] = {
+      {"flag.c", " -Wp,-D_FORTIFY_SOURCE=2"}, {"flag.cu", " -D_FORTIFY_SOURCE=2"}, {"own.c", ""}};
+  for (const auto& [file, flag] : builds) {
+    ASSERT_TRUE(succeeded(shell(std::string("sundog cc --check -O2 ").append(file).append(flag))));
+    EXPECT_THAT(racing_lines(run(program_on(2)), file), testing::ElementsAre(7, 8, 9, 10)) << file;
+  }
+}
+
+// The linker sends the hooks' own call through a wrapper, which claims another version.
+TEST_F(CheckedBuild, RefusesHooksOfAnotherVersion) {
+  work_.write("wrap.c", R"(void __real_sundog_check_require_abi(int, const char*);
+    void __wrap_sundog_check_require_abi(int abi, const char* version) {
+      __real_sundog_check_require_abi(abi + 1, "77.8.9");
+    })");
+  expect_refusal(R"(sundog cc --check "$EXAMPLES"/hello.c wrap.c -Wl,--wrap=sundog_check_require_abi
+                    ./a.out)",
+                 {R"(77\.8\.9)", "; build the program again"});
+}
+
 TEST_F(CheckedBuild, HasRoomForAHistogram) {
   ASSERT_TRUE(succeeded(shell(R"(cat >histogram.cu <<END
     #include <nvshmem.h>

@@ -47,8 +47,12 @@ Words check_flags(const std::filesystem::path& home, const std::string& compiler
   // The prelude cannot define the macro, since nvcc includes CUDA's headers before it.
   Words flags{"-g", "-DSUNDOG_CHECK", "-include", home / "include/sundog/check/prelude.h"};
   // A tail call would be taken for its caller's caller, and an inlined copy would go unseen.
-  append(flags, {"-fno-optimize-sibling-calls", "-fno-builtin-memcpy", "-fno-builtin-memmove",
-                 "-fno-builtin-memset", "-U_FORTIFY_SOURCE"});
+  flags.emplace_back("-fno-optimize-sibling-calls");
+  for (const char* name : {"memcpy", "memmove", "memset"}) {
+    append(flags,
+           {fmt::format("-fno-builtin-{}", name), fmt::format("-fno-builtin-__{}_chk", name)});
+  }
+  append(flags, {"-imacros", home / "include/sundog/check/unfortify.h"});
   flags.emplace_back("-fno-plt");  // a hook costs little more than its call
   // Either way the compiler calls ThreadSanitizer's hooks, but does not link its library.
   if (for_clang) {

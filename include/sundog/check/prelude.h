@@ -12,6 +12,23 @@ __asm__(
     ".ident \"Checked by Sundog\"\n"
     ".set memcpy, sundog_check_memcpy\n"
     ".set memmove, sundog_check_memmove\n"
-    ".set memset, sundog_check_memset");
+    ".set memset, sundog_check_memset\n"
+    ".set __memcpy_chk, sundog_check_memcpy_chk\n"
+    ".set __memmove_chk, sundog_check_memmove_chk\n"
+    ".set __memset_chk, sundog_check_memset_chk");
+
+/* A source may define _FORTIFY_SOURCE itself. The C library's headers then use these builtins. */
+#ifdef __cplusplus
+extern "C" {
+#endif
+void* sundog_check_memcpy_chk(void*, const void*, __SIZE_TYPE__, __SIZE_TYPE__);
+void* sundog_check_memmove_chk(void*, const void*, __SIZE_TYPE__, __SIZE_TYPE__);
+void* sundog_check_memset_chk(void*, int, __SIZE_TYPE__, __SIZE_TYPE__);
+#ifdef __cplusplus
+}
+#endif
+#define __builtin___memcpy_chk sundog_check_memcpy_chk
+#define __builtin___memmove_chk sundog_check_memmove_chk
+#define __builtin___memset_chk sundog_check_memset_chk
 
 #endif

@@ -2,6 +2,7 @@
 // since a call to a distant address costs some processors more than the hook itself.
 #include "check/hooks/memory.h"
 #include "check/sites.h"
+#include "sundog/version.h"
 
 namespace sundog::check {
 namespace {
@@ -83,6 +84,11 @@ template <std::size_t kBytes, bool kWrites>
   Hook<kPart, kWrites>::access(start, return_address);
   if (kPart == kBytes) return;
   Hook<kPart, kWrites>::access(static_cast<const char*>(start) + kPart, return_address);
+}
+
+// The priority puts it before the program's own constructors, whose accesses call the hooks.
+[[gnu::constructor(101)]] void require_fitting_library() {
+  sundog_check_require_abi(SUNDOG_CHECK_ABI_VERSION, SUNDOG_VERSION_STRING);
 }
 
 }  // namespace

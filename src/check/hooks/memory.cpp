@@ -96,4 +96,20 @@ SUNDOG_COPY(sundog_check_memmove, memmove)
 SUNDOG_COPY(__tsan_memmove, memmove)
 SUNDOG_FILL(sundog_check_memset)
 SUNDOG_FILL(__tsan_memset)
+
+// The forms of _FORTIFY_SOURCE, which end the process if `dest` has less room than is written.
+#define SUNDOG_FORTIFIED_COPY(call)                                                  \
+  void* sundog_check_##call##_chk(void* dest, const void* source, std::size_t bytes, \
+                                  std::size_t room) {                                \
+    SUNDOG_RANGE(source, std::min(bytes, room), false, #call);                       \
+    SUNDOG_RANGE(dest, std::min(bytes, room), true, #call);                          \
+    return __builtin___##call##_chk(dest, source, bytes, room);                      \
+  }
+SUNDOG_FORTIFIED_COPY(memcpy)
+SUNDOG_FORTIFIED_COPY(memmove)
+
+void* sundog_check_memset_chk(void* dest, int value, std::size_t bytes, std::size_t room) {
+  SUNDOG_RANGE(dest, std::min(bytes, room), true, "memset");
+  return __builtin___memset_chk(dest, value, bytes, room);
+}
 }

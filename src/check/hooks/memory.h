@@ -19,3 +19,6 @@ void access_slowly(const void* start, std::size_t bytes, bool writes, const void
 bool open_kernels_lens(const void* start);
 
 }  // namespace sundog::check
+
+// Ends the process unless hooks of this ABI fit the library. It has a C name, which no ABI changes.
+extern "C" void sundog_check_require_abi(int abi, const char* version);
