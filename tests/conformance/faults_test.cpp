@@ -1,4 +1,6 @@
 // Kinds of failure that users of other libraries have reported.
+#include <array>
+
 #include "cases.h"
 #include "sundog/version.h"
 
@@ -31,6 +33,55 @@ TEST(UnstableSums, HaveOneValueWhateverTheSizeAndAlgorithm) {
   for (const char* algorithm : {"auto", "packets", "direct"}) {
     expect_quiet_pass("faults", 4, {"unstable_sums"}, {{"SUNDOG_ALGORITHM", algorithm}});
   }
+}
+
+TEST(MinAndMax, IgnoreANanOnAnyPe) {
+  for (const char* algorithm : {"packets", "direct"}) {
+    expect_quiet_pass("faults", 3, {"extremes_with_nans"}, {{"SUNDOG_ALGORITHM", algorithm}});
+  }
+}
+
+TEST(SystemLimits, ASettingGrantsNoMoreThanTheMachineHas) {
+  ONLY_ON_ONE_NODE("each pretend node counts on the whole machine");
+  const Outcome outcome =
+      expect_pass("faults", 2, {"allocate_the_machine"}, {{"NVSHMEM_SYMMETRIC_SIZE", "100T"}});
+  EXPECT_TRUE(reported(outcome, "sundog: PE 0: nvshmem_malloc: ", {"there is memory for"}));
+}
+
+// In a mount namespace of its own, the PE sees a made-up hierarchy with a limit on its parent.
+TEST(SystemLimits, TheHeapStaysWithinAnEnclosingControlGroup) {
+  if (run({{"unshare", "-rm", "true"}}).status != 0) GTEST_SKIP() << "no mount namespaces";
+  const std::array<const char*, 4> versions[] = {
+      {"0::/job/step\n", "groups/job/memory.max", "groups/job/step/memory.max", "max\n"},
+      {"5:cpu:/other\n4:memory:/job/step\n", "groups/memory/job/memory.limit_in_bytes",
+       "groups/memory/job/step/memory.limit_in_bytes", "9223372036854771712\n"}};
+  for (const auto& [membership, parents_file, own_file, no_limit] : versions) {
+    const TemporaryFolder folder;
+    folder.write("membership", membership);
+    folder.write(parents_file, std::to_string(72 << 20));
+    folder.write(own_file, no_limit);
+    const Outcome outcome = run({{"unshare", "-rm", "sh", "-ec",
+                                  R"(mount --bind "$0"/groups /sys/fs/cgroup
+                                     mount --bind "$0"/membership /proc/$$/cgroup
+                                     exec "$1" exhaust_heap)",
+                                  folder.path(), built("tests/conformance/faults")}});
+    EXPECT_TRUE(passed(outcome, 1, {"exhaust_heap"}));
+    EXPECT_TRUE(reported(outcome, "sundog: PE 0: nvshmem_malloc: ", {"memory for 72 MiB"}));
+  }
+}
+
+TEST(HostFilledHeap, DrawsNoAdviceToChooseAGpuOnTheCpuTarget) {
+  const TemporaryFolder folder;
+  folder.write("fill.cu", R"(#include <nvshmem.h>
+    int main() {
+      nvshmem_init();
+      *static_cast<int*>(nvshmem_malloc(sizeof(int))) = 1;
+      nvshmem_finalize();
+    })");
+  ASSERT_TRUE(succeeded(run({{built("bin/sundog"), "cc", "--target", "cpu",
+                              folder.path() / "fill.cu", "-o", folder.path() / "fill"}})));
+  const Outcome outcome = run(job(2, folder.path() / "fill"));
+  EXPECT_TRUE(outcome.status == 0 && outcome.err.empty()) << outcome;
 }
 
 class Exit : public testing::TestWithParam<int> {};

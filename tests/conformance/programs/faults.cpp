@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -173,6 +174,38 @@ void unstable_sums() {
   }
 }
 
+// Element i is a NaN on PE i, and on every PE if there is no such PE.
+void extremes_with_nans() {
+  constexpr std::size_t kLargest = 100'003;
+  const Running running;
+  const Symmetric<double> values(kLargest);
+  const Symmetric<double> least(kLargest);
+  const Symmetric<double> greatest(kLargest);
+  const auto holder_of = [](std::size_t i) { return static_cast<int>(i % (pes() + 1)); };
+  for (std::size_t i = 0; i < kLargest; i++) {
+    values.get()[i] = holder_of(i) == me() || holder_of(i) == pes() ? std::nan("") : me();
+  }
+  for (const std::size_t count : {std::size_t{1}, std::size_t{33}, kLargest}) {
+    nvshmem_double_min_reduce(kWorld, least.get(), values.get(), count);
+    nvshmem_double_max_reduce(kWorld, greatest.get(), values.get(), count);
+    for (std::size_t i = 0; i < count; i++) {
+      if (holder_of(i) == pes()) {
+        REQUIRE(std::isnan(least.get()[i]) && std::isnan(greatest.get()[i]));
+        continue;
+      }
+      REQUIRE(least.get()[i] == (holder_of(i) == 0 ? 1 : 0));
+      REQUIRE(greatest.get()[i] == pes() - (holder_of(i) == pes() - 1 ? 2 : 1));
+    }
+  }
+}
+
+// Each PE asks for all of the machine's memory.
+void allocate_the_machine() {
+  const Running running;
+  REQUIRE(nvshmem_malloc(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)) == nullptr);
+  require_working();
+}
+
 void finalize_at_exit() {
   std::atexit([] {
     require_working();
@@ -218,6 +251,8 @@ int main(int argc, char** argv) {
              {"team_cycles", team_cycles},
              {"idle", idle},
              {"unstable_sums", unstable_sums},
+             {"extremes_with_nans", extremes_with_nans},
+             {"allocate_the_machine", allocate_the_machine},
              {"finalize_at_exit", finalize_at_exit},
              {"never_finalize", never_finalize},
              {"ragged_start", ragged_start},
