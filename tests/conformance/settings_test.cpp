@@ -97,10 +97,10 @@ TEST(NvshmemSettings, EachPeCanHaveADebugFile) {
   EXPECT_THAT(contents, HasSubstr(kNarration));
 }
 
-TEST(NvshmemSettings, ADebugFileThatCannotBeWrittenIsNamed) {
+TEST(NvshmemSettings, ADebugFileThatCannotBeWrittenIsNamedAndTheJobGoesOn) {
   const TemporaryFolder folder;
-  expect_refusal("faults", "plain", "nvshmem_init", {"absent/log"},
-                 {{"NVSHMEM_DEBUG_FILE", folder.path() / "absent/log"}});
+  EXPECT_THAT(messages_with({{"NVSHMEM_DEBUG_FILE", folder.path() / "absent/log"}}),
+              HasSubstr("absent/log"));
 }
 
 TEST(NvshmemSettings, AMalformedOneIsNamedWithTheFormsAccepted) {
