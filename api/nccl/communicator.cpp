@@ -1,6 +1,10 @@
 #include "nccl/communicator.h"
 
+#include <algorithm>
+#include <thread>
+
 #include "base/log.h"
+#include "boot/fixed_address.h"
 #include "core/describe.h"
 #include "runtime/start.h"
 #include "sundog/version.h"
@@ -10,17 +14,27 @@ namespace {
 
 std::mutex setup_end_mutex;
 
+// The parent may learn of a death a little later than the new communicator, above all across nodes.
+constexpr std::chrono::milliseconds kTimeForTheParentToLearn(500);
+// A set-up that is stuck in CUDA must not hold up an abort.
+constexpr std::chrono::seconds kAbortPatience(1);
+
 // The rendezvous serves every face, and speaks of PEs.
-std::unique_ptr<World> meet_as_ranks(const World::Options& options) try {
-  // A world of one meets nobody, but its rendezvous would wait for ever.
-  if (options.size == 1) boot::meet(options.ticket, 0, 1, {}, options.settings.start_timeout);
-  return runtime::make_world(options);
-} catch (const Error& error) {
+std::string in_ranks(const Error& error) {
   std::string text = error.what();
   for (auto at = text.find("PE"); at != std::string::npos; at = text.find("PE", at + 1)) {
     if (at == 0 || text[at - 1] == ' ' || text[at - 1] == '(') text.replace(at, 2, "rank");
   }
-  throw Error(error.cause(), text);
+  return text;
+}
+
+// Throws if a member cannot come to a split or a shrink. None of them can have finished that yet,
+// so even one that has left the parent in good order is missing.
+void require_all(const World& parent, std::span<const int> members) {
+  if (const auto loss = parent.find_loss_among(members)) throw Error(Cause::kPeer, *loss);
+  for (const int member : members) {
+    if (parent.health().has_left(member)) throw Error(Cause::kPeer, parent.absence_of(member));
+  }
 }
 
 void record_failure(World& world, const Failure& failure, bool is_ours) {
@@ -35,36 +49,111 @@ std::optional<Failure> failure_of(World& world) {
   return std::move(verdict->failure);
 }
 
+void throw_if_revoked(const World& world) {
+  if (world.is_revoked())
+    fail(Cause::kUsage, "the communicator was revoked; split, shrink or destroy it");
+}
+
 void throw_if_failed(World& world) {
   if (const auto failure = failure_of(world)) throw Reported(failure->cause, failure->message);
 }
 
 }  // namespace
 
-Communicator::Communicator(cuda::Context context, std::optional<bool> blocks)
-    : context_(context), blocks_(blocks.value_or(environment_.blocks)) {}
-
-void Communicator::connect(const boot::Ticket& ticket, int rank, int size) {
-  ticket_ = ticket;
-  owned_world_ = meet_as_ranks({ticket, rank, size, environment_.settings, "rank", record_failure,
-                                /*splits_teams=*/false});
-  World& world = *owned_world_;
-  try {
-    const bool has_gpu = context_ != nullptr;
-    if (!world.team().all(has_gpu) && !world.team().all(!has_gpu)) {
-      fail(Cause::kUsage,
-           "only some ranks have a GPU; give each one, or hide them from all with "
-           "CUDA_VISIBLE_DEVICES=");
-    }
-    if (has_gpu) world.attach(cuda::make_executor(world, context_, /*may_trap=*/false));
-    world.team().open_links();
-  } catch (const std::exception&) {
-    world.abandon();
-    throw;
+void blame_lost_rank(const World& parent, std::span<const int> members, const Error& error) {
+  if (dynamic_cast<const Reported*>(&error) != nullptr) throw Reported(error.cause(), error.what());
+  const boot::Deadline deadline = boot::deadline_after(kTimeForTheParentToLearn);
+  while (error.cause() == Cause::kPeer) {
+    if (const auto loss = parent.find_loss_among(members)) throw Error(Cause::kPeer, *loss);
+    if (!boot::nap(deadline, CancellationScope::kInterval)) break;
   }
-  if (environment_.prints_version && rank == 0) {
+  throw Error(error.cause(), in_ranks(error));
+}
+
+Communicator::Communicator(cuda::Context context, bool blocks, const boot::Ticket& id)
+    : context_(context), blocks_(environment_.blocks.value_or(blocks)), id_(id) {}
+
+Communicator::Abortable::Abortable(Communicator& communicator)
+    : communicator_(communicator), scope_([&communicator] { communicator.throw_if_abandoned(); }) {
+  communicator.threads_inside_++;
+}
+
+// The program asked for it, so there is nothing to print.
+void Communicator::throw_if_abandoned() const {
+  if (is_abandoned_) throw Reported(Cause::kUsage, "the call was cut short by an abort");
+}
+
+void Communicator::connect(int rank, int size) {
+  const Abortable abortable(*this);
+  try {
+    if (boot::is_fixed(id_)) {
+      auto shared = boot::share_rendezvous_at(id_, rank, size, environment_.settings, "rank");
+      const CancellationScope scope([&] { shared.monitor.check(); });
+      start_world(shared.ticket, rank, size, /*is_child=*/false);
+      shared.monitor.finish();
+    } else {
+      start_world(id_, rank, size, /*is_child=*/false);
+    }
+    finish_connecting();
+  } catch (const Error& error) {
+    if (boot::is_fixed(id_)) boot::close_rendezvous(ticket_, error.what());
+    drop_world();
+    throw_if_abandoned();
+    throw Error(error.cause(), in_ranks(error));
+  }
+}
+
+void Communicator::connect(World& parent, std::span<const int> members,
+                           const std::function<boot::Ticket()>& get_ticket) {
+  const Abortable abortable(*this);
+  const auto rank = static_cast<int>(std::ranges::find(members, parent.pe()) - members.begin());
+  try {
+    {
+      const CancellationScope scope([&] { require_all(parent, members); });
+      start_world(get_ticket(), rank, static_cast<int>(members.size()), /*is_child=*/true);
+    }
+    finish_connecting();
+  } catch (const Error& error) {
+    boot::close_rendezvous(ticket_, error.what());
+    drop_world();
+    throw_if_abandoned();
+    blame_lost_rank(parent, members, error);
+  }
+}
+
+void Communicator::start_world(const boot::Ticket& ticket, int rank, int size, bool is_child) {
+  ticket_ = ticket;
+  // A world of one meets nobody, but its rendezvous would wait for ever.
+  if (size == 1) boot::meet(ticket, 0, 1, {}, environment_.settings.start_timeout);
+  const auto on_failure = [this, is_child](World& failed, const Failure& failure, bool is_ours) {
+    // Until the program has the new numbers, the parent is the one to name a dead rank.
+    if (is_child && world() == nullptr && failure.kind == Failure::Kind::kDeath) return;
+    record_failure(failed, failure, is_ours);
+  };
+  owned_world_ = runtime::make_world(
+      {ticket, rank, size, environment_.settings, "rank", on_failure, /*splits_teams=*/false});
+}
+
+// Freeing GPU memory may wait for other kernels, so a world that has some is left for retire().
+void Communicator::drop_world() {
+  if (owned_world_ == nullptr) return;
+  owned_world_->abandon();
+  if (owned_world_->executor() == nullptr) owned_world_.reset();
+}
+
+void Communicator::finish_connecting() {
+  World& world = *owned_world_;
+  const bool has_gpu = context_ != nullptr;
+  if (!world.team().all(has_gpu) && !world.team().all(!has_gpu)) {
+    fail(Cause::kUsage,
+         "only some ranks have a GPU; give each one, or hide them from all with "
+         "CUDA_VISIBLE_DEVICES=");
+  }
+  if (has_gpu) world.attach(cuda::make_executor(world, context_, /*may_trap=*/false));
+  world.team().open_links();
+  if (environment_.prints_version && world.pe() == 0) {
     narrate(fmt::format("Sundog {}, with the API of NCCL {}.{}: {} ranks, {}",
-                        SUNDOG_VERSION_STRING, NCCL_MAJOR, NCCL_MINOR, size,
+                        SUNDOG_VERSION_STRING, NCCL_MAJOR, NCCL_MINOR, world.size(),
                         context_ != nullptr ? "on GPUs" : "on CPUs"));
   }
   // Sequentially consistent with abandon(), so that one of the two sees the other.
@@ -84,7 +173,7 @@ World& Communicator::idle_world() const {
 
 World& Communicator::usable_world() const {
   World& connected = idle_world();
-  if (is_revoked_) fail(Cause::kUsage, "the communicator was revoked; split, shrink or destroy it");
+  throw_if_revoked(connected);
   throw_if_failed(connected);
   return connected;
 }
@@ -105,6 +194,14 @@ void Communicator::end_setup(std::initializer_list<Communicator*> involved, nccl
   }
 }
 
+// Sequentially consistent with revoke(): either this sees the revocation, or that waits for this.
+template <class Body>
+auto Communicator::on_this_thread(Body body) {
+  const Abortable counted(*this);
+  throw_if_revoked(*world());
+  return body();
+}
+
 template <class Body>
 void Communicator::failing_all(const char* name, Body body) {
   World& connected = *world();
@@ -112,7 +209,7 @@ void Communicator::failing_all(const char* name, Body body) {
   try {
     body(connected.team());
   } catch (const Error& error) {
-    if (is_abandoned_) throw;
+    if (is_abandoned_ || connected.is_revoked()) throw;
     const Failure failure = connected.failure_of(name, error);
     if (connected.declare(failure)) say(failure.message);
     throw_if_failed(connected);
@@ -122,8 +219,8 @@ void Communicator::failing_all(const char* name, Body body) {
 
 void Communicator::run(const char* name, const coll::Call& call, Stream stream) {
   failing_all(name, [&](Team& team) {
-    const coll::Algorithm algorithm =
-        stream ? team.gpu()->run(through_windows(call), stream) : team.run(call);
+    const coll::Algorithm algorithm = stream ? team.gpu()->run(through_windows(call), stream)
+                                             : on_this_thread([&] { return team.run(call); });
     if (environment_.settings.verbose && team.rank() == 0) narrate_choice(name, call, algorithm);
   });
 }
@@ -145,7 +242,8 @@ coll::Call Communicator::through_windows(const coll::Call& call) const {
 
 void Communicator::exchange(std::span<const coll::Message> messages, Stream stream) {
   failing_all(messages.front().is_send ? "ncclSend" : "ncclRecv", [&](Team& team) {
-    stream ? team.gpu()->exchange(messages, *stream) : team.exchange(messages);
+    stream ? team.gpu()->exchange(messages, *stream)
+           : on_this_thread([&] { team.exchange(messages); });
   });
 }
 
@@ -168,14 +266,24 @@ void Communicator::narrate_choice(const char* name, const coll::Call& call,
                       name_of(algorithm), reason));
 }
 
+void Communicator::await_threads_inside(boot::Deadline deadline) const {
+  while (threads_inside_ > 0 && boot::nap(deadline)) {
+  }
+}
+
+// On return the program may free the buffers of the calls that were in flight on the host.
 void Communicator::revoke() {
-  is_revoked_ = true;
-  if (Executor* gpu = idle_world().executor()) gpu->abort();
+  idle_world().revoke();
+  await_threads_inside(boot::Deadline::max());
 }
 
 void Communicator::abandon() {
   is_abandoned_ = true;
   if (World* connected = world_) connected->abandon();
+  await_threads_inside(boot::deadline_after(kAbortPatience));
+  if (world() == nullptr) {
+    boot::close_rendezvous(id_, "the rank that made the unique id has aborted its init");
+  }
 }
 
 }  // namespace sundog::nccl

@@ -8,6 +8,7 @@
 #include <set>
 #include <span>
 
+#include "base/cancellation.h"
 #include "core/world.h"
 #include "cuda/gpu.h"
 #include "nccl/boundary.h"
@@ -20,9 +21,11 @@ namespace sundog::nccl {
 // makes calls on it, though any may ask for its status or abandon it.
 class Communicator {
  public:
-  // `context` is null where there is no GPU.
-  Communicator(cuda::Context context, std::optional<bool> blocks);
+  // `context` is null where there is no GPU. `blocks` is the configuration's word, and `id` is the
+  // unique id of an init.
+  Communicator(cuda::Context context, bool blocks, const boot::Ticket& id = {});
 
+  const Environment& environment() const { return environment_; }
   cuda::Context context() const { return context_; }
   bool blocks() const { return blocks_; }
 
@@ -30,8 +33,25 @@ class Communicator {
     return context_ == other.context_ && ticket_.bytes == other.ticket_.bytes;
   }
 
-  // Collective. Meets the other ranks.
-  void connect(const boot::Ticket& ticket, int rank, int size);
+  // While this lives, an abort of the communicator ends the calling thread's waits.
+  class Abortable {
+   public:
+    explicit Abortable(Communicator& communicator);
+    Abortable(const Abortable&) = delete;
+    Abortable& operator=(const Abortable&) = delete;
+    ~Abortable() { communicator_.threads_inside_--; }
+
+   private:
+    Communicator& communicator_;
+    CancellationScope scope_;
+  };
+
+  // Collective. Meets the other ranks at the unique id.
+  void connect(int rank, int size);
+  // The same for a split or a shrink. `members` are the ranks of `parent` that join, in their new
+  // order. A lost member ends the wait, in `get_ticket` too, and is named by its rank in `parent`.
+  void connect(World& parent, std::span<const int> members,
+               const std::function<boot::Ticket()>& get_ticket);
 
   // Null until it has connected.
   World* world() const { return world_.load(std::memory_order_acquire); }
@@ -51,7 +71,8 @@ class Communicator {
   void run(const char* name, const coll::Call& call, Stream stream);
   void exchange(std::span<const coll::Message> messages, Stream stream);
 
-  // Ends the calls in flight. After a revocation it can still be split or shrunk.
+  // These end the calls in flight, and an abort ends a set-up too. After a revocation it can still
+  // be split or shrunk.
   void revoke();
   void abandon();
 
@@ -69,8 +90,18 @@ class Communicator {
   std::uint64_t next_shrink_tag(std::uint64_t excluded) {
     return derive(excluded, shrinks_[excluded]++);
   }
+  // Likewise the id of the team on which a split compares colours.
+  std::uint64_t next_split_id() { return derive(UINT64_MAX, splits_++); }
 
  private:
+  void start_world(const boot::Ticket& ticket, int rank, int size, bool is_child);
+  void finish_connecting();
+  void drop_world();
+  void throw_if_abandoned() const;
+  void await_threads_inside(std::chrono::steady_clock::time_point deadline) const;
+
+  template <class Body>
+  auto on_this_thread(Body body);
   template <class Body>
   void failing_all(const char* name, Body body);
   coll::Call through_windows(const coll::Call& call) const;
@@ -79,19 +110,26 @@ class Communicator {
   const Environment environment_;
   const cuda::Context context_;
   const bool blocks_;
+  const boot::Ticket id_;
 
-  boot::Ticket ticket_;
+  boot::Ticket ticket_;  // unlike an id from NCCL_COMM_ID, no other communicator has it
   std::map<const void*, std::optional<Window>> registrations_;  // outlive the world's kernels
   std::unique_ptr<World> owned_world_;
   std::atomic<World*> world_ = nullptr;
   std::atomic<int> setups_ = 0;
   std::atomic<ncclResult_t> setup_error_ = ncclSuccess;
-  std::atomic<bool> is_revoked_ = false;
   std::atomic<bool> is_abandoned_ = false;
+  std::atomic<int> threads_inside_ = 0;  // in a set-up, or in a call on host buffers
 
   std::map<int, Factor> factors_;
   std::map<std::uint64_t, int> shrinks_;
+  std::uint64_t splits_ = 0;
   std::set<std::pair<coll::Kind, coll::Algorithm>> narrated_;
 };
+
+// Throws the `error` of a split or a shrink. If it came of losing one of the `members`, the message
+// is replaced by one that names that rank as `parent` counts.
+[[noreturn]] void blame_lost_rank(const World& parent, std::span<const int> members,
+                                  const Error& error);
 
 }  // namespace sundog::nccl

@@ -1,11 +1,14 @@
 #include "nccl/environment.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <vector>
 
 #include "base/log.h"
+#include "boot/fixed_address.h"
 #include "boot/interface.h"
 #include "nccl/boundary.h"
+#include "nccl/variables.h"
 
 namespace sundog::nccl {
 namespace {
@@ -33,25 +36,61 @@ coll::Algorithm read_algorithm(std::string_view text) {
   return choice == 0 ? coll::Algorithm::kRing : coll::Algorithm::kTree;
 }
 
+// NCCL reads a number from the front of any text, and fails for none.
+std::optional<bool> read_switch(const Variables& variables, const char* name) {
+  const std::optional<std::string> text = variables.find(name);
+  if (!text) return std::nullopt;
+  char* end = nullptr;
+  const long long number = std::strtoll(text->c_str(), &end, 0);
+  if (end != text->c_str() && (number == 0 || number == 1)) return number == 1;
+  try {
+    return parse_switch(name, *text);
+  } catch (const Error&) {
+    warn_once(fmt::format("{}=\"{}\" is ignored; set it to 0 or 1", name, *text));
+    return std::nullopt;
+  }
+}
+
+enum class DebugLevel { kQuiet, kVersion, kChoices };
+
+DebugLevel read_debug_level(const std::string& text) try {
+  const int place =
+      parse_choice("NCCL_DEBUG", text, "none|off|error|abort|version|warn|warning|attn|info|trace");
+  if (place < 4) return DebugLevel::kQuiet;
+  return place < 8 ? DebugLevel::kVersion : DebugLevel::kChoices;
+} catch (const Error&) {
+  warn_once(
+      fmt::format("NCCL_DEBUG=\"{}\" is ignored; set it to VERSION, WARN, INFO or TRACE", text));
+  return DebugLevel::kQuiet;
+}
+
 }  // namespace
 
 Environment::Environment() : settings(Settings::from_environment()) {
-  if (const auto text = environment("NCCL_DEBUG")) {
-    const int level =
-        parse_choice("NCCL_DEBUG", *text, "none|off|error|abort|version|warn|info|trace");
-    prints_version = level >= 4;
-    settings.verbose |= level >= 6;
+  const Variables variables;
+  if (const auto text = variables.find("NCCL_DEBUG")) {
+    const DebugLevel level = read_debug_level(*text);
+    prints_version = level >= DebugLevel::kVersion;
+    settings.verbose |= level == DebugLevel::kChoices;
   }
-  if (const auto path = environment("NCCL_DEBUG_FILE")) narrate_to(*path);
-  if (const auto text = environment("NCCL_COMM_BLOCKING"))
-    blocks = parse_switch("NCCL_COMM_BLOCKING", *text);
+  if (const auto path = variables.find("NCCL_DEBUG_FILE")) narrate_to(*path);
+  blocks = read_switch(variables, "NCCL_COMM_BLOCKING");
+  mixes_graphs = read_switch(variables, "NCCL_GRAPH_MIXING_SUPPORT").value_or(true);
   boot::check_wish(settings.interface);
-  if (const auto text = environment("NCCL_SOCKET_IFNAME")) {
-    const InterfaceWish wish{std::string(*text), "NCCL_SOCKET_IFNAME"};
+  if (const auto text = variables.find("NCCL_SOCKET_IFNAME")) {
+    const InterfaceWish wish{*text, "NCCL_SOCKET_IFNAME"};
     boot::check_wish(wish);
     if (settings.interface.pattern.empty()) settings.interface = wish;
   }
-  if (const auto text = environment("NCCL_ALGO");
+  if (const auto text = variables.find("NCCL_COMM_ID")) {
+    fixed_id = boot::fixed_ticket("NCCL_COMM_ID", *text);
+    // The user has named a network that joins the hosts.
+    if (const auto name = boot::interface_towards(*fixed_id);
+        name && settings.interface.pattern.empty()) {
+      settings.interface = {'=' + *name, "the interface that leads to NCCL_COMM_ID"};
+    }
+  }
+  if (const auto text = variables.find("NCCL_ALGO");
       text && settings.algorithm == coll::Algorithm::kAuto) {
     settings.algorithm = read_algorithm(*text);
     forced_by = "NCCL_ALGO";

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <optional>
+
 #include "base/settings.h"
+#include "boot/rendezvous.h"
 
 namespace sundog::nccl {
 
@@ -9,10 +12,12 @@ namespace sundog::nccl {
 struct Environment {
   Settings settings;
   bool prints_version = false;
-  bool blocks = true;                          // unless a communicator's configuration says
+  std::optional<bool> blocks;  // outranks a communicator's configuration
+  bool mixes_graphs = true;    // whether a graph may run beside other calls of its communicator
+  std::optional<boot::Ticket> fixed_id;        // the unique id that NCCL_COMM_ID stands for
   const char* forced_by = "SUNDOG_ALGORITHM";  // the setting behind settings.algorithm
 
-  // Throws for a malformed value.
+  // Throws for a value that NCCL refuses too.
   Environment();
 };
 

@@ -1,8 +1,10 @@
 // Making communicators, asking about them, and ending them.
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <tuple>
 
+#include "boot/fixed_address.h"
 #include "nccl/group.h"
 #include "nccl/handles.h"
 
@@ -55,14 +57,15 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
     const cuda::Context context = !has_gpu ? nullptr
                                   : device ? cuda::context_of(*device)
                                            : cuda::chosen_context();
-    const auto made = std::make_shared<Communicator>(context, blocking_in(config));
     const auto ticket = std::bit_cast<boot::Ticket>(ids[0]);
-    const auto spare = rank > 0 && rank < std::ssize(ids)
+    const auto made =
+        std::make_shared<Communicator>(context, blocking_in(config).value_or(true), ticket);
+    const auto spare = rank > 0 && rank < std::ssize(ids) && !boot::is_fixed(ticket)
                            ? std::optional(std::bit_cast<boot::Ticket>(ids[rank]))
                            : std::nullopt;
     return make(*comm, {call, rank, made, nullptr, [=] {
                           if (spare) boot::meet(*spare, 0, 1, {}, std::chrono::seconds(10));
-                          made->connect(ticket, rank, size);
+                          made->connect(rank, size);
                         }});
   }));
 }
@@ -83,21 +86,38 @@ boot::Ticket open_child_rendezvous(const World& parent) {
                                parent.settings(), "rank");
 }
 
-void split(World& parent, int color, int key, Communicator* made) {
+// A revocation leaves the parent's own team out of step, so each split makes one for the purpose.
+void split(Communicator& parent, std::uint64_t id, int color, int key, Communicator* made) {
   struct Wish {
     int color;
     int key;
     int rank;
   };
-  std::vector<Wish> wishes = parent.team().allgather(Wish{color, key, parent.pe()});
-  std::erase_if(wishes, [&](const Wish& wish) { return wish.color != color; });
-  std::ranges::stable_sort(wishes, {}, &Wish::key);
-  const auto rank =
-      static_cast<int>(std::ranges::find(wishes, parent.pe(), &Wish::rank) - wishes.begin());
-  const std::vector<boot::Ticket> tickets = parent.team().allgather(
-      made != nullptr && rank == 0 ? open_child_rendezvous(parent) : boot::Ticket());
-  if (made != nullptr)
-    made->connect(tickets[wishes[0].rank], rank, static_cast<int>(wishes.size()));
+  World& world = *parent.world();
+  const Communicator::Abortable by_parent(parent);
+  std::optional<Communicator::Abortable> by_child;
+  if (made != nullptr) by_child.emplace(*made);
+  note({.call = current_activity().call, .outlasts_revocation = true});
+
+  std::vector<int> members;
+  boot::Ticket opened;
+  boot::Ticket ticket;
+  try {
+    const std::unique_ptr<Team> team = Team::without_gpu(world, id);
+    std::vector<Wish> wishes = team->allgather(Wish{color, key, world.pe()});
+    std::erase_if(wishes, [&](const Wish& wish) { return wish.color != color; });
+    std::ranges::stable_sort(wishes, {}, &Wish::key);
+    members.resize(wishes.size());
+    std::ranges::transform(wishes, members.begin(), &Wish::rank);
+    if (made != nullptr && members[0] == world.pe()) opened = open_child_rendezvous(world);
+    ticket = team->allgather(opened)[members[0]];
+  } catch (const Error& error) {
+    boot::close_rendezvous(opened, error.what());
+    std::vector<int> all(world.size());
+    std::iota(all.begin(), all.end(), 0);
+    blame_lost_rank(world, all, error);
+  }
+  if (made != nullptr) made->connect(world, members, [&] { return ticket; });
 }
 
 // The parent's collectives need every rank, and it may have failed, so the ticket goes by letter.
@@ -113,8 +133,14 @@ boot::Ticket pass_ticket(World& parent, const std::vector<int>& survivors, std::
     return ticket;
   }
   ticket = open_child_rendezvous(parent);
-  for (std::size_t i = 1; i < survivors.size(); i++) {
-    parent.send_letter(survivors[i], tag, {reinterpret_cast<const char*>(&ticket), sizeof ticket});
+  try {
+    for (std::size_t i = 1; i < survivors.size(); i++) {
+      parent.send_letter(survivors[i], tag,
+                         {reinterpret_cast<const char*>(&ticket), sizeof ticket});
+    }
+  } catch (const Error& error) {
+    boot::close_rendezvous(ticket, error.what());
+    throw;
   }
   return ticket;
 }
@@ -132,9 +158,12 @@ ncclResult_t query(const char* call, ncclComm_t comm, int* answer, Query of) {
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
   return guarded(__func__, [&] {
     ncclUniqueId& result = required(id, "id");
-    // Whatever a launcher says: programs pass these ids from one job to another.
+    const Environment environment;
+    // On the network whatever a launcher says: programs pass these ids from one job to another.
     result = std::bit_cast<ncclUniqueId>(
-        boot::open_rendezvous(boot::Reach::kNetworkIfAny, Environment().settings, "rank"));
+        environment.fixed_id
+            ? *environment.fixed_id
+            : boot::open_rendezvous(boot::Reach::kNetworkIfAny, environment.settings, "rank"));
     return ncclSuccess;
   });
 }
@@ -186,8 +215,9 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newc
     required(newcomm, "newcomm") = nullptr;
     const int rank = connected_rank(*parent);
     const Shared made = color != NCCL_SPLIT_NOCOLOR ? child_of(*parent, config) : nullptr;
-    return make(*newcomm, {call, rank, made, parent,
-                           [=] { split(*parent->world(), color, key, made.get()); }});
+    const std::uint64_t id = parent->next_split_id();
+    return make(*newcomm,
+                {call, rank, made, parent, [=] { split(*parent, id, color, key, made.get()); }});
   }));
 }
 
@@ -217,11 +247,11 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, 
     if (flags & NCCL_SHRINK_ABORT) parent->revoke();
     const Shared made = child_of(*parent, config);
     const std::uint64_t tag = parent->next_shrink_tag(checksum);
-    const auto rank =
-        static_cast<int>(std::ranges::find(survivors, world.pe()) - survivors.begin());
     return make(*newcomm, {call, world.pe(), made, parent, [=] {
-                             made->connect(pass_ticket(*parent->world(), survivors, tag), rank,
-                                           static_cast<int>(survivors.size()));
+                             const Communicator::Abortable by_parent(*parent);
+                             World& old = *parent->world();
+                             made->connect(old, survivors,
+                                           [&] { return pass_ticket(old, survivors, tag); });
                            }});
   }));
 }

@@ -6,8 +6,13 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <mutex>
+#include <set>
+#include <system_error>
 
+#include "base/descriptor.h"
 #include "base/error.h"
+#include "base/per_process.h"
 
 namespace sundog {
 namespace {
@@ -40,13 +45,34 @@ std::string expand_path(std::string_view pattern) {
 
 void say(std::string_view text) { write_line(STDERR_FILENO, text); }
 
+void warn_once(const std::string& text) {
+  struct Warnings {
+    std::mutex mutex;
+    std::set<std::string> given;
+  };
+  auto& warnings = per_process<Warnings>();
+  const std::lock_guard lock(warnings.mutex);
+  if (warnings.given.insert(text).second) say(text);
+}
+
 void narrate(std::string_view text) { write_line(narration, text); }
 
 void narrate_to(std::string_view pattern) {
   const std::string path = expand_path(pattern);
-  const int fd = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-  const int old = narration.exchange(check_errno(fd, fmt::format("write to \"{}\"", path)));
-  if (old != STDERR_FILENO) close(old);
+  // Without O_NONBLOCK, a named pipe that nobody reads would hold the job up.
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666));
+  if (!file) {
+    const std::string cause = std::generic_category().message(errno);
+    return warn_once(fmt::format(
+        "cannot write the log to \"{}\": {}; the job goes on without that file", path, cause));
+  }
+  // A later file takes over the number of the first, which another thread may be writing to.
+  int current = STDERR_FILENO;
+  if (narration.compare_exchange_strong(current, file.get())) {
+    file.release();
+  } else {
+    dup3(file.get(), current, O_CLOEXEC);
+  }
 }
 
 std::string format_bytes(std::size_t bytes) {

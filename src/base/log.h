@@ -11,9 +11,13 @@ namespace sundog {
 // Writes "sundog: <text>" to stderr in one piece, so that lines of different PEs do not mix.
 void say(std::string_view text);
 
+// The same for a warning, which a process gives only once.
+void warn_once(const std::string& text);
+
 // The same for an account of what Sundog chose, which goes to a file if one was named.
 void narrate(std::string_view text);
-// In the path, %h stands for the host and %p for the process.
+// In the path, %h stands for the host and %p for the process. A file that cannot be written
+// gets a warning, as logging must not fail a job.
 void narrate_to(std::string_view pattern);
 
 // A size for people: "512 bytes", "1.5 GiB".

@@ -3,15 +3,24 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 #include <fstream>
 #include <string>
+
+#include "base/per_process.h"
 
 namespace sundog {
 namespace {
 
 // The mark is the thread's name, which a new thread inherits. No program's file has such a name.
 constexpr std::string_view kOwnPrefix = "sundog/";
+
+// How often threads of the program have taken the mark, and have put it off again.
+struct BorrowedMarks {
+  std::atomic<std::uint64_t> taken = 0;
+  std::atomic<std::uint64_t> returned = 0;
+};
 
 // The driver's two kinds, and the CPU target's.
 bool is_cuda_thread(std::string_view name) {
@@ -45,6 +54,16 @@ OwnThread::OwnThread(const char* role) {
 }
 
 OwnThread::~OwnThread() { prctl(PR_SET_NAME, old_name_.data()); }
+
+OwnThreadsStarted::OwnThreadsStarted(const char* role) {
+  per_process<BorrowedMarks>().taken++;
+  mark_.emplace(role);
+}
+
+OwnThreadsStarted::~OwnThreadsStarted() {
+  mark_.reset();
+  per_process<BorrowedMarks>().returned++;
+}
 
 OwnThreadsNamed::OwnThreadsNamed(const char* name) : name_(name), earlier_(names_of_threads()) {}
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -21,6 +22,18 @@ class OwnThread {
 
  private:
   std::array<char, 16> old_name_{};
+};
+
+// The same for a thread of the program's, which takes the mark only in order to pass it on.
+class OwnThreadsStarted {
+ public:
+  explicit OwnThreadsStarted(const char* role);
+  OwnThreadsStarted(const OwnThreadsStarted&) = delete;
+  OwnThreadsStarted& operator=(const OwnThreadsStarted&) = delete;
+  ~OwnThreadsStarted();
+
+ private:
+  std::optional<OwnThread> mark_;
 };
 
 // The same for a library that gives its threads a name of its own: marks those that begin with

@@ -1,7 +1,8 @@
 add_library(sundog_boot STATIC
-  absence.cpp announcement.cpp connection.cpp courier.cpp interface.cpp invitation.cpp launcher.cpp
-  listener.cpp meeting.cpp mpi.cpp node.cpp pmi.cpp pmi_relay.cpp protocol.cpp relay.cpp
-  rendezvous.cpp roll_call.cpp socket.cpp tcp.cpp visit.cpp wire.cpp)
+  absence.cpp announcement.cpp connection.cpp courier.cpp fixed_address.cpp interface.cpp
+  invitation.cpp launcher.cpp listener.cpp meeting.cpp monitor.cpp mpi.cpp node.cpp pmi.cpp
+  pmi_relay.cpp protocol.cpp relay.cpp rendezvous.cpp roll_call.cpp server.cpp socket.cpp tcp.cpp
+  visit.cpp wire.cpp)
 target_link_libraries(sundog_boot PUBLIC sundog_base)
 
 # A rendezvous thread or an exit handler may run this code after a dlclose.

@@ -25,10 +25,12 @@ bool take_prefix(std::string_view& text, char prefix) {
 bool allows(std::string_view pattern, std::string_view name) {
   const bool excludes = take_prefix(pattern, '^');
   const bool is_exact = take_prefix(pattern, '=');
+  if (pattern.find_first_not_of(',') == std::string_view::npos) return true;
   while (!pattern.empty()) {
-    const std::string_view word = pattern.substr(0, pattern.find(','));
+    const std::string_view entry = pattern.substr(0, pattern.find(','));
+    const std::string_view word = entry.substr(0, entry.find(':'));  // "eth0:1" is on eth0
     if (!word.empty() && (is_exact ? name == word : name.starts_with(word))) return !excludes;
-    pattern.remove_prefix(std::min(word.size() + 1, pattern.size()));
+    pattern.remove_prefix(std::min(entry.size() + 1, pattern.size()));
   }
   return excludes;
 }

@@ -1,5 +1,7 @@
 #include "boot/invitation.h"
 
+#include <net/if.h>
+
 #include <cstring>
 
 namespace sundog::boot {
@@ -35,6 +37,19 @@ Invitation Invitation::from(const Node& maker, const Listener& listener,
   maker.name().copy(invitation.maker.data(), invitation.maker.size());
   interface.copy(invitation.interface.data(), invitation.interface.size());
   return invitation;
+}
+
+Invitation Invitation::fixed(std::string_view setting) {
+  Invitation invitation;
+  std::memcpy(invitation.address.secret.data(), kMagic.data(), kMagic.size());
+  setting.copy(invitation.maker.data(), invitation.maker.size());
+  return invitation;
+}
+
+bool Invitation::is_fixed() const { return magic == kMagic && address.place == Address().place; }
+
+unsigned Invitation::scope() const {
+  return is_fixed() && interface[0] != 0 ? if_nametoindex(interface_name().c_str()) : 0;
 }
 
 std::string Invitation::maker_name() const { return text_of(maker); }

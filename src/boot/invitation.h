@@ -27,6 +27,12 @@ struct Invitation {
 
   static Invitation from(const Node& maker, const Listener& listener, std::string_view interface);
 
+  // For a port that the user chose. Its maker is the `setting` that says so, its secret is public,
+  // and its interface is set only for a link-local address. The caller fills in the endpoint.
+  static Invitation fixed(std::string_view setting);
+  bool is_fixed() const;
+  unsigned scope() const;
+
   std::string maker_name() const;
   std::string interface_name() const;
   bool is_from(const Node& other) const;

@@ -51,7 +51,7 @@ Address Address::random() {
 
 std::string Address::socket_name() const { return "sundog-" + wire::to_hex(place); }
 
-Listener::Listener() : address_(Address::random()), socket_(unix_socket(SOCK_STREAM)) {
+Listener::Listener(const Address& address) : address_(address), socket_(unix_socket(SOCK_STREAM)) {
   if (!bind_to(socket_, address_.socket_name())) fail_errno("name a Unix socket");
   check_errno(listen(socket_.get(), std::numeric_limits<int>::max()), "listen on a Unix socket");
 }
@@ -72,7 +72,8 @@ std::optional<Request> Listener::next() {
 }
 
 std::vector<pollfd> Listener::sockets() const {
-  std::vector<pollfd> sockets{{socket_.get(), POLLIN, 0}};
+  std::vector<pollfd> sockets;
+  if (socket_) sockets.push_back({socket_.get(), POLLIN, 0});
   if (network_socket_) sockets.push_back({network_socket_.get(), POLLIN, 0});
   for (const Request& request : partial_) sockets.push_back({request.connection.get(), POLLIN, 0});
   return sockets;

@@ -37,12 +37,14 @@ struct Request {
 // hears only this user's processes.
 class Listener {
  public:
-  Listener();
+  explicit Listener(const Address& address = Address::random());
 
   const Address& address() const { return address_; }
 
-  // Hears callers by TCP as well, at `address` alone.
-  void open_to_network(const IpAddress& address) { network_socket_ = listen_at(address); }
+  // Hears callers by TCP as well. The arguments are those of listen_at().
+  void open_to_network(const Endpoint& endpoint, unsigned scope = 0) {
+    network_socket_ = listen_at(endpoint, scope);
+  }
   Endpoint endpoint() const { return network_socket_ ? endpoint_of(network_socket_) : Endpoint(); }
 
   // Never waits. Once it has returned nothing, more can come only when `sockets()` has one ready.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "boot/absence.h"
@@ -19,7 +20,8 @@ constexpr std::chrono::seconds kTimeToRead(1);
 struct Guest {
   Greeting greeting;
   Descriptor connection;
-  pid_t process;  // 0 on another node
+  pid_t process;             // 0 on another node
+  bool is_referred = false;  // a relay is to give it the cards
 
   std::string origin() const {
     return process != 0 ? fmt::format("process {}", process)
@@ -29,14 +31,18 @@ struct Guest {
 
 class Meeting {
  public:
-  Meeting(Listener listener, std::optional<std::chrono::milliseconds> stall_time, const char* noun)
-      : listener_(std::move(listener)), stall_time_(stall_time), noun_(noun) {}
+  Meeting(Listener listener, const MeetingOptions& options, const StopReason& stop_reason)
+      : listener_(std::move(listener)),
+        stall_time_(options.stall_time),
+        noun_(options.noun),
+        stop_reason_(stop_reason) {}
 
   void hold() {
     try {
       std::string cards = gather();
       if (spans_nodes()) {
         hand_out(cards);
+        monitor_guests();
         arrivals_ = 0;
         deadline_ = deadline_after(timeout_);
         is_second_round_ = true;
@@ -44,12 +50,22 @@ class Meeting {
       }
       listener_.close();
       hand_out(cards);
+      if (!is_second_round_) monitor_guests();
+      guests_.clear();
+      while (!starting_.empty()) await_news(Deadline::max());
     } catch (const Error& error) {
       refuse(encode_refusal(error));
     }
   }
 
  private:
+  using Guests = std::multimap<int, Guest>;  // by rank
+
+  void monitor_guests() {
+    starting_.swap(guests_);
+    has_met_ = true;
+  }
+
   // Returns the reply for a full house, or throws the reason why there will be none.
   std::string gather() {
     StallNotice stall(std::nullopt);
@@ -90,17 +106,22 @@ class Meeting {
     return ranks;
   }
 
-  // Stays open for PEs that have yet to come, so that they too learn the cause.
+  // Stays open for PEs that have yet to come for the first time, so that they too learn the cause.
   void refuse(std::string_view refusal) {
+    tell_all(starting_, refusal);
+    starting_.clear();
     for (;;) {
       // Those at the door first: the reply to a guest of this process may be the end of it.
       while (arrivals_ < size_ && try_to_admit()) {
       }
-      const bool last_round = arrivals_ >= size_ || Clock::now() >= deadline_;
+      const bool last_round =
+          has_met_ || arrivals_ >= size_ || Clock::now() >= deadline_ || !stop_reason_().empty();
       if (last_round) listener_.close();
-      dismiss(refusal);
+      tell_all(guests_, refusal);
+      guests_.clear();
       if (last_round) return;
-      await_news(deadline_);
+      std::vector<pollfd> sockets = listener_.sockets();
+      await_briefly(sockets, deadline_);
       admit();
     }
   }
@@ -153,20 +174,49 @@ class Meeting {
     }
   }
 
-  // A guest has nothing more to say, so its socket is ready only if it has gone.
-  void await_news(Deadline until) const {
+  // Comes back soon enough to see a request to stop.
+  static void await_briefly(std::span<pollfd> sockets, Deadline until) {
+    await_any(sockets, std::min(until, deadline_after(CancellationScope::kInterval)));
+  }
+
+  // Throws if a PE has died or given up, or if the meeting is to stop.
+  void await_news(Deadline until) {
     std::vector<pollfd> sockets = listener_.sockets();
-    const std::size_t first_guest = sockets.size();
-    for (const auto& [rank, guest] : guests_)
-      sockets.push_back({guest.connection.get(), POLLIN, 0});
-    if (!await_any(sockets, until)) return;
-    for (std::size_t i = first_guest; const auto& [rank, guest] : guests_) {
-      if (sockets[i++].revents == 0) continue;
-      fail(Cause::kPeer,
-           "PE {} ({}) died while waiting for the others to start; look for an earlier "
-           "message from it or from the launcher",
-           rank, guest.origin());
+    std::size_t next = sockets.size();
+    for (const Guests* guests : {&starting_, &guests_}) {
+      for (const auto& [rank, guest] : *guests)
+        sockets.push_back({guest.connection.get(), POLLIN, 0});
     }
+    await_briefly(sockets, until);
+    // A death comes first, as it may be why another PE gave up.
+    std::string trouble;
+    for (Guests* guests : {&starting_, &guests_}) {
+      for (auto each = guests->begin(); each != guests->end();) {
+        const bool has_finished =
+            sockets[next++].revents != 0 && read_last_word(each->second, trouble);
+        each = has_finished ? guests->erase(each) : std::next(each);
+      }
+    }
+    if (trouble.empty()) trouble = stop_reason_();
+    if (!trouble.empty()) throw Error(Cause::kPeer, trouble);
+  }
+
+  // Returns whether the guest has finished, and throws if it has died.
+  static bool read_last_word(const Guest& guest, std::string& trouble) {
+    std::string word;
+    if (receive_some(guest.connection.get(), word, Deadline()) == Transfer::kTimedOut) return false;
+    if (word.starts_with(kFinished)) return true;
+    if (!word.starts_with(kGaveUp)) {
+      fail(Cause::kPeer,
+           "PE {} ({}) died during start-up; look for an earlier message from it or from the "
+           "launcher",
+           guest.greeting.rank, guest.origin());
+    }
+    if (trouble.empty()) {
+      trouble = fmt::format("PE {} ({}) gave up its start-up: {}", guest.greeting.rank,
+                            guest.origin(), word.substr(1));
+    }
+    return false;
   }
 
   // The relays form a heap in rank order, whose top is this meeting.
@@ -184,9 +234,10 @@ class Meeting {
         referral.name = fmt::format("{} {} on {}", noun_, parent.rank, parent.node);
       }
       tell(*relays[place], encode_referral(referral));
-      if (place >= kRelayFanOut) relays[place]->connection = {};
+      relays[place]->is_referred = place >= kRelayFanOut;
     }
-    dismiss(cards);
+    tell_all(guests_, cards);
+    for (Guest* relay : relays) relay->is_referred = false;
   }
 
   void tell(const Guest& guest, std::string_view bytes) const {
@@ -195,22 +246,22 @@ class Meeting {
 
   // Guests of this process come last, as one may end the process as soon as it has its reply. What
   // has been sent by then can still be read.
-  void dismiss(std::string_view reply) {
+  void tell_all(const Guests& guests, std::string_view reply) const {
     const pid_t self = getpid();
     for (const bool local : {false, true}) {
-      for (auto& [rank, guest] : guests_) {
-        if ((guest.process == self) != local || !guest.connection) continue;
-        tell(guest, reply);
-        guest.connection = {};
+      for (const auto& [rank, guest] : guests) {
+        if ((guest.process == self) == local && !guest.is_referred) tell(guest, reply);
       }
     }
-    guests_.clear();
   }
 
   Listener listener_;
   std::optional<std::chrono::milliseconds> stall_time_;
   const char* noun_;
-  std::multimap<int, Guest> guests_;  // by rank
+  const StopReason& stop_reason_;
+  Guests guests_;    // of this round
+  Guests starting_;  // those of the first round, from its end until each has finished its start-up
+  bool has_met_ = false;
   bool is_second_round_ = false;
   int arrivals_ = 0;                     // in this round
   int size_ = 0;                         // the largest that a guest gave
@@ -220,10 +271,10 @@ class Meeting {
 
 }  // namespace
 
-void hold_meeting(Listener listener, std::optional<std::chrono::milliseconds> stall_time,
-                  const char* noun) noexcept {
+void hold_meeting(Listener listener, const MeetingOptions& options,
+                  const StopReason& stop_reason) noexcept {
   try {
-    Meeting(std::move(listener), stall_time, noun).hold();
+    Meeting(std::move(listener), options, stop_reason).hold();
   } catch (const std::exception& error) {
     // No caller to throw to. The PEs see their connections close, and point to this message.
     say(error.what());

@@ -1,16 +1,25 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
+#include <string>
 
 #include "boot/listener.h"
 
 namespace sundog::boot {
 
-// The server's side of a rendezvous. Returns, with every socket closed, once each PE has been told
-// the cards or why there are none. After `stall_time` it says who waits for whom, calling each a
-// `noun`.
-void hold_meeting(Listener listener, std::optional<std::chrono::milliseconds> stall_time,
-                  const char* noun) noexcept;
+struct MeetingOptions {
+  std::optional<std::chrono::milliseconds> stall_time;  // after which it says who waits for whom
+  const char* noun;                                     // for a PE, in that report
+};
+
+// Gives the reason, or nothing as long as the meeting may go on.
+using StopReason = std::function<std::string()>;
+
+// The server's side of a rendezvous. Returns, with every socket closed, once each PE has finished
+// its start-up or has been told why it cannot.
+void hold_meeting(Listener listener, const MeetingOptions& options,
+                  const StopReason& stop_reason) noexcept;
 
 }  // namespace sundog::boot

@@ -52,7 +52,7 @@ Descriptor relay_second_init(int fd, std::string greeting) {
   const Descriptor stand_in(ends[0]);
   Descriptor far_end(ends[1]);
   Descriptor launcher = duplicate(fd);
-  const OwnThread mark("pmi");
+  const OwnThreadsStarted mark("pmi");
   start_detached(relay, std::move(far_end), duplicate(fd), std::move(greeting));
   check_errno(dup3(stand_in.get(), fd, O_CLOEXEC), "replace PMI_FD");
   return launcher;

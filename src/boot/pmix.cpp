@@ -63,7 +63,7 @@ struct FreeValue {
 class Pmix final : public Connection {
  public:
   Pmix() {
-    const OwnThread mark("pmix");  // for the progress thread that the library starts
+    const OwnThreadsStarted mark("pmix");  // for the progress thread that the library starts
     check(pmix_.Init(&self_, nullptr, 0), "PMIx_Init");
     size_ = static_cast<int>(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32);
     const auto local = get(PMIX_RANK_WILDCARD, PMIX_LOCAL_SIZE, PMIX_UINT32)->data.uint32;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "boot/wire.h"
 #include "sundog/version.h"
@@ -112,6 +113,15 @@ std::optional<std::vector<std::string>> decode_reply(std::string_view bytes, int
   while (const auto card = wire::take_text(*content)) cards.emplace_back(*card);
   if (std::ssize(cards) != size || !content->empty()) fail_foreign_reply();
   return cards;
+}
+
+std::string take_reply(std::string& bytes) {
+  std::string_view rest = bytes;
+  wire::take_number(rest);
+  wire::take_text(rest);
+  std::string reply = std::exchange(bytes, std::string(rest));
+  reply.resize(reply.size() - bytes.size());
+  return reply;
 }
 
 }  // namespace sundog::boot

@@ -9,11 +9,16 @@
 
 #include "base/error.h"
 
-// What is said at a rendezvous: each PE sends a greeting and gets one reply. The greeting and a
-// refusal must stay readable by every release, so that a mix can be reported.
+// What is said at a rendezvous: each PE sends a greeting and gets one reply. Until the PE says
+// that its start-up is over, a refusal may still follow. The greeting and a refusal must stay
+// readable by every release, so that a mix can be reported.
 namespace sundog::boot {
 
 constexpr int kMaxPes = 1 << 20;
+
+// A PE's last word: one of these, and after the second, the reason.
+constexpr char kFinished = '+';
+constexpr char kGaveUp = '-';
 
 struct Greeting {
   std::string version;
@@ -51,5 +56,7 @@ std::string encode_refusal(const Error& error);
 // The `size` cards in a reply, or nothing while part of it has yet to arrive. Throws a refusal, and
 // if the bytes are no reply at all.
 std::optional<std::vector<std::string>> decode_reply(std::string_view bytes, int size);
+// Removes a whole reply from the front of `bytes`, and returns it.
+std::string take_reply(std::string& bytes);
 
 }  // namespace sundog::boot

@@ -16,7 +16,7 @@ constexpr int kRelayFanOut = 8;
 class Relay {
  public:
   // Listens at `address`, with a secret of its own.
-  explicit Relay(const IpAddress& address) { listener_.open_to_network(address); }
+  explicit Relay(const IpAddress& address) { listener_.open_to_network({address}); }
 
   // What a PE needs in order to call here.
   std::string door() const;

@@ -4,10 +4,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/threads.h"
-#include "boot/detached.h"
 #include "boot/interface.h"
-#include "boot/meeting.h"
+#include "boot/server.h"
 #include "boot/visit.h"
 
 namespace sundog::boot {
@@ -18,7 +16,7 @@ std::string join_network(Listener& listener, Reach reach, const Settings& settin
   check_wish(settings.interface);
   try {
     const Interface interface = choose_interface(settings.interface);
-    listener.open_to_network(interface.address);
+    listener.open_to_network({interface.address});
     if (settings.verbose) {
       narrate(fmt::format("other nodes join at {} (interface {})", listener.endpoint().text(),
                           interface.name));
@@ -38,13 +36,27 @@ Ticket open_rendezvous(Reach reach, const Settings& settings, const char* noun) 
   const std::string interface =
       reach != Reach::kNode ? join_network(listener, reach, settings) : "";
   const Invitation invitation = Invitation::from(this_node(), listener, interface);
-  const OwnThread mark("meeting");
-  start_detached(hold_meeting, std::move(listener), settings.stall_time, noun);
+  serve(std::move(listener), {settings.stall_time, noun});
   return std::bit_cast<Ticket>(invitation);
+}
+
+bool serves(const Ticket& ticket) {
+  return is_served_here(std::bit_cast<Invitation>(ticket).address);
+}
+
+void close_rendezvous(const Ticket& ticket, const std::string& reason) {
+  stop_serving(std::bit_cast<Invitation>(ticket).address, reason);
 }
 
 std::vector<std::string> meet(const Ticket& ticket, int rank, int size, std::string_view card,
                               std::chrono::milliseconds timeout) {
+  Attendance attendance = attend(ticket, rank, size, card, timeout);
+  attendance.monitor.finish();
+  return std::move(attendance.cards);
+}
+
+Attendance attend(const Ticket& ticket, int rank, int size, std::string_view card,
+                  std::chrono::milliseconds timeout) {
   const auto invitation = std::bit_cast<Invitation>(ticket);
   if (invitation.magic != Invitation::kMagic) {
     fail(Cause::kArgument,

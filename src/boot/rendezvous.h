@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/settings.h"
+#include "boot/monitor.h"
 
 namespace sundog::boot {
 
@@ -29,6 +30,11 @@ enum class Reach {
 Ticket open_rendezvous(Reach reach = Reach::kNode, const Settings& settings = {},
                        const char* noun = "PE");
 
+// Whether this process opened the rendezvous, and still serves it.
+bool serves(const Ticket& ticket);
+// If so, frees it before all have met. PEs that wait there fail with `reason`.
+void close_rendezvous(const Ticket& ticket, const std::string& reason);
+
 // Hands in this PE's card and returns everyone's, by rank, once all `size` PEs have come. Throws on
 // every PE if one is absent at the timeout, dies, repeats a rank, or differs in size or version.
 //
@@ -36,5 +42,13 @@ Ticket open_rendezvous(Reach reach = Reach::kNode, const Settings& settings = {}
 // time with the same ticket. That round carries what only such a world has: network addresses.
 std::vector<std::string> meet(const Ticket& ticket, int rank, int size, std::string_view card,
                               std::chrono::milliseconds timeout);
+
+// The first meet() of a start-up that goes on afterwards, and must learn of a death meanwhile.
+struct Attendance {
+  std::vector<std::string> cards;
+  StartupMonitor monitor;
+};
+Attendance attend(const Ticket& ticket, int rank, int size, std::string_view card,
+                  std::chrono::milliseconds timeout);
 
 }  // namespace sundog::boot

@@ -11,6 +11,7 @@
 #include <limits>
 #include <thread>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 
 namespace sundog::boot {
@@ -106,19 +107,24 @@ Deadline deadline_after(milliseconds patience) {
 }
 
 bool await_any(std::span<pollfd> sockets, Deadline deadline) {
+  const milliseconds::rep longest = CancellationScope::is_open()
+                                        ? CancellationScope::kInterval.count()
+                                        : std::numeric_limits<int>::max();
   for (;;) {
     const auto left = std::chrono::ceil<milliseconds>(deadline - Clock::now()).count();
-    const auto slice = std::clamp<milliseconds::rep>(left, 0, std::numeric_limits<int>::max());
+    const auto slice = std::clamp<milliseconds::rep>(left, 0, longest);
     const int ready = poll(sockets.data(), sockets.size(), static_cast<int>(slice));
     if (ready > 0) return true;
     if (ready < 0 && errno != EINTR) fail_errno("wait on a socket");
     if (Clock::now() >= deadline) return false;
+    CancellationScope::poll();
   }
 }
 
-bool nap(Deadline deadline) {
+bool nap(Deadline deadline, milliseconds length) {
   if (Clock::now() >= deadline) return false;
-  std::this_thread::sleep_for(milliseconds(1));
+  CancellationScope::poll();
+  std::this_thread::sleep_for(length);
   return true;
 }
 

@@ -11,7 +11,8 @@
 #include "base/descriptor.h"
 
 // Sockets with deadlines. No call here raises SIGPIPE, is cut short by a signal, or makes a
-// descriptor that survives exec. All of them raise the soft limit on open files when it pinches.
+// descriptor that survives exec. All of them raise the soft limit on open files when it pinches,
+// and a CancellationScope can end their waits.
 namespace sundog::boot {
 
 using Clock = std::chrono::steady_clock;
@@ -26,7 +27,7 @@ Deadline deadline_after(std::chrono::milliseconds patience);
 bool await_any(std::span<pollfd> sockets, Deadline deadline);
 
 // Sleeps briefly, before retrying what the kernel has no event for. False once it is too late.
-bool nap(Deadline deadline);
+bool nap(Deadline deadline, std::chrono::milliseconds length = std::chrono::milliseconds(1));
 
 // Empty, with errno set, on failure.
 Descriptor open_socket(int family, int type);

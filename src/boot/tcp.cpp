@@ -25,7 +25,7 @@ union SocketAddress {
 };
 
 // IPv4 goes back to its own family, as a kernel may have no IPv6.
-SocketAddress socket_address(const Endpoint& endpoint) {
+SocketAddress socket_address(const Endpoint& endpoint, unsigned scope) {
   SocketAddress result{};
   if (endpoint.address.is_v4()) {
     result.v4.sin_family = AF_INET;
@@ -33,10 +33,18 @@ SocketAddress socket_address(const Endpoint& endpoint) {
     std::memcpy(&result.v4.sin_addr, &endpoint.address.bytes[kV4Offset], sizeof(in_addr));
   } else {
     result.v6.sin6_family = AF_INET6;
+    result.v6.sin6_scope_id = scope;
     std::memcpy(&result.v6.sin6_port, endpoint.port.data(), sizeof(in_port_t));
     std::memcpy(&result.v6.sin6_addr, endpoint.address.bytes.data(), sizeof(in6_addr));
   }
   return result;
+}
+
+// A closed connection keeps its port for a minute. A listener may have that port meanwhile only if
+// both sockets have allowed it.
+void allow_port_reuse(const Descriptor& socket) {
+  const int on = 1;
+  setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
 }
 
 // How a connection that is under way turns out, as an errno.
@@ -92,10 +100,11 @@ std::string Endpoint::text() const {
                          : fmt::format("[{}]:{}", address.text(), number);
 }
 
-Descriptor listen_at(const IpAddress& address) {
-  const SocketAddress place = socket_address({.address = address});
+Descriptor listen_at(const Endpoint& endpoint, unsigned scope) {
+  const SocketAddress place = socket_address(endpoint, scope);
+  const std::string action = "listen at " + (endpoint ? endpoint.text() : endpoint.address.text());
   Descriptor socket = open_socket(place.any.sa_family, SOCK_STREAM);
-  const std::string action = "listen at " + address.text();
+  if (socket && endpoint) allow_port_reuse(socket);
   if (!socket || bind(socket.get(), &place.any, place.size()) != 0 ||
       listen(socket.get(), std::numeric_limits<int>::max()) != 0) {
     fail_errno(action);
@@ -113,14 +122,26 @@ Endpoint endpoint_of(const Descriptor& socket) {
   return endpoint;
 }
 
-Dialled dial(const Endpoint& endpoint, Deadline deadline) {
-  const SocketAddress place = socket_address(endpoint);
+std::optional<IpAddress> source_towards(const Endpoint& endpoint) {
+  const SocketAddress place = socket_address(endpoint, 0);
+  const Descriptor socket = open_socket(place.any.sa_family, SOCK_DGRAM);
+  if (!socket || connect(socket.get(), &place.any, place.size()) != 0) return std::nullopt;
+  return endpoint_of(socket).address;
+}
+
+Dialled dial(const Endpoint& endpoint, Deadline deadline, unsigned scope) {
+  const SocketAddress place = socket_address(endpoint, scope);
   Descriptor socket = open_socket(place.any.sa_family, SOCK_STREAM);
   if (!socket && errno != EAFNOSUPPORT) fail_errno("open a TCP socket");
+  if (socket) allow_port_reuse(socket);
   if (!socket || (connect(socket.get(), &place.any, place.size()) != 0 && errno != EINPROGRESS)) {
     return {{}, errno, {}};
   }
-  const IpAddress source = endpoint_of(socket).address;
+  const Endpoint own = endpoint_of(socket);
+  const IpAddress source = own.address;
+  // If nobody listens at a port of this host, the kernel may pick that one and connect it to
+  // itself.
+  if (own == endpoint) return {{}, ECONNREFUSED, source};
   if (const int error = await_connection(socket, deadline); error != 0) return {{}, error, source};
   return {std::move(socket), 0, source};
 }

@@ -29,14 +29,19 @@ struct Endpoint {
   IpAddress address;
   std::array<std::uint8_t, 2> port{};  // in network order; zeros in an empty endpoint
 
+  bool operator==(const Endpoint&) const = default;
   explicit operator bool() const { return port != decltype(port){}; }
 
   // "192.0.2.1:4000" or "[2001:db8::1]:4000".
   std::string text() const;
 };
 
-// Listens at `address` alone, on a port that the kernel picks.
-Descriptor listen_at(const IpAddress& address);
+// Listens at that address alone, and if the port is 0, on one that the kernel picks. Here and
+// below, `scope` is the index of the interface that a link-local IPv6 address belongs to.
+Descriptor listen_at(const Endpoint& endpoint, unsigned scope = 0);
+
+// The address from which this host would call, if it has a route. Nothing is sent.
+std::optional<IpAddress> source_towards(const Endpoint& endpoint);
 
 // This end of a TCP socket.
 Endpoint endpoint_of(const Descriptor& socket);
@@ -47,6 +52,6 @@ struct Dialled {
   IpAddress source;  // from which the kernel called, if it had a route
 };
 
-Dialled dial(const Endpoint& endpoint, Deadline deadline);
+Dialled dial(const Endpoint& endpoint, Deadline deadline, unsigned scope = 0);
 
 }  // namespace sundog::boot

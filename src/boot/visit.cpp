@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "boot/absence.h"
 #include "boot/interface.h"
@@ -17,6 +18,8 @@ constexpr std::chrono::seconds kGrace(3);
 // A crowded listener drops a caller that is slow to speak, which over TCP looks like any hang-up.
 constexpr int kMaxCalls = 16;
 
+constexpr std::chrono::milliseconds kRedialPause(20);
+
 constexpr std::string_view kMaker = "the process that made the unique id (PE 0 under a launcher)";
 constexpr std::string_view kOneUse =
     "Each id serves one start-up, and its maker must live until all PEs have joined";
@@ -29,18 +32,25 @@ class Visit {
       : invitation_(invitation), greeting_(std::move(greeting)) {
     greeting_.process = getpid();
     greeting_.node = here_.name();
-    greeting_.identity.assign(reinterpret_cast<const char*>(&here_.identity),
-                              sizeof here_.identity);
+    // A meeting at a fixed address only passes on a ticket, so it never needs a second round.
+    if (!invitation_.is_fixed()) {
+      greeting_.identity.assign(reinterpret_cast<const char*>(&here_.identity),
+                                sizeof here_.identity);
+    }
     if (encode_greeting(greeting_).size() > kMaxRequestBytes) {
       fail(Cause::kArgument, "a card of {} bytes is too large for a rendezvous",
            greeting_.card.size());
     }
   }
 
-  std::vector<std::string> make() {
+  Attendance make() {
     const bool is_remote = invitation_.endpoint && !invitation_.is_from(here_);
     const Transfer outcome = is_remote ? call_by_tcp() : call_by_unix_socket();
-    if (outcome == Transfer::kDone) return std::move(cards_);
+    if (outcome == Transfer::kDone) return {std::move(cards_), std::move(monitor_)};
+    if (invitation_.is_fixed()) {
+      fail(Cause::kPeer, "PE 0 {} {}; see that it runs, and that no other program has that port",
+           fixed_place(), outcome == Transfer::kTimedOut ? "did not answer" : "hung up");
+    }
     const std::string maker =
         is_remote ? fmt::format("{} {}", kMaker, place()) : std::string(kMaker);
     if (outcome == Transfer::kTimedOut) {
@@ -55,51 +65,102 @@ class Visit {
 
  private:
   Transfer call_by_unix_socket() {
-    const auto [outcome, connection] =
-        call(invitation_.address, encode_greeting(greeting_), deadline_);
+    auto [outcome, connection] = call(invitation_.address, encode_greeting(greeting_), deadline_);
     if (outcome == Transfer::kHungUp && !connection) fail_unanswered();
-    return outcome == Transfer::kDone ? await_cards(connection) : outcome;
+    return outcome == Transfer::kDone ? await_cards(std::move(connection)) : outcome;
   }
 
   Transfer call_by_tcp() {
     // That port of our own loopback is somebody else's, who must not get the secret.
-    if (invitation_.endpoint.address.is_loopback() && !invitation_.shares_loopback_with(here_)) {
+    if (!invitation_.is_fixed() && invitation_.endpoint.address.is_loopback() &&
+        !invitation_.shares_loopback_with(here_)) {
       fail(Cause::kUsage, "PE {} on {} cannot reach {} {}, as that is a loopback address. {}",
            greeting_.rank, here_.name(), kMaker, place(), kChooseInterface);
     }
     for (int calls = 1;; calls++) {
-      // The listener is older than its invitation, so this need not wait for anyone. It gives up
-      // early in order to tell the cause before the server reports a mere absence.
-      const Dialled dialled = dial(invitation_.endpoint, deadline_after(greeting_.timeout / 2));
-      if (!dialled.connection) fail_unreachable(dialled);
-      if (greeting_.size > kRelayFanOut && !relay_) {
+      Dialled dialled = invitation_.is_fixed() ? dial_fixed(/*waits=*/calls == 1) : dial_maker();
+      if (greeting_.size > kRelayFanOut && !relay_ && !invitation_.is_fixed()) {
         greeting_.relay = relay_.emplace(dialled.source).door();
       }
       const std::string request = encode_request(invitation_.address, encode_greeting(greeting_));
       std::string_view unsent = request;
       Transfer outcome = send_all(dialled.connection.get(), unsent, deadline_);
-      if (outcome == Transfer::kDone) outcome = await_cards(dialled.connection);
+      if (outcome == Transfer::kDone) outcome = await_cards(std::move(dialled.connection));
       if (outcome != Transfer::kHungUp || calls == kMaxCalls || !nap(deadline_)) return outcome;
     }
   }
 
-  Transfer await_cards(const Descriptor& connection) {
-    for (std::string reply;;) {
-      const Transfer outcome = receive_some(connection.get(), reply, deadline_);
-      if (outcome != Transfer::kDone) return outcome;
-      if (const auto referral = relay_ ? take_referral(reply) : std::nullopt) {
-        children_ = referral->children;
-        if (!referral->door.empty()) return follow(*referral);
+  // The listener is older than its invitation, so this need not wait for anyone. It gives up early
+  // in order to tell the cause before the server reports a mere absence.
+  Dialled dial_maker() const {
+    Dialled dialled = dial(invitation_.endpoint, deadline_after(greeting_.timeout / 2));
+    if (!dialled.connection) fail_unreachable(dialled);
+    return dialled;
+  }
+
+  // PE 0 may start last, and its host may not even be up yet.
+  Dialled dial_fixed(bool waits) const {
+    const Deadline deadline = deadline_after(greeting_.timeout);
+    for (;;) {
+      Dialled dialled = dial(invitation_.endpoint, deadline, invitation_.scope());
+      if (dialled.connection) return dialled;
+      if (!waits) {
+        fail(Cause::kPeer, "PE 0 {} has died or given up; look for an earlier message from it",
+             fixed_place());
       }
-      if (auto cards = decode_reply(reply, greeting_.size)) {
+      if (nap(deadline, kRedialPause)) continue;
+      fail(Cause::kPeer,
+           "PE 0 could not be reached {} within {}: {}. See that it runs on that host, and that no "
+           "firewall is in the way. If it is only slow, raise SUNDOG_START_TIMEOUT",
+           fixed_place(), format_seconds(greeting_.timeout),
+           std::generic_category().message(dialled.error));
+    }
+  }
+
+  // What the server says first: the cards, or which relay has them.
+  struct Answer {
+    std::string reply;
+    std::optional<Referral> referral;
+  };
+
+  Transfer await_cards(Descriptor connection) {
+    std::string unread;
+    Answer answer;
+    try {
+      const Transfer outcome = receive_answer(connection, unread, answer);
+      if (outcome != Transfer::kDone) return outcome;
+    } catch (const Error& error) {
+      StartupMonitor(std::move(connection)).give_up(error.what());
+      throw;
+    }
+    monitor_ = StartupMonitor(std::move(connection), std::move(unread));
+    const CancellationScope scope([&] { monitor_.check(); });
+    if (answer.reply.empty() && answer.referral) answer.reply = follow(*answer.referral);
+    if (relay_ && answer.referral) {
+      relay_->serve(answer.reply, answer.referral->children, deadline_after(greeting_.timeout / 2));
+    }
+    return Transfer::kDone;
+  }
+
+  Transfer receive_answer(const Descriptor& connection, std::string& unread, Answer& answer) {
+    for (;;) {
+      const Transfer outcome = receive_some(connection.get(), unread, deadline_);
+      if (outcome != Transfer::kDone) return outcome;
+      if (auto referral = relay_ ? take_referral(unread) : std::nullopt) {
+        const bool is_elsewhere = !referral->door.empty();
+        answer.referral = std::move(referral);
+        if (is_elsewhere) return outcome;
+      }
+      if (auto cards = decode_reply(unread, greeting_.size)) {
         cards_ = std::move(*cards);
-        if (relay_) relay_->serve(reply, children_, deadline_after(greeting_.timeout / 2));
+        answer.reply = take_reply(unread);
         return outcome;
       }
     }
   }
 
-  Transfer follow(const Referral& referral) {
+  // Returns the reply.
+  std::string follow(const Referral& referral) {
     const auto [endpoint, dialled] =
         Relay::call(referral.door, deadline_after(greeting_.timeout / 2));
     if (!dialled.connection) {
@@ -109,9 +170,15 @@ class Visit {
            greeting_.rank, here_.name(), referral.name, endpoint.text(),
            std::generic_category().message(dialled.error), kChooseInterface);
     }
-    if (await_cards(dialled.connection) == Transfer::kDone) return Transfer::kDone;
+    std::string unread;
+    Answer answer;
+    if (receive_answer(dialled.connection, unread, answer) == Transfer::kDone) return answer.reply;
     fail(Cause::kPeer, "{} ended or stopped during start-up; look for an earlier message from it",
          referral.name);
+  }
+
+  std::string fixed_place() const {
+    return fmt::format("at {} ({})", invitation_.endpoint.text(), invitation_.maker_name());
   }
 
   std::string place() const {
@@ -155,13 +222,13 @@ class Visit {
   const Node here_ = this_node();
   const Deadline deadline_ = deadline_after(greeting_.timeout) + kGrace;
   std::optional<Relay> relay_;
-  int children_ = 0;
+  StartupMonitor monitor_;
   std::vector<std::string> cards_;
 };
 
 }  // namespace
 
-std::vector<std::string> visit_meeting(const Invitation& invitation, Greeting greeting) {
+Attendance visit_meeting(const Invitation& invitation, Greeting greeting) {
   return Visit(invitation, std::move(greeting)).make();
 }
 

@@ -22,6 +22,8 @@ struct Census {
   std::vector<std::string> couriers;     // by the roster's slot
   std::vector<std::uint64_t> processes;  // by PE, as this_process() names them
   bool is_crowded = false;               // this machine has more PEs than they have cores
+
+  boot::StartupMonitor monitor;  // for the rest of the start-up
 };
 
 }  // namespace sundog

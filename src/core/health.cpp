@@ -17,6 +17,7 @@ struct alignas(128) Health::Record {
   // The kernel marks a robust mutex when its holder dies. Unlike a process id, that works between
   // containers; unlike a socket, a forked child does not keep it alive.
   pthread_mutex_t life;
+  std::atomic<bool> is_dead;  // the mutex tells only the first who asks
 
   // In PE 0's record only.
   std::atomic<int> first_to_fail;  // plus one
@@ -44,6 +45,7 @@ Health::Record& Health::record(int pe) const {
 }
 
 bool Health::declare(const Failure& failure) {
+  if (failure.kind == Failure::Kind::kDeath && failure.culprit >= 0) note_death(failure.culprit);
   Record& mine = record(pe_);
   if (mine.failure_is_taken.exchange(true)) return false;
   mine.kind = failure.kind;
@@ -125,13 +127,24 @@ std::optional<int> Health::find_dead_neighbour() const {
   const auto next = [&] { return neighbours_[++slot % neighbours_.size()]; };
   int pe = next();
   while (pe != pe_ && has_left(pe)) pe = next();
+  return has_died(pe) ? std::optional(pe) : std::nullopt;
+}
+
+bool Health::has_died(int pe) const {
   Record& theirs = record(pe);
-  if (pe == pe_ || presence_of(pe) == Presence::kStarting) return std::nullopt;
+  if (theirs.is_dead) return true;
+  if (pe == pe_ || presence_of(pe) == Presence::kStarting ||
+      !std::ranges::binary_search(neighbours_, pe)) {
+    return false;
+  }
   const int result = pthread_mutex_trylock(&theirs.life);
   if (result == 0 || result == EOWNERDEAD) pthread_mutex_unlock(&theirs.life);
   // A PE that leaves says so before it lets go of the mutex.
-  if (result == EBUSY || has_left(pe)) return std::nullopt;
-  return pe;
+  if (result == EBUSY || has_left(pe)) return false;
+  note_death(pe);
+  return true;
 }
+
+void Health::note_death(int pe) const { record(pe).is_dead = true; }
 
 }  // namespace sundog

@@ -63,6 +63,10 @@ class Health {
   void note_standstill();
   bool is_at_standstill() const;
 
+  // For a PE of this node it looks for itself. Of the others it knows what has been noted.
+  bool has_died(int pe) const;
+  void note_death(int pe) const;
+
   // Looks at the next PE of the node that has not left. Every PE does so, which covers them all.
   std::optional<int> find_dead_neighbour() const;
 

@@ -36,6 +36,11 @@ struct Verdict {
   int culprit;
 };
 
+struct LossReport {
+  int pe;
+  int has_died;  // or else it cannot be reached
+};
+
 // All PEs run one release, so plain data travels as it is.
 template <class T>
 std::string encode(const T& value) {
@@ -221,6 +226,11 @@ void Liaison::on_notice(int pe, std::string_view notice) noexcept {
     const std::lock_guard lock(mutex_);
     if (const auto tag = take<std::uint64_t>(notice)) letters_.emplace(*tag, notice);
     letter_came_.notify_all();
+  } else if (topic == Topic::kLoss) {
+    const auto loss = take<LossReport>(notice);
+    if (!loss || !world_.roster().reach().has(loss->pe) || world_.roster().maps(loss->pe)) return;
+    loss->has_died != 0 ? health.note_death(loss->pe)
+                        : health.note_presence(loss->pe, Presence::kUnreachable);
   } else if (health.has_left(world_.pe()) && !health.failure()) {
     tell(pe, Topic::kPresence, encode(health.presence_of(world_.pe())));
   } else if (topic == Topic::kPostings) {
@@ -248,18 +258,17 @@ void Liaison::on_loss(int pe, Network::Loss loss, std::string_view reason) noexc
   // It may have finished long ago, so that is no failure unless someone waits for it.
   if (loss == Network::Loss::kUnreachable) return health.note_presence(pe, Presence::kUnreachable);
 
-  const std::string name = world_.name_of(pe);
+  health.note_death(pe);
   world_.suspect(
       {.kind = Failure::Kind::kDeath,
-       .message = loss == Network::Loss::kDied
-                      ? fmt::format("{} has died: it crashed or was killed; look for the cause in "
-                                    "its output, on {}",
-                                    name, world_.node_of(pe))
-                      : fmt::format("{} on {} has not answered {} for {}: the link between them is "
-                                    "down, or it is stopped; mend the network, or raise "
-                                    "SUNDOG_LINK_TIMEOUT",
-                                    name, world_.node_of(pe), world_.node_of(world_.pe()),
-                                    format_seconds(world_.settings().link_timeout.value_or(0ms))),
+       .message =
+           loss == Network::Loss::kDied
+               ? world_.death_of(pe)
+               : fmt::format("{} on {} has not answered {} for {}: the link between them is "
+                             "down, or it is stopped; mend the network, or raise "
+                             "SUNDOG_LINK_TIMEOUT",
+                             world_.name_of(pe), world_.node_of(pe), world_.node_of(world_.pe()),
+                             format_seconds(world_.settings().link_timeout.value_or(0ms))),
        .culprit = pe});
 }
 
@@ -273,6 +282,10 @@ std::string Liaison::excuse_of(int pe) const {
   const std::lock_guard lock(mutex_);
   const auto excuse = excuses_.find(pe);
   return excuse != excuses_.end() ? excuse->second : "no connection could be made";
+}
+
+void Liaison::report_loss(int listener, int lost) const {
+  tell(listener, Topic::kLoss, encode(LossReport{lost, world_.health().has_died(lost) ? 1 : 0}));
 }
 
 void Liaison::send_letter(int pe, std::uint64_t tag, std::string_view letter) {

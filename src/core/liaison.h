@@ -40,6 +40,9 @@ class Liaison final : private Network::Owner {
   // Why no connection to a PE could be made, if that is so.
   std::string excuse_of(int pe) const;
 
+  // Tells `listener` that `lost` has died or cannot be reached, whatever the world's failure is.
+  void report_loss(int listener, int lost) const;
+
   // Letters need neither a healthy world nor its teams.
   void send_letter(int pe, std::uint64_t tag, std::string_view letter);
   std::optional<std::string> await_letter(std::uint64_t tag, std::chrono::milliseconds timeout);
@@ -52,7 +55,8 @@ class Liaison final : private Network::Owner {
     kAppeal,
     kVerdict,
     kStandstill,
-    kLetter
+    kLetter,
+    kLoss
   };
 
   Location locate(Place place, std::size_t bytes, rma::Access access) override;

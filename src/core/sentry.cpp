@@ -106,10 +106,7 @@ std::optional<Failure> Sentry::find_lost_pe() {
   const Health& health = world_.health();
   if (const std::optional<int> dead = health.find_dead_neighbour()) {
     return Failure{
-        .kind = Failure::Kind::kDeath,
-        .message = world_.name_of(*dead) +
-                   " has died: it crashed or was killed; look for the cause in its output",
-        .culprit = *dead};
+        .kind = Failure::Kind::kDeath, .message = world_.death_of(*dead), .culprit = *dead};
   }
   Executor* gpu = world_.executor();
   if (gpu == nullptr || !health.has_anyone_left()) return std::nullopt;

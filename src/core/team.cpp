@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -52,6 +53,12 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scrat
 
 Team::~Team() {
   if (is_enrolled_) world_.enrol(id_, nullptr);
+}
+
+std::unique_ptr<Team> Team::without_gpu(World& world, std::uint64_t id) {
+  std::vector<int> pes(world.size());
+  std::iota(pes.begin(), pes.end(), 0);
+  return std::unique_ptr<Team>(new Team(world, pes, id, {}, Bare()));
 }
 
 std::unique_ptr<Team> Team::part_in(const Roster& roster, Holds scratch) {

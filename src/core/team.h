@@ -35,6 +35,9 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
+  // The same for all PEs of the world, but with no GPU part.
+  static std::unique_ptr<Team> without_gpu(World& world, std::uint64_t id);
+
   World& world() const { return world_; }
   int rank() const { return view_.rank; }
   int size() const { return view_.size; }

@@ -79,7 +79,7 @@ std::uint64_t this_process() {
 }
 
 std::unique_ptr<arch::Vigil> list_wait(Wait wait) {
-  const auto& [call, team, condition, waiter] = noted_activity;
+  const auto& [call, team, condition, waiter, outlasts_revocation] = noted_activity;
   wait.thread = gettid();
   wait.waiter = waiter;
   wait.call = call;

@@ -19,7 +19,8 @@ struct Activity {
   const char* call = "a call of Sundog";  // must last while it holds
   int team = 0;                           // its handle, unless it is the world
   std::optional<rma::Condition> condition = {};
-  Waiter waiter = Waiter::kThread;  // on whose behalf
+  Waiter waiter = Waiter::kThread;   // on whose behalf
+  bool outlasts_revocation = false;  // see World::revoke()
 };
 void note(const Activity& activity);
 const Activity& current_activity();

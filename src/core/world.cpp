@@ -6,6 +6,7 @@
 #include <future>
 #include <numeric>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "base/threads.h"
 #include "boot/detached.h"
@@ -17,6 +18,9 @@ namespace {
 
 // A message names its peer in 15 bits.
 constexpr int kMaxPes = INT16_MAX;
+
+// A PE may stumble over a dead peer a moment before the rendezvous says which one that is.
+constexpr std::chrono::milliseconds kTimeToLearnTheCause(200);
 
 // Signals sent to the process must reach the program's threads, not ours.
 template <class Body>
@@ -37,6 +41,17 @@ World::World(Options options, Means means)
     : options_(std::move(options)),
       means_(std::move(means)),
       cpu_{.overseer = this, .reduce_loop = means_.reduce_loop} {
+  try {
+    start();
+  } catch (const Error& error) {
+    if (error.cause() == Cause::kPeer) census_.monitor.check(kTimeToLearnTheCause);
+    census_.monitor.give_up(error.what());
+    throw;
+  }
+}
+
+void World::start() {
+  const CancellationScope scope([&] { census_.monitor.check(); });
   Cards addresses;
   {
     const auto vigil = record_wait(arch::kAnyPe, std::chrono::steady_clock::now());
@@ -60,8 +75,16 @@ World::World(Options options, Means means)
   if (options_.splits_teams) scratch_shelf_ = std::make_unique<ScratchShelf>(*team_);
   health_ = std::make_unique<Health>(*team_, *means_.host_memory);
   if (roster().spans()) start_network(std::move(addresses));
-  sentry_ = std::make_unique<Sentry>(*this);
+  start_watching();
+  team_->synchronize();  // from here on the sentries see a death
+  census_.monitor.finish();
+  // The process that serves the rendezvous must not end while a peer would take that for a death.
+  team_->synchronize();
+  start_deadline_ = std::chrono::steady_clock::time_point::max();
+}
 
+void World::start_watching() {
+  sentry_ = std::make_unique<Sentry>(*this);
   std::promise<void> checked_in;
   std::future<void> is_watched = checked_in.get_future();
   watcher_ = thread_without_signals(
@@ -74,8 +97,6 @@ World::World(Options options, Means means)
         health_->check_out();
       });
   is_watched.wait();
-  team_->synchronize();
-  start_deadline_ = std::chrono::steady_clock::time_point::max();  // from here on a death is seen
 }
 
 // The network must be done with this PE's memory and GPU before they go, and threads that work for
@@ -164,15 +185,31 @@ Descriptor World::receive(int pe, std::uint64_t tag) {
 }
 
 void World::send_letter(int pe, std::uint64_t tag, std::string_view letter) const {
-  if (!roster().maps(pe)) return liaison()->send_letter(pe, tag, letter);
+  if (!roster().maps(pe)) {
+    network()->watch(pe);
+    return liaison()->send_letter(pe, tag, letter);
+  }
   const Descriptor file(check_errno(memfd_create("sundog", MFD_CLOEXEC), "create shared memory"));
   check_errno(write(file.get(), letter.data(), letter.size()), "write shared memory");
   send(pe, tag, file);
 }
 
 std::optional<std::string> World::await_letter(int pe, std::uint64_t tag) {
-  if (!roster().maps(pe)) return liaison()->await_letter(tag, settings().start_timeout);
-  const Descriptor file = courier_.receive(tag, settings().start_timeout);
+  if (!roster().maps(pe)) network()->watch(pe);
+  const auto deadline = boot::deadline_after(settings().start_timeout);
+  do {
+    constexpr auto kPatience = CancellationScope::kInterval;
+    auto letter = roster().maps(pe) ? await_near_letter(tag, kPatience)
+                                    : liaison()->await_letter(tag, kPatience);
+    if (letter) return letter;
+    CancellationScope::poll();
+  } while (boot::Clock::now() < deadline);
+  return std::nullopt;
+}
+
+std::optional<std::string> World::await_near_letter(std::uint64_t tag,
+                                                    std::chrono::milliseconds patience) {
+  const Descriptor file = courier_.receive(tag, patience);
   if (!file) return std::nullopt;
   std::string letter(check_errno(lseek(file.get(), 0, SEEK_END), "read shared memory"), '\0');
   check_errno(pread(file.get(), letter.data(), letter.size(), 0), "read shared memory");
@@ -197,6 +234,7 @@ bool World::declare(Failure failure) {
 }
 
 void World::suspect(Failure failure) {
+  if (is_revoked_ && failure.kind == Failure::Kind::kError) return;  // a call that was cut short
   const std::lock_guard lock(suspicion_mutex_);
   if (!suspicion_) suspicion_ = std::move(failure);
   suspicion_came_.notify_all();
@@ -247,7 +285,8 @@ void World::watch(const std::stop_token& stop) {
     }
     sentry_->post();
     // Again and again, as work that was already queued may come to wait only later.
-    if (Executor* gpu = executor(); gpu != nullptr && (has_failed || is_abandoned_)) gpu->abort();
+    Executor* gpu = executor();
+    if (gpu != nullptr && (has_failed || is_abandoned_ || is_revoked_)) gpu->abort();
   }
 }
 
@@ -255,6 +294,11 @@ void World::abandon() {
   is_abandoned_ = true;
   if (Executor* gpu = executor()) gpu->abort();
   health_->leave(Presence::kAborted);
+}
+
+void World::revoke() {
+  is_revoked_ = true;
+  if (Executor* gpu = executor()) gpu->abort();
 }
 
 void World::check() const {
@@ -268,6 +312,10 @@ void World::check() const {
 bool World::has_gone(int pe) const {
   if (Network* open = network()) open->poll();
   check();
+  if (is_revoked_ && !current_activity().outlasts_revocation) {
+    throw Error(Cause::kUsage, "the call was cut short, as its communicator was revoked");
+  }
+  CancellationScope::poll();
   if (pe == arch::kAnyPe) return false;
   return (health_ && health_->has_left(pe)) || std::chrono::steady_clock::now() > start_deadline_;
 }
@@ -304,6 +352,25 @@ std::string World::absence_of(int pe) const {
       "{} has ended without doing its part in a call ({}); every member must make each collective "
       "call, and each receive needs its send{}",
       name_of(pe), words_for(health_->presence_of(pe)), sentry_->aftermath(pe));
+}
+
+std::string World::death_of(int pe) const {
+  return fmt::format("{} has died: it crashed or was killed; look for the cause in its output{}",
+                     name_of(pe), roster().maps(pe) ? "" : ", on " + node_of(pe));
+}
+
+std::optional<std::string> World::find_loss_among(std::span<const int> pes) const {
+  auto lost = std::ranges::find_if(pes, [&](int pe) { return health_->has_died(pe); });
+  const bool has_died = lost != pes.end();
+  if (!has_died) {
+    lost = std::ranges::find(pes, Presence::kUnreachable,
+                             [&](int pe) { return health_->presence_of(pe); });
+  }
+  if (lost == pes.end()) return std::nullopt;
+  for (const int other : pe() == pes[0] ? pes : std::span<const int>()) {
+    if (!roster().maps(other)) liaison()->report_loss(other, *lost);
+  }
+  return has_died ? death_of(*lost) : absence_of(*lost);
 }
 
 void World::fail_for_absence(int pe) const {

@@ -85,6 +85,11 @@ class World final : private arch::Overseer {
   Wait wait_for(int pe, std::chrono::steady_clock::time_point since) const;
   // The message for a PE that has left while others wait for it.
   std::string absence_of(int pe) const;
+  std::string death_of(int pe) const;
+
+  // Says which of `pes` has died or cannot be reached. Unlike the world's failure, this still works
+  // after an earlier loss. The first of them also tells the others, which may have no link to it.
+  std::optional<std::string> find_loss_among(std::span<const int> pes) const;
 
   // Null until attach().
   Executor* executor() const { return executor_.load(std::memory_order_acquire); }
@@ -120,6 +125,12 @@ class World final : private arch::Overseer {
   // those of peers that still need it.
   void abandon();
 
+  // Ends this PE's waits for good, on the GPU too, but the PE stays and its peers learn nothing.
+  // The teams are then out of step. An Activity that outlasts this may still make and use a new
+  // one.
+  void revoke();
+  bool is_revoked() const { return is_revoked_; }
+
   // Throws if the world has failed, or has been abandoned.
   void check() const;
 
@@ -135,6 +146,11 @@ class World final : private arch::Overseer {
   [[noreturn]] void fail_for_absence(int pe) const override;
   [[noreturn]] void fail(const arch::Fault& fault) const override;
 
+  void start();
+  void start_watching();
+  std::optional<std::string> await_near_letter(std::uint64_t tag,
+                                               std::chrono::milliseconds patience);
+
   using Cards = std::vector<std::string>;
   Cards open_network(const std::function<Cards(const std::string&)>& swap_cards);
   void start_network(Cards addresses);
@@ -147,6 +163,7 @@ class World final : private arch::Overseer {
   Census census_;
   std::chrono::steady_clock::time_point start_deadline_;
   std::atomic<bool> is_abandoned_ = false;
+  std::atomic<bool> is_revoked_ = false;
 
   std::mutex suspicion_mutex_;
   std::condition_variable_any suspicion_came_;

@@ -100,6 +100,9 @@ void end_with_error(World* world, const char* call, const std::exception& error)
   if (world == nullptr) {
     claim_the_exit();
     say(fmt::format("{}{}: {}", speaker_without_world(), call, error.what()));
+    const auto* ours = dynamic_cast<const Error*>(&error);
+    if (ours != nullptr && ours->cause() == Cause::kPeer)
+      std::this_thread::sleep_for(kCulpritsLead);
     leave(nullptr, 1);
   }
   follow_any_failure(*world);

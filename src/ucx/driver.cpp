@@ -67,7 +67,7 @@ Driver::~Driver() { leave(); }
 
 void Driver::start() {
   const boot::SignalsBlocked blocked;
-  const OwnThread mark("network");  // which the new thread has from its first moment
+  const OwnThreadsStarted mark("network");  // which the new thread has from its first moment
   is_running_ = true;
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }

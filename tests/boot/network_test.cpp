@@ -43,7 +43,7 @@ class StandIn {
     const Ticket real = open_on_loopback();
     meets(real, 0, 1);
     invitation_ = std::bit_cast<Invitation>(from_afar(real));
-    socket_ = listen_at(invitation_.endpoint.address);
+    socket_ = listen_at({invitation_.endpoint.address});
     invitation_.endpoint = endpoint_of(socket_);
   }
 

@@ -123,6 +123,42 @@ TEST(Rendezvous, NamesAPeThatDiedAfterJoining) {
   EXPECT_THAT([&] { meets(ticket.get(), 1, 3); }, died) << "a latecomer learns the cause too";
 }
 
+// Runs PEs 0 and 1 here and PE 2 in a child, which is killed after all have met.
+void expect_monitors_to_name_pe_2(bool is_the_server) {
+  SharedTicket ticket;
+  std::optional<Child> server;
+  if (!is_the_server) server.emplace([&] { return ticket.open(), pause() == 0; });
+  Child victim([&] {
+    if (is_the_server) ticket.open();
+    const Attendance held = attend(ticket.get(), 2, 3, "", kAmple);
+    return pause() == 0;
+  });
+  const auto come = [&](int rank) { return attend(ticket.get(), rank, 3, "", kAmple).monitor; };
+  auto first = std::async(std::launch::async, come, 0);
+  StartupMonitor second = come(1);
+  first.get().finish();
+  if (is_the_server) second.set_server_rank(2);
+  second.check(30ms);  // a PE that has finished may go
+  victim.kill();
+  EXPECT_THAT([&] { second.check(kAmple); }, FailsWith(Cause::kPeer, "PE 2 "));
+}
+
+TEST(Rendezvous, NamesAPeThatDiesLaterInItsStartUp) {
+  expect_monitors_to_name_pe_2(/*is_the_server=*/false);
+  expect_monitors_to_name_pe_2(/*is_the_server=*/true);
+}
+
+TEST(Rendezvous, CanBeClosedWhileUnusedOrInUse) {
+  const Ticket unused = open_rendezvous();
+  const Ticket used = open_rendezvous();
+  const Guest guest(used, 0, 2);
+  close_rendezvous(used, "it is called off");
+  EXPECT_THAT(std::cref(guest), FailsWith(Cause::kPeer, "it is called off"));
+  EXPECT_TRUE(serves(unused));
+  close_rendezvous(unused, "it is not needed");
+  EXPECT_THAT([&] { meets(unused, 0, 1); }, FailsWith(Cause::kPeer, "nobody is listening"));
+}
+
 TEST(Rendezvous, NamesADisagreementToEveryone) {
   struct Case {
     int rank;

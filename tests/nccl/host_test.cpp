@@ -1,4 +1,6 @@
 // NCCL on host buffers, with no GPU in sight.
+#include <netinet/in.h>
+
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -75,6 +77,62 @@ TEST(NcclDebug, GoesToTheNamedFile) {
   EXPECT_EQ(count_of("NCCL 2.27", run({{"cat", log}}).out), 1);
 }
 
+TEST(NcclDebug, NoValueFailsAJob) {
+  const Outcome unknown = on_host({1, {"splits"}, {{"NCCL_DEBUG", "1"}}});
+  EXPECT_EQ(unknown.err,
+            "sundog: NCCL_DEBUG=\"1\" is ignored; set it to VERSION, WARN, INFO or TRACE\n");
+  const Outcome unwritable =
+      on_host({1, {"brief"}, {{"NCCL_DEBUG", "ATTN"}, {"NCCL_DEBUG_FILE", "/no/such/folder/log"}}});
+  EXPECT_TRUE(reported(unwritable, "sundog: cannot write the log", {"/no/such/folder/log"}));
+  EXPECT_TRUE(reported(unwritable, "sundog: Sundog", {"NCCL 2.27"}));
+}
+
+TEST(NcclSettings, ComeFromFilesInNcclsOrder) {
+  const TemporaryFolder home;
+  home.write(".nccl.conf", "NCCL_DEBUG=INFO\nNCCL_ALGO=Ring\nNCCL_ALGO=Tree\n");
+  const std::string named =
+      home.write("named.conf",
+                 "\xef\xbb\xbfNCCL_DEBUG=INFO\r\n\r\n#NCCL_ALGO=Ring\r\n"
+                 "NCCL_SOCKET_IFNAME==lo\r\nnot a setting\r\n NCCL_ALGO = \"Tree\" # for now");
+  const auto expect_choice = [&](decltype(Command::environment) settings, const char* choice) {
+    settings.insert({{"HOME", home.path()}, {"NCCL_CONF_FILE", std::nullopt}});
+    EXPECT_TRUE(
+        reported(on_host({2, {"brief"}, settings}), "sundog: rank 0: ncclAllReduce", {choice}));
+  };
+  expect_choice({}, "ring, as NCCL_ALGO");
+  expect_choice({{"NCCL_CONF_FILE", named}}, "tree, as NCCL_ALGO");
+  expect_choice({{"NCCL_CONF_FILE", named}, {"NCCL_ALGO", "Ring"}}, "ring, as NCCL_ALGO");
+}
+
+TEST(NcclSettings, BlockingOutranksTheConfiguration) { on_host({2, {"blocking_setting"}}); }
+
+// A port that was free a moment ago, or nothing if the loopback lacks that family.
+std::optional<int> free_loopback_port(bool is_v6) {
+  const Descriptor probe(socket(is_v6 ? AF_INET6 : AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in v4{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+  sockaddr_in6 v6{AF_INET6, 0, 0, in6addr_loopback, 0};
+  auto* const address = is_v6 ? reinterpret_cast<sockaddr*>(&v6) : reinterpret_cast<sockaddr*>(&v4);
+  socklen_t length = is_v6 ? sizeof v6 : sizeof v4;
+  if (bind(probe.get(), address, length) != 0 || getsockname(probe.get(), address, &length) != 0)
+    return std::nullopt;
+  return ntohs(is_v6 ? v6.sin6_port : v4.sin_port);
+}
+
+class NcclCommId : public testing::TestWithParam<std::string> {};
+
+TEST_P(NcclCommId, LetsRanksMeetWithNoBroadcast) {
+  const std::optional<int> port = free_loopback_port(GetParam().starts_with('['));
+  if (!port) GTEST_SKIP() << "this machine has no " << GetParam();
+  on_host({3, {"fixed_address"}, {{"NCCL_COMM_ID", GetParam() + ":" + std::to_string(*port)}}});
+}
+
+INSTANTIATE_TEST_SUITE_P(, NcclCommId, testing::Values("127.0.0.1", "localhost", "[::1]"));
+
+TEST(NcclCommunicators, AbortedSetUpsAndUnusedIdsKeepLittle) {
+  ONLY_ON_ONE_NODE("UCX opens connections as they are used");
+  on_host({2, {"aborted_setups", "unused_ids"}});
+}
+
 TEST(NcclCommunicators, AreMadeAndEndedInEveryWay) {
   for (const int ranks : {2, 5}) {
     on_host({ranks, {"configs", "non_blocking", "scalable", "splits", "shrinks", "revocation"}});
@@ -96,6 +154,13 @@ TEST(NcclFaults, CallsDiffer) { on_host({3, {"calls_differ"}}); }
 TEST(NcclFaults, AbortsReturnInAnyOrder) { on_host({2, {"abort_order", "peer_aborts"}}); }
 TEST(NcclFaults, APeerLeaves) { on_host({.ranks = 2, .cases = {"peer_left"}, .survivors = 1}); }
 TEST(NcclFaults, APeerDies) { on_host({.ranks = 4, .cases = {"peer_death"}, .survivors = 3}); }
+TEST(NcclFaults, APeerAbortsItsInit) { on_host({3, {"peer_aborts_init"}}); }
+TEST(NcclFaults, APeerDiesInASplitOrAShrink) {
+  for (const char* name : {"death_in_split", "death_in_split", "death_in_split",
+                           "first_dies_in_shrink", "last_dies_in_shrink"}) {
+    on_host({.ranks = 4, .cases = {name}, .survivors = 3});
+  }
+}
 TEST(NcclFaults, SumsDoNotDependOnSize) {
   ONLY_ON_ONE_NODE("sums go in rank order only within a node");
   on_host({4, {"stable_sums"}});

@@ -87,8 +87,7 @@ void bad_communicators(const Rank& self) {
 }
 
 void bad_settings(const Rank& /*self*/) {
-  for (const char* name : {"NCCL_ALGO", "NCCL_DEBUG", "NCCL_COMM_BLOCKING", "NCCL_SOCKET_IFNAME",
-                           "SUNDOG_ALGORITHM"}) {
+  for (const char* name : {"NCCL_ALGO", "NCCL_COMM_ID", "NCCL_SOCKET_IFNAME", "SUNDOG_ALGORITHM"}) {
     setenv(name, "nonsense", 1);
     ncclComm_t comm = nullptr;
     const bool is_well_formed = std::string(name) == "NCCL_SOCKET_IFNAME";
@@ -96,6 +95,13 @@ void bad_settings(const Rank& /*self*/) {
           ncclCommInitRank(&comm, 1, {}, 0), name, "nonsense");
     unsetenv(name);
   }
+  for (const char* address : {"127.0.0.1", "127.0.0.1:", ":4000", "127.0.0.1:0", "127.0.0.1:65536",
+                              "127.0.0.1:http", "::1:4000", "[::1]", "[::1:4000"}) {
+    setenv("NCCL_COMM_ID", address, 1);
+    ncclUniqueId id;
+    GIVES(ncclInvalidArgument, ncclGetUniqueId(&id), address, "is malformed", "HOST:PORT");
+  }
+  unsetenv("NCCL_COMM_ID");
 }
 
 // Rank 1 comes too late, when nothing listens at the id's address.
@@ -197,7 +203,21 @@ void peer_aborts(const Rank& self) {
   OK(ncclCommAbort(end.comm));
 }
 
-// These two end a rank, so no case can follow them.
+// Rank 2 stays away, so only the abort can end the others' wait.
+void peer_aborts_init(const Rank& self) {
+  const ncclUniqueId id = shared_id(self, 2);
+  ncclComm_t comm = nullptr;
+  if (self.rank == 0) GIVES(ncclRemoteError, ncclCommInitRank(&comm, 3, id, 0), "rank 1", "abort");
+  if (self.rank == 1) {
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    GIVES(ncclInProgress, ncclCommInitRankConfig(&comm, 3, id, 1, &config));
+    OK(ncclCommAbort(comm));
+  }
+  barrier();
+}
+
+// These end a rank, so no case can follow them.
 void peer_left(const Rank& self) {
   if (self.rank == 1) std::exit(0);
   GIVES(ncclRemoteError, self.outcome(ncclRecv(self.memory, 1, ncclInt, 1, self.comm, self.stream)),
@@ -230,14 +250,64 @@ void peer_death(const Rank& self) {
   OK(ncclCommDestroy(rest));
 }
 
+// Rank 1 dies at any point of a split, in which it becomes rank 2.
+void death_in_split(const Rank& self) {
+  const Rank end = self.in(new_communicator(self));
+  if (self.rank == 1) {
+    expect_to_be_killed();
+    std::thread([] {
+      usleep(getpid() % 97 * 200);
+      kill(getpid(), SIGKILL);
+    }).detach();
+  }
+  ncclResult_t result = ncclSuccess;
+  std::vector<ncclComm_t> children;
+  while (result == ncclSuccess) {
+    result = ncclCommSplit(end.comm, 0, -self.rank, &children.emplace_back(), nullptr);
+  }
+  REQUIRE(result == ncclRemoteError);
+  for (ncclComm_t child : children) OK(ncclCommAbort(child));
+  // A child that was complete reports the death too, so the message is asked for again.
+  ncclComm_t child = nullptr;
+  GIVES(ncclRemoteError, ncclCommSplit(end.comm, 0, -self.rank, &child, nullptr), "rank 1 ");
+}
+
+// The parent has failed already when a rank that should stay dies too, without making the call.
+template <int Victim>
+void death_in_shrink(const Rank& self) {
+  const Rank end = self.in(new_communicator(self));
+  GIVES(ncclInvalidUsage, end.outcome(sum(end, self.rank == 0 ? 1 : 2)));
+  barrier();
+  if (self.rank == Victim) {
+    expect_to_be_killed();
+    nap(50);
+    raise(SIGKILL);
+  }
+  int excluded = 0;
+  if (self.rank == excluded) return;
+  ncclComm_t rest = nullptr;
+  const std::string name = "ncclCommShrink: rank " + std::to_string(Victim) + " ";
+  GIVES(ncclRemoteError, ncclCommShrink(end.comm, &excluded, 1, &rest, nullptr, NCCL_SHRINK_ABORT),
+        name.c_str());
+}
+
 }  // namespace
 
 std::vector<Case> fault_cases() {
-  return {{"bad_calls", bad_calls},         {"bad_communicators", bad_communicators},
-          {"bad_settings", bad_settings},   {"absences", absences},
-          {"counts_differ", counts_differ}, {"calls_differ", calls_differ},
-          {"abort_order", abort_order},     {"peer_aborts", peer_aborts},
-          {"peer_left", peer_left},         {"peer_death", peer_death}};
+  return {{"bad_calls", bad_calls},
+          {"bad_communicators", bad_communicators},
+          {"bad_settings", bad_settings},
+          {"absences", absences},
+          {"counts_differ", counts_differ},
+          {"calls_differ", calls_differ},
+          {"abort_order", abort_order},
+          {"peer_aborts", peer_aborts},
+          {"peer_left", peer_left},
+          {"peer_death", peer_death},
+          {"peer_aborts_init", peer_aborts_init},
+          {"death_in_split", death_in_split},
+          {"first_dies_in_shrink", death_in_shrink<1>},
+          {"last_dies_in_shrink", death_in_shrink<3>}};
 }
 
 }  // namespace checks

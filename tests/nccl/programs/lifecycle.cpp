@@ -1,11 +1,14 @@
 // Making and ending communicators, and the calls that move no data.
 #include <dirent.h>
 #include <malloc.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 #include "model.h"
@@ -123,18 +126,104 @@ void shrinks(const Rank& self) {
   exercise(self);
 }
 
-void revocation(const Rank& self) {
-  ncclComm_t comm = new_communicator(self);
-  if (device::is_gpu() && self.rank == 0) {
-    OK(ncclAllReduce(self.memory, self.memory, 1, ncclInt, ncclSum, comm, self.stream));
+// Rank 0 alone has made a call, which `end_it` must end.
+void with_call_in_flight(const Rank& self, ncclComm_t comm, bool is_message,
+                         const std::function<void()>& end_it) {
+  const auto call = [&] {
+    return is_message
+               ? ncclRecv(self.memory, 1 << 20, ncclInt, 1, comm, self.stream)
+               : ncclAllReduce(self.memory, self.memory, 1, ncclInt, ncclSum, comm, self.stream);
+  };
+  std::jthread caller;
+  if (self.rank == 0 && device::is_gpu()) OK(call());
+  if (self.rank == 0 && !device::is_gpu()) {
+    caller = std::jthread([&] { GIVES(ncclInvalidUsage, call(), "revoked"); });
+    nap(30);
   }
-  OK(ncclCommRevoke(comm, NCCL_REVOKE_DEFAULT));
+  end_it();
   device::synchronize(self.stream);
-  GIVES(ncclInvalidUsage, ncclBcast(self.memory, 1, ncclInt, 0, comm, self.stream), "revoked");
-  ncclComm_t fresh = nullptr;
-  OK(ncclCommSplit(comm, 0, 0, &fresh, nullptr));
-  OK(ncclCommDestroy(comm));
-  exercise_and_destroy(self, fresh, self.rank, self.size);
+}
+
+void revocation(const Rank& self) {
+  for (const bool is_message : {false, true}) {
+    ncclComm_t comm = new_communicator(self);
+    with_call_in_flight(self, comm, is_message,
+                        [&] { OK(ncclCommRevoke(comm, NCCL_REVOKE_DEFAULT)); });
+    OK(settled(comm));
+    GIVES(ncclInvalidUsage, ncclBcast(self.memory, 1, ncclInt, 0, comm, self.stream), "revoked");
+    ncclComm_t fresh = nullptr;
+    OK(ncclCommSplit(comm, 0, 0, &fresh, nullptr));
+    OK(ncclCommDestroy(comm));
+    exercise_and_destroy(self, fresh, self.rank, self.size);
+
+    comm = new_communicator(self);
+    if (int last = self.size - 1; self.rank != last) {
+      with_call_in_flight(self, comm, is_message, [&] {
+        OK(ncclCommShrink(comm, &last, 1, &fresh, nullptr, NCCL_SHRINK_ABORT));
+      });
+      exercise_and_destroy(self, fresh, self.rank, last);
+    }
+    barrier();
+    OK(ncclCommDestroy(comm));
+  }
+}
+
+// NCCL_COMM_ID is set, so each rank makes the id itself. They take turns at coming last.
+void fixed_address(const Rank& self) {
+  for (int late = 0; late < 2 * self.size; late++) {
+    if (self.rank == late) nap(50);
+    ncclUniqueId id;
+    OK(ncclGetUniqueId(&id));
+    ncclComm_t comm = nullptr;
+    OK(ncclCommInitRank(&comm, self.size, id, self.rank));
+    ncclComm_t child = nullptr;
+    OK(ncclCommSplit(comm, 0, -self.rank, &child, nullptr));
+    exercise_and_destroy(self, child, self.size - 1 - self.rank, self.size);
+    OK(ncclCommDestroy(comm));
+  }
+
+  // An init that waits has the port, until it is aborted.
+  barrier();
+  if (self.rank != 0) return;
+  ncclUniqueId id;
+  OK(ncclGetUniqueId(&id));
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 0;
+  std::array<ncclComm_t, 2> comms{};
+  for (ncclComm_t& comm : comms)
+    GIVES(ncclInProgress, ncclCommInitRankConfig(&comm, 2, id, 0, &config));
+  REQUIRE(eventually([&] {
+    return std::ranges::any_of(comms, [](ncclComm_t comm) {
+      ncclResult_t state = ncclSuccess;
+      OK(ncclCommGetAsyncError(comm, &state));
+      return state == ncclSystemError;
+    });
+  }));
+  GIVES(ncclSuccess, ncclSuccess, "already in use", "NCCL_COMM_ID");
+  for (ncclComm_t comm : comms) OK(ncclCommAbort(comm));
+  OK(ncclCommInitRank(comms.data(), 1, id, 0));
+  OK(ncclCommDestroy(comms[0]));
+}
+
+void blocking_setting(const Rank& self) {
+  struct Row {
+    const char* setting;
+    int configured;
+    ncclResult_t result;
+  };
+  for (const Row& row :
+       {Row{"1", 0, ncclSuccess}, Row{"0", 1, ncclInProgress}, Row{"0x0", 1, ncclInProgress},
+        Row{"2", 0, ncclInProgress}, Row{"-1", 1, ncclSuccess}}) {
+    setenv("NCCL_COMM_BLOCKING", row.setting, 1);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = row.configured;
+    ncclComm_t comm = nullptr;
+    GIVES(row.result,
+          ncclCommInitRankConfig(&comm, self.size, shared_id(self), self.rank, &config));
+    OK(settled(comm));
+    OK(ncclCommDestroy(comm));
+  }
+  unsetenv("NCCL_COMM_BLOCKING");
 }
 
 void registration(const Rank& self) {
@@ -207,12 +296,13 @@ void queries(const Rank& self) {
     REQUIRE(std::strcmp(ncclGetErrorString(ncclResult_t(code)),
                         ncclGetErrorString(ncclResult_t(code - 1))) != 0);
   }
-  for (const auto& [reread, level] :
-       {std::pair(&ncclResetDebugInit, "loud"), {&ncclResetDebugInitInternal, "noisy"}}) {
-    setenv("NCCL_DEBUG", level, 1);
+  for (const auto& [reread, name] :
+       {std::pair(&ncclResetDebugInit, "first"), {&ncclResetDebugInitInternal, "second"}}) {
+    const std::string log = "/tmp/sundog-" + std::to_string(getpid()) + "-" + name + ".log";
+    setenv("NCCL_DEBUG_FILE", log.c_str(), 1);
     reread();
-    unsetenv("NCCL_DEBUG");
-    REQUIRE(std::strstr(ncclGetLastError(nullptr), level) != nullptr);
+    unsetenv("NCCL_DEBUG_FILE");
+    REQUIRE(unlink(log.c_str()) == 0);
   }
 }
 
@@ -278,6 +368,49 @@ void cycles(const Rank& self) {
   REQUIRE(device::free_bytes() + (16 << 20) > spare);
 }
 
+// The other ranks stay away. Rank 0 made some of the ids, and rank 1 the others.
+void aborted_setups(const Rank& self) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 0;
+  ncclComm_t parent = nullptr;
+  GIVES(ncclInProgress,
+        ncclCommInitRankConfig(&parent, self.size, shared_id(self), self.rank, &config));
+  OK(settled(parent));
+  barrier();
+  const int descriptors = entries_in("/proc/self/fd");
+  const int threads = entries_in("/proc/self/task");
+  for (int round = 0; round < 12; round++) {
+    const ncclUniqueId id = shared_id(self, round % 2);
+    if (self.rank != 0) continue;
+    ncclComm_t comm = nullptr;
+    GIVES(ncclInProgress, ncclCommInitRankConfig(&comm, self.size, id, 0, &config));
+    nap(round / 2);
+    OK(ncclCommAbort(comm));
+  }
+  if (self.rank == 0) {
+    ncclComm_t child = nullptr;
+    GIVES(ncclInProgress, ncclCommSplit(parent, 0, 0, &child, nullptr));
+    nap(5);
+    OK(ncclCommAbort(child));
+    OK(settled(parent));
+    REQUIRE(eventually([&] { return entries_in("/proc/self/fd") <= descriptors; }));
+    REQUIRE(eventually([&] { return entries_in("/proc/self/task") <= threads; }));
+  }
+  barrier();
+  OK(ncclCommAbort(parent));
+}
+
+void unused_ids(const Rank& self) {
+  const int threads = entries_in("/proc/self/task");
+  const ncclUniqueId early = shared_id(self);
+  ncclUniqueId unused;
+  for (int count = 0; count < 30; count++) OK(ncclGetUniqueId(&unused));
+  REQUIRE(eventually([&] { return entries_in("/proc/self/task") <= threads + 1; }));
+  ncclComm_t comm = nullptr;
+  OK(ncclCommInitRank(&comm, self.size, early, self.rank));
+  exercise_and_destroy(self, comm, self.rank, self.size);
+}
+
 }  // namespace
 
 std::vector<Case> lifecycle_cases() {
@@ -287,6 +420,10 @@ std::vector<Case> lifecycle_cases() {
           {"splits", splits},
           {"shrinks", shrinks},
           {"revocation", revocation},
+          {"fixed_address", fixed_address},
+          {"blocking_setting", blocking_setting},
+          {"aborted_setups", aborted_setups},
+          {"unused_ids", unused_ids},
           {"registration", registration},
           {"windows", windows},
           {"queries", queries},

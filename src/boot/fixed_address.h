@@ -1,0 +1,31 @@
+// Start-up for PEs that share nothing but a host and a port, as with NCCL_COMM_ID. PE 0 listens
+// there, and gives an ordinary ticket to those who come. No secret guards that port.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "boot/rendezvous.h"
+
+namespace sundog::boot {
+
+// The ticket for the address `text`, the value of `setting`: "192.0.2.1:4000", "[2001:db8::1]:4000"
+// or "name:4000". It opens nothing. Throws if the address is malformed or the name unknown.
+Ticket fixed_ticket(const char* setting, std::string_view text);
+
+bool is_fixed(const Ticket& ticket);
+
+// The name of the interface by which this host reaches a fixed ticket's address.
+std::optional<std::string> interface_towards(const Ticket& fixed);
+
+struct SharedRendezvous {
+  Ticket ticket;
+  StartupMonitor monitor;
+};
+
+// Collective, in any order. The port is free again by the time that any PE returns.
+SharedRendezvous share_rendezvous_at(const Ticket& fixed, int rank, int size,
+                                     const Settings& settings, const char* noun);
+
+}  // namespace sundog::boot
