@@ -53,6 +53,7 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
     if (ids.empty() || std::ssize(ids) > size)
       fail(Cause::kArgument, "pass from 1 to {} unique ids", size);
     free_retired();
+    reserve_standard_descriptors();  // before the driver opens its own
     const bool has_gpu = cuda::count_gpus() > 0;
     const cuda::Context context = !has_gpu ? nullptr
                                   : device ? cuda::context_of(*device)

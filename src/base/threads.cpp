@@ -1,12 +1,15 @@
 #include "base/threads.h"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 #include <string>
+#include <thread>
 
 #include "base/per_process.h"
 
@@ -31,6 +34,12 @@ bool is_cuda_thread(std::string_view name) {
 
 std::string name_file_of(pid_t thread) {
   return "/proc/self/task/" + std::to_string(thread) + "/comm";
+}
+
+// If /proc cannot be read just now, as for want of descriptors, the thread counts as running.
+bool has_main_thread_ended() {
+  const std::optional<TaskState> state = state_of_task("self");
+  return state && state->has_ended;
 }
 
 // Empty if /proc cannot tell.
@@ -79,8 +88,38 @@ bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda) {
   return !names.empty() && std::ranges::all_of(names, [&](const auto& entry) {
     const auto& [thread, name] = entry;
     return std::ranges::count(threads, thread) > 0 || name.starts_with(kOwnPrefix) ||
-           (excuses_cuda && is_cuda_thread(name));
+           (excuses_cuda && is_cuda_thread(name)) ||
+           (thread == getpid() && has_main_thread_ended());  // it stays listed
   });
+}
+
+// A thread may start another and end while the list is read, so two looks in a row must agree.
+bool await_end_of_program() {
+  if (names_of_threads().empty()) return false;
+  const BorrowedMarks& marks = per_process<BorrowedMarks>();
+  for (int looks = 0; looks < 2;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    const std::uint64_t returned = marks.returned;
+    const bool is_over = has_main_thread_ended() &&
+                         are_all_threads_among({}, /*excuses_cuda=*/true) &&
+                         marks.taken == returned;
+    looks = is_over ? looks + 1 : 0;
+  }
+  return true;
+}
+
+std::optional<TaskState> state_of_task(const std::string& process) {
+  constexpr unsigned kForkedWithoutExec = 0x40;  // the kernel's PF_FORKNOEXEC
+  std::string text;
+  std::getline(std::ifstream("/proc/" + process + "/stat"), text, '\0');
+  // After the name come the state, five numbers and the flags.
+  std::istringstream fields(text.substr(text.rfind(')') + 1));
+  char state = 0;
+  long skipped = 0;
+  unsigned flags = 0;
+  fields >> state >> skipped >> skipped >> skipped >> skipped >> skipped >> flags;
+  if (!fields) return std::nullopt;
+  return TaskState{state == 'Z' || state == 'X', (flags & kForkedWithoutExec) != 0};
 }
 
 }  // namespace sundog

@@ -53,4 +53,16 @@ class OwnThreadsNamed {
 // Whether every thread of this process is Sundog's own, or among `threads`, or excused as CUDA's.
 bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda);
 
+// Returns true once the program's threads have all ended, and false if /proc cannot tell. Only a
+// thread of Sundog's own may call it.
+bool await_end_of_program();
+
+// Of a process, or of its main thread if other threads outlive that.
+struct TaskState {
+  bool has_ended = false;
+  bool is_bare_fork = false;  // it has not called exec
+};
+// `process` is its folder in /proc.
+std::optional<TaskState> state_of_task(const std::string& process);
+
 }  // namespace sundog

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "boot/announcement.h"
@@ -68,6 +69,7 @@ class Inheritance {
     }
     const std::lock_guard lock(mutex_);
     if (!pmix_) {
+      reserve_standard_descriptors();
       pmix_ = connect_pmix();
       close_at_exit(*pmix_);
     }

@@ -38,6 +38,7 @@ bool raise_file_limit() {
 
 template <class Open>
 Descriptor open_with_room(Open open) {
+  reserve_standard_descriptors();  // every start-up comes here before it shares any memory
   int fd = open();
   while (fd < 0 && errno == EMFILE && raise_file_limit()) fd = open();
   if (fd >= 0 && fd + kSpareFiles > file_limit().rlim_cur) raise_file_limit();

@@ -144,7 +144,11 @@ std::optional<Failure> Sentry::find_deadlock(milliseconds least_age) {
   const auto is_covered = [&](const Wait& wait) { return covered.contains(wait.world); };
   if (!is_old || !std::ranges::all_of(waits, is_covered)) waits.clear();
   if (!waits.empty() && !world_.health().failure()) last_still_waits_ = waits;
-  standstill_.review(waits, traffic, !gpus.empty());
+  standstill_.review(waits, traffic, !gpus.empty(), [&](pid_t child) {
+    return std::ranges::any_of(world_.roster().neighbours(), [&](int pe) {
+      return world_.health().posting_of(pe).process_id == child;
+    });
+  });
 
   const std::optional<std::vector<Posting>> snapshot = snapshot_if_all_wait();
   if (snapshot && world_.roster().spans()) world_.liaison()->announce_standstill();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/outside_events.h"
 #include "base/threads.h"
 
 namespace sundog {
@@ -14,13 +15,14 @@ constexpr std::uint64_t kRoundsForProof = 3;
 
 }  // namespace
 
-void Standstill::review(const std::vector<Wait>& waits, Network::Traffic traffic, bool has_gpu) {
+void Standstill::review(const std::vector<Wait>& waits, Network::Traffic traffic, bool has_gpu,
+                        const std::function<bool(pid_t)>& is_pe) {
   std::vector<pid_t> threads(waits.size());
   std::ranges::transform(waits, threads.begin(), &Wait::thread);
-  const bool goes_on = !waits.empty() && traffic.sent == traffic_.sent &&
-                       traffic.finished == traffic_.finished &&
-                       std::ranges::equal(waits, round_start_, {}, &Wait::serial, &Wait::serial) &&
-                       are_all_threads_among(threads, /*excuses_cuda=*/has_gpu);
+  const bool goes_on =
+      !waits.empty() && traffic.sent == traffic_.sent && traffic.finished == traffic_.finished &&
+      std::ranges::equal(waits, round_start_, {}, &Wait::serial, &Wait::serial) &&
+      are_all_threads_among(threads, /*excuses_cuda=*/has_gpu) && !expects_outside_event(is_pe);
   if (!goes_on) {
     stillness_ = Stillness::kMoving;
     number_++;

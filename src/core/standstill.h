@@ -17,7 +17,8 @@ class Standstill {
   using Work = std::function<bool()>;
 
   // `waits` are those of the process's threads, or none if a PE outside the world could end one.
-  void review(const std::vector<Wait>& waits, Network::Traffic traffic, bool has_gpu);
+  void review(const std::vector<Wait>& waits, Network::Traffic traffic, bool has_gpu,
+              const std::function<bool(pid_t)>& is_pe);
 
   // For a process whose threads all wait, and which so can queue no more than `find_work` finds.
   void review_gpu_work(const std::function<std::vector<Work>()>& find_work);

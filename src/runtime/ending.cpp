@@ -1,6 +1,7 @@
 #include "runtime/ending.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -11,6 +12,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/threads.h"
+#include "boot/detached.h"
 
 namespace sundog::runtime {
 namespace {
@@ -92,6 +95,32 @@ void linger(World& world) try {
     if (status == 0 && world->network() != nullptr && !world->health().failure()) linger(*world);
     leave_at_exit(*world);
   }
+}
+
+// A process ends with its last thread, so Sundog's would keep it alive after main has called
+// pthread_exit. This starts one more, which exits as libc would once the program has none left.
+void exit_after_last_thread(void* /*unused*/) try {
+  sigset_t programs_mask;
+  pthread_sigmask(SIG_BLOCK, nullptr, &programs_mask);
+  const OwnThreadsStarted mark("exit");
+  boot::start_detached([programs_mask] {
+    if (!await_end_of_program()) return;
+    pthread_sigmask(SIG_SETMASK, &programs_mask, nullptr);
+    std::exit(0);
+  });
+} catch (const Error& error) {
+  say(error.what());
+}
+
+// A key's destructor runs when its thread ends, unless the whole process does. The thread that
+// loads this library is nearly always the main one, and any other will do: the process outlives it
+// too.
+[[gnu::constructor]] void watch_for_thread_exit() {
+  static pthread_key_t key;
+  if (pthread_key_create(&key, exit_after_last_thread) != 0) return;
+  const auto watch_this_thread = [] { pthread_setspecific(key, &key); };
+  watch_this_thread();
+  pthread_atfork(nullptr, nullptr, watch_this_thread);
 }
 
 }  // namespace

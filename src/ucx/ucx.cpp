@@ -2,6 +2,7 @@
 #include "ucx/ucx.h"
 
 #include "base/threads.h"
+#include "boot/detached.h"
 #include "ucx/driver.h"
 
 namespace sundog::ucx {
@@ -201,6 +202,7 @@ class UcxNetwork final : public Network {
 std::unique_ptr<Network> open(const Network::Options& options, const arch::Cpu& cpu,
                               Network::Owner& owner) {
   const Hush hush;
+  const boot::SignalsBlocked blocked;  // in the thread that UCX starts
   const OwnThreadsNamed mark("async");
   return std::make_unique<UcxNetwork>(options, cpu, owner);
 }

@@ -1,5 +1,7 @@
 #include "ucx/worker.h"
 
+#include "base/descriptor.h"
+
 namespace sundog::ucx {
 namespace {
 
@@ -62,6 +64,7 @@ std::string Worker::address() const {
 
 void Worker::connect(Connection& connection, const std::string& address) {
   if (address.empty()) return listener_.on_broken(connection.pe, "it gave no address");
+  reserve_standard_descriptors();  // the program may have closed one since its start-up
   connection.worker = this;
   ucp_ep_params_t params{};
   params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |

@@ -120,6 +120,16 @@ TEST(Deadlock, AWaitThatNobodySignals) {
                    "  PEs 0-1, 3 wait in nvshmem_finalize for PE 2 "});
 }
 
+TEST(Deadlock, IsNoneIfATimerOrAChildEndsTheWait) {
+  const Outcome outcome = run(waiter("woken_from_outside"));
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST(Deadlock, TimersThatWillRunNoHandlerDoNotHideIt) {
+  expect_deadlock("idle_timers", 1, {"  PE 2 waits in nvshmem_int_wait_until "});
+}
+
 TEST(Deadlock, CrossedLibraries) {
   expect_deadlock("crossed_libraries", 1,
                   {"  PE 2 waits in ncclAllReduce for PE [013] ",

@@ -77,6 +77,17 @@ TEST(ShmemSums, HaveOneValueWhateverTheSize) {
   expect_quiet(run_fault(4, "unstable_sums"), 4, "unstable_sums");
 }
 
+TEST(StandardDescriptors, MayBeClosed) {
+  expect_quiet(run_fault(3, "closed_descriptors"), 3, "closed_descriptors");
+}
+
+TEST(MainThread, MayExitBeforeTheOthers) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer's own thread keeps such a process alive";
+#endif
+  expect_quiet(run_fault(3, "main_thread_exits"), 3, "main_thread_exits");
+}
+
 TEST(ShmemAndNcclExit, IsCleanAlsoFromAHandler) {
   for (const int pes : {1, 16}) {
     for (const char* name : {"finalize", "finalize_at_exit"}) {

@@ -1,11 +1,13 @@
 /* usage: waiter CASE [FILE]     Run on 4 PEs. PE 2 is the odd one out.
  * Where it is held back, that lasts until FILE exists. */
-#define _POSIX_C_SOURCE 200809L
+#define _XOPEN_SOURCE 700
 #include <nccl.h>
 #include <nvshmem.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -81,6 +83,54 @@ static void late_thread(void) {
 
 static void no_signal(void) {
   if (me == kOdd) nvshmem_int_wait_until(word, NVSHMEM_CMP_LE, -7);
+}
+
+static void set_word(int signal) { *word = signal; }
+
+static void handle(int signal) {
+  const struct sigaction action = {.sa_handler = set_word};
+  sigaction(signal, &action, NULL);
+}
+
+static void start_posix_timer(int signal, long milliseconds) {
+  struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = signal};
+  const struct itimerspec time = {.it_value = {milliseconds / 1000, milliseconds % 1000 * 1000000}};
+  timer_t timer;
+  handle(signal);
+  if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0) abort();
+  timer_settime(timer, 0, &time, NULL);
+}
+
+static void await_word(void) {
+  nvshmem_int_wait_until(word, NVSHMEM_CMP_NE, 0);
+  *word = 0;
+}
+
+/* Each wait is long enough to be taken for a deadlock. */
+static void woken_from_outside(void) {
+  if (me != kOdd) return;
+  handle(SIGALRM);
+  const struct itimerval time = {.it_value = {1, 200000}};
+  setitimer(ITIMER_REAL, &time, NULL);
+  await_word();
+  start_posix_timer(SIGRTMIN, 1200);
+  await_word();
+  if (fork() == 0) {
+    nap(1200);
+    *word = 1;
+    _exit(0);
+  }
+  await_word();
+  wait(NULL);
+}
+
+/* One timer has expired, and the other would only kill the PE. */
+static void idle_timers(void) {
+  if (me != kOdd) return;
+  alarm(1000);
+  start_posix_timer(SIGUSR1, 1);
+  await_word();
+  await_word();
 }
 
 static void cross_libraries_at(int pe) {
@@ -167,6 +217,8 @@ int main(int argc, char** argv) {
   CASE(late_for_both);
   CASE(late_thread);
   CASE(no_signal);
+  CASE(woken_from_outside);
+  CASE(idle_timers);
   CASE(crossed_libraries);
   CASE(crossed_at_first);
   CASE(crossed_teams);

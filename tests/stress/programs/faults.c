@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <nccl.h>
 #include <nvshmem.h>
+#include <pthread.h>
 #include <shmem.h>
 #include <string.h>
 #include <unistd.h>
@@ -80,6 +81,47 @@ static void sum_and_finalize(void) {
   printf("passed %s\n", name);
 }
 
+static void close_standard_descriptors(void) {
+  for (int fd = 0; fd <= STDERR_FILENO; fd++) close(fd);
+}
+
+// As a daemon does, before its start-up and again later. What it then prints must go nowhere.
+static void closed_descriptors(void) {
+  const int out = dup(STDOUT_FILENO);
+  close_standard_descriptors();
+  shmem_init();
+  for (int round = 0; round < 2; round++) {
+    nvshmem_init();
+    start_nccl();
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) REQUIRE(write(fd, "noise", 5) == -1);
+    shmem_barrier_all();
+    if (round == 0) close_standard_descriptors();
+  }
+  dup2(out, STDOUT_FILENO);
+  sum_and_finalize();
+}
+
+static void* outlive_main(void* unused) {
+  usleep(300000);
+  ints[0] = 1;
+  shmem_int_sum_reduce(SHMEM_TEAM_WORLD, ints, ints, 1);
+  REQUIRE(ints[0] == shmem_n_pes());
+  printf("passed %s\n", name);  // stays in the buffer until the process exits
+  return unused;
+}
+
+// Every face has a world, and an id waits to be used.
+static void main_thread_exits(void) {
+  nvshmem_init();
+  start_nccl();
+  ncclUniqueId unused;
+  REQUIRE(ncclGetUniqueId(&unused) == ncclSuccess);
+  pthread_t thread;
+  REQUIRE(pthread_create(&thread, NULL, outlive_main, NULL) == 0);
+  pthread_detach(thread);
+  pthread_exit(NULL);
+}
+
 // The timeout is short, so the PEs first wait until all have been loaded, by a tally in a file.
 static void leave_out_pe_2(void) {
   const char* rank = getenv("PMI_RANK");
@@ -95,7 +137,12 @@ int main(int argc, char** argv) {
   name = argv[argc - 1];
   if (is("finalize_at_exit")) atexit(sum_and_finalize);  // so it runs after the libraries' own
   if (is("pe_2_stays_out")) leave_out_pe_2();
+  if (is("closed_descriptors")) {
+    closed_descriptors();
+    return 0;
+  }
   shmem_init();
+  if (is("main_thread_exits")) main_thread_exits();
   if (is("finalize") || is("finalize_at_exit")) {
     start_nccl();
     if (is("finalize")) sum_and_finalize();
