@@ -90,8 +90,9 @@ class Communicator {
   std::uint64_t next_shrink_tag(std::uint64_t excluded) {
     return derive(excluded, shrinks_[excluded]++);
   }
-  // Likewise the id of the team on which a split compares colours.
-  std::uint64_t next_split_id() { return derive(UINT64_MAX, splits_++); }
+  // Likewise the id of the team on which a split compares colours. It counts from far above 0,
+  // from which the world's own team derives its tags.
+  std::uint64_t next_split_id() { return derive(std::uint64_t{1} << 63, splits_++); }
 
  private:
   void start_world(const boot::Ticket& ticket, int rank, int size, bool is_child);

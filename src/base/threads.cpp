@@ -97,11 +97,12 @@ bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda) {
 bool await_end_of_program() {
   if (names_of_threads().empty()) return false;
   const BorrowedMarks& marks = per_process<BorrowedMarks>();
+  const pid_t self = gettid();
   for (int looks = 0; looks < 2;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     const std::uint64_t returned = marks.returned;
-    const bool is_over = has_main_thread_ended() &&
-                         are_all_threads_among({}, /*excuses_cuda=*/true) &&
+    const bool is_over = (self == getpid() || has_main_thread_ended()) &&
+                         are_all_threads_among({&self, 1}, /*excuses_cuda=*/true) &&
                          marks.taken == returned;
     looks = is_over ? looks + 1 : 0;
   }

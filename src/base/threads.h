@@ -53,8 +53,7 @@ class OwnThreadsNamed {
 // Whether every thread of this process is Sundog's own, or among `threads`, or excused as CUDA's.
 bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda);
 
-// Returns true once the program's threads have all ended, and false if /proc cannot tell. Only a
-// thread of Sundog's own may call it.
+// Returns true once the program has no thread left but the caller, and false if /proc cannot tell.
 bool await_end_of_program();
 
 // Of a process, or of its main thread if other threads outlive that.

@@ -207,7 +207,7 @@ class Visit {
     if (used != interfaces.end()) caller += fmt::format(" (interface {})", used->name);
     const std::string failure = fmt::format("{} cannot reach {} {}: {}", caller, kMaker, place(),
                                             std::generic_category().message(dialled.error));
-    if (dialled.error == ECONNREFUSED) {
+    if (dialled.error == ECONNREFUSED || dialled.error == ECONNRESET) {
       fail(Cause::kPeer,
            "{}. It has ended or has given up, the id has been used already, or a firewall is in "
            "the way. {}",

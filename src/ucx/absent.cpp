@@ -11,4 +11,6 @@ std::unique_ptr<Network> open(const Network::Options& /*options*/, const arch::C
        boot::this_node().name());
 }
 
+bool is_in_use() { return false; }
+
 }  // namespace sundog::ucx

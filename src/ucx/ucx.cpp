@@ -10,6 +10,8 @@ namespace {
 
 using shmem::Completion;
 
+std::atomic<bool> has_opened_network = false;
+
 class UcxRequest final : public Network::Request {
  public:
   UcxRequest(Driver& driver, int pe, TransferPtr transfer)
@@ -201,10 +203,13 @@ class UcxNetwork final : public Network {
 
 std::unique_ptr<Network> open(const Network::Options& options, const arch::Cpu& cpu,
                               Network::Owner& owner) {
+  has_opened_network = true;
   const Hush hush;
   const boot::SignalsBlocked blocked;  // in the thread that UCX starts
   const OwnThreadsNamed mark("async");
   return std::make_unique<UcxNetwork>(options, cpu, owner);
 }
+
+bool is_in_use() { return has_opened_network; }
 
 }  // namespace sundog::ucx

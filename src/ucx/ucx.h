@@ -8,4 +8,7 @@ namespace sundog::ucx {
 std::unique_ptr<Network> open(const Network::Options& options, const arch::Cpu& cpu,
                               Network::Owner& owner);
 
+// Whether this process has opened a network.
+bool is_in_use();
+
 }  // namespace sundog::ucx
