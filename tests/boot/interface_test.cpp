@@ -46,10 +46,12 @@ TEST(Interfaces, PatternsAreNccls) {
   EXPECT_EQ(chosen("^=eth10,eth"), "eth1 10.0.1.1");
   EXPECT_EQ(chosen("docker"), "docker0 172.17.0.1");
   EXPECT_EQ(chosen("=lo"), "lo 127.0.0.1");
+  EXPECT_EQ(chosen("=eth1:1"), "eth1 10.0.1.1");
+  EXPECT_EQ(chosen("="), "eth10 10.0.10.1") << "an empty list allows all";
 }
 
 TEST(Interfaces, APatternThatLeavesNoneIsToldTheChoices) {
-  for (const char* pattern : {"wlan", "=eth", "=ib0", ",", "="}) {
+  for (const char* pattern : {"wlan", "=eth", "=ib0"}) {
     EXPECT_THAT([&] { chosen(pattern); }, FailsWith(Cause::kUsage, " eth1 (10.0.1.1)")) << pattern;
   }
   EXPECT_THAT([] { check_wish({"nonsense"}); },
