@@ -406,6 +406,7 @@ void unused_ids(const Rank& self) {
   ncclUniqueId unused;
   for (int count = 0; count < 30; count++) OK(ncclGetUniqueId(&unused));
   REQUIRE(eventually([&] { return entries_in("/proc/self/task") <= threads + 1; }));
+  barrier();  // a caller gets a thread
   ncclComm_t comm = nullptr;
   OK(ncclCommInitRank(&comm, self.size, early, self.rank));
   exercise_and_destroy(self, comm, self.rank, self.size);
