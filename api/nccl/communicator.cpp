@@ -73,6 +73,31 @@ void blame_lost_rank(const World& parent, std::span<const int> members, const Er
 Communicator::Communicator(cuda::Context context, bool blocks, const boot::Ticket& id)
     : context_(context), blocks_(environment_.blocks.value_or(blocks)), id_(id) {}
 
+std::shared_ptr<Communicator> Communicator::create(cuda::Context context, bool blocks,
+                                                   const boot::Ticket& id) {
+  return {new Communicator(context, blocks, id), destroy};
+}
+
+// Its kernels must end before their memory goes. If the program has reset the GPU or is exiting,
+// CUDA has freed that already, and must not be handed it again.
+void Communicator::destroy(Communicator* communicator) {
+  World* const world = communicator->world();
+  const auto is_alive = [gpu = world != nullptr ? world->executor() : nullptr] {
+    return gpu == nullptr || gpu->is_alive();
+  };
+  if (communicator->order() != nullptr && is_alive()) communicator->order()->synchronize();
+  // Nobody else may have looked since a kernel failed.
+  if (world != nullptr && world->executor() != nullptr && world->executor()->report())
+    failure_of(*world);
+  if (is_alive()) {
+    return cuda::beside_captures(communicator->context_, [&] { delete communicator; });
+  }
+  static std::mutex mutex;
+  static auto& beyond_freeing = *new std::vector<Communicator*>;
+  const std::lock_guard lock(mutex);
+  beyond_freeing.push_back(communicator);
+}
+
 Communicator::Abortable::Abortable(Communicator& communicator)
     : communicator_(communicator), scope_([&communicator] { communicator.throw_if_abandoned(); }) {
   communicator.threads_inside_++;
@@ -134,11 +159,10 @@ void Communicator::start_world(const boot::Ticket& ticket, int rank, int size, b
       {ticket, rank, size, environment_.settings, "rank", on_failure, /*splits_teams=*/false});
 }
 
-// Freeing GPU memory may wait for other kernels, so a world that has some is left for retire().
 void Communicator::drop_world() {
   if (owned_world_ == nullptr) return;
   owned_world_->abandon();
-  if (owned_world_->executor() == nullptr) owned_world_.reset();
+  owned_world_.reset();
 }
 
 void Communicator::finish_connecting() {
@@ -151,6 +175,7 @@ void Communicator::finish_connecting() {
   }
   if (has_gpu) world.attach(cuda::make_executor(world, context_, /*may_trap=*/false));
   world.team().open_links();
+  if (has_gpu) order_ = std::make_unique<cuda::StreamOrder>(context_, environment_.mixes_graphs);
   if (environment_.prints_version && world.pe() == 0) {
     narrate(fmt::format("Sundog {}, with the API of NCCL {}.{}: {} ranks, {}",
                         SUNDOG_VERSION_STRING, NCCL_MAJOR, NCCL_MINOR, world.size(),
@@ -182,7 +207,18 @@ ncclResult_t Communicator::status() const {
   if (const std::lock_guard lock(setup_end_mutex); setups_ > 0) return ncclInProgress;
   if (setup_error_ != ncclSuccess || world() == nullptr) return setup_error_;
   const std::optional<Failure> failure = failure_of(*world());
-  return failure ? code_of(failure->cause) : ncclSuccess;
+  if (failure) return code_of(failure->cause);
+  return is_quiescing_ && !order_->is_idle() ? ncclInProgress : ncclSuccess;
+}
+
+ncclResult_t Communicator::quiesce() {
+  if (idle_world().executor() == nullptr) return ncclSuccess;
+  if (blocks_) {
+    order_->synchronize();
+    return ncclSuccess;
+  }
+  is_quiescing_ = true;
+  return order_->is_idle() ? ncclSuccess : ncclInProgress;
 }
 
 void Communicator::end_setup(std::initializer_list<Communicator*> involved, ncclResult_t result) {

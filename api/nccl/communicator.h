@@ -10,7 +10,7 @@
 
 #include "base/cancellation.h"
 #include "core/world.h"
-#include "cuda/gpu.h"
+#include "cuda/stream_order.h"
 #include "nccl/boundary.h"
 #include "nccl/environment.h"
 #include "nccl/window.h"
@@ -22,16 +22,13 @@ namespace sundog::nccl {
 class Communicator {
  public:
   // `context` is null where there is no GPU. `blocks` is the configuration's word, and `id` is the
-  // unique id of an init.
-  Communicator(cuda::Context context, bool blocks, const boot::Ticket& id = {});
+  // unique id of an init. Whoever lets go of it last waits for its calls on the GPU.
+  static std::shared_ptr<Communicator> create(cuda::Context context, bool blocks,
+                                              const boot::Ticket& id = {});
 
   const Environment& environment() const { return environment_; }
   cuda::Context context() const { return context_; }
   bool blocks() const { return blocks_; }
-
-  bool shares_gpu_and_id_with(const Communicator& other) const {
-    return context_ == other.context_ && ticket_.bytes == other.ticket_.bytes;
-  }
 
   // While this lives, an abort of the communicator ends the calling thread's waits.
   class Abortable {
@@ -55,12 +52,15 @@ class Communicator {
 
   // Null until it has connected.
   World* world() const { return world_.load(std::memory_order_acquire); }
+  // Likewise, and where there is no GPU.
+  cuda::StreamOrder* order() const { return world() != nullptr ? order_.get() : nullptr; }
   // Throws unless it is connected, idle and in good health.
   World& usable_world() const;
   // The same, but it may have failed or been revoked.
   World& idle_world() const;
 
-  // ncclInProgress while a set-up involves it, and after that any lasting error.
+  // ncclInProgress while a set-up involves it or quiesce() is not done, and after that any lasting
+  // error.
   ncclResult_t status() const;
   void begin_setup() { setups_++; }
   // Ends it for all at once, since a program polls one and then uses another. Any may be null.
@@ -70,6 +70,9 @@ class Communicator {
   // rank, since the others would wait for ever.
   void run(const char* name, const coll::Call& call, Stream stream);
   void exchange(std::span<const coll::Message> messages, Stream stream);
+
+  // Waits for its calls on the GPU. If it does not block, status() tells when they have ended.
+  ncclResult_t quiesce();
 
   // These end the calls in flight, and an abort ends a set-up too. After a revocation it can still
   // be split or shrunk.
@@ -95,6 +98,9 @@ class Communicator {
   std::uint64_t next_split_id() { return derive(std::uint64_t{1} << 63, splits_++); }
 
  private:
+  Communicator(cuda::Context context, bool blocks, const boot::Ticket& id);
+  static void destroy(Communicator* communicator);
+
   void start_world(const boot::Ticket& ticket, int rank, int size, bool is_child);
   void finish_connecting();
   void drop_world();
@@ -116,10 +122,12 @@ class Communicator {
   boot::Ticket ticket_;  // unlike an id from NCCL_COMM_ID, no other communicator has it
   std::map<const void*, std::optional<Window>> registrations_;  // outlive the world's kernels
   std::unique_ptr<World> owned_world_;
+  std::unique_ptr<cuda::StreamOrder> order_;
   std::atomic<World*> world_ = nullptr;
   std::atomic<int> setups_ = 0;
   std::atomic<ncclResult_t> setup_error_ = ncclSuccess;
   std::atomic<bool> is_abandoned_ = false;
+  std::atomic<bool> is_quiescing_ = false;
   std::atomic<int> threads_inside_ = 0;  // in a set-up, or in a call on host buffers
 
   std::map<int, Factor> factors_;

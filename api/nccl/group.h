@@ -3,9 +3,8 @@
 
 #include <functional>
 #include <memory>
-#include <variant>
 
-#include "nccl/communicator.h"
+#include "nccl/launch.h"
 
 namespace sundog::nccl {
 
@@ -16,13 +15,6 @@ struct Setup {
   std::shared_ptr<Communicator> made;    // null for a rank that a split leaves out
   std::shared_ptr<Communicator> parent;  // null for an init
   std::function<void()> body;
-};
-
-struct Operation {
-  const char* name;
-  std::shared_ptr<Communicator> communicator;
-  Stream stream;  // none if the buffers are in host memory
-  std::variant<coll::Call, coll::Message> work;
 };
 
 ncclResult_t submit(Setup setup);

@@ -2,13 +2,17 @@
 
 #include <unistd.h>
 
+#include <future>
 #include <unordered_map>
-#include <vector>
 
+#include "boot/detached.h"
 #include "runtime/ending.h"
 
 namespace sundog::nccl {
 namespace {
+
+// Waiting kernels see an abort within milliseconds, and then fill their destinations.
+constexpr std::chrono::milliseconds kTimeForKernelsToEnd(200);
 
 struct Entry {
   std::shared_ptr<Communicator> communicator;
@@ -18,7 +22,6 @@ struct Entry {
 struct Registry {
   std::mutex mutex;
   std::unordered_map<ncclComm_t, Entry> live;
-  std::vector<std::shared_ptr<Communicator>> retired;
   std::uintptr_t last_handle = 0x5d06'0000'0000;
 };
 
@@ -35,6 +38,12 @@ Registry& registry() {
     World* world = entry.communicator->world();
     if (world != nullptr && entry.process == getpid()) runtime::leave_at_exit(*world);
   }
+}
+
+std::shared_ptr<Communicator> remove_handle(ncclComm_t handle) {
+  const std::lock_guard lock(registry().mutex);
+  auto node = registry().live.extract(handle);
+  return node ? std::move(node.mapped().communicator) : nullptr;
 }
 
 }  // namespace
@@ -58,39 +67,15 @@ std::shared_ptr<Communicator> find(ncclComm_t handle) {
        static_cast<void*>(handle));
 }
 
-void retire(ncclComm_t handle, bool may_wait) {
-  {
-    const std::lock_guard lock(registry().mutex);
-    auto node = registry().live.extract(handle);
-    if (node.empty()) return;
-    may_wait |= registry().live.empty() || node.mapped().communicator->context() == nullptr;
-    registry().retired.push_back(std::move(node.mapped().communicator));
-  }
-  if (may_wait) free_retired();
-}
+void retire(ncclComm_t handle) { remove_handle(handle); }
 
-void free_retired(std::size_t tolerated) {
-  std::vector<std::shared_ptr<Communicator>> retired;
-  {
-    const std::lock_guard lock(registry().mutex);
-    if (registry().retired.size() > tolerated) retired.swap(registry().retired);
-  }
-  for (std::shared_ptr<Communicator>& communicator : retired) {
-    const World* world = communicator->world();
-    Executor* gpu = world != nullptr ? world->executor() : nullptr;
-    if (gpu == nullptr) continue;
-    if (!gpu->is_alive()) {
-      static auto& beyond_freeing = *new std::vector<std::shared_ptr<Communicator>>;
-      const std::lock_guard lock(registry().mutex);
-      beyond_freeing.push_back(std::move(communicator));
-      continue;
-    }
-    try {
-      gpu->drain();  // its kernels must end before their memory goes
-    } catch (const Error&) {
-      continue;  // a context that has failed runs none
-    }
-  }
+void retire_without_blocking(ncclComm_t handle) {
+  std::shared_ptr<Communicator> communicator = remove_handle(handle);
+  if (communicator == nullptr || communicator->context() == nullptr) return;
+  std::packaged_task<void()> release([last = std::move(communicator)]() mutable { last.reset(); });
+  const std::future<void> released = release.get_future();
+  boot::start_detached([](std::packaged_task<void()> task) { task(); }, std::move(release));
+  released.wait_for(kTimeForKernelsToEnd);
 }
 
 }  // namespace sundog::nccl

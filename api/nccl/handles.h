@@ -13,12 +13,11 @@ ncclComm_t add_handle(std::shared_ptr<Communicator> communicator);
 // Throws if the handle names none.
 std::shared_ptr<Communicator> find(ncclComm_t handle);
 
-// Ends a handle. Freeing GPU memory waits for all of a process's kernels, and an abort must not
-// wait for another communicator's; so with `may_wait` false the freeing is left for later if others
-// live.
-void retire(ncclComm_t handle, bool may_wait);
-// Does nothing unless more than `tolerated` have been left.
-void free_retired(std::size_t tolerated = 0);
+// These end a handle, and free its communicator once its own calls have ended. The first waits for
+// that. The second is for an abort, whose kernels may be queued behind work that never ends: it
+// waits only briefly, and leaves the rest to a thread.
+void retire(ncclComm_t handle);
+void retire_without_blocking(ncclComm_t handle);
 
 // For a call on a communicator: body(communicator), with errors reported in its rank's name.
 template <class Body>

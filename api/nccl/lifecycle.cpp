@@ -35,8 +35,7 @@ std::optional<bool> blocking_in(const ncclConfig_t* config) {
 ncclResult_t make(ncclComm_t& handle, Setup setup) {
   if (setup.made) handle = add_handle(setup.made);
   const ncclResult_t result = submit(std::move(setup));
-  if (result != ncclSuccess && result != ncclInProgress)
-    retire(std::exchange(handle, nullptr), false);
+  if (result != ncclSuccess && result != ncclInProgress) retire(std::exchange(handle, nullptr));
   return result;
 }
 
@@ -52,15 +51,12 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
     }
     if (ids.empty() || std::ssize(ids) > size)
       fail(Cause::kArgument, "pass from 1 to {} unique ids", size);
-    free_retired();
-    reserve_standard_descriptors();  // before the driver opens its own
     const bool has_gpu = cuda::count_gpus() > 0;
     const cuda::Context context = !has_gpu ? nullptr
                                   : device ? cuda::context_of(*device)
                                            : cuda::chosen_context();
     const auto ticket = std::bit_cast<boot::Ticket>(ids[0]);
-    const auto made =
-        std::make_shared<Communicator>(context, blocking_in(config).value_or(true), ticket);
+    const auto made = Communicator::create(context, blocking_in(config).value_or(true), ticket);
     const auto spare = rank > 0 && rank < std::ssize(ids) && !boot::is_fixed(ticket)
                            ? std::optional(std::bit_cast<boot::Ticket>(ids[rank]))
                            : std::nullopt;
@@ -72,9 +68,7 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
 }
 
 Shared child_of(const Communicator& parent, const ncclConfig_t* config) {
-  free_retired(/*tolerated=*/8);  // not at once, as the parent's kernels may be waiting
-  return std::make_shared<Communicator>(parent.context(),
-                                        blocking_in(config).value_or(parent.blocks()));
+  return Communicator::create(parent.context(), blocking_in(config).value_or(parent.blocks()));
 }
 
 int connected_rank(const Communicator& communicator) {
@@ -204,7 +198,7 @@ ncclResult_t ncclCommInitAll(ncclComm_t* comms, int count, const int* devices) {
     }
     const ncclResult_t result = ncclGroupEnd();
     if (result == ncclSuccess || result == ncclInProgress) return result;
-    for (int rank = 0; rank < count; rank++) retire(std::exchange(comms[rank], nullptr), false);
+    for (int rank = 0; rank < count; rank++) retire(std::exchange(comms[rank], nullptr));
     return result;
   }));
 }
@@ -259,10 +253,8 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, 
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
   if (comm == nullptr) return ncclSuccess;
-  return with_communicator(__func__, comm, [](const Shared& communicator) {
-    if (Executor* gpu = communicator->idle_world().executor()) gpu->drain();
-    return ncclSuccess;
-  });
+  return with_communicator(__func__, comm,
+                           [](const Shared& communicator) { return communicator->quiesce(); });
 }
 
 // No peer needs this rank once its kernels have ended: what they still read stays mapped for them.
@@ -270,16 +262,16 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
   if (comm == nullptr) return ncclSuccess;
   return with_communicator(__func__, comm, [&](const Shared& communicator) {
     if (communicator->status() == ncclInProgress) communicator->idle_world();  // says so
-    retire(comm, /*may_wait=*/true);
+    retire(comm);
     return ncclSuccess;
   });
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   if (comm == nullptr) return ncclSuccess;
-  return with_communicator(__func__, comm, [&](const Shared& communicator) {
-    communicator->abandon();
-    retire(comm, /*may_wait=*/false);
+  return guarded(__func__, [&] {
+    find(comm)->abandon();
+    retire_without_blocking(comm);
     return ncclSuccess;
   });
 }
@@ -288,7 +280,7 @@ ncclResult_t ncclCommRevoke(ncclComm_t comm, int flags) {
   return with_communicator(__func__, comm, [&](const Shared& communicator) {
     if (flags != NCCL_REVOKE_DEFAULT) fail(Cause::kArgument, "the flags are {}; pass 0", flags);
     communicator->revoke();
-    return ncclSuccess;
+    return communicator->quiesce();
   });
 }
 

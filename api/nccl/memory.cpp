@@ -48,7 +48,7 @@ Handle add_registration(Communicator& communicator, Handle* handle) {
 ncclResult_t remove_registration(const char* call, ncclComm_t comm, const void* handle) {
   return with_communicator(call, comm, [&](const Shared& communicator) {
     const auto registration = communicator->registrations().extract(handle);
-    if (registration && registration.mapped()) communicator->world()->executor()->drain();
+    if (registration && registration.mapped()) communicator->order()->synchronize();
     if (handle == nullptr || registration) return ncclSuccess;
     fail(Cause::kArgument, "{} is not a registration of this communicator; end each once", handle);
   });
@@ -73,10 +73,8 @@ ncclResult_t ncclMemAlloc(void** ptr, size_t size) {
 
 ncclResult_t ncclMemFree(void* ptr) {
   return guarded(__func__, [&] {
-    std::unique_lock lock(buffers_mutex);
-    const auto buffer = buffers.extract(ptr);
-    lock.unlock();  // freeing waits for the GPU
-    if (ptr == nullptr || !buffer.empty()) return ncclSuccess;
+    const std::lock_guard lock(buffers_mutex);
+    if (ptr == nullptr || buffers.erase(ptr) == 1) return ncclSuccess;
     fail(Cause::kArgument,
          "{} did not come from ncclMemAlloc, or was freed already; free each buffer once", ptr);
   });

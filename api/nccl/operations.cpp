@@ -70,7 +70,7 @@ Stream place(const World& world, std::initializer_list<Use> uses, cudaStream_t s
       fail(Cause::kArgument, "the count is too large for any `{}`; pass the number of elements",
            use.name);
     }
-    if (gpu != nullptr && gpu->can_reach(use.address)) {
+    if (gpu != nullptr && gpu->is_cuda_memory(use.address)) {
       is_any_on_gpu = true;
     } else {
       on_host = &use;
@@ -78,18 +78,31 @@ Stream place(const World& world, std::initializer_list<Use> uses, cudaStream_t s
   }
   if (gpu == nullptr && stream != nullptr)
     fail(Cause::kArgument, "there is no GPU to run a stream; pass a null one");
-  if (on_host != nullptr && (is_any_on_gpu || stream != nullptr)) {
+  if (gpu == nullptr || (on_host != nullptr && !is_any_on_gpu && stream == nullptr)) return {};
+  if (on_host != nullptr && !gpu->reaches_pageable_memory()) {
     fail(Cause::kArgument,
          "the GPU cannot reach `{}` at {}; pass memory of CUDA's, or else only host memory and a "
          "null stream",
          on_host->name, on_host->address);
   }
-  return gpu != nullptr && on_host == nullptr ? Stream(stream) : Stream();
+  return stream;
+}
+
+// The other fields are hints for NVIDIA's kernels. A configuration may be older or newer than ours.
+void* launch_event_in(const ncclCollConfig_t* config) {
+  if (config == nullptr) return nullptr;
+  constexpr ncclCollConfig_t kFresh = NCCL_COLLCONFIG_INITIALIZER;
+  if (config->size < offsetof(ncclCollConfig_t, ext) || config->magic != kFresh.magic) {
+    fail(Cause::kArgument,
+         "the configuration is not initialised; begin with NCCL_COLLCONFIG_INITIALIZER");
+  }
+  return config->size >= sizeof kFresh ? config->launchCompletionEvent : nullptr;
 }
 
 ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void* recvbuff,
                         size_t count, ncclDataType_t datatype, ncclRedOp_t op, int root,
-                        ncclComm_t comm, cudaStream_t stream) {
+                        ncclComm_t comm, cudaStream_t stream,
+                        const ncclCollConfig_t* config = nullptr) {
   return noted(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
     const coll::TeamView& team = world.team().view();
@@ -107,7 +120,7 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
                {"recvbuff", recvbuff, call.receives(team) ? call.dest_bytes(team) : 0},
                {"scalar", call.scaling.factor, call.scaling.factor != nullptr && count != 0}},
               stream);
-    return submit(Operation{name, communicator, where, call});
+    return submit(Operation{name, communicator, where, call, launch_event_in(config)});
   }));
 }
 
@@ -120,7 +133,7 @@ ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t 
     const Stream where = place(world, {{is_send ? "sendbuff" : "recvbuff", buffer, bytes}}, stream);
     return submit(Operation{name, communicator, where,
                             coll::Message{coll::Buffer::local(buffer).address, bytes,
-                                          static_cast<std::int16_t>(peer), is_send}});
+                                          static_cast<std::int16_t>(peer), is_send, -1}});
   }));
 }
 
@@ -183,6 +196,62 @@ ncclResult_t ncclScatter(const void* sendbuff, void* recvbuff, size_t count,
                     comm, stream);
 }
 
+ncclResult_t ncclAllReduceConfig(const void* sendbuff, void* recvbuff, size_t count,
+                                 ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
+                                 cudaStream_t stream, const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kAllreduce, sendbuff, recvbuff, count, datatype, op, 0, comm,
+                    stream, config);
+}
+
+ncclResult_t ncclReduceScatterConfig(const void* sendbuff, void* recvbuff, size_t count,
+                                     ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm,
+                                     cudaStream_t stream, const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kReduceScatter, sendbuff, recvbuff, count, datatype, op, 0,
+                    comm, stream, config);
+}
+
+ncclResult_t ncclReduceConfig(const void* sendbuff, void* recvbuff, size_t count,
+                              ncclDataType_t datatype, ncclRedOp_t op, int root, ncclComm_t comm,
+                              cudaStream_t stream, const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kReduce, sendbuff, recvbuff, count, datatype, op, root, comm,
+                    stream, config);
+}
+
+ncclResult_t ncclAllGatherConfig(const void* sendbuff, void* recvbuff, size_t count,
+                                 ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
+                                 const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kAllgather, sendbuff, recvbuff, count, datatype, ncclSum, 0,
+                    comm, stream, config);
+}
+
+ncclResult_t ncclAlltoAllConfig(const void* sendbuff, void* recvbuff, size_t count,
+                                ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
+                                const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kAlltoall, sendbuff, recvbuff, count, datatype, ncclSum, 0,
+                    comm, stream, config);
+}
+
+ncclResult_t ncclBroadcastConfig(const void* sendbuff, void* recvbuff, size_t count,
+                                 ncclDataType_t datatype, int root, ncclComm_t comm,
+                                 cudaStream_t stream, const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kBroadcast, sendbuff, recvbuff, count, datatype, ncclSum, root,
+                    comm, stream, config);
+}
+
+ncclResult_t ncclGatherConfig(const void* sendbuff, void* recvbuff, size_t count,
+                              ncclDataType_t datatype, int root, ncclComm_t comm,
+                              cudaStream_t stream, const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kGather, sendbuff, recvbuff, count, datatype, ncclSum, root,
+                    comm, stream, config);
+}
+
+ncclResult_t ncclScatterConfig(const void* sendbuff, void* recvbuff, size_t count,
+                               ncclDataType_t datatype, int root, ncclComm_t comm,
+                               cudaStream_t stream, const ncclCollConfig_t* config) {
+  return collective(__func__, Kind::kScatter, sendbuff, recvbuff, count, datatype, ncclSum, root,
+                    comm, stream, config);
+}
+
 ncclResult_t ncclSend(const void* sendbuff, size_t count, ncclDataType_t datatype, int peer,
                       ncclComm_t comm, cudaStream_t stream) {
   return message(__func__, true, sendbuff, count, datatype, peer, comm, stream);
@@ -229,6 +298,14 @@ SUNDOG_PROFILED(ncclBroadcast);
 SUNDOG_PROFILED(ncclBcast);
 SUNDOG_PROFILED(ncclGather);
 SUNDOG_PROFILED(ncclScatter);
+SUNDOG_PROFILED(ncclAllReduceConfig);
+SUNDOG_PROFILED(ncclReduceScatterConfig);
+SUNDOG_PROFILED(ncclReduceConfig);
+SUNDOG_PROFILED(ncclAllGatherConfig);
+SUNDOG_PROFILED(ncclAlltoAllConfig);
+SUNDOG_PROFILED(ncclBroadcastConfig);
+SUNDOG_PROFILED(ncclGatherConfig);
+SUNDOG_PROFILED(ncclScatterConfig);
 SUNDOG_PROFILED(ncclSend);
 SUNDOG_PROFILED(ncclRecv);
 SUNDOG_PROFILED(ncclRedOpCreatePreMulSum);

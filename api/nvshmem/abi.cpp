@@ -75,7 +75,7 @@ static_assert(offsetof(rma::Request, payload) == 128);
 static_assert(sizeof(coll::Dock) == 4352);
 static_assert(offsetof(coll::Dock, call) == 64);
 static_assert(offsetof(coll::Dock, message_count) == 168);
-static_assert(offsetof(coll::Dock, messages) == 176);
+static_assert(offsetof(coll::Dock, messages) == 184);
 static_assert(offsetof(coll::Dock, ordered) == 4096);
 static_assert(offsetof(coll::Dock, order) == 4104);
 static_assert(offsetof(coll::Dock, obeyed) == 4224);

@@ -37,11 +37,6 @@ class GpuTeam {
 
   // From now on a linked team's large calls first find out whether all the buffers are symmetric.
   virtual void expect_windows() = 0;
-
-  // A team with links keeps the order of its calls across streams if these go before and after
-  // each.
-  virtual void follow(void* stream) = 0;
-  virtual void mark(void* stream) = 0;
 };
 
 // Memory that only this PE's kernels use.
@@ -94,10 +89,13 @@ class Executor {
   // The most PEs of this world that share one GPU.
   virtual int sharers() const = 0;
   virtual arch::Scope scope() const = 0;
+  // As kernels address it.
   virtual arch::Alarm* alarm() const = 0;
 
-  // Whether this GPU's kernels can use an address. They cannot use ordinary host memory.
-  virtual bool can_reach(const void* address) const = 0;
+  // Kernels can use memory that CUDA allocated or registered. With HMM or on Grace they can also
+  // use the rest.
+  virtual bool is_cuda_memory(const void* address) const = 0;
+  virtual bool reaches_pageable_memory() const = 0;
 
   // Calls `use` with this GPU as the calling thread's.
   virtual void with_context(const std::function<void()>& use) = 0;

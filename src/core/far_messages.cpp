@@ -96,22 +96,6 @@ class Channel {
 
 }  // namespace
 
-SortedMessages sort_messages(const Team& team, const Team& part,
-                             std::span<const coll::Message> messages, int first_index) {
-  SortedMessages sorted;
-  sorted.near.reserve(messages.size());
-  std::vector<int> places;
-  places.reserve(messages.size());
-  for (coll::Message message : messages) {
-    const int peer = coll::translate(team.view(), message.peer, part.view());
-    places.push_back(static_cast<int>(sorted.near.size()));
-    message.follows = message.follows >= first_index ? places[message.follows - first_index] : -1;
-    if (peer >= 0) message.peer = static_cast<std::int16_t>(peer);
-    (peer >= 0 ? sorted.near : sorted.far).push_back(message);
-  }
-  return sorted;
-}
-
 void exchange_far(const Team& team, std::uint64_t tag, std::span<const coll::Message> messages,
                   Porter& porter) {
   std::map<std::pair<int, bool>, Channel> channels;

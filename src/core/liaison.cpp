@@ -86,7 +86,7 @@ Network::Owner::Location Liaison::locate(Place place, std::size_t bytes, rma::Ac
   Location location = world_.exposures().locate(place, bytes);
   const Executor* gpu = world_.executor();
   location.is_on_gpu |=
-      access == rma::Access::kUpdate && gpu != nullptr && gpu->can_reach(location.address);
+      access == rma::Access::kUpdate && gpu != nullptr && gpu->is_cuda_memory(location.address);
   return location;
 }
 

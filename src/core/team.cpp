@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "core/far_messages.h"
+#include "core/message_queues.h"
 #include "core/span.h"
 #include "core/world.h"
 #include "sundog/coll/linked.h"
@@ -116,24 +117,23 @@ void Team::open_links() {
   if (gpu_) gpu_->open_links(*this);
 }
 
+// Near and far messages may wait for each other through a third PE, so they must move at once.
 void Team::exchange(std::span<const coll::Message> messages) const {
-  if (node_) return exchange_near_and_far(messages);
-  std::vector<coll::Progress> progress(messages.size());
-  coll::Exchange(world_.cpu(), view_, links_, 0, messages.data(), static_cast<int>(messages.size()),
-                 progress.data())
-      .run();
-}
-
-// The two kinds may wait for each other through a third PE, so they must move at once.
-void Team::exchange_near_and_far(std::span<const coll::Message> messages) const {
-  const SortedMessages sorted = sort_messages(*this, *node_, messages);
+  const Team& near = node_ ? *node_ : *this;
+  const QueuedMessages queued = queue_messages(*this, near, messages);
+  const auto move_near = [&] {
+    std::vector<coll::Progress> progress(queued.queues);
+    coll::Exchange(world_.cpu(), near.view_, near.links_, 0,
+                   {queued.all.data(), queued.near_count, queued.queues}, progress.data())
+        .run();
+  };
+  if (queued.far().empty()) return move_near();
   const auto move_far = [&, activity = current_activity()] {
     note(activity);
     Porter porter;
-    exchange_far(*this, id_, sorted.far, porter);
+    exchange_far(*this, id_, queued.far(), porter);
   };
-  if (sorted.near.empty()) return move_far();
-  if (sorted.far.empty()) return node_->exchange(sorted.near);
+  if (queued.near().empty()) return move_far();
   const auto failing_all = [&](const auto& body) {
     try {
       body();
@@ -143,7 +143,7 @@ void Team::exchange_near_and_far(std::span<const coll::Message> messages) const 
     }
   };
   std::future<void> far = std::async(std::launch::async, failing_all, move_far);
-  failing_all([&] { node_->exchange(sorted.near); });
+  failing_all(move_near);
   far.get();
 }
 

@@ -107,7 +107,6 @@ class Team {
   // The members in this PE's domain, unless that is all of them.
   std::unique_ptr<Team> part_in(const Roster& roster, Holds scratch = {});
   void adopt_gpu(Executor& executor);
-  void exchange_near_and_far(std::span<const coll::Message> messages) const;
 
   World& world_;
   std::uint64_t id_;

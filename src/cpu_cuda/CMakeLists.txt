@@ -5,8 +5,8 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context CONFIG)
 
 add_library(sundog_cpu_cuda SHARED
-  block.cpp copies.cpp crash.cpp device.cpp failure.cpp grid.cpp kernels.cpp machine.cpp memory.cpp
-  stacks.cpp stream.cpp stream_calls.cpp thread.cpp virtual_memory.cpp workers.cpp)
+  block.cpp copies.cpp crash.cpp device.cpp failure.cpp graph_calls.cpp grid.cpp kernels.cpp
+  machine.cpp memory.cpp stacks.cpp stream.cpp stream_calls.cpp thread.cpp virtual_memory.cpp workers.cpp)
 target_include_directories(sundog_cpu_cuda PUBLIC include)
 target_link_libraries(sundog_cpu_cuda PRIVATE sundog_base Boost::context)
 # Its calls to itself must not reach NVIDIA's libraries, which an MPI may have loaded. Its threads

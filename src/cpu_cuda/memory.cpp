@@ -178,9 +178,12 @@ cudaError_t cudaHostRegister(void* address, size_t bytes, unsigned /*flags*/) {
   });
 }
 
+// Like a free, it waits for the device's work.
 cudaError_t cudaHostUnregister(void* address) {
-  return runtime_call(
-      [&] { remove_region(address, Origin::kRegistered, cudaErrorHostMemoryNotRegistered); });
+  return runtime_call([&] {
+    Stream::drain(Device::current());
+    remove_region(address, Origin::kRegistered, cudaErrorHostMemoryNotRegistered);
+  });
 }
 
 cudaError_t sundog_cpu_cuda_add_variable(const void* address, size_t bytes) {
@@ -247,6 +250,14 @@ CUresult cuMemHostGetFlags(unsigned* flags, void* address) {
   return driver_call([&] {
     require(known_region(address).type == cudaMemoryTypeHost);
     out(flags) = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+  });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* mapped, void* address, unsigned flags) {
+  return driver_call([&] {
+    void* same = nullptr;
+    check(cudaHostGetDevicePointer(&same, address, flags));
+    out(mapped) = address_of(same);
   });
 }
 

@@ -10,7 +10,8 @@ namespace sundog::cpu_cuda {
 
 struct Capture {
   std::uint64_t id = 0;
-  Graph graph;
+  std::shared_ptr<Graph> graph = std::make_shared<Graph>();
+  cudaGraph_t handle = nullptr;                // until it ends, once someone has asked
   std::vector<std::shared_ptr<Stream>> lanes;  // none once it has ended
   bool is_spoiled = false;
 
@@ -200,12 +201,25 @@ Point Stream::capture(Work work, const std::vector<Point>& after) {
     }
   }
   require(!capture_->is_spoiled, cudaErrorStreamCaptureInvalidated);
-  capture_->graph.steps.push_back({lane_, std::move(work), std::move(earlier)});
-  return {nullptr, capture_, capture_->graph.steps.size()};
+  auto& steps = capture_->graph->steps;
+  steps.push_back({steps.size(), lane_, std::move(work), std::move(earlier)});
+  return {nullptr, capture_, steps.size()};
 }
 
-Graph Stream::end_capture() {
-  Graph graph;  // destroyed, with its kernels' arguments, only after the lock is released
+Stream::Frontier Stream::capture_empty_step(std::shared_ptr<Event> awaited) {
+  const Lock lock = lock_schedule();
+  require(capture_ != nullptr, cudaErrorIllegalState);
+  capture({}, {});
+  Graph::Step& step = capture_->graph->steps.back();
+  step.event = std::move(awaited);
+  frontier_ = reinterpret_cast<cudaGraphNode_t>(&step);
+  if (capture_->handle == nullptr) capture_->handle = graphs().add(capture_->graph);
+  return {capture_->handle, &frontier_};
+}
+
+std::shared_ptr<Graph> Stream::end_capture() {
+  std::shared_ptr<Graph>
+      graph;  // destroyed, with its kernels' arguments, only after the lock is released
   const Lock lock = lock_schedule();
   require(capture_ != nullptr, cudaErrorIllegalState);
   require(lane_ == 0, cudaErrorStreamCaptureUnmatched);
@@ -216,9 +230,15 @@ Graph Stream::end_capture() {
     the<Schedule>().capturing.erase(lane.get());
   }
   graph = std::move(ended->graph);
+  if (ended->handle != nullptr) graphs().remove(ended->handle);
   require(!ended->is_spoiled, cudaErrorStreamCaptureInvalidated);
-  require(is_joined(graph, lanes.size()), cudaErrorStreamCaptureUnjoined);
+  require(is_joined(*graph, lanes.size()), cudaErrorStreamCaptureUnjoined);
   return graph;
+}
+
+std::uint64_t Stream::next_id() {
+  static std::atomic<std::uint64_t> last = 0;
+  return ++last;
 }
 
 std::uint64_t Stream::capture_id() const {

@@ -7,22 +7,32 @@
 #include <vector>
 
 #include "cpu_cuda/device.h"
+#include "cpu_cuda/handles.h"
 #include "cpu_cuda/observer.h"
 
 namespace sundog::cpu_cuda {
 
 using Work = std::function<void()>;
 
+class Event;
+
 // Captured work. Each stream that took part is a lane, and the one that began is lane 0.
 struct Graph {
+  // Its address is its handle as a node.
   struct Step {
+    std::size_t index;
     std::size_t lane;
     Work work;
-    std::vector<std::size_t> after;  // earlier steps, besides those of its own lane
+    std::vector<std::size_t> after;     // other steps, besides the earlier ones of its own lane
+    std::shared_ptr<Event> event = {};  // whose latest record it waits for, at each launch
   };
 
-  std::vector<Step> steps;
+  std::deque<Step> steps;
+  // These record their events, and are in no lane. No step follows them.
+  std::deque<Step> records;
 };
+
+inline auto& graphs() { return the<Handles<cudaGraph_t, Graph>>(); }
 
 struct Capture;
 
@@ -66,10 +76,20 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // The place after all that a synchronization must wait for.
   Point end();
 
+  std::uint64_t id() const { return id_; }
+
   void begin_capture();
-  Graph end_capture();
+  std::shared_ptr<Graph> end_capture();
   cudaStreamCaptureStatus capture_status() const;
   std::uint64_t capture_id() const;  // 0 outside a capture
+
+  // Captures a step that only waits for the event, if there is one. All that the stream captures
+  // later follows that step.
+  struct Frontier {
+    cudaGraph_t graph;
+    const cudaGraphNode_t* step;  // valid until the next call
+  };
+  Frontier capture_empty_step(std::shared_ptr<Event> awaited = nullptr);
 
  private:
   friend Point;
@@ -79,6 +99,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
     std::vector<Point> after;
   };
 
+  static std::uint64_t next_id();
   Point capture(Work work, const std::vector<Point>& after);
   void add_implicit_order(std::vector<Point>& after) const;
   Point last() { return {shared_from_this(), nullptr, submitted_, mark_}; }
@@ -87,6 +108,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
   Device& device_;
   const Kind kind_;
+  const std::uint64_t id_ = next_id();
 
   // One mutex guards these for all streams.
   std::deque<Entry> queue_;
@@ -95,6 +117,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::condition_variable advanced_;
   std::shared_ptr<Capture> capture_;
   std::size_t lane_ = 0;
+  cudaGraphNode_t frontier_ = nullptr;
   CudaObserver::Mark mark_;
 };
 

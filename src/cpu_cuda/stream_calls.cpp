@@ -1,7 +1,7 @@
-// Streams, events and graphs, for both APIs.
+// Streams and events, for both APIs.
 #include <map>
 
-#include "cpu_cuda/handles.h"
+#include "cpu_cuda/event.h"
 #include "cpu_cuda/machine.h"
 #include "cpu_cuda/stream.h"
 #include "sundog/cpu_cuda/thread.h"
@@ -9,76 +9,7 @@
 namespace sundog::cpu_cuda {
 namespace {
 
-// An event stands for its latest record. Work that waits for an earlier one is not affected.
-class Event {
- public:
-  struct Record {
-    Point point;
-    std::shared_ptr<std::uint64_t> time;  // valid once the point is reached
-  };
-
-  explicit Event(bool is_timed) : is_timed_(is_timed) {}
-
-  void record(Stream& stream) {
-    Record record;
-    Work stamp;
-    if (is_timed_ && stream.capture_status() == cudaStreamCaptureStatusNone) {
-      record.time = std::make_shared<std::uint64_t>();
-      stamp = [time = record.time] { *time = nanoseconds(); };
-    }
-    record.point = stream.submit(std::move(stamp));
-    const std::lock_guard lock(mutex_);
-    std::swap(latest_, record);
-  }
-
-  Record latest() {
-    const std::lock_guard lock(mutex_);
-    return latest_;
-  }
-
- private:
-  const bool is_timed_;
-  std::mutex mutex_;
-  Record latest_;
-};
-
-// Replays a graph by submitting its steps again: lane 0's to the given stream, and the others' to
-// streams of its own, so that branches run at once.
-class Replayer {
- public:
-  explicit Replayer(std::shared_ptr<const Graph> graph) : graph_(std::move(graph)) {}
-
-  void replay(Stream& stream) {
-    const std::lock_guard lock(mutex_);
-    if (stream.capture_status() == cudaStreamCaptureStatusNone) stream.submit({}, {previous_end_});
-    std::vector<Point> points;
-    for (const Graph::Step& step : graph_->steps) {
-      std::vector<Point> after;
-      after.reserve(step.after.size());
-      for (const std::size_t earlier : step.after) after.push_back(points[earlier]);
-      Stream& lane = step.lane == 0 ? stream : branch(step.lane, stream.device());
-      points.push_back(lane.submit(step.work, std::move(after)));
-    }
-    if (stream.capture_status() == cudaStreamCaptureStatusNone) previous_end_ = stream.submit({});
-  }
-
- private:
-  Stream& branch(std::size_t lane, Device& device) {
-    std::shared_ptr<Stream>& stream = branches_[lane];
-    if (!stream) stream = std::make_shared<Stream>(device, Stream::Kind::kNonBlocking);
-    return *stream;
-  }
-
-  const std::shared_ptr<const Graph> graph_;
-  std::mutex mutex_;
-  std::map<std::size_t, std::shared_ptr<Stream>> branches_;
-  Point previous_end_;  // replays never overlap
-};
-
 auto& streams() { return the<Handles<cudaStream_t, Stream>>(); }
-auto& events() { return the<Handles<cudaEvent_t, Event>>(); }
-auto& graphs() { return the<Handles<cudaGraph_t, const Graph>>(); }
-auto& replayers() { return the<Handles<cudaGraphExec_t, Replayer>>(); }
 
 std::uint64_t time_of(cudaEvent_t event) {
   const Event::Record record = events().find(event)->latest();
@@ -186,8 +117,12 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
   return runtime_call([&] {
-    require(flags == 0, cudaErrorNotSupported);
-    Stream::of(stream)->submit({}, {events().find(event)->latest().point});
+    require(flags <= CU_EVENT_WAIT_EXTERNAL);
+    if (flags == CU_EVENT_WAIT_EXTERNAL) {
+      Stream::of(stream)->capture_empty_step(events().find(event));
+    } else {
+      Stream::of(stream)->submit({}, {events().find(event)->latest().point});
+    }
   });
 }
 
@@ -240,53 +175,6 @@ cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEve
   });
 }
 
-// The modes differ in which unsafe calls they forbid, and here none is unsafe.
-cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
-  return runtime_call([&] { Stream::of(stream)->begin_capture(); });
-}
-
-cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  thread_local cudaStreamCaptureMode current = cudaStreamCaptureModeGlobal;
-  return runtime_call([&] { std::swap(out(mode), current); });
-}
-
-cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return runtime_call([&] {
-    out(graph) = nullptr;
-    *graph = graphs().add(std::make_shared<const Graph>(Stream::of(stream)->end_capture()));
-  });
-}
-
-cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  return runtime_call([&] { out(status) = Stream::of(stream)->capture_status(); });
-}
-
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
-                                 unsigned long long flags) {
-  return runtime_call([&] {
-    require(executable != nullptr);
-    require(flags == 0, cudaErrorNotSupported);
-    *executable = replayers().add(std::make_shared<Replayer>(graphs().find(graph)));
-  });
-}
-
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
-                                          unsigned long long flags) {
-  return cudaGraphInstantiate(executable, graph, flags);
-}
-
-cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  return runtime_call([&] { replayers().find(executable)->replay(*Stream::of(stream)); });
-}
-
-cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
-  return runtime_call([&] { graphs().remove(graph); });
-}
-
-cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-  return runtime_call([&] { replayers().remove(executable); });
-}
-
 CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int /*priority*/) {
   return cuStreamCreate(stream, flags);
 }
@@ -297,6 +185,10 @@ CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
 
 CUresult cuStreamDestroy(CUstream stream) {
   return driver_call([&] { check(cudaStreamDestroy(stream)); });
+}
+
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
+  return driver_call([&] { out(id) = Stream::of(stream)->id(); });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -313,32 +205,6 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
   return driver_call([&] { check(cudaLaunchHostFunc(stream, function, data)); });
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  return driver_call([&] {
-    out(status) = static_cast<CUstreamCaptureStatus>(Stream::of(stream)->capture_status());
-  });
-}
-
-// A capture has no graph until it ends, and its steps are never nodes that a program could hold.
-CUresult cuStreamGetCaptureInfo(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
-                                CUgraph* graph, const CUgraphNode** dependencies, size_t* count) {
-  if (graph != nullptr || dependencies != nullptr || count != nullptr)
-    return CUDA_ERROR_NOT_SUPPORTED;
-  return driver_call([&] {
-    const std::shared_ptr<Stream> queue = Stream::of(stream);
-    out(status) = static_cast<CUstreamCaptureStatus>(queue->capture_status());
-    if (id != nullptr) *id = queue->capture_id();
-  });
-}
-
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
-  return driver_call([&] {
-    auto exchanged = static_cast<cudaStreamCaptureMode>(out(mode));
-    check(cudaThreadExchangeStreamCaptureMode(&exchanged));
-    *mode = static_cast<CUstreamCaptureMode>(exchanged);
-  });
 }
 
 CUresult cuStreamBatchMemOp(CUstream stream, unsigned count, CUstreamBatchMemOpParams* steps,

@@ -2,11 +2,13 @@
 // handle.
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <bit>
 
 #include "base/descriptor.h"
+#include "base/log.h"
 #include "cpu_cuda/handles.h"
 #include "cpu_cuda/memory.h"
 
@@ -74,6 +76,13 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
     require(handle != nullptr && properties != nullptr && flags == 0);
     require(properties->requestedHandleTypes <= CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
             cudaErrorNotSupported);
+    // The memory is a file, and to grow one past this limit would kill the process.
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    if (bytes > limit.rlim_cur) {
+      sundog::say("the CPU target's shared memory exceeds the limit on files; raise ulimit -f");
+      throw Failure{cudaErrorMemoryAllocation};
+    }
     auto memory = std::make_shared<Physical>();
     memory->bytes = bytes;
     memory->device = &Device::at(properties->location.id);

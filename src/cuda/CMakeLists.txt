@@ -1,7 +1,7 @@
 add_library(sundog_cuda OBJECT
   device.cpp driver.cpp executor.cpp ferry.cpp gate.cpp gateway.cpp gpu.cpp gpu_memory.cpp kernels.cpp
-  peer_paths.cpp ring_server.cpp scratch_pool.cpp signal_box.cpp sizing.cpp stream_order.cpp
-  stream_team.cpp virtual_memory.cpp)
+  message_launcher.cpp peer_paths.cpp physical_gpu.cpp ring_server.cpp scratch_pool.cpp signal_box.cpp sizing.cpp
+  stream_order.cpp stream_team.cpp virtual_memory.cpp)
 target_link_libraries(sundog_cuda PUBLIC sundog_base)
 
 set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)
@@ -17,9 +17,11 @@ if(SUNDOG_SANITIZE)
   set(optimisation -Og)  # optimising the checks further would take a minute
 endif()
 set(dependencies ${CMAKE_CURRENT_BINARY_DIR}/cpu_kernels.d)
+# A program's kernels have other copies of the same inline functions, which must not serve these.
+set(own_symbols -Xlinker -Bsymbolic)
 add_custom_command(
   OUTPUT ${module}
-  COMMAND $<TARGET_FILE:sundog_nvcc> -shared -fPIC ${optimisation} ${SUNDOG_WARNINGS}
+  COMMAND $<TARGET_FILE:sundog_nvcc> -shared -fPIC ${own_symbols} ${optimisation} ${SUNDOG_WARNINGS}
           ${kernel_flags} -MD -MF ${dependencies} -MT ${module} ${kernels} -o ${module}
   DEPFILE ${dependencies}
   DEPENDS ${kernels} sundog_translator

@@ -92,29 +92,25 @@ Device::Device(World& world, CUcontext context, bool may_trap) : world_(world), 
   const ContextScope scope(context_);
   check(driver().cuCtxGetDevice(&ordinal_), "identify the GPU");
   context_of(ordinal_);  // or the runtime's exit handler could destroy it before finalize
-  if (attribute(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7 ||
-      attribute(ordinal_, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) == 0) {
+  if (attribute(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7) {
     fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
   }
+  reaches_pageable_memory_ = attribute(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
   stream_ = std::make_unique<OwnStream>();
-  kernels_ = Kernels::of(context_);
+  physical_ = &PhysicalGpu::of(context_);
+  signal_box_ = std::make_unique<SignalBox>(*physical_);
   survey();
-  CUdeviceptr word = 0;
-  check(driver().cuMemAlloc(&word, sizeof(std::uint32_t)), "allocate GPU memory");
-  check(driver().cuMemsetD32Async(word, 0, 1, stream_->get()), "clear GPU memory");
+  has_given_up_ = physical_->allocate(sizeof(std::uint32_t));
+  check(driver().cuMemsetD32Async(device_pointer(has_given_up_.get()), 0, 1, stream_->get()),
+        "clear GPU memory");
   stream_->synchronize();
-  alarm()->has_given_up = reinterpret_cast<std::uint32_t*>(host_pointer(word));
+  alarm()->has_given_up = reinterpret_cast<std::uint32_t*>(has_given_up_.get());
   alarm()->trap = may_trap ? 1 : 0;
-  check(driver().cuMemHostRegister(&signal_box_->page(), sizeof(SignalBox::Page),
-                                   CU_MEMHOSTREGISTER_DEVICEMAP),
-        "map host memory for the GPU");
 }
 
 Device::~Device() {
   const ContextScope scope(context_);
   stream_.reset();
-  driver().cuMemFree(device_pointer(alarm()->has_given_up));
-  driver().cuMemHostUnregister(&signal_box_->page());
 }
 
 void Device::survey() {
@@ -174,10 +170,7 @@ void Device::launch_by_address(CUfunction kernel, Grid grid, CUstream stream, vo
 
 bool Device::is_alive() const {
   const ContextScope scope(context_);
-  unsigned flags = 0;
-  const CUresult result = driver().cuMemHostGetFlags(&flags, &signal_box_->page());
-  return result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_DEINITIALIZED &&
-         result != CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  return physical_->is_alive();
 }
 
 void Device::complete(CUstream stream) const {

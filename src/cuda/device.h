@@ -4,7 +4,6 @@
 
 #include "core/world.h"
 #include "cuda/driver.h"
-#include "cuda/kernels.h"
 #include "cuda/launch.h"
 #include "cuda/signal_box.h"
 
@@ -33,15 +32,20 @@ class Device {
   const Placement& placement() const { return placement_; }
   // Whose GPU memory this PE can map.
   const Roster& roster() const { return roster_ ? *roster_ : world_.roster(); }
-  const Kernels& kernels() const { return *kernels_; }
+  PhysicalGpu& physical() const { return *physical_; }
+  const Kernels& kernels() const { return physical_->kernels(); }
   SignalBox& signal_box() const { return *signal_box_; }
   arch::Alarm* alarm() const { return &signal_box_->page().alarm; }
+  arch::Alarm* alarm_on_gpu() const { return signal_box_->on_gpu(alarm()); }
+  // Whether kernels can use any host memory, as with HMM or on Grace.
+  bool reaches_pageable_memory() const { return reaches_pageable_memory_; }
   arch::Scope scope() const {
     return placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem;
   }
   // For a kernel that serves the calling thread's call.
   Site site() const {
-    return {alarm(), signal_box_->name_of_call(), alarm()->has_given_up, scope()};
+    return {alarm_on_gpu(), signal_box_->on_gpu(signal_box_->name_of_call()), alarm()->has_given_up,
+            scope()};
   }
 
   // For work that waits for no peer.
@@ -59,6 +63,10 @@ class Device {
   // An overlapping kernel starts once the blocks of the one before it have ended. That saves the
   // flush between the two, a microsecond for which all the processes on a GPU take turns.
   enum class Start : std::uint8_t { kInTurn, kOverlapping };
+  // In a graph an overlap would be an edge of a kind that older drivers and tools refuse.
+  static Start start_on(CUstream stream, bool may_overlap) {
+    return may_overlap && !capture_of(stream) ? Start::kOverlapping : Start::kInTurn;
+  }
 
   template <class Argument>
   static void launch(CUfunction kernel, Grid grid, CUstream stream, Argument argument,
@@ -66,7 +74,6 @@ class Device {
     launch_by_address(kernel, grid, stream, &argument, start);
   }
 
-  // False once the program has reset the GPU, or CUDA has shut down.
   bool is_alive() const;
 
   // Completes work that may have waited for a peer. Throws if an abort cut it short.
@@ -80,10 +87,12 @@ class Device {
   World& world_;
   CUdevice ordinal_ = 0;
   CUcontext context_ = nullptr;
-  std::shared_ptr<const Kernels> kernels_;
+  PhysicalGpu* physical_ = nullptr;
+  bool reaches_pageable_memory_ = false;
   Placement placement_;
   std::optional<Roster> roster_;  // where it is not the world's
-  std::unique_ptr<SignalBox> signal_box_ = std::make_unique<SignalBox>();
+  std::unique_ptr<SignalBox> signal_box_;
+  GpuBuffer has_given_up_;
   std::unique_ptr<OwnStream> stream_;
 };
 

@@ -4,6 +4,7 @@
 
 #include <climits>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "cuda/gpu.h"
 
@@ -23,6 +24,7 @@ void* open_nvidia_driver() {
     fail(Cause::kGpu,
          "this Sundog was built without CUDA; put nvcc on the PATH and build it again");
   }
+  reserve_standard_descriptors();  // or the driver could take one for its own
   void* library = dlopen(kNvidiaDriver, RTLD_NOW);
   if (library == nullptr)
     fail(Cause::kGpu, "there is no NVIDIA driver ({}) to use a GPU", kNvidiaDriver);
@@ -55,6 +57,9 @@ Driver load() {
 #undef SUNDOG_RESOLVE
 #undef SUNDOG_TEXT
   resolve(library, "cuStreamGetCaptureInfo_v2", calls.get_capture_info);
+  resolve(library, "cuGraphAddDependencies", calls.add_edges);
+  resolve(library, "cuGraphRemoveDependencies", calls.remove_edges);
+  resolve_if_present(library, "cuStreamGetId", calls.get_stream_id);
   resolve_if_present(library, "cuLibraryGetModule", calls.cuLibraryGetModule);
   resolve_if_present(library, "cuFuncGetModule", calls.cuFuncGetModule);
   resolve_if_present(library, "cuModuleGetFunctionCount", calls.cuModuleGetFunctionCount);
@@ -136,6 +141,19 @@ std::optional<CUmemorytype> memory_type_of(const void* address) {
   return result == CUDA_SUCCESS ? std::optional(type) : std::nullopt;
 }
 
+// A copy to or from host memory could hold up the calling thread.
+bool copy_by_driver(char* dest, const char* source, std::size_t bytes, CUstream stream) {
+  constexpr std::size_t kLeastBytes = 8 << 20;
+  if (bytes < kLeastBytes || memory_type_of(dest) != CU_MEMORYTYPE_DEVICE ||
+      memory_type_of(source) != CU_MEMORYTYPE_DEVICE) {
+    return false;
+  }
+  if (dest == source) return true;
+  check(driver().cuMemcpyAsync(device_pointer(dest), device_pointer(source), bytes, stream),
+        "copy a rank's data to itself");
+  return true;
+}
+
 std::optional<cuuint64_t> capture_of(CUstream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   cuuint64_t id = 0;
@@ -153,6 +171,20 @@ ContextScope::ContextScope(CUcontext context) noexcept {
 ContextScope::~ContextScope() {
   CUcontext ours = nullptr;
   if (pushed_) driver().cuCtxPopCurrent(&ours);
+}
+
+OwnEvent::OwnEvent() {
+  check(driver().cuEventCreate(&event_, CU_EVENT_DISABLE_TIMING), "create a CUDA event");
+}
+
+OwnEvent::~OwnEvent() { driver().cuEventDestroy(event_); }
+
+void OwnEvent::record(CUstream stream) const {
+  check(driver().cuEventRecord(event_, stream), "record a CUDA event");
+}
+
+void OwnEvent::hold(CUstream stream, unsigned flags) const {
+  check(driver().cuStreamWaitEvent(stream, event_, flags), "order two streams");
 }
 
 OwnStream::OwnStream(Priority priority) {

@@ -33,7 +33,9 @@ namespace sundog::cuda {
   X(cuEventDestroy)                 \
   X(cuEventQuery)                   \
   X(cuEventRecord)                  \
+  X(cuEventSynchronize)             \
   X(cuGetErrorString)               \
+  X(cuGraphAddEventRecordNode)      \
   X(cuInit)                         \
   X(cuLaunchKernelEx)               \
   X(cuFuncGetAttribute)             \
@@ -43,6 +45,7 @@ namespace sundog::cuda {
   X(cuMemCreate)                    \
   X(cuMemExportToShareableHandle)   \
   X(cuMemFree)                      \
+  X(cuMemHostGetDevicePointer)      \
   X(cuMemHostGetFlags)              \
   X(cuMemHostRegister)              \
   X(cuMemHostUnregister)            \
@@ -59,7 +62,6 @@ namespace sundog::cuda {
   X(cuModuleGetFunction)            \
   X(cuModuleGetGlobal)              \
   X(cuModuleLoadData)               \
-  X(cuModuleUnload)                 \
   X(cuPointerGetAttribute)          \
   X(cuStreamBatchMemOp)             \
   X(cuStreamCreateWithPriority)     \
@@ -73,7 +75,9 @@ struct Driver {
 #define SUNDOG_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   SUNDOG_DRIVER_CALLS(SUNDOG_DECLARE)
 #undef SUNDOG_DECLARE
-  CUresult (*cuLibraryGetModule)(CUmodule* module, void* library);  // null before CUDA 12
+  // These two are null before CUDA 12.
+  CUresult (*cuLibraryGetModule)(CUmodule* module, void* library);
+  CUresult (*get_stream_id)(CUstream stream, unsigned long long* id);
   // These four are all there from CUDA 12.4 on.
   CUresult (*cuFuncGetModule)(CUmodule* module, CUfunction function);
   CUresult (*cuModuleGetFunctionCount)(unsigned* count, CUmodule module);
@@ -84,6 +88,11 @@ struct Driver {
   CUresult (*get_capture_info)(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
                                CUgraph* graph, const CUgraphNode** dependencies,
                                std::size_t* count);
+  // Likewise the first versions of cuGraphAddDependencies and cuGraphRemoveDependencies.
+  using ChangeEdges = CUresult (*)(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                                   std::size_t count);
+  ChangeEdges add_edges;
+  ChangeEdges remove_edges;
 };
 
 // Loads and starts the driver the first time. Throws if there is none, or no GPU.
@@ -109,6 +118,10 @@ inline char* host_pointer(CUdeviceptr address) {
 // None for ordinary host memory, which CUDA does not know.
 std::optional<CUmemorytype> memory_type_of(const void* address);
 
+// Queues a long copy within GPU memory, and says whether it has. Lanes would do a rank's copy for
+// itself more slowly, while all its peers wait for them.
+bool copy_by_driver(char* dest, const char* source, std::size_t bytes, CUstream stream);
+
 // The id of the capture that a stream is in, if any.
 std::optional<cuuint64_t> capture_of(CUstream stream);
 
@@ -122,6 +135,36 @@ class ContextScope {
 
  private:
   bool pushed_ = false;
+};
+
+// While a program captures a graph, CUDA refuses calls that allocate or wait, on any thread, and
+// spoils the capture. This allows the calling thread such calls, for work that is in no graph.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+// An event that keeps no time.
+class OwnEvent {
+ public:
+  OwnEvent();
+  OwnEvent(const OwnEvent&) = delete;
+  OwnEvent& operator=(const OwnEvent&) = delete;
+  ~OwnEvent();
+
+  CUevent get() const { return event_; }
+  void record(CUstream stream) const;
+  // Later work on the stream waits for the latest record.
+  void hold(CUstream stream, unsigned flags = CU_EVENT_WAIT_DEFAULT) const;
+
+ private:
+  CUevent event_ = nullptr;
 };
 
 // A stream that never waits for the program's default stream.

@@ -38,9 +38,11 @@ class CudaExecutor final : public Executor {
   int device() const override { return device_.ordinal(); }
   int sharers() const override { return device_.placement().sharers; }
   arch::Scope scope() const override { return device_.scope(); }
-  arch::Alarm* alarm() const override { return device_.alarm(); }
+  arch::Alarm* alarm() const override { return device_.alarm_on_gpu(); }
 
-  bool can_reach(const void* address) const override {
+  bool reaches_pageable_memory() const override { return device_.reaches_pageable_memory(); }
+
+  bool is_cuda_memory(const void* address) const override {
     const ContextScope scope(device_.context());
     return memory_type_of(address).has_value();
   }
@@ -115,7 +117,7 @@ class CudaExecutor final : public Executor {
       copy(device_.result(), atomic.word, atomic.width, stream);
     } else {
       launch_thread(device_.kernels().atomic, pick(stream),
-                    AtomicLaunch{site(), atomic, device_.result()});
+                    AtomicLaunch{site(), atomic, device_.signal_box().on_gpu(device_.result())});
     }
     device_.complete(pick(stream));
     std::memcpy(&old, device_.result(), atomic.width);
@@ -167,7 +169,7 @@ class CudaExecutor final : public Executor {
   bool is_alive() const override { return device_.is_alive(); }
 
   std::optional<Report> report() const override {
-    const arch::Alarm& raised = *alarm();
+    const arch::Alarm& raised = *device_.alarm();
     if (arch::load_acquire(&raised.state, arch::Scope::kSystem) != arch::Alarm::kRaised) return {};
     return Report{raised.fault, raised.call};
   }
@@ -188,11 +190,12 @@ class CudaExecutor final : public Executor {
 
   void stop_holding_streams() noexcept override {
     const ContextScope scope(device_.context());
+    const RelaxedCapture relaxed;
     gates_->open_all();
   }
 
   void abort() noexcept override {
-    arch::store_release(&alarm()->abort, 1U, arch::Scope::kSystem);
+    arch::store_release(&device_.alarm()->abort, 1U, arch::Scope::kSystem);
     stop_holding_streams();
   }
 

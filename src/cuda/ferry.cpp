@@ -13,21 +13,22 @@ constexpr std::size_t kWorldTrayBytes = 512 << 10;
 
 }  // namespace
 
-Ferry::Ferry(const Device& device, CudaGateway& gateway, Team& team)
+Ferry::Ferry(const Device& device, CudaGateway& gateway, Team& team, Serves serves)
     : device_(device),
       gateway_(gateway),
       team_(team),
-      message_tag_(team.next_tag()),
-      span_(team, team.next_tag()),
+      tag_(team.next_tag()),
       tray_bytes_(team.is_world() ? kWorldTrayBytes : kTrayBytes),
-      memory_(device.context(),
-              2 * tray_bytes_ + sizeof(coll::Dock) + team.size() * sizeof(coll::Member)),
+      memory_(device.physical().pin(2 * tray_bytes_ + sizeof(coll::Dock) +
+                                    team.size() * sizeof(coll::Member))),
+      dock_(*memory_.at<coll::Dock>(2 * tray_bytes_)),
       view_(team.view()) {
+  if (serves == Serves::kCollectives) span_.emplace(team, tag_);
   auto* const members = memory_.at<coll::Member>(2 * tray_bytes_ + sizeof(coll::Dock));
   std::copy_n(team.view().members, team.size(), members);
-  view_.members = members;
+  view_.members = memory_.on_gpu(members);
   view_.scratch = nullptr;
-  view_.dock = memory_.at<coll::Dock>(2 * tray_bytes_);
+  view_.dock = memory_.on_gpu(&dock_);
   view_.slot = device.roster().slot_of(device.world().pe());
   gateway.server().listen(view_.dock, [this] { ring_bell(); });
 }
@@ -52,19 +53,29 @@ void Ferry::work(const std::stop_token& stop) {
   try {
     for (bell_.acquire(); !stop.stop_requested(); bell_.acquire()) carry_out_call();
   } catch (const std::exception& error) {
-    device_.world().suspect(device_.world().failure_of(view_.dock->name, error));
+    device_.world().suspect(device_.world().failure_of(dock_.name, error));
   }
 }
 
 void Ferry::carry_out_call() {
-  const coll::Dock& dock = *view_.dock;
-  note({.call = dock.name, .waiter = Waiter::kKernel});
-  if (dock.message_count == 0) {
-    span_.run(dock.call, *this);
+  note({.call = dock_.name, .waiter = Waiter::kKernel});
+  if (span_) {
+    span_->run(dock_.call, *this);
   } else {
-    exchange_far(team_, message_tag_, std::span(dock.messages, dock.message_count), *this);
+    exchange_messages();
   }
   order({});
+}
+
+void Ferry::exchange_messages() {
+  std::vector<coll::Message> messages(dock_.message_count);
+  if (dock_.message_list == nullptr) {
+    std::copy_n(dock_.messages, messages.size(), messages.begin());
+  } else {
+    load(reinterpret_cast<char*>(messages.data()),
+         reinterpret_cast<const char*>(dock_.message_list), std::span(messages).size_bytes());
+  }
+  exchange_far(team_, tag_, messages, *this);
 }
 
 unsigned Ferry::tray_load(std::size_t bytes, std::size_t at) const {
@@ -75,10 +86,11 @@ unsigned Ferry::tray_load(std::size_t bytes, std::size_t at) const {
 char* Ferry::tray(std::size_t at) const { return memory_.at<char>(at % (2 * tray_bytes_)); }
 
 void Ferry::load(char* host, const char* buffer, std::size_t bytes) {
-  order({tray(0), buffer, tray_load(bytes, 0)});
+  order({memory_.on_gpu(tray(0)), buffer, tray_load(bytes, 0)});
   for (std::size_t at = 0; at < bytes; at += tray_bytes_) {
     const std::size_t next = at + tray_bytes_;
-    next < bytes ? order({tray(next), buffer + next, tray_load(bytes, next)}) : await_obedience();
+    next < bytes ? order({memory_.on_gpu(tray(next)), buffer + next, tray_load(bytes, next)})
+                 : await_obedience();
     std::memcpy(host + at, tray(at), tray_load(bytes, at));
   }
 }
@@ -87,20 +99,19 @@ void Ferry::store(char* buffer, const char* host, std::size_t bytes) {
   await_obedience();
   for (std::size_t at = 0; at < bytes; at += tray_bytes_) {
     std::memcpy(tray(at), host + at, tray_load(bytes, at));
-    order({buffer + at, tray(at), tray_load(bytes, at)});
+    order({buffer + at, memory_.on_gpu(tray(at)), tray_load(bytes, at)});
   }
 }
 
 void Ferry::order(const arch::Piece& piece) {
   await_obedience();
-  view_.dock->order = piece;
-  arch::store_release(&view_.dock->ordered, view_.dock->ordered + 1, arch::Scope::kSystem);
+  dock_.order = piece;
+  arch::store_release(&dock_.ordered, dock_.ordered + 1, arch::Scope::kSystem);
 }
 
 void Ferry::await_obedience() const {
-  const coll::Dock& dock = *view_.dock;
   arch::wait(device_.world().cpu(), arch::kAnyPe, [&] {
-    return arch::load_acquire(&dock.obeyed, arch::Scope::kSystem) == dock.ordered;
+    return arch::load_acquire(&dock_.obeyed, arch::Scope::kSystem) == dock_.ordered;
   });
 }
 

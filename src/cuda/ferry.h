@@ -11,8 +11,11 @@ namespace sundog::cuda {
 // The host's side of a team's dock: a thread that carries out the calls that kernels bring there.
 class Ferry final : private Porter {
  public:
+  // A group's messages move beside its collectives, so each kind has a dock and a thread.
+  enum class Serves : std::uint8_t { kCollectives, kMessages };
+
   // Collective.
-  Ferry(const Device& device, CudaGateway& gateway, Team& team);
+  Ferry(const Device& device, CudaGateway& gateway, Team& team, Serves serves);
   Ferry(const Ferry&) = delete;
   Ferry& operator=(const Ferry&) = delete;
   ~Ferry() override;
@@ -28,6 +31,7 @@ class Ferry final : private Porter {
   void ring_bell();
   void work(const std::stop_token& stop);
   void carry_out_call();
+  void exchange_messages();
   // Each order first waits for the last to be obeyed.
   void order(const arch::Piece& piece);
   void await_obedience() const;
@@ -37,11 +41,12 @@ class Ferry final : private Porter {
   const Device& device_;
   CudaGateway& gateway_;
   Team& team_;
-  std::uint64_t message_tag_;
-  Span span_;
+  std::uint64_t tag_;
+  std::optional<Span> span_;  // for collectives
   std::size_t tray_bytes_;
   Pinned memory_;  // two trays, the dock and the members
-  coll::TeamView view_;
+  coll::Dock& dock_;
+  coll::TeamView view_;  // for kernels
 
   std::counting_semaphore<> bell_{0};
   std::jthread worker_;  // started by the first call, as most teams never have one

@@ -44,7 +44,7 @@ void Gate::pass(CUstream stream) {
   const auto mark = [&](std::uint64_t value) {
     auto& write = steps.emplace_back().writeValue;
     write.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;
-    write.address = device_pointer(marks_);
+    write.address = device_pointer(all_.signal_box_.on_gpu(marks_));
     write.value64 = value;
   };
   for (int rank = 0; rank < std::ssize(members_); rank++) {

@@ -17,28 +17,23 @@ constexpr std::size_t kBounceBytes = 1 << 20;
 class CudaGateway::Turn {
  public:
   explicit Turn(CudaGateway& gateway)
-      : lock_(gateway.bounce_mutex_), scope_(gateway.device_.context()) {
-    driver().cuThreadExchangeStreamCaptureMode(&mode_);
-  }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+      : lock_(gateway.bounce_mutex_), scope_(gateway.device_.context()) {}
 
  private:
   std::lock_guard<std::mutex> lock_;
   ContextScope scope_;
-  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  RelaxedCapture relaxed_;
 };
 
 CudaGateway::CudaGateway(const Device& device, Executor& executor)
     : device_(device),
       executor_(executor),
       network_(device.world().require_network()),
-      slots_(device.context(), rma::Ring::kSlots * sizeof(rma::Request)),
-      on_gpu_(allocate(device.context(), sizeof(rma::Ring) + device.world().size() * sizeof(int))),
+      slots_(device.physical().pin(rma::Ring::kSlots * sizeof(rma::Request))),
+      on_gpu_(device.physical().allocate(sizeof(rma::Ring) + device.world().size() * sizeof(int))),
       server_(network_, slots_.at<rma::Request>()),
-      bounce_(device.context(), kBounceBytes) {
-  const rma::Ring start{slots_.at<rma::Request>(), device.alarm(), 0};
+      bounce_(device.physical().pin(kBounceBytes)) {
+  const rma::Ring start{slots_.on_gpu(slots_.at<rma::Request>()), device.alarm_on_gpu(), 0};
   executor.copy(ring(), &start, sizeof start, {});
   executor.copy(ring() + 1, device.roster().reach().slots, device.world().size() * sizeof(int), {});
   executor.quiet();
@@ -114,7 +109,7 @@ std::uint64_t CudaGateway::perform(const rma::Atomic& atomic) {
     Site site = device_.site();
     site.scope = arch::Scope::kSystem;
     Device::launch(device_.kernels().atomic, {.threads = 1}, stream_.get(),
-                   AtomicLaunch{site, atomic, bounce_.at<std::uint64_t>()});
+                   AtomicLaunch{site, atomic, bounce_.on_gpu(bounce_.at<std::uint64_t>())});
     complete();
     return *bounce_.at<std::uint64_t>();
   }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cuda/device.h"
-#include "cuda/pinned.h"
 #include "cuda/ring_server.h"
 
 namespace sundog::cuda {

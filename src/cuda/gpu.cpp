@@ -36,6 +36,13 @@ void borrow_first_gpu(const std::function<void()>& use) {
   use();
 }
 
+void beside_captures(Context context, const std::function<void()>& use) {
+  if (context == nullptr) return use();
+  const ContextScope scope(context);
+  const RelaxedCapture relaxed;
+  use();
+}
+
 void load_kernels_beside(void* function) {
   const Driver& calls = driver();
   CUmodule module = nullptr;
@@ -63,16 +70,13 @@ GpuBuffer allocate(Context context, std::size_t bytes) {
 
 GpuBuffer allocate_shareable(Context context, std::size_t bytes) {
   const ContextScope scope(context);
+  const RelaxedCapture relaxed;
   const auto range = std::make_shared<AddressRange>(context, bytes);
   if (!range->create(0, bytes)) {
     fail_driver(CUDA_ERROR_OUT_OF_MEMORY, "allocate " + format_bytes(bytes) + " of GPU memory");
   }
   range->open_to_other_gpus();
-  // Unlike cudaFree, unmapping would not wait for the kernels that use it.
-  return {range->start(), [context, range](char* /*buffer*/) {
-            const ContextScope release_scope(context);
-            driver().cuCtxSynchronize();
-          }};
+  return {range, range->start()};
 }
 
 }  // namespace sundog::cuda

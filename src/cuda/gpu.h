@@ -31,11 +31,15 @@ Context context_of(int ordinal);
 // The calling thread's, or the first GPU's if it has chosen none.
 Context chosen_context();
 
+// Calls `use`, which may allocate and wait without spoiling the program's stream captures. The
+// context may be null, for no GPU.
+void beside_captures(Context context, const std::function<void()>& use);
+
 // Loads every kernel of the module that holds `function`, if the driver is new enough to list them.
 void load_kernels_beside(void* function);
 
 GpuBuffer allocate(Context context, std::size_t bytes);
-// Whole granules, which Segment::graft() accepts.
+// Whole granules, which Segment::graft() accepts. Freeing them waits for no kernel.
 GpuBuffer allocate_shareable(Context context, std::size_t bytes);
 
 // Collective.

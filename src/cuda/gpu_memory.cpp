@@ -1,5 +1,6 @@
 #include "cuda/gpu_memory.h"
 
+#include "base/error.h"
 #include "cuda/virtual_memory.h"
 
 namespace sundog::cuda {
@@ -112,6 +113,11 @@ std::unique_ptr<Segment> GpuMemory::reserve(Team& team, std::size_t slot_bytes) 
 void GpuMemory::zero(void* address, std::size_t bytes) { zero_on_gpu(device_, address, bytes); }
 
 std::unique_ptr<Segment> MappedMemory::reserve(Team& team, std::size_t slot_bytes) {
+  if (device_.alarm_on_gpu() != device_.alarm()) {
+    fail(Cause::kGpu,
+         "this GPU maps host memory at other addresses, as under WSL2, so its kernels cannot use a "
+         "heap there; call cudaSetDevice before the first nvshmem_malloc, and unset SUNDOG_HEAP");
+  }
   return std::make_unique<MappedSegment>(device_, host_.reserve(team.island(), slot_bytes));
 }
 

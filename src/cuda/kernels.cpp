@@ -1,26 +1,6 @@
 #include "cuda/kernels.h"
 
-#include <map>
-#include <mutex>
-
 namespace sundog::cuda {
-
-std::shared_ptr<const Kernels> Kernels::of(CUcontext context) {
-  static std::mutex mutex;
-  static auto& loaded =
-      *new std::map<CUcontext, std::weak_ptr<const Kernels>>;  // outlives exit handlers
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<const Kernels> kernels = loaded[context].lock();
-  if (!kernels) loaded[context] = kernels = std::make_shared<const Kernels>(context);
-  return kernels;
-}
-
-Kernels::Kernels(CUcontext context) : context_(context), module_(load_own_module()) {}
-
-Kernels::~Kernels() {
-  const ContextScope scope(context_);
-  driver().cuModuleUnload(module_);
-}
 
 const Kernels::Family& Kernels::family_for(const coll::Call& call,
                                            coll::Algorithm algorithm) const {

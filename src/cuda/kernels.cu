@@ -1,18 +1,36 @@
 // The kernels behind calls on a stream, and behind host calls on a GPU heap. They only choose a
 // group and call the same templates as a user's kernel does.
-#include "cuda/launch.h"
+#define SUNDOG_LIBRARY_KERNELS
+#include "cuda/failed_output.cuh"
 
 namespace {
 
 using namespace sundog;
 using namespace sundog::cuda;
 
-// Every kernel that may overlap its predecessor starts here.
+// Every kernel that can give up, or may overlap its predecessor, starts here.
 template <class Group>
-__device__ Group group_at(const Site& site) {
+SUNDOG_INLINE Group group_at(const Site& site, const Outputs& outputs = {}) {
+  outputs_of_kernel() = outputs;
   arch::await_earlier_kernel();
   arch::assume_one_dimension();
   return {arch::Gpu{site.alarm, site.call, site.scope, site.has_given_up}};
+}
+
+// A kernel's arguments are out of reach where a thread gives up, so these copy what it then needs.
+SUNDOG_INLINE Outputs outputs_of(const Output& output) {
+  __shared__ coll::Message only;
+  if (threadIdx.x == 0) only = {output.dest, output.bytes, 0, /*is_send=*/false, -1};
+  return {output.exits, &only, 1};
+}
+
+template <int Capacity>
+SUNDOG_INLINE Outputs outputs_of(const MessageLaunch<Capacity>& launch) {
+  __shared__ coll::Message copies[Capacity];
+  const int count = launch.count + launch.far_count;
+  if (launch.list != nullptr) return {launch.exits, launch.list, count};
+  if (static_cast<int>(threadIdx.x) < count) copies[threadIdx.x] = launch.messages[threadIdx.x];
+  return {launch.exits, copies, count};
 }
 
 // The calls that a kernel serves. Whatever is fixed here prunes it.
@@ -42,14 +60,16 @@ struct Sums {
 
 template <class Calls>
 SUNDOG_INLINE void packets(const CollectiveLaunch& launch) {
-  coll::run_by_packets(group_at<arch::Crew>(launch.site), launch.team, Calls::narrow(launch.call),
+  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch.output));
+  coll::run_by_packets(block, launch.team, Calls::narrow(launch.call),
                        Calls::reduction(launch.call), launch.steps);
+  finish_call(block, launch.output.exits);
 }
 
 // The algorithms for large messages. As one kernel they share one copy of the reduce loops.
 template <class Calls>
 SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
-  const auto block = group_at<arch::Crew>(launch.site);
+  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch.output));
   const coll::Call call = Calls::narrow(launch.call);
   const auto reduction = Calls::reduction(call);
   if (launch.algorithm == coll::Algorithm::kStaged) {
@@ -66,25 +86,40 @@ SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
     coll::RelayedCall(block, launch.team, launch.links, call, blockIdx.x, gridDim.x)
         .run(launch.algorithm);
   }
+  finish_call(block, launch.output.exits);
+}
+
+// Has the host move the messages of peers that are not mapped.
+template <int Capacity>
+SUNDOG_INLINE void exchange_at_dock(const arch::Block& block,
+                                    const MessageLaunch<Capacity>& launch) {
+  const auto [ring, dock, pe] = launch.berth;
+  block.end_if_given_up();
+  for (int i = block.rank(); launch.list == nullptr && i < launch.far_count; i += block.size()) {
+    dock->messages[i] = launch.messages[launch.count + i];
+  }
+  if (block.rank() == 0) {
+    dock->message_count = launch.far_count;
+    dock->message_list = launch.list != nullptr ? launch.list + launch.count : nullptr;
+  }
+  block.sync();
+  coll::attend<true, arch::Block>(ring, dock, block.call, pe);
 }
 
 template <int Capacity>
 __device__ void exchange(const MessageLaunch<Capacity>& launch) {
   __shared__ coll::Progress progress[Capacity];
-  const auto block = group_at<arch::Crew>(launch.site);
+  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch));
+  const bool is_listed = Capacity == kManyMessages && launch.list != nullptr;
   if (blockIdx.x == launch.links.pipe_lanes) {
-    const auto [ring, dock, pe] = launch.berth;
-    block.end_if_given_up();
-    for (int i = block.rank(); i < launch.far_count; i += block.size()) {
-      dock->messages[i] = launch.messages[launch.count + i];
-    }
-    if (block.rank() == 0) dock->message_count = launch.far_count;
-    block.sync();
-    return coll::attend<true, arch::Block>(ring, dock, block.call, pe);
+    exchange_at_dock(block, launch);
+  } else {
+    coll::Exchange(block, launch.team, launch.links, blockIdx.x,
+                   {is_listed ? launch.list : launch.messages, launch.count, launch.queues},
+                   is_listed ? launch.progress + blockIdx.x * launch.queues : progress)
+        .run();
   }
-  coll::Exchange(block, launch.team, launch.links, blockIdx.x, launch.messages, launch.count,
-                 progress)
-      .run();
+  finish_call(block, launch.exits);
 }
 
 }  // namespace
@@ -119,8 +154,10 @@ SUNDOG_SUMS(reduce_scatter, kReduceScatter)
 
 // __grid_constant__ lets the messages be indexed where they are, and not copied for each thread.
 SUNDOG_KERNEL sundog_brief_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {
-  coll::carry_brief(group_at<arch::Warp>(launch.site), {launch.team, launch.links, blockIdx.x},
+  const auto warp = group_at<arch::Warp>(launch.site, outputs_of(launch));
+  coll::carry_brief(warp, {launch.team, launch.links, blockIdx.x},
                     launch.messages[threadIdx.x / 32]);
+  finish_call({warp}, launch.exits);
 }
 
 SUNDOG_KERNEL sundog_few_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {
@@ -131,14 +168,21 @@ SUNDOG_KERNEL sundog_many_messages(const __grid_constant__ MessageLaunch<kManyMe
   exchange(launch);
 }
 
+SUNDOG_KERNEL sundog_store_messages(const __grid_constant__ StoreLaunch launch) {
+  const auto i = static_cast<int>(threadIdx.x);
+  if (i < launch.count) launch.to[i] = launch.messages[i];
+}
+
 SUNDOG_KERNEL sundog_dock(const DockLaunch launch) {
-  const auto block = group_at<arch::Crew>(launch.site);
+  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch.output));
   block.end_if_given_up();
   coll::run_at_dock(block, launch.berth.ring, launch.berth.dock, launch.berth.pe, launch.call);
+  finish_call(block, launch.output.exits);
 }
 
 SUNDOG_KERNEL sundog_request(const RequestLaunch launch) {
   const auto& [site, ring, kind, pe, offset, buffer, strides, atomic] = launch;
+  group_at<arch::Thread>(site);
   if (kind == rma::Request::kPost) {
     rma::request</*Fetches=*/false>(ring, site.call, pe, offset, atomic);
   } else {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "cuda/driver.h"
@@ -8,17 +7,9 @@
 
 namespace sundog::cuda {
 
-// The kernels of kernels.cu, loaded into one context.
+// The kernels of kernels.cu, loaded into the current context for as long as that lives.
 class Kernels {
  public:
-  // Worlds share them, since loading takes milliseconds. The context must be current.
-  static std::shared_ptr<const Kernels> of(CUcontext context);
-
-  explicit Kernels(CUcontext context);
-  Kernels(const Kernels&) = delete;
-  Kernels& operator=(const Kernels&) = delete;
-  ~Kernels();
-
   struct Family {
     CUfunction packets;
     CUfunction bulk;
@@ -39,8 +30,7 @@ class Kernels {
   };
   Sums load_sums(const std::string& name) const;
 
-  CUcontext context_;
-  CUmodule module_;
+  CUmodule module_ = load_own_module();
   Family any_ = load_family("any");
   Family moves_ = load_family("moves");
   Sums allreduce_ = load_sums("allreduce");
@@ -51,6 +41,7 @@ class Kernels {
   CUfunction brief_messages = load("sundog_brief_messages");
   CUfunction few_messages = load("sundog_few_messages");
   CUfunction many_messages = load("sundog_many_messages");
+  CUfunction store_messages = load("sundog_store_messages");
   CUfunction dock = load("sundog_dock");
   CUfunction request = load("sundog_request");
   CUfunction atomic = load("sundog_atomic");

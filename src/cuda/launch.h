@@ -23,6 +23,13 @@ struct Site {
   arch::Scope scope;
 };
 
+// What a collective fills if it fails; see failed_output.cuh. By default that is nothing.
+struct Output {
+  std::uint64_t* exits = nullptr;
+  char* dest = nullptr;
+  std::size_t bytes = 0;
+};
+
 struct CollectiveLaunch {
   Site site;
   coll::TeamView team;
@@ -30,6 +37,7 @@ struct CollectiveLaunch {
   coll::Call call;
   coll::Algorithm algorithm;
   unsigned steps;
+  Output output = {};
 };
 
 // Where a kernel has the host do its work.
@@ -43,6 +51,7 @@ struct DockLaunch {
   Site site;
   Berth berth;
   coll::Call call;
+  Output output;
 };
 
 struct RequestLaunch {
@@ -66,9 +75,21 @@ struct MessageLaunch {
   coll::TeamView team;
   coll::Links links;
   Berth berth;
+  std::uint64_t* exits;  // as an Output's
+  int queues;
   int count;      // of those to mapped peers
   int far_count;  // of the rest, which follow them, and have a block of their own
-  coll::Message messages[Capacity];
+  // If there are more than fit here, they are in GPU memory, as is each lane's progress.
+  const coll::Message* list = nullptr;
+  coll::Progress* progress = nullptr;
+  coll::Message messages[Capacity] = {};
+};
+
+// A part of such a list, on its way there.
+struct StoreLaunch {
+  coll::Message* to;
+  int count;
+  coll::Message messages[kManyMessages] = {};
 };
 
 struct AtomicLaunch {

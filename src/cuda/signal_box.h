@@ -6,23 +6,29 @@
 #include <vector>
 
 #include "core/executor.h"
+#include "cuda/physical_gpu.h"
 
 namespace sundog::cuda {
 
-// All that passes between a PE and its kernels and streams in host memory. That is our own memory,
-// not the driver's, so that it can still be read after the context has gone.
+// All that passes between a PE and its kernels and streams in host memory.
 class SignalBox {
  public:
-  struct alignas(64 << 10) Page {
+  struct Page {
     arch::Alarm alarm;
     std::uint64_t result;
     std::array<std::uint64_t, 64> gate_marks;
     std::array<char, 48 << 10> names;
   };
 
-  Page& page() const { return *page_; }
+  explicit SignalBox(PhysicalGpu& gpu) : memory_(gpu.pin(sizeof(Page))) {}
 
-  // The name of the calling thread's call, where a kernel can read it.
+  Page& page() const { return *page_; }
+  template <class T>
+  T* on_gpu(T* part) const {
+    return memory_.on_gpu(part);
+  }
+
+  // A copy, in the page, of the name of the calling thread's call.
   const char* name_of_call();
 
   // A stream that is about to wait at a gate first stores a mark, and afterwards zero.
@@ -46,7 +52,8 @@ class SignalBox {
     Clock::time_point first;
   };
 
-  std::unique_ptr<Page> page_ = std::make_unique<Page>();
+  Pinned memory_;
+  Page* page_ = memory_.at<Page>();
 
   std::mutex mutex_;
   std::unordered_map<const char*, const char*> copies_;

@@ -63,12 +63,12 @@ bool overflows_cache(const Placement& placement, std::size_t bytes_each) {
   return placement.one_gpu && bytes_each * placement.sharers > arch::kStageBytesOfAGpu;
 }
 
-std::size_t bytes_in_pipes(const coll::Links& links, std::span<const coll::Message> near) {
+std::size_t bytes_in_pipes(const coll::Links& links, std::span<const coll::Message> firsts) {
   const std::size_t most =
       std::size_t{links.pipe_lanes} * coll::Pipe::kSlots * coll::Pipe::kSlotBytes;
   std::size_t bytes = 0;
-  for (const coll::Message& message : near) {
-    if (!message.is_send && message.follows < 0) bytes += std::min(message.bytes, most);
+  for (const coll::Message& message : firsts) {
+    if (!message.is_send) bytes += std::min(message.bytes, most);
   }
   return bytes;
 }

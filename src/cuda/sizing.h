@@ -12,8 +12,8 @@ coll::Links links_for(const Placement& placement, int members);
 
 // Whether the members share a cache that is too small for them, if each passes so much through it.
 bool overflows_cache(const Placement& placement, std::size_t bytes_each);
-// The most that can be on its way to this member at once.
-std::size_t bytes_in_pipes(const coll::Links& links, std::span<const coll::Message> near);
+// The most that can be on its way to this member at once, given the first message of each queue.
+std::size_t bytes_in_pipes(const coll::Links& links, std::span<const coll::Message> firsts);
 
 // The limit up to which a call goes by packets.
 std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& call);

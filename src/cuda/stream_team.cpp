@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "core/far_messages.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/peer_paths.h"
 #include "cuda/sizing.h"
@@ -19,25 +18,15 @@ using coll::Algorithm;
 // From this much memory in all, one process is faster than several, in spite of two more launches.
 constexpr std::size_t kLeaderFootprint = 32 << 20;
 
-// From this size on the driver makes a rank's copy for itself, which lanes would do more slowly
-// while all the peers wait for them. A broadcast's root does better by itself if it has many.
-constexpr std::size_t kDriverCopyBytes = 8 << 20;
+// A broadcast's root copies to itself faster than the driver does, if it has this many lanes.
 constexpr unsigned kManyLanes = 32;
-
-// Says whether it has queued the copy. One within host memory would hold up the calling thread.
-bool copy_by_driver(char* dest, const char* source, std::size_t bytes, CUstream stream) {
-  if (bytes < kDriverCopyBytes || memory_type_of(dest) != CU_MEMORYTYPE_DEVICE) return false;
-  if (dest == source) return true;
-  check(driver().cuMemcpyAsync(device_pointer(dest), device_pointer(source), bytes, stream),
-        "copy a rank's data to itself");
-  return true;
-}
 
 }  // namespace
 
 StreamTeam::StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, CudaGateway* gateway,
                        Team& team)
     : device_(device),
+      gateway_(gateway),
       team_(team),
       pool_(pool),
       lease_(pool.take(team.island())),
@@ -62,14 +51,13 @@ StreamTeam::StreamTeam(const Device& device, ScratchPool& pool, Gates& gates, Cu
   if (team.is_world() && !device.placement().one_gpu && view_.size > 1) {
     probe_peer_paths(device, team.island(), lease_.members);
   }
-  if (view_.size < team.size()) ferry_.emplace(device, *gateway, team);
+  if (view_.size < team.size()) ferry_.emplace(device, *gateway, team, Ferry::Serves::kCollectives);
   may_overlap_ = device.kernels().can_overlap() && !device.placement().time_sliced && !ferry_;
 }
 
 StreamTeam::~StreamTeam() {
   const ContextScope scope(device_.context());
   own_stream_.reset();
-  order_.reset();
   pool_.give_back(lease_.block);
 }
 
@@ -93,7 +81,7 @@ Algorithm StreamTeam::run(const coll::Call& call, Stream stream) {
   const Algorithm algorithm = ferry_ ? Algorithm::kTwoLevels : choose(call);
   if (ferry_) {
     Device::launch(device_.kernels().dock, dock_grid(call), queue,
-                   DockLaunch{device_.site(), ferry_->berth(), call});
+                   DockLaunch{device_.site(), ferry_->berth(), call, output_of(call)});
   } else if (algorithm >= Algorithm::kStaged) {
     enqueue_linked(call, algorithm, queue);
   } else {
@@ -110,7 +98,7 @@ void StreamTeam::open_links(Team& whole) {
   GpuMemory memory(device_);
   link_memory_ = allocate_links(team, memory, links);
   links_ = links;
-  order_.emplace();
+  messages_.emplace(device_, gateway_, whole, view_, links_, may_overlap_);
   if (view_.forced == Algorithm::kRing || view_.forced == Algorithm::kTree) order_ring(team);
 }
 
@@ -137,82 +125,25 @@ void StreamTeam::order_ring(const Team& team) const {
   device_.stream().synchronize();
 }
 
-// The caller has sorted the messages, so that those which a later launch takes can wait for it.
 void StreamTeam::exchange(std::span<const coll::Message> messages, void* stream) {
   const ContextScope scope(device_.context());
-  auto* const queue = static_cast<CUstream>(stream);
-  if (messages.size() <= kFewMessages) {
-    enqueue_messages<kFewMessages>(device_.kernels().few_messages, messages, queue);
-  } else {
-    enqueue_messages<kManyMessages>(device_.kernels().many_messages, messages, queue);
-  }
+  messages_->enqueue(messages, static_cast<CUstream>(stream));
 }
 
-void StreamTeam::follow(void* stream) {
-  const ContextScope scope(device_.context());
-  order_->follow(static_cast<CUstream>(stream));
-}
-
-void StreamTeam::mark(void* stream) {
-  const ContextScope scope(device_.context());
-  order_->mark(static_cast<CUstream>(stream));
-}
-
-// A rank's messages to itself come first, in pairs. Says how many it has taken.
-int StreamTeam::copy_to_self(std::span<const coll::Message> messages, CUstream stream) const {
-  int taken = 0;
-  for (; taken < std::ssize(messages) && messages[taken].peer == team_.rank(); taken += 2) {
-    const auto [send, receive] = messages[taken].is_send
-                                     ? std::pair(messages[taken], messages[taken + 1])
-                                     : std::pair(messages[taken + 1], messages[taken]);
-    if (send.bytes != receive.bytes) break;
-    if (!copy_by_driver(receive.buffer, send.buffer, send.bytes, stream)) break;
-  }
-  return taken;
-}
-
-// In a graph an overlap would be an edge of a kind that older drivers and tools refuse.
-template <class Argument>
 void StreamTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,
-                       const Argument& argument) const {
-  const bool overlaps = may_overlap_ && !capture_of(stream);
-  Device::launch(kernel, grid, stream, argument,
-                 overlaps ? Device::Start::kOverlapping : Device::Start::kInTurn);
+                       const CollectiveLaunch& launch) const {
+  Device::launch(kernel, grid, stream, launch, Device::start_on(stream, may_overlap_));
 }
 
-// For a launch in which each member passes about so many bytes through them.
-coll::Links StreamTeam::links_passing(std::size_t bytes) const {
-  coll::Links links = links_;
-  links.discards = overflows_cache(device_.placement(), bytes);
-  return links;
-}
-
-template <int Capacity>
-void StreamTeam::enqueue_messages(CUfunction kernel, std::span<const coll::Message> messages,
-                                  CUstream stream) const {
-  for (int first = copy_to_self(messages, stream); first < std::ssize(messages);
-       first += Capacity) {
-    const int count = std::min<int>(Capacity, std::ssize(messages) - first);
-    // One in an earlier launch is complete.
-    const auto [near, far] =
-        sort_messages(team_, team_.island(), messages.subspan(first, count), first);
-    MessageLaunch<Capacity> launch{device_.site(),
-                                   view_,
-                                   links_passing(bytes_in_pipes(links_, near)),
-                                   ferry_ ? ferry_->berth() : Berth{},
-                                   static_cast<int>(near.size()),
-                                   static_cast<int>(far.size()),
-                                   {}};
-    std::ranges::copy(far, std::ranges::copy(near, launch.messages).out);
-    const auto is_brief = [&](const coll::Message& message) {
-      return message.follows < 0 && coll::Routes::is_brief(message, links_);
-    };
-    if (Capacity == kFewMessages && far.empty() && std::ranges::all_of(near, is_brief)) {
-      start(device_.kernels().brief_messages, brief_grid(links_, near), stream, launch);
-    } else {
-      start(kernel, message_grid(links_, near, !far.empty()), stream, launch);
-    }
-  }
+// A team without links is a SHMEM job's, which ends when a call fails. The root of a broadcast in
+// place has its result from the start.
+Output StreamTeam::output_of(const coll::Call& call) const {
+  const coll::TeamView& whole = team_.view();
+  const bool has_result = call.kind == coll::Kind::kBroadcast && call.root == whole.rank &&
+                          call.dest.address == call.source.address;
+  if (!messages_ || !call.receives(whole) || has_result) return {};
+  return {reinterpret_cast<std::uint64_t*>(view_.scratch + coll::scratch::kExitCounts),
+          call.dest.address, call.dest_bytes(whole)};
 }
 
 void StreamTeam::enqueue_linked(coll::Call call, Algorithm algorithm, CUstream stream) const {
@@ -222,10 +153,12 @@ void StreamTeam::enqueue_linked(coll::Call call, Algorithm algorithm, CUstream s
       copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
     call.dest = call.source;
   }
+  coll::Links links = links_;
+  links.discards = overflows_cache(device_.placement(), call.source_bytes(view_));
   start(device_.kernels().family_for(call, algorithm).bulk,
         linked_grid(call, is_staged ? links_.lanes : links_.pipe_lanes), stream,
-        CollectiveLaunch{device_.site(), view_, links_passing(call.source_bytes(view_)), call,
-                         algorithm, coll::kAllSteps});
+        CollectiveLaunch{device_.site(), view_, links, call, algorithm, coll::kAllSteps,
+                         output_of(call)});
 }
 
 Algorithm StreamTeam::choose(const coll::Call& call) const {
@@ -288,7 +221,8 @@ void StreamTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream s
     grid = direct_grid(view_, call, device_.placement().lanes);
   }
 
-  CollectiveLaunch launch{device_.site(), view_, links_, call, algorithm, coll::kOpen};
+  CollectiveLaunch launch{device_.site(), view_,       links_,         call,
+                          algorithm,      coll::kOpen, output_of(call)};
   const auto flush = [&] {
     start(kernel, grid, stream, launch);
     launch.steps = 0;

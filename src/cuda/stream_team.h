@@ -4,13 +4,13 @@
 
 #include "cuda/ferry.h"
 #include "cuda/gate.h"
+#include "cuda/message_launcher.h"
 #include "cuda/scratch_pool.h"
-#include "cuda/stream_order.h"
 
 namespace sundog::cuda {
 
 // Turns a team's collectives into kernel launches. Its scratch and links join the members that map
-// each other; if that is not all of them, a ferry takes the collectives and the other messages.
+// each other; if that is not all of them, a ferry takes the collectives.
 class StreamTeam final : public GpuTeam {
  public:
   // Collective.
@@ -25,8 +25,6 @@ class StreamTeam final : public GpuTeam {
   void open_links(Team& whole) override;
   void exchange(std::span<const coll::Message> messages, void* stream) override;
   void expect_windows() override { links_.has_windows = true; }
-  void follow(void* stream) override;
-  void mark(void* stream) override;
 
  private:
   void order_ring(const Team& team) const;
@@ -36,15 +34,12 @@ class StreamTeam final : public GpuTeam {
   bool needs_gates(const coll::Call& call, coll::Algorithm algorithm, CUstream stream) const;
   void enqueue(const coll::Call& call, coll::Algorithm algorithm, CUstream stream);
   void enqueue_linked(coll::Call call, coll::Algorithm algorithm, CUstream stream) const;
-  coll::Links links_passing(std::size_t bytes) const;
-  int copy_to_self(std::span<const coll::Message> messages, CUstream stream) const;
-  template <class Argument>
-  void start(CUfunction kernel, Device::Grid grid, CUstream stream, const Argument& argument) const;
-  template <int Capacity>
-  void enqueue_messages(CUfunction kernel, std::span<const coll::Message> messages,
-                        CUstream stream) const;
+  Output output_of(const coll::Call& call) const;
+  void start(CUfunction kernel, Device::Grid grid, CUstream stream,
+             const CollectiveLaunch& launch) const;
 
   const Device& device_;
+  CudaGateway* gateway_;
   Team& team_;
   ScratchPool& pool_;
   ScratchPool::Lease lease_;
@@ -53,7 +48,7 @@ class StreamTeam final : public GpuTeam {
   std::optional<OwnStream> own_stream_;  // for host calls, which must not hold up other teams
   coll::Links links_;
   std::unique_ptr<Segment> link_memory_;
-  std::optional<StreamOrder> order_;
+  std::optional<MessageLauncher> messages_;  // once there are links
   std::optional<Ferry> ferry_;
   bool may_overlap_ = false;
 };

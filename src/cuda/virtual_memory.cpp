@@ -28,6 +28,7 @@ AddressRange::AddressRange(Context context, std::size_t bytes) : context_(contex
 
 AddressRange::~AddressRange() {
   const ContextScope scope(context_);
+  const RelaxedCapture relaxed;
   while (!pieces_.empty()) unmap(pieces_.begin()->first);
   driver().cuMemAddressFree(start_, bytes_);
 }

@@ -30,6 +30,8 @@ class TeamTable {
   // A handle that nothing else will get, unless the table is full. The first ones count from 0.
   std::optional<int> reserve();
   void fill(int handle, Entry entry);
+  // The handle no longer names its team, but keeps it and its place until release().
+  void close(int handle) { places_[shmem::place_of(handle)].live_handle = shmem::kInvalidTeam; }
   // Frees a handle, filled or not.
   void release(int handle);
 

@@ -111,11 +111,23 @@ void Teams::destroy(int handle) {
         "team {} is predefined, and lives as long as the job; destroy only teams that a split made",
         handle);
   }
-  // The next team gets this scratch, so no PE may still have a kernel that uses it.
-  if (Executor* gpu = world_.executor()) gpu->drain();
   team.barrier(Kind::kDestroy);
+  Executor* gpu = world_.executor();
+  if (gpu == nullptr) return release(handle);
+  table_.close(handle);
+  closed_.add(handle, team, *gpu);
+  release_unused(team);
+}
+
+void Teams::release(int handle) {
   if (listener_) listener_(handle, nullptr);
   table_.release(handle);
+}
+
+void Teams::release_unused(const Team& among) {
+  Executor* gpu = world_.executor();
+  if (gpu == nullptr) return;
+  for (const int handle : closed_.take_unused(among, *gpu)) release(handle);
 }
 
 void Teams::listen(Listener listener) {
@@ -138,6 +150,7 @@ int Teams::adopt(std::unique_ptr<Team> team, int contexts) {
 }
 
 int Teams::reserve_together(Team& team, bool needs_one) {
+  release_unused(team);
   const std::optional<int> handle = needs_one ? table_.reserve() : kInvalidTeam;
   if (team.all(handle.has_value())) return *handle;
   if (needs_one && handle) table_.release(*handle);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/world.h"
+#include "runtime/closed_teams.h"
 #include "runtime/noticeboard.h"
 #include "runtime/team_table.h"
 
@@ -61,11 +62,14 @@ class Teams {
 
   int split(Team& parent, std::span<const int> ranks, int contexts);
   int adopt(std::unique_ptr<Team> team, int contexts);
+  void release(int handle);
+  void release_unused(const Team& among);
   int reserve_together(Team& team, bool needs_one);
   void add(int handle, std::unique_ptr<Team> team, int contexts);
 
   World& world_;
   TeamTable table_;
+  ClosedTeams closed_;
   Noticeboard noticeboard_;
   Listener listener_;
 };

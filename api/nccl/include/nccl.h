@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #if !defined(SUNDOG_NO_CUDA_HEADERS) && defined(__has_include)
 #if __has_include(<cuda_runtime.h>)
@@ -18,6 +19,7 @@
 #endif
 #ifndef SUNDOG_NCCL_HAS_CUDA
 typedef struct CUstream_st* cudaStream_t;
+typedef struct CUevent_st* cudaEvent_t;
 #endif
 
 /* From 2.28 on, programs would expect NCCL's device API. */
@@ -125,6 +127,43 @@ typedef struct {
         INT_MIN, INT_MIN, NULL, INT_MIN, INT_MIN, INT_MIN, INT_MIN                                 \
   }
 
+/* A vendor's option for one call. Sundog has none. */
+typedef struct ncclConfigExt {
+  struct ncclConfigExt* next;
+  struct {
+    int vendorId;
+    int optionId;
+  } key;
+  union {
+    int i;
+    const char* s;
+    void* raw;
+  } val;
+} ncclConfigExt_t;
+
+/* For one call. Sundog reads `launchCompletionEvent`, and records it just before the launch. */
+typedef struct {
+  size_t size;
+  unsigned int magic;
+  unsigned int version;
+  ncclConfigExt_t* ext;
+  int minCTAs;
+  int maxCTAs;
+  int nvlsCTAs;
+  int cgaClusterSize;
+  const char* algSelection;
+  int forceAlgSelection;
+  int CTAPolicy;
+  uint64_t userProfilerTag;
+  cudaEvent_t launchCompletionEvent;
+} ncclCollConfig_t;
+
+#define NCCL_COLLCONFIG_INITIALIZER                                                           \
+  {                                                                                           \
+    sizeof(ncclCollConfig_t), 0xcafebeef, NCCL_VERSION_CODE, NULL, INT_MIN, INT_MIN, INT_MIN, \
+        INT_MIN, NULL, 1, INT_MIN, 0, NULL                                                    \
+  }
+
 typedef struct {
   size_t size;
   unsigned int magic;
@@ -200,6 +239,32 @@ SUNDOG_NCCL(ncclSend, const void* sendbuff, size_t count, ncclDataType_t datatyp
             ncclComm_t comm, cudaStream_t stream);
 SUNDOG_NCCL(ncclRecv, void* recvbuff, size_t count, ncclDataType_t datatype, int peer,
             ncclComm_t comm, cudaStream_t stream);
+
+/* The collectives with a configuration, which may be null. */
+SUNDOG_NCCL(ncclAllReduceConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
+SUNDOG_NCCL(ncclReduceScatterConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
+SUNDOG_NCCL(ncclReduceConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclRedOp_t op, int root, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
+SUNDOG_NCCL(ncclAllGatherConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
+SUNDOG_NCCL(ncclAlltoAllConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
+SUNDOG_NCCL(ncclBroadcastConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
+SUNDOG_NCCL(ncclGatherConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
+SUNDOG_NCCL(ncclScatterConfig, const void* sendbuff, void* recvbuff, size_t count,
+            ncclDataType_t datatype, int root, ncclComm_t comm, cudaStream_t stream,
+            const ncclCollConfig_t* config);
 
 SUNDOG_NCCL(ncclGroupStart, void);
 SUNDOG_NCCL(ncclGroupEnd, void);

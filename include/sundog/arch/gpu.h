@@ -17,10 +17,17 @@ namespace sundog::arch {
   __builtin_unreachable();
 }
 
+// Ends a thread in the middle of a call. The library's own kernels first see to the call's output.
+#ifdef SUNDOG_LIBRARY_KERNELS
+[[noreturn]] SUNDOG_INLINE void abandon_call();
+#else
+[[noreturn]] SUNDOG_INLINE void abandon_call() { end_thread(); }
+#endif
+
 // The same for a thread that gives up. The library's later kernels must then do nothing.
 [[noreturn]] SUNDOG_INLINE void give_up(const Alarm* alarm) {
   store_relaxed(alarm->has_given_up, 1U, Scope::kGpu);
-  end_thread();
+  abandon_call();
 }
 
 // A kernel that may start while the one before it in its stream is still ending calls this first.
@@ -155,7 +162,7 @@ struct Gpu {
 
   // A call that was cut short leaves the team out of step, so a later one could pass for it.
   SUNDOG_INLINE void end_if_given_up() const {
-    if (has_given_up != nullptr && *has_given_up != 0) end_thread();
+    if (has_given_up != nullptr && *has_given_up != 0) abandon_call();
   }
 
   static SUNDOG_INLINE unsigned arbitrary() {
@@ -235,7 +242,7 @@ struct Block : Gpu {
     return static_cast<unsigned>(__syncthreads_count(mine)) == size();
   }
   static SUNDOG_INLINE void sync_or_end() {
-    if (!all(true)) end_thread();
+    if (!all(true)) abandon_call();
   }
   static SUNDOG_INLINE void converge() { Warp::converge(); }
 };

@@ -16,7 +16,9 @@ struct Dock {
   // The kernel's, published by its request in the ring.
   arch::Alarm::Name name;
   Call call;
-  int message_count;  // if not 0, these stand in place of the call
+  // In place of the call, at a dock for messages. More than fit here are in a list in GPU memory.
+  int message_count;
+  const Message* message_list;
   Message messages[kMaxMessages];
 
   // The host's, published by `ordered`. An order for no bytes ends the call.
@@ -58,10 +60,7 @@ template <class Group>
 SUNDOG_INLINE void run_at_dock(const Group& group, rma::Ring* ring, Dock* dock, int pe,
                                const Call& call) {
   group.sync();  // any thread may have written the source
-  if (group.rank() == 0) {
-    dock->call = call;
-    dock->message_count = 0;
-  }
+  if (group.rank() == 0) dock->call = call;
   // A barrier's kernel should not pay for the registers of a copy.
   call.moves_data() ? attend<true, Group>(ring, dock, group.call, pe)
                     : attend<false, Group>(ring, dock, group.call, pe);

@@ -5,39 +5,47 @@
 
 namespace sundog::coll {
 
-// How far a lane has got with a message.
-struct Progress {
-  arch::Tiles left;
-  char* slot;  // for its next tile, if that moves in this round
-  bool is_done;
+// Messages with the same peer and direction share pipes, and so form a queue. The first message of
+// each queue comes first in the list, and each links to its next.
+struct MessageQueues {
+  const Message* messages;
+  int count;
+  int queues;
 };
 
-// One lane's part in a set of messages. In each round it moves a tile of all those that can move,
+// How far a lane has got with a queue.
+struct Progress {
+  arch::Tiles left;  // of the current message
+  char* slot;        // for its next tile, if that moves in this round
+  int message;       // -1 once the queue is done
+};
+
+// One lane's part in a set of messages. In each round it moves a tile of every queue that can move,
 // so neither their order nor the peers' can deadlock it, and they share the cost of polls and
 // releases.
 template <class Group>
 class Exchange {
  public:
-  // `progress` has room for each message's, where all of the group's threads see it.
+  // `progress` has room for each queue's, where all of the group's threads see it.
   SUNDOG_INLINE Exchange(const Group& group, const TeamView& team, const Links& links,
-                         unsigned lane, const Message* messages, int count, Progress* progress)
+                         unsigned lane, const MessageQueues& list, Progress* progress)
       : group_(group),
         routes_{team, links, lane},
-        messages_(messages),
-        count_(count),
+        messages_(list.messages),
+        queues_(list.queues),
+        has_long_queues_(list.count > list.queues),
         progress_(progress) {}
 
   SUNDOG_INLINE void run() const {
     group_.end_if_given_up();
-    for (int i = group_.rank(); i < count_; i += group_.size()) {
-      const arch::Tiles tiles = routes_.tiles(messages_[i]);
-      progress_[i] = {tiles, nullptr, tiles.first >= tiles.end && routes_.place(messages_[i]) != 0};
+    for (int queue = group_.rank(); queue < queues_; queue += group_.size()) {
+      progress_[queue] = start_at(queue);
     }
     group_.sync();
-    const unsigned longest = longest_tile();
+    unsigned longest = longest_tile();
     SUNDOG_NO_UNROLL
-    for (int oldest = 0; oldest < count_;) {
-      if (progress_[oldest].is_done) {
+    for (int oldest = 0; oldest < queues_;) {
+      if (progress_[oldest].message < 0) {
         oldest++;
         continue;
       }
@@ -48,38 +56,43 @@ class Exchange {
       group_.sync_or_end();
       pass_slots(oldest);
       group_.sync();
+      if (has_long_queues_) longest = longest_tile();
     }
   }
 
  private:
-  SUNDOG_INLINE unsigned next_length(int i) const {
-    return static_cast<unsigned>(progress_[i].left.length(progress_[i].left.first));
+  // Skips the messages of which this lane carries nothing.
+  SUNDOG_INLINE Progress start_at(int index) const {
+    SUNDOG_NO_UNROLL
+    for (; index >= 0; index = messages_[index].next) {
+      const arch::Tiles tiles = routes_.tiles(messages_[index]);
+      if (tiles.first < tiles.end || routes_.place(messages_[index]) == 0) {
+        return {tiles, nullptr, index};
+      }
+    }
+    return {{}, nullptr, -1};
+  }
+
+  SUNDOG_INLINE unsigned next_length(int queue) const {
+    return static_cast<unsigned>(progress_[queue].left.length(progress_[queue].left.first));
   }
 
   SUNDOG_INLINE unsigned longest_tile() const {
     unsigned longest = 0;
     SUNDOG_NO_UNROLL
-    for (int i = 0; i < count_; i++) {
-      if (!progress_[i].is_done && next_length(i) > longest) longest = next_length(i);
+    for (int queue = 0; queue < queues_; queue++) {
+      if (next_length(queue) > longest) longest = next_length(queue);
     }
     return longest;
   }
 
-  SUNDOG_INLINE bool is_due(int i) const {
-    if (progress_[i].is_done) return false;
-    for (int earlier = messages_[i].follows; earlier >= 0; earlier = messages_[earlier].follows) {
-      if (!progress_[earlier].is_done) return false;
-    }
-    return true;
-  }
-
-  // Each thread polls for its own messages, and says whether any of them can move.
+  // Each thread polls for its own queues, and says whether any of them can move.
   SUNDOG_INLINE bool find_slots(int oldest) const {
     bool has_found = false;
     SUNDOG_NO_UNROLL
-    for (int i = oldest + group_.rank(); i < count_; i += group_.size()) {
-      if (!is_due(i)) continue;
-      const Message message = messages_[i];
+    for (int queue = oldest + group_.rank(); queue < queues_; queue += group_.size()) {
+      if (progress_[queue].message < 0) continue;
+      const Message message = messages_[progress_[queue].message];
       const Pipe pipe = routes_.pipe(message);
       char* const slot = pipe.next_slot(message.is_send, group_.scope);
       if (slot == nullptr) continue;
@@ -88,7 +101,7 @@ class Exchange {
       } else {
         routes_.check_size(group_, message, pipe.label(slot));
       }
-      progress_[i].slot = slot;
+      progress_[queue].slot = slot;
       has_found = true;
     }
     return has_found;
@@ -97,37 +110,40 @@ class Exchange {
   template <bool Sends>
   SUNDOG_INLINE void copy_tiles(int oldest, unsigned longest) const {
     constexpr auto kOwnSide = Sends ? arch::Passing::kSource : arch::Passing::kDest;
-    arch::copy_each<kOwnSide>(group_, count_ - oldest, longest, [&](int after) SUNDOG_LAMBDA {
-      const int i = oldest + after;
-      char* const slot = progress_[i].slot;
-      if (slot == nullptr || messages_[i].is_send != Sends) return arch::Piece{};
-      char* const own = messages_[i].buffer + progress_[i].left.first;
-      return arch::Piece{Sends ? slot : own, Sends ? own : slot, next_length(i),
+    arch::copy_each<kOwnSide>(group_, queues_ - oldest, longest, [&](int after) SUNDOG_LAMBDA {
+      const int queue = oldest + after;
+      char* const slot = progress_[queue].slot;
+      if (slot == nullptr || messages_[queue].is_send != Sends) return arch::Piece{};
+      char* const own = messages_[progress_[queue].message].buffer + progress_[queue].left.first;
+      return arch::Piece{Sends ? slot : own, Sends ? own : slot, next_length(queue),
                          /*spends_source=*/!Sends && routes_.links.discards};
     });
   }
 
   SUNDOG_INLINE void pass_slots(int oldest) const {
     SUNDOG_NO_UNROLL
-    for (int i = oldest + group_.rank(); i < count_; i += group_.size()) {
-      Progress& progress = progress_[i];
+    for (int queue = oldest + group_.rank(); queue < queues_; queue += group_.size()) {
+      Progress& progress = progress_[queue];
       if (progress.slot == nullptr) continue;
-      routes_.pipe(messages_[i]).pass(messages_[i].is_send, group_.scope);
+      routes_.pipe(messages_[queue]).pass(messages_[queue].is_send, group_.scope);
       progress.slot = nullptr;
       progress.left.first += progress.left.step;
-      progress.is_done = progress.left.first >= progress.left.end;
+      if (progress.left.first >= progress.left.end) {
+        progress = start_at(messages_[progress.message].next);
+      }
     }
   }
 
   const Group& group_;
   Routes routes_;
   const Message* messages_;
-  int count_;
+  int queues_;
+  bool has_long_queues_;
   Progress* progress_;
 };
 
-// One lane's part in a brief message that follows no other. On a GPU each message of a set can have
-// a warp to itself, and then needs none of an Exchange's books. The other end may use either.
+// One lane's part in a brief message that is alone in its queue. On a GPU each message of a set can
+// have a warp to itself, and then needs none of an Exchange's books. The other end may use either.
 template <class Group>
 SUNDOG_INLINE void carry_brief(const Group& group, const Routes& routes, const Message& message) {
   const unsigned at = routes.place(message) * Routes::kLeastTile;

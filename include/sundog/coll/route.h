@@ -11,7 +11,7 @@ struct Message {
   std::size_t bytes;
   std::int16_t peer;
   bool is_send;
-  std::int32_t follows = -1;  // the index of the previous message through the same pipes, if any
+  std::int32_t next;  // the index of the next message with the same peer and direction, if any
 };
 
 // A long message is spread over many lanes. A short one has a single lane, which depends on the

@@ -53,8 +53,9 @@ constexpr std::size_t kHeaderBytes = sizeof(arch::WordPair);
 constexpr std::size_t kDataMailboxBytes = 66 << 10;
 constexpr std::size_t kLaneMailboxBytes = kMaxPushingPes * kHeaderBytes;
 
-constexpr std::size_t kClocks = 0;                     // a Clock for each lane
-constexpr std::size_t kGate = kClocks + kLanes * 8;    // for stream memory operations
+constexpr std::size_t kClocks = 0;                   // a Clock for each lane
+constexpr std::size_t kGate = kClocks + kLanes * 8;  // for stream memory operations
+constexpr std::size_t kExitCounts = kGate + 64;  // of a stream's collective, and of its messages
 constexpr std::size_t kDataMailboxes = kGate + kLine;  // two: even and odd epochs
 constexpr std::size_t kLaneMailboxes = kDataMailboxes + 2 * kDataMailboxBytes;     // two a lane
 constexpr std::size_t kMembers = kLaneMailboxes + 2 * kLaneMailboxBytes * kLanes;  // a GPU's copy

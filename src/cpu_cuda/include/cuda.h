@@ -51,6 +51,7 @@ typedef void (*CUhostFn)(void* data);
 
 enum { CU_STREAM_DEFAULT, CU_STREAM_NON_BLOCKING };
 enum { CU_EVENT_DEFAULT, CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING };
+enum { CU_EVENT_WAIT_DEFAULT, CU_EVENT_WAIT_EXTERNAL };
 enum { CU_STREAM_WRITE_VALUE_DEFAULT, CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER };
 enum {
   CU_STREAM_WAIT_VALUE_GEQ,
@@ -240,6 +241,7 @@ CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes);
 CUresult cuMemFree(CUdeviceptr address);
 CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned flags);
 CUresult cuMemHostGetFlags(unsigned* flags, void* address);
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* mapped, void* address, unsigned flags);
 CUresult cuMemFreeHost(void* address);
 CUresult cuMemHostRegister(void* address, size_t bytes, unsigned flags);
 CUresult cuMemHostUnregister(void* address);
@@ -275,6 +277,7 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc
 CUresult cuStreamCreate(CUstream* stream, unsigned flags);
 CUresult cuStreamCreateWithPriority(CUstream* stream, unsigned flags, int priority);
 CUresult cuStreamDestroy(CUstream stream);
+CUresult cuStreamGetId(CUstream stream, unsigned long long* id);
 CUresult cuStreamSynchronize(CUstream stream);
 CUresult cuStreamQuery(CUstream stream);
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags);
@@ -293,6 +296,13 @@ CUresult cuEventRecord(CUevent event, CUstream stream);
 CUresult cuCtxRecordEvent(CUcontext context, CUevent event);
 CUresult cuEventQuery(CUevent event);
 CUresult cuEventSynchronize(CUevent event);
+
+CUresult cuGraphAddEventRecordNode(CUgraphNode* node, CUgraph graph,
+                                   const CUgraphNode* dependencies, size_t count, CUevent event);
+CUresult cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                                size_t count);
+CUresult cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                                   size_t count);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,318 @@
+// A group's collectives run in the order of their calls. A communicator's messages are one kernel,
+// which runs beside the rest, since a peer may make the matching calls before or after its own
+// collectives. On each GPU the group starts when all its streams have reached it, and they go on
+// when all of it is complete.
+#include "nccl/launch.h"
+
+#include <algorithm>
+#include <future>
+
+namespace sundog::nccl {
+namespace {
+
+using Branch = cuda::StreamOrder::Branch;
+
+// One rank's operations in a group: those on streams, or those on host buffers.
+struct RankWork {
+  Communicator* communicator;
+  std::vector<void*> streams = {};  // the first one gets the kernels
+  std::vector<const Operation*> collectives = {};
+  std::vector<coll::Message> messages = {};
+  const Operation* first_message = nullptr;
+
+  std::optional<std::uint64_t> capture = {};
+  void* collective_stream = nullptr;
+  void* message_stream = nullptr;
+
+  bool is_on_gpu() const { return !streams.empty(); }
+  cuda::StreamOrder& order() const { return *communicator->order(); }
+};
+
+std::vector<RankWork> by_rank(std::span<const Operation> operations) {
+  std::vector<RankWork> all;
+  for (const Operation& operation : operations) {
+    const auto found = std::ranges::find_if(all, [&](const RankWork& work) {
+      return work.communicator == operation.communicator.get() &&
+             work.is_on_gpu() == operation.stream.has_value();
+    });
+    RankWork& work =
+        found != all.end() ? *found : all.emplace_back(RankWork{operation.communicator.get()});
+    if (operation.stream && std::ranges::count(work.streams, *operation.stream) == 0) {
+      work.streams.push_back(*operation.stream);
+    }
+    if (const auto* message = std::get_if<coll::Message>(&operation.work)) {
+      if (work.messages.empty()) {
+        work.first_message = &operation;
+        work.messages.reserve(operations.size());
+      }
+      work.messages.push_back(*message);
+    } else {
+      work.collectives.push_back(&operation);
+    }
+  }
+  return all;
+}
+
+void check_own_messages(const Communicator& communicator, std::span<const coll::Message> messages) {
+  int sends = 0;
+  int receives = 0;
+  for (const coll::Message& message : messages) {
+    if (message.peer == communicator.world()->pe()) (message.is_send ? sends : receives)++;
+  }
+  if (sends == receives) return;
+  fail(Cause::kUsage,
+       "this rank has {} sends to itself and {} receives from itself; put each such send in one "
+       "group with its receive",
+       sends, receives);
+}
+
+// Whether one of the messages writes what `other` reads or writes, or reads what it writes.
+bool conflicts(std::span<const coll::Message> messages, const Operation& other) {
+  const auto overlaps = [&](const char* start, std::size_t bytes, bool is_written) {
+    return bytes != 0 && std::ranges::any_of(messages, [&](const coll::Message& message) {
+             return (is_written || !message.is_send) && message.buffer < start + bytes &&
+                    start < message.buffer + message.bytes;
+           });
+  };
+  if (const auto* message = std::get_if<coll::Message>(&other.work)) {
+    return overlaps(message->buffer, message->bytes, !message->is_send);
+  }
+  const auto& call = std::get<coll::Call>(other.work);
+  const coll::TeamView& team = other.communicator->world()->team().view();
+  return (call.sends(team) && overlaps(call.source.address, call.source_bytes(team), false)) ||
+         (call.receives(team) && overlaps(call.dest.address, call.dest_bytes(team), true));
+}
+
+// Carries out an operation, which stands for all of `messages` if it is one.
+void start(const Operation& operation, std::span<const coll::Message> messages, Stream stream) {
+  Communicator& communicator = *operation.communicator;
+  if (operation.launch_event != nullptr && communicator.order() != nullptr) {
+    communicator.order()->record(operation.launch_event, stream.value_or(nullptr));
+  }
+  if (const auto* call = std::get_if<coll::Call>(&operation.work)) {
+    communicator.run(operation.name, *call, stream);
+  } else {
+    communicator.exchange(messages, stream);
+  }
+}
+
+// Errors are reported in the name of the operation that `body` last set.
+template <class Body>
+ncclResult_t reporting(const Operation* current, Body body) noexcept {
+  try {
+    body(current);
+    return ncclSuccess;
+  } catch (const std::exception& error) {
+    return report(current->communicator->world()->pe(), current->name, error);
+  }
+}
+
+// Where kernels can write ordinary host memory, a call's null stream may still have some that do.
+void await_null_stream(const Communicator& communicator) {
+  Executor* gpu = communicator.world()->executor();
+  if (gpu != nullptr && gpu->reaches_pageable_memory()) gpu->synchronize(nullptr);
+}
+
+// The common case, without a group's books.
+void launch_one(const Operation& operation) {
+  Communicator& communicator = *operation.communicator;
+  const auto* message = std::get_if<coll::Message>(&operation.work);
+  const std::span messages(message, message != nullptr ? 1 : 0);
+  check_own_messages(communicator, messages);
+  operation.stream ? communicator.order()->begin(*operation.stream)
+                   : await_null_stream(communicator);
+  start(operation, messages, operation.stream);
+  if (operation.stream) communicator.order()->end(*operation.stream);
+}
+
+void add_host_tasks(const RankWork& work, std::vector<Task>& tasks) {
+  const auto task_for = [&](std::vector<const Operation*> list) {
+    return [&work, list = std::move(list)] {
+      return reporting(list[0], [&](const Operation*& current) {
+        for (const Operation* each : list) start(*(current = each), work.messages, {});
+      });
+    };
+  };
+  std::vector<const Operation*> in_order = work.collectives;
+  if (work.first_message != nullptr) {
+    const auto is_needed = [&](const Operation* call) { return conflicts(work.messages, *call); };
+    if (std::ranges::any_of(in_order, is_needed)) {
+      in_order.push_back(work.first_message);
+    } else {
+      tasks.emplace_back(task_for({work.first_message}));
+    }
+  }
+  if (!in_order.empty()) tasks.emplace_back(task_for(std::move(in_order)));
+}
+
+// The part of a group that is on streams.
+class StreamLaunch {
+ public:
+  StreamLaunch(std::span<const Operation> operations, std::span<RankWork> ranks)
+      : operations_(operations), ranks_(ranks) {}
+
+  // A process's streams share a few hardware queues, and whatever waits for a kernel holds up its
+  // queue. So no stream is made to wait for the group until all of its kernels are queued.
+  void run(const Operation*& current) {
+    for (RankWork& work : ranks_) find_capture(work);
+    for (const RankWork& work : ranks_) gather_streams(work);
+    for (const RankWork& work : ranks_) {
+      work.order().join(work.streams[0], origin_of(work));
+      work.order().begin(work.streams[0]);
+    }
+    for (RankWork& work : ranks_) place_kernels(work);
+
+    std::ranges::stable_sort(kernels_, {}, &Kernel::turn);
+    for (const Kernel& kernel : kernels_) {
+      start(*(current = kernel.operation), kernel.work->messages, kernel.stream);
+    }
+
+    for (const RankWork& work : ranks_) {
+      work.order().join(work.streams[0], work.collective_stream);
+      work.order().join(work.streams[0], work.message_stream);
+      work.order().end(work.streams[0]);
+      work.order().join(origin_of(work), work.streams[0]);
+    }
+    for (const RankWork& work : ranks_) {
+      for (void* stream : work.streams) work.order().join(stream, origin_of(work));
+    }
+  }
+
+ private:
+  struct Kernel {
+    std::ptrdiff_t turn;  // the place in the group of the call that it goes with, or -1 for first
+    const Operation* operation;
+    const RankWork* work;
+    void* stream;
+  };
+
+  // A lone stream needs no joining, and so no look.
+  void find_capture(RankWork& work) const {
+    if (ranks_.size() == 1 && work.streams.size() == 1) return;
+    work.capture = work.order().capture_id(work.streams[0]);
+    for (void* stream : work.streams) {
+      if (work.order().capture_id(stream) == work.capture) continue;
+      fail(Cause::kUsage,
+           "a communicator's streams in this group are not all in one capture; capture all of them "
+           "into one graph, or none");
+    }
+  }
+
+  // The stream through which the group's streams on one GPU, and in one capture, are joined.
+  void* origin_of(const RankWork& work) const {
+    return std::ranges::find_if(ranks_,
+                                [&](const RankWork& other) {
+                                  return other.communicator->context() ==
+                                             work.communicator->context() &&
+                                         other.capture == work.capture;
+                                })
+        ->streams[0];
+  }
+
+  void gather_streams(const RankWork& work) const {
+    for (void* stream : work.streams) work.order().join(origin_of(work), stream);
+  }
+
+  // The null stream, whose other handle is 1, takes turns with all but non-blocking streams.
+  static bool share_stream(const RankWork& one, const RankWork& other) {
+    const auto is_null = [](const void* stream) { return arch::address_of(stream) <= 1; };
+    return one.communicator->context() == other.communicator->context() &&
+           (one.streams[0] == other.streams[0] || is_null(one.streams[0]) ||
+            is_null(other.streams[0]));
+  }
+
+  std::ptrdiff_t place_of(const Operation* operation) const {
+    return operation - operations_.data();
+  }
+
+  // Ranks of one communicator need each other's kernels, so these are queued together, each on a
+  // stream of its own.
+  void place_kernels(RankWork& work) {
+    const auto is_peer = [&](const RankWork& other) {
+      return other.communicator->world()->id() == work.communicator->world()->id();
+    };
+    const bool is_taken = std::any_of(ranks_.data(), &work, [&](const RankWork& other) {
+      return is_peer(other) && share_stream(work, other);
+    });
+    work.collective_stream = work.message_stream = work.streams[0];
+    if (is_taken) work.collective_stream = work.order().fork(work.streams[0], Branch::kCollectives);
+
+    std::ptrdiff_t turn = -1;
+    for (std::size_t i = 0; i < work.collectives.size(); i++) {
+      turn = place_of(work.collectives[i]);
+      for (const RankWork& other : ranks_) {
+        if (!is_peer(other) || i >= other.collectives.size()) continue;
+        turn = std::min(turn, place_of(other.collectives[i]));
+      }
+      kernels_.push_back({turn, work.collectives[i], &work, work.collective_stream});
+    }
+    if (work.first_message != nullptr) place_messages(work, turn);
+  }
+
+  // Messages that share a buffer with another kernel of their stream cannot run beside it. They
+  // then go where the first of them was called, but after their communicator's collectives.
+  void place_messages(RankWork& work, std::ptrdiff_t last_collective) {
+    bool is_alone = work.collectives.empty();
+    bool is_dependent = std::ranges::any_of(
+        work.collectives, [&](const Operation* call) { return conflicts(work.messages, *call); });
+    for (const RankWork& other : ranks_) {
+      if (&other == &work || !share_stream(work, other)) continue;
+      is_alone = false;
+      is_dependent |= std::ranges::any_of(operations_, [&](const Operation& operation) {
+        return operation.communicator.get() == other.communicator &&
+               conflicts(work.messages, operation);
+      });
+    }
+    std::ptrdiff_t turn = -1;
+    if (is_dependent) {
+      work.message_stream = work.collective_stream;
+      turn = std::max(place_of(work.first_message), last_collective);
+    } else if (!is_alone) {
+      work.message_stream = work.order().fork(work.streams[0], Branch::kMessages);
+    }
+    kernels_.push_back({turn, work.first_message, &work, work.message_stream});
+  }
+
+  std::span<const Operation> operations_;
+  std::span<RankWork> ranks_;
+  std::vector<Kernel> kernels_;
+};
+
+}  // namespace
+
+ncclResult_t launch(std::span<const Operation> operations) {
+  if (operations.empty()) return ncclSuccess;
+  if (operations.size() == 1) {
+    return reporting(operations.data(), [](const Operation* only) { launch_one(*only); });
+  }
+  std::vector<RankWork> ranks = by_rank(operations);
+  const auto on_host = std::ranges::stable_partition(ranks, &RankWork::is_on_gpu);
+  std::vector<Task> tasks;
+  const ncclResult_t result = reporting(operations.data(), [&](const Operation*& current) {
+    for (const RankWork& work : ranks) {
+      if (work.first_message == nullptr) continue;
+      current = work.first_message;
+      check_own_messages(*work.communicator, work.messages);
+    }
+    for (const RankWork& work : on_host) {
+      await_null_stream(*work.communicator);
+      add_host_tasks(work, tasks);
+    }
+    StreamLaunch(operations, {ranks.begin(), on_host.begin()}).run(current);
+  });
+  return result != ncclSuccess ? result : run_together(tasks);
+}
+
+ncclResult_t run_together(const std::vector<Task>& tasks) {
+  if (tasks.size() == 1) return tasks[0]();
+  std::vector<std::future<ncclResult_t>> futures;
+  futures.reserve(tasks.size());
+  for (const Task& task : tasks) futures.push_back(std::async(std::launch::async, task));
+  ncclResult_t result = ncclSuccess;
+  for (auto& future : futures) {
+    if (const ncclResult_t own = future.get(); result == ncclSuccess) result = own;
+  }
+  return result;
+}
+
+}  // namespace sundog::nccl

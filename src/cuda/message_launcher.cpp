@@ -1,0 +1,109 @@
+#include "cuda/message_launcher.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "cuda/sizing.h"
+
+namespace sundog::cuda {
+namespace {
+
+// Addresses for 40 million messages.
+constexpr std::size_t kMaxListBytes = 1 << 30;
+
+}  // namespace
+
+MessageLauncher::MessageLauncher(const Device& device, CudaGateway* gateway, Team& team,
+                                 const coll::TeamView& view, const coll::Links& links,
+                                 bool may_overlap)
+    : device_(device), team_(team), view_(view), links_(links), may_overlap_(may_overlap) {
+  if (view.size < team.size()) ferry_.emplace(device, *gateway, team, Ferry::Serves::kMessages);
+}
+
+void MessageLauncher::enqueue(std::span<const coll::Message> messages, CUstream stream) {
+  const QueuedMessages queued =
+      queue_messages(team_, team_.island(), without_driver_copies(messages, stream));
+  const auto is_brief = [&](const coll::Message& message) {
+    return coll::Routes::is_brief(message, links_);
+  };
+  const Kernels& kernels = device_.kernels();
+  if (queued.all.empty()) return;
+  if (queued.all.size() > kFewMessages) {
+    start<kManyMessages>(kernels.many_messages, queued, stream);
+  } else if (std::ssize(queued.all) == queued.queues && std::ranges::all_of(queued.all, is_brief)) {
+    start<kFewMessages>(kernels.brief_messages, queued, stream);
+  } else {
+    start<kFewMessages>(kernels.few_messages, queued, stream);
+  }
+}
+
+// A rank's n-th send to itself goes with its n-th receive from itself. Long ones are plain copies.
+std::vector<coll::Message> MessageLauncher::without_driver_copies(
+    std::span<const coll::Message> messages, CUstream stream) const {
+  constexpr std::int16_t kCopied = -1;
+  std::vector<coll::Message> rest(messages.begin(), messages.end());
+  const auto next_own = [&](auto from, bool is_send) {
+    return std::find_if(from, rest.end(), [&](const coll::Message& message) {
+      return message.peer == team_.rank() && message.is_send == is_send;
+    });
+  };
+  for (auto send = next_own(rest.begin(), true), receive = next_own(rest.begin(), false);
+       send != rest.end() && receive != rest.end();
+       send = next_own(send + 1, true), receive = next_own(receive + 1, false)) {
+    if (send->bytes == receive->bytes &&
+        copy_by_driver(receive->buffer, send->buffer, send->bytes, stream)) {
+      send->peer = receive->peer = kCopied;
+    }
+  }
+  std::erase_if(rest, [](const coll::Message& message) { return message.peer == kCopied; });
+  return rest;
+}
+
+template <int Capacity>
+void MessageLauncher::start(CUfunction kernel, const QueuedMessages& queued, CUstream stream) {
+  MessageLaunch<Capacity> launch{
+      .site = device_.site(),
+      .team = view_,
+      .links = links_,
+      .berth = ferry_ ? ferry_->berth() : Berth{},
+      .exits = reinterpret_cast<std::uint64_t*>(view_.scratch + coll::scratch::kExitCounts) + 1,
+      .queues = queued.queues,
+      .count = queued.near_count,
+      .far_count = static_cast<int>(queued.far().size())};
+  launch.links.discards = overflows_cache(
+      device_.placement(), bytes_in_pipes(links_, queued.near().first(queued.queues)));
+  if (queued.all.size() <= Capacity) {
+    std::ranges::copy(queued.all, launch.messages);
+  } else {
+    launch.list = store(queued.all, stream);
+    launch.progress = reinterpret_cast<coll::Progress*>(list_memory_->start());
+  }
+  const Device::Grid grid = kernel == device_.kernels().brief_messages
+                                ? brief_grid(links_, queued.all)
+                                : message_grid(links_, queued.near(), !queued.far().empty());
+  Device::launch(kernel, grid, stream, launch, Device::start_on(stream, may_overlap_));
+}
+
+// The list travels as kernels' arguments, since a graph keeps those for as long as it lives.
+coll::Message* MessageLauncher::store(std::span<const coll::Message> messages, CUstream stream) {
+  const std::size_t offset = sizeof(coll::Progress) * links_.pipe_lanes * 2 * view_.size;
+  const std::size_t bytes = arch::round_up(offset + messages.size_bytes(), Segment::kGranule);
+  if (bytes > list_bytes_) {
+    const RelaxedCapture relaxed;
+    if (!list_memory_) list_memory_.emplace(device_.context(), kMaxListBytes);
+    if (bytes > kMaxListBytes || !list_memory_->create(list_bytes_, bytes - list_bytes_)) {
+      fail(Cause::kGpu, "the GPU has no room to list {} messages; put fewer in a group",
+           messages.size());
+    }
+    list_bytes_ = bytes;
+  }
+  auto* const list = reinterpret_cast<coll::Message*>(list_memory_->start() + offset);
+  for (std::size_t at = 0; at < messages.size(); at += kManyMessages) {
+    StoreLaunch launch{list + at, std::min<int>(kManyMessages, messages.size() - at)};
+    std::ranges::copy(messages.subspan(at, launch.count), launch.messages);
+    Device::launch(device_.kernels().store_messages, {.threads = kManyMessages}, stream, launch);
+  }
+  return list;
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,42 @@
+// Turns a set of sends and receives into one kernel, however many they are. Were they cut into
+// several, a message in a later kernel could wait for ever behind one that needs it.
+#pragma once
+
+#include <span>
+
+#include "core/message_queues.h"
+#include "cuda/ferry.h"
+#include "cuda/virtual_memory.h"
+
+namespace sundog::cuda {
+
+class MessageLauncher {
+ public:
+  // Collective. `view` and `links` are those of the members that map each other.
+  MessageLauncher(const Device& device, CudaGateway* gateway, Team& team,
+                  const coll::TeamView& view, const coll::Links& links, bool may_overlap);
+
+  // The context must be current.
+  void enqueue(std::span<const coll::Message> messages, CUstream stream);
+
+ private:
+  std::vector<coll::Message> without_driver_copies(std::span<const coll::Message> messages,
+                                                   CUstream stream) const;
+  template <int Capacity>
+  void start(CUfunction kernel, const QueuedMessages& queued, CUstream stream);
+  coll::Message* store(std::span<const coll::Message> messages, CUstream stream);
+
+  const Device& device_;
+  Team& team_;
+  coll::TeamView view_;
+  coll::Links links_;
+  bool may_overlap_;
+  std::optional<Ferry> ferry_;
+
+  // For sets that are too long for a kernel's arguments: each lane's progress, then the list. One
+  // serves them all, since they run one after another. It grows in place, as graphs point into it.
+  std::optional<AddressRange> list_memory_;
+  std::size_t list_bytes_ = 0;
+};
+
+}  // namespace sundog::cuda

@@ -1,0 +1,73 @@
+#include "cuda/physical_gpu.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+#include <list>
+
+#include "base/error.h"
+
+namespace sundog::cuda {
+namespace {
+
+// So that blocks of nearly one size can serve each other. No page is larger.
+constexpr std::size_t kBlockStep = 64 << 10;
+
+char* pin_new_block(std::size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) fail_errno("allocate host memory");
+  const CUresult result = driver().cuMemHostRegister(start, bytes, CU_MEMHOSTREGISTER_DEVICEMAP);
+  if (result != CUDA_SUCCESS) munmap(start, bytes);
+  check(result, "map host memory for the GPU");
+  return static_cast<char*>(start);
+}
+
+char* allocate_new_block(std::size_t bytes) {
+  CUdeviceptr address = 0;
+  check(driver().cuMemAlloc(&address, bytes), "allocate GPU memory");
+  return host_pointer(address);
+}
+
+}  // namespace
+
+PhysicalGpu& PhysicalGpu::of(CUcontext context) {
+  static std::mutex mutex;
+  static auto& all = *new std::map<CUcontext, std::list<PhysicalGpu>>;  // outlives exit handlers
+  const std::lock_guard lock(mutex);
+  std::list<PhysicalGpu>& generations = all[context];
+  if (generations.empty() || !generations.back().is_alive()) generations.emplace_back();
+  return generations.back();
+}
+
+bool PhysicalGpu::is_alive() const {
+  unsigned flags = 0;
+  const CUresult result = driver().cuMemHostGetFlags(&flags, sentinel_.at<char>());
+  return result != CUDA_ERROR_INVALID_VALUE && result != CUDA_ERROR_DEINITIALIZED &&
+         result != CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+template <class Make>
+std::shared_ptr<char> PhysicalGpu::take(FreeBlocks& blocks, std::size_t bytes, Make make) {
+  const std::size_t size = arch::round_up(bytes, kBlockStep);
+  std::unique_lock lock(mutex_);
+  const auto found = blocks.extract(size);
+  lock.unlock();
+  return {found ? found.mapped() : make(size), [this, &blocks, size](char* block) {
+            const std::lock_guard return_lock(mutex_);
+            blocks.emplace(size, block);
+          }};
+}
+
+GpuBuffer PhysicalGpu::allocate(std::size_t bytes) {
+  return take(on_gpu_, bytes, allocate_new_block);
+}
+
+Pinned PhysicalGpu::pin(std::size_t bytes) {
+  std::shared_ptr<char> block = take(pinned_, bytes, pin_new_block);
+  std::memset(block.get(), 0, bytes);
+  CUdeviceptr on_gpu = 0;
+  check(driver().cuMemHostGetDevicePointer(&on_gpu, block.get(), 0), "map host memory for the GPU");
+  return {std::move(block), host_pointer(on_gpu)};
+}
+
+}  // namespace sundog::cuda

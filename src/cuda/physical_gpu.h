@@ -1,0 +1,67 @@
+// What a process keeps for each GPU, and shares among its worlds. Freeing GPU memory, unpinning
+// host memory and loading kernels each wait for every kernel of the process, and one of those may
+// be waiting for a peer that is waiting for us. So these are made once, and handed from a world
+// that ends to the next.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "cuda/gpu.h"
+#include "cuda/kernels.h"
+
+namespace sundog::cuda {
+
+// Host memory that a GPU maps. It is ours, not the driver's, so that our threads can still read it
+// after the context has gone.
+class Pinned {
+ public:
+  Pinned(std::shared_ptr<char> on_host, char* on_gpu)
+      : on_host_(std::move(on_host)), on_gpu_(on_gpu) {}
+
+  template <class T>
+  T* at(std::size_t offset = 0) const {
+    return reinterpret_cast<T*>(on_host_.get() + offset);
+  }
+
+  // Where kernels find a part of it. Under WSL2 that is another address.
+  template <class T>
+  T* on_gpu(T* part) const {
+    return reinterpret_cast<T*>(on_gpu_ + (reinterpret_cast<const char*>(part) - on_host_.get()));
+  }
+
+ private:
+  std::shared_ptr<char> on_host_;
+  char* on_gpu_;
+};
+
+// Its calls need the context to be current.
+class PhysicalGpu {
+ public:
+  // It is never destroyed. After a reset of the GPU this gives a new one.
+  static PhysicalGpu& of(CUcontext context);
+
+  const Kernels& kernels() const { return kernels_; }
+
+  // False once the program has reset the GPU, or CUDA has shut down.
+  bool is_alive() const;
+
+  // Small blocks, which return here when they are let go. Only pinned ones hold zeros.
+  GpuBuffer allocate(std::size_t bytes);
+  Pinned pin(std::size_t bytes);
+
+ private:
+  using FreeBlocks = std::multimap<std::size_t, char*>;  // by size
+
+  template <class Make>
+  std::shared_ptr<char> take(FreeBlocks& blocks, std::size_t bytes, Make make);
+
+  Kernels kernels_;
+  std::mutex mutex_;
+  FreeBlocks on_gpu_;
+  FreeBlocks pinned_;
+  Pinned sentinel_ = pin(1);  // CUDA forgets it together with the context
+};
+
+}  // namespace sundog::cuda
