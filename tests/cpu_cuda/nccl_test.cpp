@@ -22,6 +22,22 @@ TEST(CpuNccl, RanksAsThreads) {
   on_cpu({2, {"brief", "messages", "registration"}, {{"SUNDOG_CPU_DEVICES", "2"}}, "threads"});
 }
 
+TEST(CpuNccl, RanksOfOneThread) { on_cpu({1, {"one_thread"}}); }
+
+TEST(CpuNccl, GroupsKeepTheirOrder) { on_cpu({3, kOrderCases}); }
+
+TEST(CpuNccl, EndsWaitOnlyForTheirOwnWork) { on_cpu({2, kEndingCases}); }
+
+TEST(CpuNccl, GraphsWorkWithoutMixing) {
+  on_cpu({2, {"graphs", "destroy_completes_calls"}, {{"NCCL_GRAPH_MIXING_SUPPORT", "0"}}});
+}
+
+TEST(CpuNccl, RandomPrograms) {
+  const std::string program = built("cpu/tests/nccl/random_programs");
+  expect_random_programs_pass({program}, 2, 15);
+  expect_random_programs_pass({program}, 3, 15, {{"SUNDOG_CPU_DEVICES", "3"}});
+}
+
 TEST(CpuNccl, AnAbortEndsWaitingKernels) {
   on_cpu({.ranks = 2, .cases = {"counts_differ", "abort_order", "peer_aborts"}});
 }

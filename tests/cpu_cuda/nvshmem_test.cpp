@@ -63,9 +63,9 @@ TEST(CpuNvshmem, NoPeReadsStaleData) {
 }
 
 TEST(CpuNvshmem, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
-  expect_pass(
-      "gpu_scenarios", 2,
-      {"pick_gpu", "hello", "two_units", "late_library", "collective_launch", "private_memory"});
+  expect_pass("gpu_scenarios", 2,
+              {"pick_gpu", "hello", "two_units", "late_library", "collective_launch",
+               "private_memory", "destroy_beside_kernel"});
 }
 
 TEST(CpuNvshmem, KernelsKnowTheirPeWithoutChoosingADevice) {

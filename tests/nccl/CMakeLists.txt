@@ -1,8 +1,9 @@
 # Black-box tests: programs/ uses nccl.h alone. Only device.cpp knows where the buffers are, so the
 # cases are compiled once for both programs.
 
-add_library(nccl_cases STATIC programs/faults.cpp programs/harness.cpp programs/lifecycle.cpp
-                              programs/model.cpp programs/rounding.cpp programs/traffic.cpp)
+add_library(nccl_cases STATIC
+  programs/ending.cpp programs/faults.cpp programs/harness.cpp programs/lifecycle.cpp
+  programs/model.cpp programs/order.cpp programs/rounding.cpp programs/traffic.cpp)
 target_include_directories(nccl_cases PRIVATE ${PROJECT_SOURCE_DIR}/api/nccl/include)
 target_compile_definitions(nccl_cases PRIVATE SUNDOG_NO_CUDA_HEADERS)
 target_compile_options(nccl_cases PRIVATE -O1)
@@ -18,8 +19,11 @@ configure_file(../../api/nccl/symbols.txt symbols.txt COPYONLY)
 sundog_add_test(nccl_test SOURCES host_test.cpp)
 add_dependencies(nccl_test nccl_checks)
 
+sundog_add_program(nccl_random OUTPUT tests/nccl/random_programs ALSO_CPU LINK -ldl
+                   SOURCES random/generate.cpp random/model.cpp random/player.cu)
+
 sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp shared_gpu_test.cpp)
 if(SUNDOG_HAVE_CUDA)
   add_nccl_checks(gpu_checks -DSUNDOG_TEST_ON_GPU)
-  add_dependencies(nccl_gpu_test nccl_checks nccl_gpu_checks)
+  add_dependencies(nccl_gpu_test nccl_checks nccl_gpu_checks nccl_random)
 endif()

@@ -65,6 +65,29 @@ TEST_F(NcclGpu, EachAlgorithm) {
   }
 }
 
+TEST_F(NcclGpu, GroupsKeepTheirOrder) {
+  on_gpu({3, kOrderCases});
+  on_gpu({3, kOrderCases, {{"SUNDOG_TEST_NODES", "2"}}});
+  on_gpu({2, kOrderCases, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}});
+}
+
+TEST_F(NcclGpu, EndsWaitOnlyForTheirOwnWork) {
+  on_gpu({2, kEndingCases});
+  on_gpu({2, kEndingCases, {{"SUNDOG_TEST_NODES", "2"}}});
+}
+
+TEST_F(NcclGpu, GraphsWorkWithoutMixing) {
+  on_gpu({2, {"graphs", "destroy_completes_calls"}, {{"NCCL_GRAPH_MIXING_SUPPORT", "0"}}});
+}
+
+TEST_F(NcclGpu, RandomPrograms) {
+  const std::vector<std::string> words{built("bin/sundog"), "exec",
+                                       built("tests/nccl/random_programs")};
+  expect_random_programs_pass(words, 4, 300);
+  expect_random_programs_pass(words, 2, 20, {{"SUNDOG_MPS", "off"}});
+  expect_random_programs_pass(words, 3, 50, {{"SUNDOG_TEST_NODES", "2"}});
+}
+
 TEST_F(NcclGpu, RanksAsThreads) { on_gpu({2, {"brief", "mixes", "messages"}, {}, "threads"}); }
 TEST_F(NcclGpu, RanksOfOneThread) { on_gpu({1, {"one_thread"}}); }
 TEST_F(NcclGpu, HostBuffersBesideAGpu) { on_gpu({2, {"mixes", "messages"}}, "tests/nccl/checks"); }

@@ -26,6 +26,8 @@ TEST_P(NcclRanks, GetTheRightData) {
 INSTANTIATE_TEST_SUITE_P(, NcclRanks, testing::Values(1, 2, 3, 4, 7),
                          testing::PrintToStringParamName());
 
+TEST(NcclGroups, KeepTheirOrder) { on_host({3, kOrderCases}); }
+
 TEST(NcclRanksAs, Threads) {
   on_host({3, {"mixes", "messages", "two_communicators", "splits", "shrinks"}, {}, "threads"});
 }

@@ -23,4 +23,22 @@ struct NcclRun {
   }
 };
 
+inline const std::vector<std::string> kOrderCases = {
+    "long_group",     "mixed_group",     "crossed_communicators", "dependent_message",
+    "joined_streams", "pageable_memory", "configured_calls"};
+inline const std::vector<std::string> kEndingCases = {
+    "ends_wait_for_own_work", "destroy_completes_calls", "finalize_does_not_block",
+    "captures_survive",       "abort_frees_everything",  "failures_fill_results"};
+
+// Runs random/, with `words` in front.
+inline void expect_random_programs_pass(std::vector<std::string> words, int ranks, int programs,
+                                        const decltype(Command::environment)& settings = {}) {
+  const int first_seed = 1000 * ranks;
+  for (const int number : {ranks, first_seed, programs}) words.push_back(std::to_string(number));
+  words.emplace_back("wide");
+  const Outcome outcome = run({words, settings});
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_EQ(count_of("/sundog/lib/libnccl.so.2", outcome.out), 1) << outcome;
+}
+
 }  // namespace sundog::test

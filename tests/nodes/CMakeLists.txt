@@ -8,7 +8,7 @@ add_library(old_ucx MODULE programs/old_ucx.c)
 set_target_properties(old_ucx PROPERTIES PREFIX "" OUTPUT_NAME libucp SUFFIX .so.0
                                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/old)
 add_dependencies(nodes_test nodes_probe old_ucx nvshmem_host_checks nvshmem_gpu_checks_cpu
-                 nccl_gpu_checks_cpu stress_mix example_jacobi)
+                 nccl_gpu_checks_cpu nccl_random_cpu stress_mix example_jacobi)
 
 # With SUNDOG_TEST_NODES=K any of the suites runs on K pretend nodes. These parts always do.
 function(run_on_two_nodes suite filter)

@@ -80,6 +80,17 @@ TEST_F(FiveOnThree, NcclKernels) {
       {built("cpu/tests/nccl/gpu_checks")});
 }
 
+TEST_F(FiveOnThree, NcclGroupsKeepTheirOrder) {
+  NcclRun{5, kOrderCases, with_nodes()}.expect_pass({built("tests/nccl/checks")});
+}
+
+TEST_F(FiveOnThree, NcclKernelsKeepTheirOrderAndEnd) {
+  const Environment nodes = {{"SUNDOG_TEST_NODES", "2"}};
+  NcclRun{3, kOrderCases, nodes}.expect_pass({built("cpu/tests/nccl/gpu_checks")});
+  NcclRun{2, kEndingCases, nodes}.expect_pass({built("cpu/tests/nccl/gpu_checks")});
+  expect_random_programs_pass({built("cpu/tests/nccl/random_programs")}, 3, 5, nodes);
+}
+
 TEST_F(FiveOnThree, RandomMix) {
   const Outcome outcome = run(spread("tests/stress/mix", {"--seed", "5", "--steps", "150"}));
   EXPECT_TRUE(passed(outcome, 5, {"150 steps"}));

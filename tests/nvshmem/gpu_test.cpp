@@ -92,9 +92,9 @@ TEST_F(GpuApi, ExhaustedHeapGivesNullAndRecovers) {
 }
 
 TEST_F(GpuApi, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
-  expect_pass(
-      "gpu_scenarios", 4,
-      {"pick_gpu", "hello", "two_units", "late_library", "collective_launch", "private_memory"});
+  expect_pass("gpu_scenarios", 4,
+              {"pick_gpu", "hello", "two_units", "late_library", "collective_launch",
+               "private_memory", "destroy_beside_kernel"});
 }
 
 TEST_F(GpuApi, KernelsReachAHeapThatTheHostFilled) {

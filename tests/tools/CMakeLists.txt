@@ -1,7 +1,7 @@
 sundog_add_test(tools_test LABEL tools
   SOURCES cc_test.cpp ending_test.cpp environment_test.cpp mps_test.cpp output_test.cpp
           package_test.cpp run_test.cpp support.cpp)
-add_dependencies(tools_test sundog_home boot_probe mock_nvml)
+add_dependencies(tools_test sundog_all boot_probe mock_nvml)
 target_compile_definitions(tools_test PRIVATE
   BUILD_ROOT="${PROJECT_BINARY_DIR}" CMAKE="${CMAKE_COMMAND}"
   USER_PROJECT="${CMAKE_CURRENT_SOURCE_DIR}/user_project")

@@ -3,10 +3,12 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #ifdef SUNDOG_TEST_ON_GPU
 #include <cuda_runtime_api.h>
 
+#include <memory>
 #include <stdexcept>
 
 namespace checks::device {
@@ -48,6 +50,8 @@ cudaStream_t new_stream() {
   return stream;
 }
 
+cudaStream_t per_thread_stream() { return cudaStreamPerThread; }
+
 void synchronize(cudaStream_t stream) { must(cudaStreamSynchronize(stream)); }
 
 void copy(void* dest, const void* source, std::size_t bytes, cudaStream_t stream) {
@@ -56,6 +60,32 @@ void copy(void* dest, const void* source, std::size_t bytes, cudaStream_t stream
   must(cudaMemcpyAsync(dest, source, bytes, cudaMemcpyDefault, stream));
   synchronize(stream);
 }
+
+void delay(cudaStream_t stream, int milliseconds) {
+  const auto sleep = [](void* time) {
+    const std::unique_ptr<int> owned(static_cast<int*>(time));
+    std::this_thread::sleep_for(std::chrono::milliseconds(*owned));
+  };
+  must(cudaLaunchHostFunc(stream, sleep, new int(milliseconds)));
+}
+
+void fill(void* dest, int byte, std::size_t bytes, cudaStream_t stream) {
+  must(cudaMemsetAsync(dest, byte, bytes, stream));
+}
+
+bool reaches_host_memory() {
+  int does = 0;
+  must(cudaDeviceGetAttribute(&does, cudaDevAttrPageableMemoryAccess, 0));
+  return does != 0;
+}
+
+cudaEvent_t new_event() {
+  cudaEvent_t event = nullptr;
+  must(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  return event;
+}
+
+void wait_for(cudaEvent_t event) { must(cudaEventSynchronize(event)); }
 
 std::function<void()> capture(cudaStream_t stream, const std::function<void()>& calls) {
   must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
@@ -80,11 +110,24 @@ char* allocate(std::size_t bytes) { return static_cast<char*>(std::aligned_alloc
 void release(char* memory) { std::free(memory); }
 std::size_t free_bytes() { return 0; }
 cudaStream_t new_stream() { return nullptr; }
+cudaStream_t per_thread_stream() { return nullptr; }
 void synchronize(cudaStream_t /*stream*/) {}
 
 void copy(void* dest, const void* source, std::size_t bytes, cudaStream_t /*stream*/) {
   std::memcpy(dest, source, bytes);
 }
+
+void delay(cudaStream_t /*stream*/, int milliseconds) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+}
+
+void fill(void* dest, int byte, std::size_t bytes, cudaStream_t /*stream*/) {
+  std::memset(dest, byte, bytes);
+}
+
+bool reaches_host_memory() { return true; }
+cudaEvent_t new_event() { return nullptr; }
+void wait_for(cudaEvent_t /*event*/) {}
 
 std::function<void()> capture(cudaStream_t /*stream*/, const std::function<void()>& calls) {
   return calls;

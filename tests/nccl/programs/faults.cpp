@@ -34,7 +34,9 @@ void bad_calls(const Rank& self) {
   GIVES(kBad, ncclCommRevoke(comm, 5), "flags are 5");
   int on_stack = 0;
   if (device::is_gpu()) {
-    GIVES(kBad, ncclBcast(&on_stack, 1, ncclInt, 0, comm, stream), "cannot reach");
+    if (!device::reaches_host_memory()) {
+      GIVES(kBad, ncclBcast(&on_stack, 1, ncclInt, 0, comm, stream), "cannot reach");
+    }
   } else {
     GIVES(kBad, ncclBcast(buffer, 1, ncclInt, 0, comm, reinterpret_cast<cudaStream_t>(&on_stack)),
           "no GPU");

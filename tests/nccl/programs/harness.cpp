@@ -43,8 +43,8 @@ void require_sundog() {
 }
 
 Case case_named(const std::string& name) {
-  for (const std::vector<Case>& cases :
-       {traffic_cases(), rounding_cases(), lifecycle_cases(), fault_cases()}) {
+  for (const std::vector<Case>& cases : {traffic_cases(), rounding_cases(), lifecycle_cases(),
+                                         fault_cases(), order_cases(), ending_cases()}) {
     for (const Case& each : cases) {
       if (each.name == name) return each;
     }
@@ -136,6 +136,12 @@ Rank Rank::in(ncclComm_t other) const {
   OK(ncclCommUserRank(other, &end.rank));
   OK(ncclCommCount(other, &end.size));
   return end;
+}
+
+bool Rank::holds(std::size_t offset, std::size_t bytes, int value) const {
+  std::string copy(bytes, '\0');
+  device::copy(copy.data(), memory + offset, bytes, stream);
+  return copy == std::string(bytes, static_cast<char>(value));
 }
 
 ncclResult_t Rank::outcome(ncclResult_t result) const {

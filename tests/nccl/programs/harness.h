@@ -38,6 +38,9 @@ struct Rank {
   // The same stream and memory, on another communicator.
   Rank in(ncclComm_t other) const;
 
+  // Whether the bytes at `offset` in its memory all have this value, once its stream has finished.
+  bool holds(std::size_t offset, std::size_t bytes, int value) const;
+
   // What became of a call that returned `result`, once its stream has finished.
   ncclResult_t outcome(ncclResult_t result) const;
 };
@@ -59,5 +62,7 @@ std::vector<Case> traffic_cases();
 std::vector<Case> rounding_cases();
 std::vector<Case> lifecycle_cases();
 std::vector<Case> fault_cases();
+std::vector<Case> order_cases();
+std::vector<Case> ending_cases();
 
 }  // namespace checks

@@ -21,7 +21,17 @@ struct NcclTeam {
 ncclResult_t ncclDevCommCreate(), ncclDevCommDestroy(), ncclGinBarrierCreateRequirement(),
     ncclLLA2ACreateRequirement(), ncclLsaBarrierCreateRequirement();
 int ncclLLA2ACalcSlots(), ncclTeamRankToLsa(), ncclTeamRankToWorld();
-NcclTeam ncclTeamLsa(), ncclTeamRail(), ncclTeamWorld();
+ncclResult_t ncclCommQueryProperties(), ncclGetCftDeviceLeInfo(), ncclGetLsaDevicePointer(),
+    ncclGetLsaMultimemDevicePointer(), ncclGetMultimemDeviceLeInfo(),
+    ncclGetMultimemDevicePointer(), ncclGetPeerDeviceLeInfo(), ncclGetPeerDevicePointer(),
+    ncclGinInboxA2ACreateRequirement(), ncclGinOutboxCreateRequirement(), ncclWinGetUserPtr();
+ncclResult_t ncclPutSignal(), ncclSignal(), ncclWaitSignal(), ncclCommGetUniqueId(), ncclCommGrow(),
+    ncclCommMemStats(), ncclCommResume(), ncclCommSuspend(), ncclSetEncryption();
+ncclResult_t ncclParamBind(), ncclParamGet(), ncclParamGetAllParameterKeys(), ncclParamGetI8(),
+    ncclParamGetI16(), ncclParamGetI32(), ncclParamGetI64(), ncclParamGetParameter(),
+    ncclParamGetStr(), ncclParamGetU8(), ncclParamGetU16(), ncclParamGetU32(), ncclParamGetU64();
+void ncclParamDumpAll();
+NcclTeam ncclTeamCft(), ncclTeamCftMultimem(), ncclTeamLsa(), ncclTeamRail(), ncclTeamWorld();
 void ncclResetDebugInitInternal();
 }
 
@@ -307,14 +317,34 @@ void queries(const Rank& self) {
 }
 
 void refusals(const Rank& /*self*/) {
-  for (const auto call : {ncclDevCommCreate, ncclDevCommDestroy, ncclGinBarrierCreateRequirement,
-                          ncclLLA2ACreateRequirement, ncclLsaBarrierCreateRequirement}) {
-    GIVES(ncclInvalidUsage, call(), "device API");
-  }
+  const auto are_refused = [](const char* feature,
+                              std::initializer_list<ncclResult_t (*)()> calls) {
+    for (const auto call : calls) GIVES(ncclInvalidUsage, call(), feature);
+  };
+  are_refused("device API",
+              {ncclDevCommCreate, ncclDevCommDestroy, ncclGinBarrierCreateRequirement,
+               ncclLLA2ACreateRequirement, ncclLsaBarrierCreateRequirement, ncclCommQueryProperties,
+               ncclGetCftDeviceLeInfo, ncclGetLsaDevicePointer, ncclGetLsaMultimemDevicePointer,
+               ncclGetMultimemDeviceLeInfo, ncclGetMultimemDevicePointer, ncclGetPeerDeviceLeInfo,
+               ncclGetPeerDevicePointer, ncclGinInboxA2ACreateRequirement,
+               ncclGinOutboxCreateRequirement, ncclWinGetUserPtr});
+  are_refused("one-sided", {ncclPutSignal, ncclSignal, ncclWaitSignal});
+  are_refused("grow", {ncclCommGetUniqueId, ncclCommGrow});
+  are_refused("memory management", {ncclCommMemStats, ncclCommResume, ncclCommSuspend});
+  are_refused("encryption", {ncclSetEncryption});
+  are_refused("parameter API",
+              {ncclParamBind, ncclParamGet, ncclParamGetAllParameterKeys, ncclParamGetI8,
+               ncclParamGetI16, ncclParamGetI32, ncclParamGetI64, ncclParamGetParameter,
+               ncclParamGetStr, ncclParamGetU8, ncclParamGetU16, ncclParamGetU32, ncclParamGetU64});
+  ncclParamDumpAll();
+  GIVES(ncclSuccess, ncclSuccess, "ncclParamDumpAll");
   for (const auto call : {ncclLLA2ACalcSlots, ncclTeamRankToLsa, ncclTeamRankToWorld}) {
     REQUIRE(call() == -1);
   }
-  for (const auto call : {ncclTeamLsa, ncclTeamRail, ncclTeamWorld}) REQUIRE(call().ranks == 0);
+  for (const auto call :
+       {ncclTeamCft, ncclTeamCftMultimem, ncclTeamLsa, ncclTeamRail, ncclTeamWorld}) {
+    REQUIRE(call().ranks == 0);
+  }
   REQUIRE(std::strstr(ncclGetLastError(nullptr), "ncclTeamWorld") != nullptr);
 
   ncclSimInfo_t estimate = NCCL_SIM_INFO_INITIALIZER;

@@ -283,18 +283,13 @@ void one_thread(const Rank& self) {
     for (int rank = 0; rank < kRanks; rank++) {
       Rank end = self.in(comms[rank]);
       REQUIRE(end.rank == rank && end.size == kRanks);
-      end.stream = device::new_stream();
+      if (all_at_once) end.stream = device::new_stream();  // or they all share one
       for (unsigned kind = 0; kind < kKinds; kind++) {
         script.add(end, {.kind = Kind(kind), .count = all_at_once ? 20'001U : 3, .seed = kind});
       }
       add_exchange(script, end, {100'000});
     }
     script.run_as_group();
-    if (device::is_gpu()) {
-      OK(ncclGroupStart());
-      for (ncclComm_t comm : comms) OK(ncclBcast(self.memory, 1, ncclInt, 0, comm, self.stream));
-      GIVES(ncclInvalidUsage, ncclGroupEnd(), "the same GPU and stream");
-    }
     for (ncclComm_t comm : comms) OK(ncclCommDestroy(comm));
   }
 }

@@ -91,6 +91,33 @@ void host_filled_heap() {
   check_greeting(greet_from_here);
 }
 
+__global__ void sum_when_told(nvshmem_team_t team, int* cells) {
+  nvshmem_int_wait_until(cells, NVSHMEM_CMP_EQ, 1);
+  nvshmem_int_sum_reduce(team, cells + 1, cells, 1);
+}
+
+// The kernel goes on only after the destructions, and then uses one of the teams.
+void destroy_beside_kernel() {
+  const auto new_team = [] {
+    nvshmem_team_t team = NVSHMEM_TEAM_INVALID;
+    REQUIRE_EQ(nvshmem_team_split_strided(NVSHMEM_TEAM_WORLD, 0, 1, pes(), nullptr, 0, &team), 0);
+    return team;
+  };
+  const Symmetric<int> cells(2);
+  cudaStream_t stream = nullptr;
+  REQUIRE_CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  const nvshmem_team_t used = new_team();
+  sum_when_told<<<1, 1, 0, stream>>>(used, cells.get());
+  nvshmem_team_destroy(used);
+  for (int i = 0; i < 3; i++) nvshmem_team_destroy(new_team());
+  nvshmem_int_p(cells.get(), 1, me());
+  nvshmem_quiet();
+  finish_kernels();
+  REQUIRE_EQ(load(cells.get() + 1), pes());
+  REQUIRE_CUDA(cudaStreamDestroy(stream));
+  nvshmem_team_destroy(new_team());
+}
+
 __global__ void put_to(int* slot, int pe) { nvshmem_int_p(slot, 1, pe); }
 
 void private_memory() {
@@ -143,6 +170,7 @@ int main(int argc, char** argv) {
              {"collective_launch", collective_launch},
              {"host_filled_heap", host_filled_heap},
              {"private_memory", private_memory},
+             {"destroy_beside_kernel", destroy_beside_kernel},
              {"bad_pe", bad_pe},
              {"counts_differ", [] { counts_differ(555, 777); }},
              {"scalar_counts_differ", [] { counts_differ(1, 2); }},
