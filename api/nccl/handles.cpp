@@ -69,13 +69,16 @@ std::shared_ptr<Communicator> find(ncclComm_t handle) {
 
 void retire(ncclComm_t handle) { remove_handle(handle); }
 
-void retire_without_blocking(ncclComm_t handle) {
+void retire_aborted(ncclComm_t handle) {
   std::shared_ptr<Communicator> communicator = remove_handle(handle);
-  if (communicator == nullptr || communicator->context() == nullptr) return;
+  if (communicator == nullptr || communicator->order() == nullptr) return;
+  const std::uint64_t own = communicator->world()->id();
   std::packaged_task<void()> release([last = std::move(communicator)]() mutable { last.reset(); });
   const std::future<void> released = release.get_future();
   boot::start_detached([](std::packaged_task<void()> task) { task(); }, std::move(release));
-  released.wait_for(kTimeForKernelsToEnd);
+  while (released.wait_for(kTimeForKernelsToEnd) == std::future_status::timeout &&
+         !Sentry::sees_gpu_wait_outside(own)) {
+  }
 }
 
 }  // namespace sundog::nccl

@@ -13,11 +13,11 @@ ncclComm_t add_handle(std::shared_ptr<Communicator> communicator);
 // Throws if the handle names none.
 std::shared_ptr<Communicator> find(ncclComm_t handle);
 
-// These end a handle, and free its communicator once its own calls have ended. The first waits for
-// that. The second is for an abort, whose kernels may be queued behind work that never ends: it
-// waits only briefly, and leaves the rest to a thread.
+// These end a handle, and free its communicator once its own calls have ended. Both wait for that.
+// But an abort's kernels may be queued behind another communicator's, which the program is going to
+// abort next: if one of those is waiting, the second leaves the rest to a thread.
 void retire(ncclComm_t handle);
-void retire_without_blocking(ncclComm_t handle);
+void retire_aborted(ncclComm_t handle);
 
 // For a call on a communicator: body(communicator), with errors reported in its rank's name.
 template <class Body>

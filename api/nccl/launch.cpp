@@ -5,6 +5,8 @@
 #include "nccl/launch.h"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <future>
 
 namespace sundog::nccl {
@@ -66,21 +68,26 @@ void check_own_messages(const Communicator& communicator, std::span<const coll::
        sends, receives);
 }
 
-// Whether one of the messages writes what `other` reads or writes, or reads what it writes.
-bool conflicts(std::span<const coll::Message> messages, const Operation& other) {
-  const auto overlaps = [&](const char* start, std::size_t bytes, bool is_written) {
-    return bytes != 0 && std::ranges::any_of(messages, [&](const coll::Message& message) {
-             return (is_written || !message.is_send) && message.buffer < start + bytes &&
-                    start < message.buffer + message.bytes;
-           });
+// The memory that an operation touches, as messages: a send reads, and a receive writes.
+std::array<coll::Message, 2> accesses_of(const Operation& operation) {
+  if (const auto* message = std::get_if<coll::Message>(&operation.work)) return {*message, {}};
+  const auto& call = std::get<coll::Call>(operation.work);
+  const coll::TeamView& team = operation.communicator->world()->team().view();
+  return {{{call.source.address, call.sends(team) ? call.source_bytes(team) : 0, 0, true, -1},
+           {call.dest.address, call.receives(team) ? call.dest_bytes(team) : 0, 0, false, -1}}};
+}
+
+// Whether one side writes what the other reads or writes.
+bool conflicts(std::span<const coll::Message> one, std::span<const coll::Message> other) {
+  const auto conflict = [](const coll::Message& a, const coll::Message& b) {
+    return !(a.is_send && b.is_send) &&
+           std::max(a.buffer, b.buffer) < std::min(a.buffer + a.bytes, b.buffer + b.bytes);
   };
-  if (const auto* message = std::get_if<coll::Message>(&other.work)) {
-    return overlaps(message->buffer, message->bytes, !message->is_send);
-  }
-  const auto& call = std::get<coll::Call>(other.work);
-  const coll::TeamView& team = other.communicator->world()->team().view();
-  return (call.sends(team) && overlaps(call.source.address, call.source_bytes(team), false)) ||
-         (call.receives(team) && overlaps(call.dest.address, call.dest_bytes(team), true));
+  return std::ranges::find_first_of(one, other, conflict) != one.end();
+}
+
+bool conflicts(std::span<const coll::Message> messages, const Operation& other) {
+  return conflicts(messages, accesses_of(other));
 }
 
 // Carries out an operation, which stands for all of `messages` if it is one.
@@ -125,25 +132,72 @@ void launch_one(const Operation& operation) {
   if (operation.stream) communicator.order()->end(*operation.stream);
 }
 
-void add_host_tasks(const RankWork& work, std::vector<Task>& tasks) {
-  const auto task_for = [&](std::vector<const Operation*> list) {
-    return [&work, list = std::move(list)] {
-      return reporting(list[0], [&](const Operation*& current) {
-        for (const Operation* each : list) start(*(current = each), work.messages, {});
-      });
-    };
-  };
-  std::vector<const Operation*> in_order = work.collectives;
-  if (work.first_message != nullptr) {
-    const auto is_needed = [&](const Operation* call) { return conflicts(work.messages, *call); };
-    if (std::ranges::any_of(in_order, is_needed)) {
-      in_order.push_back(work.first_message);
-    } else {
-      tasks.emplace_back(task_for({work.first_message}));
+// The part of a group that is on host buffers. Its calls block, so each sequence gets a thread.
+class HostLaunch {
+ public:
+  void add(const RankWork& work) {
+    Sequence sequence;
+    for (const Operation* call : work.collectives) sequence.push_back({call, call, &work});
+    if (work.first_message != nullptr) {
+      const auto is_needed = [&](const Operation* call) { return conflicts(work.messages, *call); };
+      if (std::ranges::any_of(work.collectives, is_needed)) {
+        const Operation* turn = std::max(work.first_message, work.collectives.back());
+        sequence.push_back({turn, work.first_message, &work});
+      } else {
+        add(Sequence{{work.first_message, work.first_message, &work}});
+      }
     }
+    if (!sequence.empty()) add(std::move(sequence));
   }
-  if (!in_order.empty()) tasks.emplace_back(task_for(std::move(in_order)));
-}
+
+  std::vector<Task> tasks() const {
+    std::vector<Task> tasks;
+    for (const Sequence& sequence : sequences_) {
+      tasks.emplace_back([&sequence] {
+        return reporting(sequence[0].operation, [&](const Operation*& current) {
+          for (const Step& step : sequence) {
+            start(*(current = step.operation), step.work->messages, {});
+          }
+        });
+      });
+    }
+    return tasks;
+  }
+
+ private:
+  struct Step {
+    const Operation* turn;  // the call of the group whose place it takes
+    const Operation* operation;
+    const RankWork* work;
+
+    std::vector<coll::Message> accesses() const {
+      if (operation == work->first_message) return work->messages;
+      const std::array both = accesses_of(*operation);
+      return {both.begin(), both.end()};
+    }
+  };
+  using Sequence = std::vector<Step>;
+
+  // Sequences of different communicators that share a buffer become one, in the order of calls.
+  void add(Sequence sequence) {
+    const auto absorb = [&](const Sequence& other) {
+      if (std::ranges::find_first_of(sequence, other, are_dependent) == sequence.end())
+        return false;
+      sequence.insert(sequence.end(), other.begin(), other.end());
+      return true;
+    };
+    std::erase_if(sequences_, absorb);
+    std::ranges::stable_sort(sequence, {}, &Step::turn);
+    sequences_.push_back(std::move(sequence));
+  }
+
+  static bool are_dependent(const Step& one, const Step& other) {
+    return one.work->communicator->world()->id() != other.work->communicator->world()->id() &&
+           conflicts(one.accesses(), other.accesses());
+  }
+
+  std::vector<Sequence> sequences_;
+};
 
 // The part of a group that is on streams.
 class StreamLaunch {
@@ -155,6 +209,7 @@ class StreamLaunch {
   // queue. So no stream is made to wait for the group until all of its kernels are queued.
   void run(const Operation*& current) {
     for (RankWork& work : ranks_) find_capture(work);
+    for (const RankWork& work : ranks_) merge_first_streams(work);
     for (const RankWork& work : ranks_) gather_streams(work);
     for (const RankWork& work : ranks_) {
       work.order().join(work.streams[0], origin_of(work));
@@ -195,6 +250,23 @@ class StreamLaunch {
       fail(Cause::kUsage,
            "a communicator's streams in this group are not all in one capture; capture all of them "
            "into one graph, or none");
+    }
+  }
+
+  // Calls that named one stream keep their order, so their communicators must launch on one too.
+  void merge_first_streams(const RankWork& work) const {
+    for (const RankWork& earlier : std::span<const RankWork>(ranks_.data(), &work)) {
+      void* const own = work.streams[0];
+      void* const theirs = earlier.streams[0];
+      if (own == theirs || earlier.communicator->context() != work.communicator->context() ||
+          std::ranges::find_first_of(work.streams, earlier.streams) == work.streams.end()) {
+        continue;
+      }
+      for (RankWork& other : ranks_) {
+        const bool moves = other.streams[0] == own &&
+                           other.communicator->context() == work.communicator->context();
+        if (moves) other.streams.insert(other.streams.begin(), theirs);
+      }
     }
   }
 
@@ -250,11 +322,13 @@ class StreamLaunch {
   }
 
   // Messages that share a buffer with another kernel of their stream cannot run beside it. They
-  // then go where the first of them was called, but after their communicator's collectives.
+  // then go where the first of them was called; or, if it is their communicator's, after its
+  // collectives.
   void place_messages(RankWork& work, std::ptrdiff_t last_collective) {
     bool is_alone = work.collectives.empty();
-    bool is_dependent = std::ranges::any_of(
+    const bool follows_collectives = std::ranges::any_of(
         work.collectives, [&](const Operation* call) { return conflicts(work.messages, *call); });
+    bool is_dependent = follows_collectives;
     for (const RankWork& other : ranks_) {
       if (&other == &work || !share_stream(work, other)) continue;
       is_alone = false;
@@ -266,7 +340,7 @@ class StreamLaunch {
     std::ptrdiff_t turn = -1;
     if (is_dependent) {
       work.message_stream = work.collective_stream;
-      turn = std::max(place_of(work.first_message), last_collective);
+      turn = std::max(place_of(work.first_message), follows_collectives ? last_collective : -1);
     } else if (!is_alone) {
       work.message_stream = work.order().fork(work.streams[0], Branch::kMessages);
     }
@@ -286,21 +360,22 @@ ncclResult_t launch(std::span<const Operation> operations) {
     return reporting(operations.data(), [](const Operation* only) { launch_one(*only); });
   }
   std::vector<RankWork> ranks = by_rank(operations);
-  const auto on_host = std::ranges::stable_partition(ranks, &RankWork::is_on_gpu);
-  std::vector<Task> tasks;
+  const auto first_on_host =
+      std::stable_partition(ranks.begin(), ranks.end(), std::mem_fn(&RankWork::is_on_gpu));
+  HostLaunch on_host;
   const ncclResult_t result = reporting(operations.data(), [&](const Operation*& current) {
     for (const RankWork& work : ranks) {
       if (work.first_message == nullptr) continue;
       current = work.first_message;
       check_own_messages(*work.communicator, work.messages);
     }
-    for (const RankWork& work : on_host) {
+    for (const RankWork& work : std::span(first_on_host, ranks.end())) {
       await_null_stream(*work.communicator);
-      add_host_tasks(work, tasks);
+      on_host.add(work);
     }
-    StreamLaunch(operations, {ranks.begin(), on_host.begin()}).run(current);
+    StreamLaunch(operations, {ranks.begin(), first_on_host}).run(current);
   });
-  return result != ncclSuccess ? result : run_together(tasks);
+  return result != ncclSuccess ? result : run_together(on_host.tasks());
 }
 
 ncclResult_t run_together(const std::vector<Task>& tasks) {

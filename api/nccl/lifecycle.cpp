@@ -71,9 +71,9 @@ Shared child_of(const Communicator& parent, const ncclConfig_t* config) {
   return Communicator::create(parent.context(), blocking_in(config).value_or(parent.blocks()));
 }
 
-int connected_rank(const Communicator& communicator) {
-  // Not idle_world(), since a group may hold several splits of one parent.
-  return (communicator.world() != nullptr ? *communicator.world() : communicator.idle_world()).pe();
+// Unlike idle_world(), this allows a split of it to be pending, as in an open group.
+const World& connected_world(const Communicator& communicator) {
+  return communicator.world() != nullptr ? *communicator.world() : communicator.idle_world();
 }
 
 boot::Ticket open_child_rendezvous(const World& parent) {
@@ -143,7 +143,7 @@ boot::Ticket pass_ticket(World& parent, const std::vector<int>& survivors, std::
 template <class Query>
 ncclResult_t query(const char* call, ncclComm_t comm, int* answer, Query of) {
   return with_communicator(call, comm, [&](const Shared& communicator) {
-    required(answer, "result") = of(communicator->idle_world());
+    required(answer, "result") = of(connected_world(*communicator));
     return ncclSuccess;
   });
 }
@@ -208,7 +208,7 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newc
   const char* const call = __func__;
   return noted(with_communicator(call, comm, [&](const Shared& parent) {
     required(newcomm, "newcomm") = nullptr;
-    const int rank = connected_rank(*parent);
+    const int rank = connected_world(*parent).pe();
     const Shared made = color != NCCL_SPLIT_NOCOLOR ? child_of(*parent, config) : nullptr;
     const std::uint64_t id = parent->next_split_id();
     return make(*newcomm,
@@ -239,12 +239,15 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, 
     for (int rank = 0; rank < world.size(); rank++) {
       if (!gone.contains(rank)) survivors.push_back(rank);
     }
-    if (flags & NCCL_SHRINK_ABORT) parent->revoke();
+    const bool revokes = (flags & NCCL_SHRINK_ABORT) != 0;
+    if (revokes) parent->revoke();
     const Shared made = child_of(*parent, config);
     const std::uint64_t tag = parent->next_shrink_tag(checksum);
     return make(*newcomm, {call, world.pe(), made, parent, [=] {
                              const Communicator::Abortable by_parent(*parent);
                              World& old = *parent->world();
+                             if (revokes && parent->order() != nullptr)
+                               parent->order()->synchronize();
                              made->connect(old, survivors,
                                            [&] { return pass_ticket(old, survivors, tag); });
                            }});
@@ -271,7 +274,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   if (comm == nullptr) return ncclSuccess;
   return guarded(__func__, [&] {
     find(comm)->abandon();
-    retire_without_blocking(comm);
+    retire_aborted(comm);
     return ncclSuccess;
   });
 }

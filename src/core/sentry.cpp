@@ -229,13 +229,21 @@ void Sentry::spread(const Failure& deadlock) {
   has_spread_ = true;
 }
 
-std::vector<Wait> Sentry::waits_of_process() const {
+std::vector<Wait> Sentry::waits_of_process() {
   std::vector<Wait> waits = waits_of_threads();
   const std::lock_guard lock(per_process<Sentries>().mutex);
   for (const Sentry* sentry : per_process<Sentries>().all) {
     waits.insert(waits.end(), sentry->gpu_waits_.begin(), sentry->gpu_waits_.end());
   }
   return waits;
+}
+
+// A kernel that waits for another node shows as a wait of the proxy thread.
+bool Sentry::sees_gpu_wait_outside(std::uint64_t world) {
+  return std::ranges::any_of(waits_of_process(), [&](const Wait& wait) {
+    return wait.world != world && wait.waiter != Waiter::kThread &&
+           Clock::now() - wait.last_seen < 3 * kInterval;
+  });
 }
 
 Posting Sentry::compose() const {

@@ -35,6 +35,9 @@ class Sentry {
   // the time to say so. Any thread may call it.
   std::string aftermath(int culprit) const;
 
+  // Whether a kernel or a stream of this process is waiting in any other world.
+  static bool sees_gpu_wait_outside(std::uint64_t world);
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -44,7 +47,7 @@ class Sentry {
   std::optional<Failure> find_deadlock(std::chrono::milliseconds least_age);
   void report_stall(std::chrono::milliseconds stall_time) const;
 
-  std::vector<Wait> waits_of_process() const;
+  static std::vector<Wait> waits_of_process();
   Posting compose() const;
   PostedWait words_for(const Wait& wait) const;
   Situation survey() const;

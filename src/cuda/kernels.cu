@@ -102,7 +102,7 @@ SUNDOG_INLINE void exchange_at_dock(const arch::Block& block,
     dock->message_count = launch.far_count;
     dock->message_list = launch.list != nullptr ? launch.list + launch.count : nullptr;
   }
-  block.sync();
+  block.sync_or_end();
   coll::attend<true, arch::Block>(ring, dock, block.call, pe);
 }
 

@@ -11,6 +11,8 @@ constexpr std::chrono::milliseconds kTimeToSeeAnIdleGpu(1);
 
 // Their scratch is then worth a wait for the GPU, which NVSHMEM has at every destruction.
 constexpr std::size_t kMostClosedTeams = 256;
+// A vote for that wait. It is the id of the world team, which is never destroyed.
+constexpr std::uint64_t kAsksForDrain = 0;
 
 }  // namespace
 
@@ -23,21 +25,24 @@ void ClosedTeams::add(int handle, const Team& team, Executor& gpu) {
   teams_.emplace(team.id(), Closed{handle, team.size(), is_unused});
 }
 
-std::vector<std::uint64_t> ClosedTeams::unused_here(Executor& gpu) {
+std::vector<std::uint64_t> ClosedTeams::unused_here(const Team& among) {
   const std::lock_guard lock(mutex_);
-  if (teams_.size() > kMostClosedTeams) {
-    gpu.drain();
-    for (auto& [id, team] : teams_) team.is_unused = [] { return true; };
-  }
   std::vector<std::uint64_t> ids;
   for (const auto& [id, team] : teams_) {
-    if (team.is_unused()) ids.push_back(id);
+    if ((!team.is_voting || id == among.id()) && team.is_unused()) ids.push_back(id);
   }
+  if (teams_.size() > kMostClosedTeams) ids.push_back(kAsksForDrain);
   return ids;
 }
 
+void ClosedTeams::drain(Executor& gpu) {
+  const std::lock_guard lock(mutex_);
+  gpu.drain();
+  for (auto& [id, team] : teams_) team.is_unused = [] { return true; };
+}
+
 std::vector<int> ClosedTeams::take_unused(const Team& among, Executor& gpu) {
-  const std::vector<std::uint64_t> own = unused_here(gpu);
+  const std::vector<std::uint64_t> own = unused_here(among);
   std::map<std::uint64_t, int> votes;
   for (const std::string& list : among.allgather_text(
            {reinterpret_cast<const char*>(own.data()), std::span(own).size_bytes()})) {
@@ -47,7 +52,10 @@ std::vector<int> ClosedTeams::take_unused(const Team& among, Executor& gpu) {
       votes[id]++;
     }
   }
+  if (votes.contains(kAsksForDrain)) drain(gpu);  // for the next vote
   const std::lock_guard lock(mutex_);
+  if (const auto voter = teams_.find(among.id()); voter != teams_.end())
+    voter->second.is_voting = false;
   std::vector<int> handles;
   for (const std::uint64_t id : own) {
     const auto found = teams_.find(id);

@@ -14,6 +14,7 @@ namespace sundog::runtime {
 
 class ClosedTeams {
  public:
+  // take_unused() among this team must follow.
   void add(int handle, const Team& team, Executor& gpu);
 
   // Collective over `among`. Takes out the teams whose members are all there and done with them,
@@ -25,9 +26,11 @@ class ClosedTeams {
     int handle;
     int size;
     std::function<bool()> is_unused;
+    bool is_voting = true;  // its destruction is still using it, for take_unused()
   };
 
-  std::vector<std::uint64_t> unused_here(Executor& gpu);
+  std::vector<std::uint64_t> unused_here(const Team& among);
+  void drain(Executor& gpu);
 
   std::mutex mutex_;
   std::map<std::uint64_t, Closed> teams_;  // by id

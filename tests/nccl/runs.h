@@ -28,7 +28,8 @@ inline const std::vector<std::string> kOrderCases = {
     "joined_streams", "pageable_memory", "configured_calls"};
 inline const std::vector<std::string> kEndingCases = {
     "ends_wait_for_own_work", "destroy_completes_calls", "finalize_does_not_block",
-    "captures_survive",       "abort_frees_everything",  "failures_fill_results"};
+    "captures_survive",       "abort_frees_everything",  "ended_calls_write_no_more",
+    "failures_fill_results"};
 
 // Runs random/, with `words` in front.
 inline void expect_random_programs_pass(std::vector<std::string> words, int ranks, int programs,

@@ -41,7 +41,7 @@ class Exchange {
     for (int queue = group_.rank(); queue < queues_; queue += group_.size()) {
       progress_[queue] = start_at(queue);
     }
-    group_.sync();
+    group_.sync_or_end();
     unsigned longest = longest_tile();
     SUNDOG_NO_UNROLL
     for (int oldest = 0; oldest < queues_;) {

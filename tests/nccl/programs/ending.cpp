@@ -1,6 +1,7 @@
 // What ends a communicator, or a call on a stream: what it waits for, frees and leaves behind.
 // These need two ranks and a GPU.
 #include <filesystem>
+#include <utility>
 
 #include "model.h"
 
@@ -113,6 +114,28 @@ void abort_frees_everything(const Rank& self) {
   OK(self.outcome(ncclSuccess));
 }
 
+// Once these return, the program may use the buffers of the calls that they ended.
+void ended_calls_write_no_more(const Rank& self) {
+  for (const bool shrinks : {false, true}) {
+    Rank other = self.in(new_communicator(self));
+    other.stream = device::new_stream();
+    ncclComm_t rest = nullptr;
+    int absent = 1;
+    if (self.rank == 0) {
+      device::delay(other.stream, 500);
+      OK(sum(other, 0, 99));
+      OK(shrinks ? ncclCommShrink(other.comm, &absent, 1, &rest, nullptr, NCCL_SHRINK_ABORT)
+                 : ncclCommAbort(std::exchange(other.comm, nullptr)));
+      device::fill(self.memory, 7, 99, self.stream);
+      device::synchronize(other.stream);
+      REQUIRE(self.holds(0, 99, 7));
+    }
+    barrier();
+    OK(ncclCommDestroy(rest));
+    OK(ncclCommAbort(other.comm));
+  }
+}
+
 // `call` must fail, and fill `bytes` from offset 1 and no others.
 void expect_fill(const Rank& self, std::size_t bytes,
                  const std::function<void(const Rank&)>& call) {
@@ -169,6 +192,7 @@ std::vector<Case> ending_cases() {
           {"finalize_does_not_block", finalize_does_not_block},
           {"captures_survive", captures_survive},
           {"abort_frees_everything", abort_frees_everything},
+          {"ended_calls_write_no_more", ended_calls_write_no_more},
           {"failures_fill_results", failures_fill_results}};
 }
 

@@ -97,6 +97,17 @@ void joined_streams(const Rank& self) {
     REQUIRE(quick.holds(2 * kPart, 999, value * self.size));
     REQUIRE(quick.holds(3 * kPart, 999, value * self.size));
   }
+
+  // The last two calls name one stream, though that is not the first of their communicators'.
+  Rank own_on_other_stream = self;
+  own_on_other_stream.stream = other.stream;
+  device::fill(self.memory, 1, kPart, self.stream);
+  OK(ncclGroupStart());
+  OK(sum(self, 0, 1, kPart));
+  OK(sum(own_on_other_stream, 0, 2, 999));
+  OK(sum(other, 2, 3, 999));
+  OK(ncclGroupEnd());
+  REQUIRE(self.holds(3 * kPart, 999, self.size * self.size));
   OK(ncclCommDestroy(other.comm));
 }
 
