@@ -19,6 +19,8 @@ include(cmake/Cuda.cmake)
 
 add_subdirectory(src)
 add_subdirectory(api)
+add_subdirectory(check)
+add_subdirectory(cpu_target)
 add_subdirectory(tools)
 sundog_collect_targets(${PROJECT_SOURCE_DIR})
 

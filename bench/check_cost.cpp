@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "core/heap.h"
-#include "runtime/start.h"
+#include "shmem/start.h"
 #include "sundog/coll/collective.h"
 
 using namespace sundog;
@@ -13,7 +13,7 @@ using namespace sundog;
 int main() try {
   constexpr std::size_t kMaxCount = 1 << 20;
   const auto world =
-      runtime::make_world(runtime::join(*boot::find_launcher(), Settings::from_environment()));
+      shmem::make_world(shmem::join(*bootstrap::find_launcher(), Settings::from_environment()));
   Heap heap(world->team(), world->host_memory(), {});
   auto* source = static_cast<float*>(heap.allocate(2 * kMaxCount * sizeof(float)));
   float* dest = source + kMaxCount;

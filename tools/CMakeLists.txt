@@ -19,10 +19,10 @@ add_executable(sundog_command
   exec/exec.cpp
   gpu/count.cpp gpu/mps.cpp
   process/supervisor.cpp
-  run/hosts.cpp run/namesakes.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp
+  run/hosts.cpp run/aliases.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp
   status/jobs.cpp status/status.cpp)
-target_link_libraries(sundog_command PRIVATE sundog_bench_plan sundog_tools_topo CLI11::CLI11
-                                             PkgConfig::hwloc)
+target_link_libraries(sundog_command PRIVATE sundog_bench_plan sundog_status sundog_tools_topo
+                                             CLI11::CLI11 PkgConfig::hwloc)
 set_target_properties(sundog_command PROPERTIES
   OUTPUT_NAME sundog RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_dependencies(sundog_home sundog_command)
@@ -37,5 +37,4 @@ set_source_files_properties(main.cpp common/json.cpp PROPERTIES COMPILE_OPTIONS 
 
 add_subdirectory(bench)
 add_subdirectory(doctor)
-add_subdirectory(nvcc)
 add_subdirectory(topo)

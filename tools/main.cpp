@@ -12,8 +12,8 @@
 #include "env/env.h"
 #include "exec/exec.h"
 #include "process/program.h"
+#include "run/aliases.h"
 #include "run/hosts.h"
-#include "run/namesakes.h"
 #include "run/run.h"
 #include "status/status.h"
 #include "sundog/version.h"
@@ -266,7 +266,7 @@ int sundog_command(const Words& words) {
   return actions.at(chosen.front())(sorted.passed);
 }
 
-int compile_as_namesake(Language language, Words words) {
+int compile_as_alias(Language language, Words words) {
   const bool show =
       std::erase_if(words, [](const std::string& word) {
         return word == "-show" || word == "--show" || word == "-showme" || word == "--showme";
@@ -276,11 +276,11 @@ int compile_as_namesake(Language language, Words words) {
 
 // The commands in the home's bin/ are links to this one.
 int dispatch(const std::string& name, const Words& words) {
-  if (name == "oshcc") return compile_as_namesake(Language::kC, words);
+  if (name == "oshcc") return compile_as_alias(Language::kC, words);
   if (name == "oshc++" || name == "oshCC" || name == "oshcxx") {
-    return compile_as_namesake(Language::kCxx, words);
+    return compile_as_alias(Language::kCxx, words);
   }
-  if (name == "oshrun" || name == "nvshmrun") return run_as_namesake(name, words);
+  if (name == "oshrun" || name == "nvshmrun") return run_as_alias(name, words);
   return sundog_command(words);
 }
 

@@ -1,4 +1,4 @@
-#include "nccl/boundary.h"
+#include "api/nccl/boundary.h"
 
 #include <array>
 #include <mutex>

@@ -1,12 +1,12 @@
-#include "nccl/communicator.h"
+#include "api/nccl/communicator.h"
 
 #include <algorithm>
 #include <thread>
 
 #include "base/log.h"
-#include "boot/fixed_address.h"
-#include "core/describe.h"
-#include "runtime/start.h"
+#include "bootstrap/fixed_address.h"
+#include "monitor/describe.h"
+#include "shmem/start.h"
 #include "sundog/version.h"
 
 namespace sundog::nccl {
@@ -33,7 +33,8 @@ std::string in_ranks(const Error& error) {
 void require_all(const World& parent, std::span<const int> members) {
   if (const auto loss = parent.find_loss_among(members)) throw Error(Cause::kPeer, *loss);
   for (const int member : members) {
-    if (parent.health().has_left(member)) throw Error(Cause::kPeer, parent.absence_of(member));
+    if (parent.status_table().has_left(member))
+      throw Error(Cause::kPeer, parent.absence_of(member));
   }
 }
 
@@ -43,10 +44,10 @@ void record_failure(World& world, const Failure& failure, bool is_ours) {
 
 // A kernel's report may be found here before the watching thread looks.
 std::optional<Failure> failure_of(World& world) {
-  std::optional<World::Verdict> verdict = world.examine();
-  if (!verdict) return std::nullopt;
-  record_failure(world, verdict->failure, verdict->is_ours);
-  return std::move(verdict->failure);
+  std::optional<World::DecidedFailure> decided = world.examine();
+  if (!decided) return std::nullopt;
+  record_failure(world, decided->failure, decided->is_ours);
+  return std::move(decided->failure);
 }
 
 void throw_if_revoked(const World& world) {
@@ -62,19 +63,19 @@ void throw_if_failed(World& world) {
 
 void blame_lost_rank(const World& parent, std::span<const int> members, const Error& error) {
   if (dynamic_cast<const Reported*>(&error) != nullptr) throw Reported(error.cause(), error.what());
-  const boot::Deadline deadline = boot::deadline_after(kTimeForTheParentToLearn);
+  const bootstrap::Deadline deadline = bootstrap::deadline_after(kTimeForTheParentToLearn);
   while (error.cause() == Cause::kPeer) {
     if (const auto loss = parent.find_loss_among(members)) throw Error(Cause::kPeer, *loss);
-    if (!boot::nap(deadline, CancellationScope::kInterval)) break;
+    if (!bootstrap::nap(deadline, CancellationScope::kInterval)) break;
   }
   throw Error(error.cause(), in_ranks(error));
 }
 
-Communicator::Communicator(cuda::Context context, bool blocks, const boot::Ticket& id)
+Communicator::Communicator(cuda::Context context, bool blocks, const bootstrap::UniqueId& id)
     : context_(context), blocks_(environment_.blocks.value_or(blocks)), id_(id) {}
 
 std::shared_ptr<Communicator> Communicator::create(cuda::Context context, bool blocks,
-                                                   const boot::Ticket& id) {
+                                                   const bootstrap::UniqueId& id) {
   return {new Communicator(context, blocks, id), destroy};
 }
 
@@ -82,13 +83,12 @@ std::shared_ptr<Communicator> Communicator::create(cuda::Context context, bool b
 // CUDA has freed that already, and must not be handed it again.
 void Communicator::destroy(Communicator* communicator) {
   World* const world = communicator->world();
-  const auto is_alive = [gpu = world != nullptr ? world->executor() : nullptr] {
+  const auto is_alive = [gpu = world != nullptr ? world->gpu() : nullptr] {
     return gpu == nullptr || gpu->is_alive();
   };
   if (communicator->order() != nullptr && is_alive()) communicator->order()->synchronize();
   // Nobody else may have looked since a kernel failed.
-  if (world != nullptr && world->executor() != nullptr && world->executor()->report())
-    failure_of(*world);
+  if (world != nullptr && world->gpu() != nullptr && world->gpu()->report()) failure_of(*world);
   if (is_alive()) {
     return cuda::beside_captures(communicator->context_, [&] { delete communicator; });
   }
@@ -111,17 +111,17 @@ void Communicator::throw_if_abandoned() const {
 void Communicator::connect(int rank, int size) {
   const Abortable abortable(*this);
   try {
-    if (boot::is_fixed(id_)) {
-      auto shared = boot::share_rendezvous_at(id_, rank, size, environment_.settings, "rank");
+    if (bootstrap::is_fixed(id_)) {
+      auto shared = bootstrap::share_rendezvous_at(id_, rank, size, environment_.settings, "rank");
       const CancellationScope scope([&] { shared.monitor.check(); });
-      start_world(shared.ticket, rank, size, /*is_child=*/false);
+      start_world(shared.unique_id, rank, size, /*is_child=*/false);
       shared.monitor.finish();
     } else {
       start_world(id_, rank, size, /*is_child=*/false);
     }
     finish_connecting();
   } catch (const Error& error) {
-    if (boot::is_fixed(id_)) boot::close_rendezvous(ticket_, error.what());
+    if (bootstrap::is_fixed(id_)) bootstrap::close_rendezvous(unique_id_, error.what());
     drop_world();
     throw_if_abandoned();
     throw Error(error.cause(), in_ranks(error));
@@ -129,34 +129,35 @@ void Communicator::connect(int rank, int size) {
 }
 
 void Communicator::connect(World& parent, std::span<const int> members,
-                           const std::function<boot::Ticket()>& get_ticket) {
+                           const std::function<bootstrap::UniqueId()>& get_unique_id) {
   const Abortable abortable(*this);
   const auto rank = static_cast<int>(std::ranges::find(members, parent.pe()) - members.begin());
   try {
     {
       const CancellationScope scope([&] { require_all(parent, members); });
-      start_world(get_ticket(), rank, static_cast<int>(members.size()), /*is_child=*/true);
+      start_world(get_unique_id(), rank, static_cast<int>(members.size()), /*is_child=*/true);
     }
     finish_connecting();
   } catch (const Error& error) {
-    boot::close_rendezvous(ticket_, error.what());
+    bootstrap::close_rendezvous(unique_id_, error.what());
     drop_world();
     throw_if_abandoned();
     blame_lost_rank(parent, members, error);
   }
 }
 
-void Communicator::start_world(const boot::Ticket& ticket, int rank, int size, bool is_child) {
-  ticket_ = ticket;
+void Communicator::start_world(const bootstrap::UniqueId& unique_id, int rank, int size,
+                               bool is_child) {
+  unique_id_ = unique_id;
   // A world of one meets nobody, but its rendezvous would wait for ever.
-  if (size == 1) boot::meet(ticket, 0, 1, {}, environment_.settings.start_timeout);
+  if (size == 1) bootstrap::allgather(unique_id, 0, 1, {}, environment_.settings.start_timeout);
   const auto on_failure = [this, is_child](World& failed, const Failure& failure, bool is_ours) {
     // Until the program has the new numbers, the parent is the one to name a dead rank.
     if (is_child && world() == nullptr && failure.kind == Failure::Kind::kDeath) return;
     record_failure(failed, failure, is_ours);
   };
-  owned_world_ = runtime::make_world(
-      {ticket, rank, size, environment_.settings, "rank", on_failure, /*splits_teams=*/false});
+  owned_world_ = shmem::make_world(
+      {unique_id, rank, size, environment_.settings, "rank", on_failure, /*splits_teams=*/false});
 }
 
 void Communicator::drop_world() {
@@ -173,8 +174,8 @@ void Communicator::finish_connecting() {
          "only some ranks have a GPU; give each one, or hide them from all with "
          "CUDA_VISIBLE_DEVICES=");
   }
-  if (has_gpu) world.attach(cuda::make_executor(world, context_, /*may_trap=*/false));
-  world.team().open_links();
+  if (has_gpu) world.attach(cuda::make_gpu(world, context_, /*may_trap=*/false));
+  world.team().open_staging();
   if (has_gpu) order_ = std::make_unique<cuda::StreamOrder>(context_, environment_.mixes_graphs);
   if (environment_.prints_version && world.pe() == 0) {
     narrate(fmt::format("Sundog {}, with the API of NCCL {}.{}: {} ranks, {}",
@@ -212,7 +213,7 @@ ncclResult_t Communicator::status() const {
 }
 
 ncclResult_t Communicator::quiesce() {
-  if (idle_world().executor() == nullptr) return ncclSuccess;
+  if (idle_world().gpu() == nullptr) return ncclSuccess;
   if (blocks_) {
     order_->synchronize();
     return ncclSuccess;
@@ -287,7 +288,7 @@ void Communicator::narrate_choice(const char* name, const coll::Call& call,
                                   coll::Algorithm algorithm) {
   if (!narrated_.emplace(call.kind, algorithm).second) return;
   const coll::Algorithm forced = environment_.settings.algorithm;
-  std::string reason = world()->roster().spans()                  ? "the ranks are on several nodes"
+  std::string reason = world()->domains().spans()                 ? "the ranks are on several nodes"
                        : algorithm == coll::Algorithm::kTwoLevels ? "the GPUs lack peer-to-peer"
                        : algorithm == coll::Algorithm::kPackets   ? "it is small"
                        : call.scaling.kind != arch::Scaling::kNone
@@ -302,23 +303,23 @@ void Communicator::narrate_choice(const char* name, const coll::Call& call,
                       name_of(algorithm), reason));
 }
 
-void Communicator::await_threads_inside(boot::Deadline deadline) const {
-  while (threads_inside_ > 0 && boot::nap(deadline)) {
+void Communicator::await_threads_inside(bootstrap::Deadline deadline) const {
+  while (threads_inside_ > 0 && bootstrap::nap(deadline)) {
   }
 }
 
 // On return the program may free the buffers of the calls that were in flight on the host.
 void Communicator::revoke() {
   idle_world().revoke();
-  await_threads_inside(boot::Deadline::max());
+  await_threads_inside(bootstrap::Deadline::max());
 }
 
 void Communicator::abandon() {
   is_abandoned_ = true;
   if (World* connected = world_) connected->abandon();
-  await_threads_inside(boot::deadline_after(kAbortPatience));
+  await_threads_inside(bootstrap::deadline_after(kAbortPatience));
   if (world() == nullptr) {
-    boot::close_rendezvous(id_, "the rank that made the unique id has aborted its init");
+    bootstrap::close_rendezvous(id_, "the rank that made the unique id has aborted its init");
   }
 }
 

@@ -8,23 +8,23 @@
 #include <set>
 #include <span>
 
+#include "api/nccl/boundary.h"
+#include "api/nccl/environment.h"
+#include "api/nccl/window.h"
 #include "base/cancellation.h"
 #include "core/world.h"
 #include "cuda/stream_order.h"
-#include "nccl/boundary.h"
-#include "nccl/environment.h"
-#include "nccl/window.h"
 
 namespace sundog::nccl {
 
-// One rank's end of a communicator: a world of its own, whose team has links. One thread at a time
-// makes calls on it, though any may ask for its status or abandon it.
+// One rank's end of a communicator: a world of its own, whose team has staging. One thread at a
+// time makes calls on it, though any may ask for its status or abandon it.
 class Communicator {
  public:
   // `context` is null where there is no GPU. `blocks` is the configuration's word, and `id` is the
   // unique id of an init. Whoever lets go of it last waits for its calls on the GPU.
   static std::shared_ptr<Communicator> create(cuda::Context context, bool blocks,
-                                              const boot::Ticket& id = {});
+                                              const bootstrap::UniqueId& id = {});
 
   const Environment& environment() const { return environment_; }
   cuda::Context context() const { return context_; }
@@ -46,9 +46,10 @@ class Communicator {
   // Collective. Meets the other ranks at the unique id.
   void connect(int rank, int size);
   // The same for a split or a shrink. `members` are the ranks of `parent` that join, in their new
-  // order. A lost member ends the wait, in `get_ticket` too, and is named by its rank in `parent`.
+  // order. A lost member ends the wait, in `get_unique_id` too, and is named by its rank in
+  // `parent`.
   void connect(World& parent, std::span<const int> members,
-               const std::function<boot::Ticket()>& get_ticket);
+               const std::function<bootstrap::UniqueId()>& get_unique_id);
 
   // Null until it has connected.
   World* world() const { return world_.load(std::memory_order_acquire); }
@@ -91,17 +92,17 @@ class Communicator {
 
   // A tag that the ranks of a shrink agree on without talking.
   std::uint64_t next_shrink_tag(std::uint64_t excluded) {
-    return derive(excluded, shrinks_[excluded]++);
+    return hash_combine(excluded, shrinks_[excluded]++);
   }
   // Likewise the id of the team on which a split compares colours. It counts from far above 0,
   // from which the world's own team derives its tags.
-  std::uint64_t next_split_id() { return derive(std::uint64_t{1} << 63, splits_++); }
+  std::uint64_t next_split_id() { return hash_combine(std::uint64_t{1} << 63, splits_++); }
 
  private:
-  Communicator(cuda::Context context, bool blocks, const boot::Ticket& id);
+  Communicator(cuda::Context context, bool blocks, const bootstrap::UniqueId& id);
   static void destroy(Communicator* communicator);
 
-  void start_world(const boot::Ticket& ticket, int rank, int size, bool is_child);
+  void start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child);
   void finish_connecting();
   void drop_world();
   void throw_if_abandoned() const;
@@ -117,9 +118,9 @@ class Communicator {
   const Environment environment_;
   const cuda::Context context_;
   const bool blocks_;
-  const boot::Ticket id_;
+  const bootstrap::UniqueId id_;
 
-  boot::Ticket ticket_;  // unlike an id from NCCL_COMM_ID, no other communicator has it
+  bootstrap::UniqueId unique_id_;  // unlike an id from NCCL_COMM_ID, no other communicator has it
   std::map<const void*, std::optional<Window>> registrations_;  // outlive the world's kernels
   std::unique_ptr<World> owned_world_;
   std::unique_ptr<cuda::StreamOrder> order_;

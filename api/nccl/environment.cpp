@@ -1,14 +1,14 @@
-#include "nccl/environment.h"
+#include "api/nccl/environment.h"
 
 #include <algorithm>
 #include <cstdlib>
 #include <vector>
 
+#include "api/nccl/boundary.h"
+#include "api/nccl/variables.h"
 #include "base/log.h"
-#include "boot/fixed_address.h"
-#include "boot/interface.h"
-#include "nccl/boundary.h"
-#include "nccl/variables.h"
+#include "bootstrap/fixed_address.h"
+#include "bootstrap/interface.h"
 
 namespace sundog::nccl {
 namespace {
@@ -76,16 +76,16 @@ Environment::Environment() : settings(Settings::from_environment()) {
   if (const auto path = variables.find("NCCL_DEBUG_FILE")) narrate_to(*path);
   blocks = read_switch(variables, "NCCL_COMM_BLOCKING");
   mixes_graphs = read_switch(variables, "NCCL_GRAPH_MIXING_SUPPORT").value_or(true);
-  boot::check_wish(settings.interface);
+  bootstrap::check_wish(settings.interface);
   if (const auto text = variables.find("NCCL_SOCKET_IFNAME")) {
     const InterfaceWish wish{*text, "NCCL_SOCKET_IFNAME"};
-    boot::check_wish(wish);
+    bootstrap::check_wish(wish);
     if (settings.interface.pattern.empty()) settings.interface = wish;
   }
   if (const auto text = variables.find("NCCL_COMM_ID")) {
-    fixed_id = boot::fixed_ticket("NCCL_COMM_ID", *text);
+    fixed_id = bootstrap::fixed_unique_id("NCCL_COMM_ID", *text);
     // The user has named a network that joins the hosts.
-    if (const auto name = boot::interface_towards(*fixed_id);
+    if (const auto name = bootstrap::interface_towards(*fixed_id);
         name && settings.interface.pattern.empty()) {
       settings.interface = {'=' + *name, "the interface that leads to NCCL_COMM_ID"};
     }

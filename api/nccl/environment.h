@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/settings.h"
-#include "boot/rendezvous.h"
+#include "bootstrap/rendezvous.h"
 
 namespace sundog::nccl {
 
@@ -14,8 +14,8 @@ struct Environment {
   bool prints_version = false;
   std::optional<bool> blocks;  // outranks a communicator's configuration
   bool mixes_graphs = true;    // whether a graph may run beside other calls of its communicator
-  std::optional<boot::Ticket> fixed_id;        // the unique id that NCCL_COMM_ID stands for
-  const char* forced_by = "SUNDOG_ALGORITHM";  // the setting behind settings.algorithm
+  std::optional<bootstrap::UniqueId> fixed_id;  // the unique id that NCCL_COMM_ID stands for
+  const char* forced_by = "SUNDOG_ALGORITHM";   // the setting behind settings.algorithm
 
   // Throws for a value that NCCL refuses too.
   Environment();

@@ -1,10 +1,10 @@
-#include "nccl/group.h"
+#include "api/nccl/group.h"
 
 #include <map>
 #include <utility>
 #include <vector>
 
-#include "boot/detached.h"
+#include "base/detached.h"
 
 namespace sundog::nccl {
 namespace {
@@ -54,7 +54,7 @@ ncclResult_t run_setups(const std::vector<Setup>& setups) {
     tasks.emplace_back([list = std::move(chain)] { return run_in_order(list); });
   }
   if (blocks) return run_together(tasks);
-  for (const Task& task : tasks) boot::start_detached(task);
+  for (const Task& task : tasks) start_detached(task);
   return ncclInProgress;
 }
 
@@ -87,7 +87,7 @@ ncclResult_t submit(Operation operation) {
   return ncclSuccess;
 }
 
-ncclResult_t noted(ncclResult_t result) {
+ncclResult_t record_group_error(ncclResult_t result) {
   if (open_group.depth > 0 && open_group.error == ncclSuccess) open_group.error = result;
   return result;
 }
@@ -113,7 +113,7 @@ ncclResult_t ncclGroupEnd() {
 }
 
 ncclResult_t ncclGroupSimulateEnd(ncclSimInfo_t* /*info*/) {
-  return noted(guarded(__func__, []() -> ncclResult_t {
+  return record_group_error(guarded(__func__, []() -> ncclResult_t {
     if (const std::optional<Group> group = close_group()) drop(*group, ncclInvalidUsage);
     fail(Cause::kUsage,
          "Sundog does not estimate times, and has dropped the group; time ncclGroupEnd instead");

@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "nccl/launch.h"
+#include "api/nccl/launch.h"
 
 namespace sundog::nccl {
 
@@ -21,6 +21,6 @@ ncclResult_t submit(Setup setup);
 ncclResult_t submit(Operation operation);
 
 // Passes on the result of a call that may have been in a group. An error spoils the whole group.
-ncclResult_t noted(ncclResult_t result);
+ncclResult_t record_group_error(ncclResult_t result);
 
 }  // namespace sundog::nccl

@@ -1,12 +1,12 @@
-#include "nccl/handles.h"
+#include "api/nccl/handles.h"
 
 #include <unistd.h>
 
 #include <future>
 #include <unordered_map>
 
-#include "boot/detached.h"
-#include "runtime/ending.h"
+#include "base/detached.h"
+#include "shmem/ending.h"
 
 namespace sundog::nccl {
 namespace {
@@ -36,7 +36,7 @@ Registry& registry() {
   if (!lock) return;
   for (const auto& [handle, entry] : registry().live) {
     World* world = entry.communicator->world();
-    if (world != nullptr && entry.process == getpid()) runtime::leave_at_exit(*world);
+    if (world != nullptr && entry.process == getpid()) shmem::leave_at_exit(*world);
   }
 }
 
@@ -49,7 +49,7 @@ std::shared_ptr<Communicator> remove_handle(ncclComm_t handle) {
 }  // namespace
 
 ncclComm_t add_handle(std::shared_ptr<Communicator> communicator) {
-  runtime::watch_exit_status();
+  shmem::watch_exit_status();
   const std::lock_guard lock(registry().mutex);
   auto* const handle =
       reinterpret_cast<ncclComm_t>(registry().last_handle += alignof(std::max_align_t));
@@ -75,9 +75,9 @@ void retire_aborted(ncclComm_t handle) {
   const std::uint64_t own = communicator->world()->id();
   std::packaged_task<void()> release([last = std::move(communicator)]() mutable { last.reset(); });
   const std::future<void> released = release.get_future();
-  boot::start_detached([](std::packaged_task<void()> task) { task(); }, std::move(release));
+  start_detached([](std::packaged_task<void()> task) { task(); }, std::move(release));
   while (released.wait_for(kTimeForKernelsToEnd) == std::future_status::timeout &&
-         !Sentry::sees_gpu_wait_outside(own)) {
+         !Watchdog::sees_gpu_wait_outside(own)) {
   }
 }
 

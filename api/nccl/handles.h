@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "nccl/communicator.h"
+#include "api/nccl/communicator.h"
 
 namespace sundog::nccl {
 

@@ -2,7 +2,7 @@
 // which runs beside the rest, since a peer may make the matching calls before or after its own
 // collectives. On each GPU the group starts when all its streams have reached it, and they go on
 // when all of it is complete.
-#include "nccl/launch.h"
+#include "api/nccl/launch.h"
 
 #include <algorithm>
 #include <array>
@@ -116,7 +116,7 @@ ncclResult_t reporting(const Operation* current, Body body) noexcept {
 
 // Where kernels can write ordinary host memory, a call's null stream may still have some that do.
 void await_null_stream(const Communicator& communicator) {
-  Executor* gpu = communicator.world()->executor();
+  Gpu* gpu = communicator.world()->gpu();
   if (gpu != nullptr && gpu->reaches_pageable_memory()) gpu->synchronize(nullptr);
 }
 

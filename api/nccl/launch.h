@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "nccl/communicator.h"
+#include "api/nccl/communicator.h"
 
 namespace sundog::nccl {
 

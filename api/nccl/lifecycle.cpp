@@ -4,9 +4,9 @@
 #include <numeric>
 #include <tuple>
 
-#include "boot/fixed_address.h"
-#include "nccl/group.h"
-#include "nccl/handles.h"
+#include "api/nccl/group.h"
+#include "api/nccl/handles.h"
+#include "bootstrap/fixed_address.h"
 
 using namespace sundog;
 using namespace sundog::nccl;
@@ -43,7 +43,7 @@ ncclResult_t make(ncclComm_t& handle, Setup setup) {
 ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
                   std::span<const ncclUniqueId> ids, const ncclConfig_t* config,
                   std::optional<int> device = {}) {
-  return noted(guarded(call, [&] {
+  return record_group_error(guarded(call, [&] {
     required(comm, "comm") = nullptr;
     if (rank < 0 || rank >= size) {
       fail(Cause::kArgument,
@@ -55,13 +55,14 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
     const cuda::Context context = !has_gpu ? nullptr
                                   : device ? cuda::context_of(*device)
                                            : cuda::chosen_context();
-    const auto ticket = std::bit_cast<boot::Ticket>(ids[0]);
-    const auto made = Communicator::create(context, blocking_in(config).value_or(true), ticket);
-    const auto spare = rank > 0 && rank < std::ssize(ids) && !boot::is_fixed(ticket)
-                           ? std::optional(std::bit_cast<boot::Ticket>(ids[rank]))
+    const auto unique_id = std::bit_cast<bootstrap::UniqueId>(ids[0]);
+    const auto made = Communicator::create(context, blocking_in(config).value_or(true), unique_id);
+    const auto spare = rank > 0 && rank < std::ssize(ids) && !bootstrap::is_fixed(unique_id)
+                           ? std::optional(std::bit_cast<bootstrap::UniqueId>(ids[rank]))
                            : std::nullopt;
     return make(*comm, {call, rank, made, nullptr, [=] {
-                          if (spare) boot::meet(*spare, 0, 1, {}, std::chrono::seconds(10));
+                          if (spare)
+                            bootstrap::allgather(*spare, 0, 1, {}, std::chrono::seconds(10));
                           made->connect(rank, size);
                         }});
   }));
@@ -76,9 +77,10 @@ const World& connected_world(const Communicator& communicator) {
   return communicator.world() != nullptr ? *communicator.world() : communicator.idle_world();
 }
 
-boot::Ticket open_child_rendezvous(const World& parent) {
-  return boot::open_rendezvous(parent.roster().spans() ? boot::Reach::kNetwork : boot::Reach::kNode,
-                               parent.settings(), "rank");
+bootstrap::UniqueId open_child_rendezvous(const World& parent) {
+  return bootstrap::open_rendezvous(
+      parent.domains().spans() ? bootstrap::Reach::kNetwork : bootstrap::Reach::kNode,
+      parent.settings(), "rank");
 }
 
 // A revocation leaves the parent's own team out of step, so each split makes one for the purpose.
@@ -95,8 +97,8 @@ void split(Communicator& parent, std::uint64_t id, int color, int key, Communica
   note({.call = current_activity().call, .outlasts_revocation = true});
 
   std::vector<int> members;
-  boot::Ticket opened;
-  boot::Ticket ticket;
+  bootstrap::UniqueId opened;
+  bootstrap::UniqueId unique_id;
   try {
     const std::unique_ptr<Team> team = Team::without_gpu(world, id);
     std::vector<Wish> wishes = team->allgather(Wish{color, key, world.pe()});
@@ -105,39 +107,42 @@ void split(Communicator& parent, std::uint64_t id, int color, int key, Communica
     members.resize(wishes.size());
     std::ranges::transform(wishes, members.begin(), &Wish::rank);
     if (made != nullptr && members[0] == world.pe()) opened = open_child_rendezvous(world);
-    ticket = team->allgather(opened)[members[0]];
+    unique_id = team->allgather(opened)[members[0]];
   } catch (const Error& error) {
-    boot::close_rendezvous(opened, error.what());
+    bootstrap::close_rendezvous(opened, error.what());
     std::vector<int> all(world.size());
     std::iota(all.begin(), all.end(), 0);
     blame_lost_rank(world, all, error);
   }
-  if (made != nullptr) made->connect(world, members, [&] { return ticket; });
+  if (made != nullptr) made->connect(world, members, [&] { return unique_id; });
 }
 
-// The parent's collectives need every rank, and it may have failed, so the ticket goes by letter.
-boot::Ticket pass_ticket(World& parent, const std::vector<int>& survivors, std::uint64_t tag) {
-  boot::Ticket ticket;
+// The parent's collectives need every rank, and it may have failed, so the unique id goes by
+// letter.
+bootstrap::UniqueId pass_unique_id(World& parent, const std::vector<int>& survivors,
+                                   std::uint64_t tag) {
+  bootstrap::UniqueId unique_id;
   if (parent.pe() != survivors[0]) {
-    const std::optional<std::string> letter = parent.await_letter(survivors[0], tag);
-    if (!letter || letter->copy(reinterpret_cast<char*>(&ticket), sizeof ticket) != sizeof ticket) {
+    const std::optional<std::string> letter = parent.await_out_of_band(survivors[0], tag);
+    if (!letter ||
+        letter->copy(reinterpret_cast<char*>(&unique_id), sizeof unique_id) != sizeof unique_id) {
       fail(Cause::kPeer,
            "rank {} did not join the shrink in time; every rank that stays must pass the same list",
            survivors[0]);
     }
-    return ticket;
+    return unique_id;
   }
-  ticket = open_child_rendezvous(parent);
+  unique_id = open_child_rendezvous(parent);
   try {
     for (std::size_t i = 1; i < survivors.size(); i++) {
-      parent.send_letter(survivors[i], tag,
-                         {reinterpret_cast<const char*>(&ticket), sizeof ticket});
+      parent.send_out_of_band(survivors[i], tag,
+                              {reinterpret_cast<const char*>(&unique_id), sizeof unique_id});
     }
   } catch (const Error& error) {
-    boot::close_rendezvous(ticket, error.what());
+    bootstrap::close_rendezvous(unique_id, error.what());
     throw;
   }
-  return ticket;
+  return unique_id;
 }
 
 template <class Query>
@@ -156,9 +161,9 @@ ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {
     const Environment environment;
     // On the network whatever a launcher says: programs pass these ids from one job to another.
     result = std::bit_cast<ncclUniqueId>(
-        environment.fixed_id
-            ? *environment.fixed_id
-            : boot::open_rendezvous(boot::Reach::kNetworkIfAny, environment.settings, "rank"));
+        environment.fixed_id ? *environment.fixed_id
+                             : bootstrap::open_rendezvous(bootstrap::Reach::kNetworkIfAny,
+                                                          environment.settings, "rank"));
     return ncclSuccess;
   });
 }
@@ -180,7 +185,7 @@ ncclResult_t ncclCommInitRankScalable(ncclComm_t* comm, int nranks, int rank, in
 
 ncclResult_t ncclCommInitAll(ncclComm_t* comms, int count, const int* devices) {
   const char* const call = __func__;
-  return noted(guarded(call, [&] {
+  return record_group_error(guarded(call, [&] {
     required(comms, "comms");
     if (count < 1) fail(Cause::kArgument, "the count is {}; pass 1 or more", count);
     const int gpus = cuda::count_gpus();
@@ -190,7 +195,7 @@ ncclResult_t ncclCommInitAll(ncclComm_t* comms, int count, const int* devices) {
            devices[rank], gpus - 1);
     }
     const auto id = std::bit_cast<ncclUniqueId>(
-        boot::open_rendezvous(boot::Reach::kNode, Environment().settings, "rank"));
+        bootstrap::open_rendezvous(bootstrap::Reach::kNode, Environment().settings, "rank"));
     ncclGroupStart();
     for (int rank = 0; rank < count; rank++) {
       init(call, &comms[rank], count, rank, {&id, 1}, nullptr,
@@ -206,7 +211,7 @@ ncclResult_t ncclCommInitAll(ncclComm_t* comms, int count, const int* devices) {
 ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newcomm,
                            ncclConfig_t* config) {
   const char* const call = __func__;
-  return noted(with_communicator(call, comm, [&](const Shared& parent) {
+  return record_group_error(with_communicator(call, comm, [&](const Shared& parent) {
     required(newcomm, "newcomm") = nullptr;
     const int rank = connected_world(*parent).pe();
     const Shared made = color != NCCL_SPLIT_NOCOLOR ? child_of(*parent, config) : nullptr;
@@ -219,7 +224,7 @@ ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* newc
 ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, ncclComm_t* newcomm,
                             ncclConfig_t* config, int flags) {
   const char* const call = __func__;
-  return noted(with_communicator(call, comm, [&](const Shared& parent) {
+  return record_group_error(with_communicator(call, comm, [&](const Shared& parent) {
     required(newcomm, "newcomm") = nullptr;
     World& world = parent->idle_world();
     if (excluded_count < 1)
@@ -233,7 +238,7 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, 
              "call",
              rank, world.size() - 1);
       }
-      checksum = derive(checksum, rank);
+      checksum = hash_combine(checksum, rank);
     }
     std::vector<int> survivors;
     for (int rank = 0; rank < world.size(); rank++) {
@@ -249,7 +254,7 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, 
                              if (revokes && parent->order() != nullptr)
                                parent->order()->synchronize();
                              made->connect(old, survivors,
-                                           [&] { return pass_ticket(old, survivors, tag); });
+                                           [&] { return pass_unique_id(old, survivors, tag); });
                            }});
   }));
 }
@@ -305,7 +310,7 @@ ncclResult_t ncclCommUserRank(ncclComm_t comm, int* rank) {
 // -1 where there is no GPU.
 ncclResult_t ncclCommCuDevice(ncclComm_t comm, int* device) {
   return query(__func__, comm, device, [](const World& world) {
-    return world.executor() != nullptr ? world.executor()->device() : -1;
+    return world.gpu() != nullptr ? world.gpu()->device() : -1;
   });
 }
 

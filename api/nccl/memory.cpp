@@ -1,9 +1,9 @@
 // Buffers that the library allocates, or is told about.
 #include <cstdlib>
 
+#include "api/nccl/group.h"
+#include "api/nccl/handles.h"
 #include "base/log.h"
-#include "nccl/group.h"
-#include "nccl/handles.h"
 
 using namespace sundog;
 using namespace sundog::nccl;
@@ -94,11 +94,11 @@ ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
 ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, ncclWindow_t* win,
                                     int flags) {
   const char* const call = __func__;
-  return noted(with_communicator(call, comm, [&](const Shared& communicator) {
+  return record_group_error(with_communicator(call, comm, [&](const Shared& communicator) {
     const void* const handle = add_registration(*communicator, win);
     World* const world = communicator->world();
-    if ((flags & NCCL_WIN_COLL_SYMMETRIC) == 0 || world == nullptr ||
-        world->executor() == nullptr || world->executor()->roster().spans()) {
+    if ((flags & NCCL_WIN_COLL_SYMMETRIC) == 0 || world == nullptr || world->gpu() == nullptr ||
+        world->gpu()->domains().spans()) {
       return ncclSuccess;
     }
     return submit(Setup{call, world->pe(), nullptr, communicator, [=] {

@@ -2,8 +2,8 @@
 #include <array>
 #include <cstring>
 
-#include "nccl/group.h"
-#include "nccl/handles.h"
+#include "api/nccl/group.h"
+#include "api/nccl/handles.h"
 #include "sundog/coll/signature.h"
 
 using namespace sundog;
@@ -60,7 +60,7 @@ struct Use {
 
 // The stream, if the GPU does the work; none if this thread does, on ordinary host memory.
 Stream place(const World& world, std::initializer_list<Use> uses, cudaStream_t stream) {
-  const Executor* gpu = world.executor();
+  const Gpu* gpu = world.gpu();
   const Use* on_host = nullptr;
   bool is_any_on_gpu = false;
   for (const Use& use : uses) {
@@ -103,7 +103,7 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
                         size_t count, ncclDataType_t datatype, ncclRedOp_t op, int root,
                         ncclComm_t comm, cudaStream_t stream,
                         const ncclCollConfig_t* config = nullptr) {
-  return noted(with_communicator(name, comm, [&](const Shared& communicator) {
+  return record_group_error(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
     const coll::TeamView& team = world.team().view();
     check_rank(world, "root", root);
@@ -126,7 +126,7 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
 
 ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t count,
                      ncclDataType_t datatype, int peer, ncclComm_t comm, cudaStream_t stream) {
-  return noted(with_communicator(name, comm, [&](const Shared& communicator) {
+  return record_group_error(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
     check_rank(world, "peer", peer);
     const std::size_t bytes = rma::bytes_of(count, arch::width_of(type_of(datatype)));

@@ -1,6 +1,6 @@
 // The calls of NCCL 2.28 to 2.32 that Sundog lacks. Programs built for those versions need the
 // names in order to load. Each says what to use instead, and fails as its type allows.
-#include "nccl/boundary.h"
+#include "api/nccl/boundary.h"
 
 namespace {
 

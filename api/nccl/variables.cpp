@@ -1,4 +1,4 @@
-#include "nccl/variables.h"
+#include "api/nccl/variables.h"
 
 #include <fmt/core.h>
 

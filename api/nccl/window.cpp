@@ -1,4 +1,4 @@
-#include "nccl/window.h"
+#include "api/nccl/window.h"
 
 #include <algorithm>
 
@@ -11,9 +11,8 @@ std::optional<Window> Window::open(World& world, const Stretch& own) {
            other.offset == own.offset && other.bytes == own.bytes;
   };
   if (!std::ranges::all_of(team.allgather(own), is_like_own)) return std::nullopt;
-  std::unique_ptr<Segment> segment =
-      world.executor()->gpu_memory().reserve(team, own.allocation_bytes);
-  if (!segment->graft(team, 0, own.allocation_bytes, own.allocation)) return std::nullopt;
+  std::unique_ptr<Segment> segment = world.gpu()->gpu_memory().reserve(team, own.allocation_bytes);
+  if (!segment->register_buffer(team, 0, own.allocation_bytes, own.allocation)) return std::nullopt;
   team.gpu()->expect_windows();
   return Window(std::move(segment), team.rank(), own, team.next_tag());
 }

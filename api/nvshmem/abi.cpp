@@ -2,8 +2,8 @@
 // these assertions fails, raise SUNDOG_ABI_VERSION, and then correct the numbers here.
 #include <cstddef>
 
-#include "sundog/coll/dock.h"
-#include "sundog/coll/lane.h"
+#include "sundog/coll/channel.h"
+#include "sundog/coll/proxy_mailbox.h"
 #include "sundog/nvshmem/kernel_state.h"
 #include "sundog/version.h"
 
@@ -15,9 +15,9 @@ static_assert(sizeof(nvshmem::KernelState) == 264);
 static_assert(offsetof(nvshmem::KernelState, predefined) == 40);
 static_assert(offsetof(nvshmem::KernelState, teams) == 200);
 static_assert(offsetof(nvshmem::KernelState, extents) == 208);
-static_assert(offsetof(nvshmem::KernelState, alarm) == 216);
-static_assert(offsetof(nvshmem::KernelState, ring) == 224);
-static_assert(offsetof(nvshmem::KernelState, reach) == 232);
+static_assert(offsetof(nvshmem::KernelState, device_status) == 216);
+static_assert(offsetof(nvshmem::KernelState, fifo) == 224);
+static_assert(offsetof(nvshmem::KernelState, slot_map) == 232);
 static_assert(offsetof(nvshmem::KernelState, scope) == 256);
 
 static_assert(sizeof(nvshmem::KernelTeam) == 48);
@@ -31,14 +31,14 @@ static_assert(offsetof(rma::SegmentView, slots) == 8);
 static_assert(offsetof(rma::SegmentView, stride) == 16);
 static_assert(offsetof(rma::SegmentView, bytes) == 24);
 
-static_assert(sizeof(rma::Reach) == 24);
-static_assert(offsetof(rma::Reach, row) == 4);
-static_assert(offsetof(rma::Reach, pes) == 8);
-static_assert(offsetof(rma::Reach, slots) == 16);
+static_assert(sizeof(rma::SlotMap) == 24);
+static_assert(offsetof(rma::SlotMap, row) == 4);
+static_assert(offsetof(rma::SlotMap, pes) == 8);
+static_assert(offsetof(rma::SlotMap, slots) == 16);
 
 static_assert(sizeof(coll::TeamView) == 40);
 static_assert(offsetof(coll::TeamView, scratch) == 8);
-static_assert(offsetof(coll::TeamView, dock) == 16);
+static_assert(offsetof(coll::TeamView, mailbox) == 16);
 static_assert(offsetof(coll::TeamView, rank) == 24);
 static_assert(offsetof(coll::TeamView, size) == 28);
 static_assert(offsetof(coll::TeamView, slot) == 32);
@@ -50,17 +50,17 @@ static_assert(sizeof(coll::Member) == 16);
 static_assert(offsetof(coll::Member, pe) == 8);
 static_assert(offsetof(coll::Member, slot) == 12);
 
-static_assert(sizeof(arch::Alarm) == 5008);
-static_assert(offsetof(arch::Alarm, trap) == 4);
-static_assert(offsetof(arch::Alarm, state) == 8);
-static_assert(offsetof(arch::Alarm, fault) == 16);
-static_assert(offsetof(arch::Alarm, call) == 72);
-static_assert(offsetof(arch::Alarm, has_given_up) == 136);
-static_assert(offsetof(arch::Alarm, waits) == 144);
+static_assert(sizeof(arch::DeviceStatus) == 5008);
+static_assert(offsetof(arch::DeviceStatus, trap) == 4);
+static_assert(offsetof(arch::DeviceStatus, state) == 8);
+static_assert(offsetof(arch::DeviceStatus, fault) == 16);
+static_assert(offsetof(arch::DeviceStatus, call) == 72);
+static_assert(offsetof(arch::DeviceStatus, has_given_up) == 136);
+static_assert(offsetof(arch::DeviceStatus, waits) == 144);
 
-static_assert(sizeof(rma::Ring) == 24);
-static_assert(offsetof(rma::Ring, alarm) == 8);
-static_assert(offsetof(rma::Ring, tickets) == 16);
+static_assert(sizeof(rma::ProxyFifo) == 24);
+static_assert(offsetof(rma::ProxyFifo, device_status) == 8);
+static_assert(offsetof(rma::ProxyFifo, tickets) == 16);
 
 static_assert(sizeof(rma::Request) == 512);
 static_assert(offsetof(rma::Request, kind) == 4);
@@ -72,13 +72,13 @@ static_assert(offsetof(rma::Request, strides) == 32);
 static_assert(offsetof(rma::Request, atomic) == 64);
 static_assert(offsetof(rma::Request, payload) == 128);
 
-static_assert(sizeof(coll::Dock) == 4352);
-static_assert(offsetof(coll::Dock, call) == 64);
-static_assert(offsetof(coll::Dock, message_count) == 168);
-static_assert(offsetof(coll::Dock, messages) == 184);
-static_assert(offsetof(coll::Dock, ordered) == 4096);
-static_assert(offsetof(coll::Dock, order) == 4104);
-static_assert(offsetof(coll::Dock, obeyed) == 4224);
+static_assert(sizeof(coll::ProxyMailbox) == 4352);
+static_assert(offsetof(coll::ProxyMailbox, call) == 64);
+static_assert(offsetof(coll::ProxyMailbox, message_count) == 168);
+static_assert(offsetof(coll::ProxyMailbox, messages) == 184);
+static_assert(offsetof(coll::ProxyMailbox, requested) == 4096);
+static_assert(offsetof(coll::ProxyMailbox, request) == 4104);
+static_assert(offsetof(coll::ProxyMailbox, acked) == 4224);
 
 static_assert(sizeof(coll::Call) == 104);
 static_assert(offsetof(coll::Call, count) == 8);
@@ -88,13 +88,13 @@ static_assert(offsetof(coll::Call, source) == 48);
 static_assert(offsetof(coll::Call, root) == 72);
 static_assert(offsetof(coll::Call, scaling) == 80);
 
-static_assert(sizeof(coll::Clock) == 8);
-static_assert(coll::scratch::kGate == 1024);
+static_assert(sizeof(coll::Epochs) == 8);
+static_assert(coll::scratch::kBarrierWord == 1024);
 static_assert(coll::scratch::kDataMailboxes == 1152);
-static_assert(coll::scratch::kLaneMailboxes == 136320);
+static_assert(coll::scratch::kChannelMailboxes == 136320);
 static_assert(coll::scratch::kMembers == 201856);
 static_assert(coll::scratch::kBytes == 262144);
 static_assert(shmem::kMaxTeams == 2048);
-static_assert(rma::Ring::kSlots == 1024);
+static_assert(rma::ProxyFifo::kSlots == 1024);
 
 }  // namespace sundog

@@ -1,6 +1,6 @@
 // The host's side of every call in the table.
+#include "api/nvshmem/job.h"
 #include "nvshmem.h"
-#include "nvshmem/job.h"
 
 using sundog::nvshmem::host_call;
 

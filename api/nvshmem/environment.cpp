@@ -1,4 +1,4 @@
-#include "nvshmem/environment.h"
+#include "api/nvshmem/environment.h"
 
 #include <strings.h>
 

@@ -1,13 +1,13 @@
-#include "nvshmem/extent_table.h"
+#include "api/nvshmem/extent_table.h"
 
 #include <algorithm>
 
 #include "base/log.h"
-#include "cuda/gpu.h"
+#include "cuda/cuda.h"
 
 namespace sundog::nvshmem {
 
-ExtentTable::ExtentTable(Executor& gpu, const Heap& heap)
+ExtentTable::ExtentTable(Gpu& gpu, const Heap& heap)
     : gpu_(gpu),
       heap_(heap),
       on_gpu_(cuda::allocate(cuda::chosen_context(), sizeof(KernelExtents))) {

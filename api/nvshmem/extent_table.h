@@ -3,7 +3,7 @@
 #include <atomic>
 #include <memory>
 
-#include "core/executor.h"
+#include "core/gpu.h"
 #include "core/heap.h"
 #include "sundog/nvshmem/kernel_state.h"
 
@@ -14,7 +14,7 @@ class ExtentTable {
  public:
   static inline std::atomic<bool> is_wanted = false;
 
-  ExtentTable(Executor& gpu, const Heap& heap);
+  ExtentTable(Gpu& gpu, const Heap& heap);
 
   const KernelExtents* on_gpu() const { return reinterpret_cast<KernelExtents*>(on_gpu_.get()); }
 
@@ -24,7 +24,7 @@ class ExtentTable {
  private:
   void upload() const;
 
-  Executor& gpu_;
+  Gpu& gpu_;
   const Heap& heap_;
   GpuBuffer on_gpu_;
   std::unique_ptr<KernelExtents> table_ = std::make_unique<KernelExtents>();

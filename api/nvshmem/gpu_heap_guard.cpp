@@ -1,4 +1,4 @@
-#include "nvshmem/gpu_heap_guard.h"
+#include "api/nvshmem/gpu_heap_guard.h"
 
 #include <fmt/core.h>
 #include <unistd.h>

@@ -1,10 +1,10 @@
-#include "nvshmem/job.h"
+#include "api/nvshmem/job.h"
 
 #include <algorithm>
 
+#include "api/nvshmem/units.h"
 #include "base/log.h"
-#include "cuda/gpu.h"
-#include "nvshmem/units.h"
+#include "cuda/cuda.h"
 
 namespace sundog::nvshmem {
 namespace {
@@ -16,25 +16,25 @@ struct Vote {
 
 }  // namespace
 
-Job::Job(World::Options options, Heap::Limit limit) : runtime::Job(std::move(options), limit) {
+Job::Job(World::Options options, Heap::Limit limit) : shmem::Job(std::move(options), limit) {
   for (int handle = 0; handle < shmem::kPredefinedTeams; handle++) {
     identity_.predefined[handle].rank = teams().rank_in(handle);
     identity_.predefined[handle].size = teams().size_of(handle);
   }
-  settle(false);
+  place_heap(false);
   inform_new_kernels();
 }
 
 // A kernel that communicates after this must be told so, and not touch memory that has gone.
 Job::~Job() {
-  if (Executor* gpu = world().executor()) {
+  if (Gpu* gpu = world().gpu()) {
     gpu->with_context([&] { upload_to_units(identity_, /*must_succeed=*/false); });
   }
   forget_uploads();
 }
 
-void Job::settle(bool needs_heap) {
-  if (is_settled()) return;
+void Job::place_heap(bool needs_heap) {
+  if (has_heap()) return;
   Team& all = world().team();
   const std::vector<Vote> votes = all.allgather(Vote{cuda::has_context(), world().settings().heap});
   const auto is_set_to = [&](HeapKind kind) {
@@ -46,7 +46,7 @@ void Job::settle(bool needs_heap) {
   if (has_context || is_set_to(HeapKind::kGpu)) return attach(!is_set_to(HeapKind::kHost));
   if (!all.all(has_units() && cuda::count_gpus() > 0)) {
     if (world().settings().verbose && all.rank() == 0) narrate("the heap is in host memory");
-    return place_heap(world().host_memory());
+    return create_heap(world().host_memory());
   }
   // The CPU target's kernels reach either kind of memory equally fast.
   if (all.rank() == 0 && !is_set_to(HeapKind::kHost) && !cuda::is_cpu_target()) {
@@ -58,10 +58,10 @@ void Job::settle(bool needs_heap) {
 }
 
 void Job::attach(bool heap_on_gpu) {
-  world().attach(cuda::make_executor(world(), cuda::chosen_context(), /*may_trap=*/true));
-  Executor& gpu = *world().executor();
-  place_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory(), heap_on_gpu);
-  if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().team().island().size());
+  world().attach(cuda::make_gpu(world(), cuda::chosen_context(), /*may_trap=*/true));
+  Gpu& gpu = *world().gpu();
+  create_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory(), heap_on_gpu);
+  if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().team().p2p_team().size());
   if (world().settings().verbose && world().pe() == 0) {
     narrate(heap_on_gpu ? "the heap is on the GPU"
                         : "the heap is in host memory that the GPU maps");
@@ -74,10 +74,10 @@ void Job::attach(bool heap_on_gpu) {
   kernel_state_.heap = heap().view();
   kernel_state_.teams = reinterpret_cast<const KernelTeam*>(kernel_teams_.get());
   kernel_state_.extents = extent_table_.emplace(gpu, heap()).on_gpu();
-  kernel_state_.alarm = gpu.alarm();
-  const Gateway* gateway = gpu.gateway();
-  kernel_state_.ring = gateway != nullptr ? gateway->ring() : nullptr;
-  kernel_state_.reach = gateway != nullptr ? gateway->reach() : reach();
+  kernel_state_.device_status = gpu.device_status();
+  const NetProxy* net_proxy = gpu.net_proxy();
+  kernel_state_.fifo = net_proxy != nullptr ? net_proxy->fifo() : nullptr;
+  kernel_state_.slot_map = net_proxy != nullptr ? net_proxy->slot_map() : slot_map();
   // Only system scope orders accesses to host memory for the host as well.
   kernel_state_.scope = heap_on_gpu ? gpu.scope() : arch::Scope::kSystem;
   gpu.with_context([&] { upload_to_units(kernel_state_, /*must_succeed=*/true); });
@@ -93,20 +93,20 @@ void Job::publish_team(int handle, const Team* team) {
     return;
   }
   const KernelTeam entry = team != nullptr ? KernelTeam{team->gpu()->view(), handle} : KernelTeam{};
-  Executor& gpu = *world().executor();
+  Gpu& gpu = *world().gpu();
   gpu.copy(kernel_teams_.get() + shmem::place_of(handle) * sizeof entry, &entry, sizeof entry, {});
   gpu.quiet();
 }
 
 void Job::inform_kernels_on(int device) const {
-  const Executor* gpu = world().executor();
+  const Gpu* gpu = world().gpu();
   const bool is_informed = gpu != nullptr && (gpu->device() == device || cuda::is_cpu_target());
   if (!is_informed) upload_to_units(identity_, false);
 }
 
 void Job::inform_new_kernels() const {
   if (!has_units()) return;
-  if (Executor* gpu = world().executor()) {
+  if (Gpu* gpu = world().gpu()) {
     return gpu->with_context([&] { upload_to_new_units(kernel_state_); });
   }
   // With one GPU a program may launch a kernel without ever choosing it.

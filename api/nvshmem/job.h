@@ -2,22 +2,22 @@
 
 #include <optional>
 
-#include "nvshmem/extent_table.h"
-#include "nvshmem/gpu_heap_guard.h"
-#include "runtime/host_caller.h"
+#include "api/nvshmem/extent_table.h"
+#include "api/nvshmem/gpu_heap_guard.h"
+#include "shmem/host_caller.h"
 #include "sundog/nvshmem/kernel_state.h"
 #include "sundog/nvshmem/verbs.h"
 
 namespace sundog::nvshmem {
 
 // A job whose heap finds its place late, since programs choose their GPU after init.
-class Job final : public runtime::Job {
+class Job final : public shmem::Job {
  public:
   Job(World::Options options, Heap::Limit limit);
   ~Job() override;
 
-  using runtime::Job::is_settled;
-  void settle(bool needs_heap) override;
+  using shmem::Job::has_heap;
+  void place_heap(bool needs_heap) override;
 
   const KernelState& kernel_state() const { return kernel_state_; }
 
@@ -41,7 +41,7 @@ class Job final : public runtime::Job {
 // Null outside init and finalize.
 inline Job* current_job = nullptr;
 
-using HostVerbs = Verbs<runtime::HostCaller>;
+using HostVerbs = Verbs<shmem::HostCaller>;
 
 inline HostVerbs host_call(const char* name, Stream stream = {}) {
   return {current_job, name, stream};
@@ -49,7 +49,7 @@ inline HostVerbs host_call(const char* name, Stream stream = {}) {
 
 // For the end of each call that changes the heap.
 inline void publish_extents(const char* call) {
-  host_call(call).quickly([](runtime::Job& /*job*/) { current_job->publish_extents(); });
+  host_call(call).guarded([](shmem::Job& /*job*/) { current_job->publish_extents(); });
 }
 
 }  // namespace sundog::nvshmem

@@ -1,8 +1,8 @@
 // What the program's device code needs from the library.
+#include "api/nvshmem/job.h"
+#include "api/nvshmem/refuse.h"
+#include "api/nvshmem/units.h"
 #include "nvshmem.h"
-#include "nvshmem/job.h"
-#include "nvshmem/refuse.h"
-#include "nvshmem/units.h"
 
 using namespace sundog;
 using namespace sundog::nvshmem;
@@ -10,9 +10,9 @@ using namespace sundog::nvshmem;
 namespace {
 
 // Fills in the state of code that the program loaded through the driver.
-int inform(const char* call, Executor::Code kind, void* code, bool is_finalizing) {
-  return host_call(call).with_job([&](runtime::Job& job) -> int {
-    Executor* gpu = job.world().executor();
+int inform(const char* call, Gpu::Code kind, void* code, bool is_finalizing) {
+  return host_call(call).with_job([&](shmem::Job& job) -> int {
+    Gpu* gpu = job.world().gpu();
     if (gpu == nullptr) {
       return refuse(call, "no GPU has the heap yet; choose one and call nvshmem_barrier_all first",
                     NVSHMEMX_ERROR_GPU_NOT_SELECTED);
@@ -34,25 +34,25 @@ int inform(const char* call, Executor::Code kind, void* code, bool is_finalizing
 }  // namespace
 
 int nvshmemx_cumodule_init(CUmod_st* module) {
-  return inform(__func__, Executor::Code::kModule, module, false);
+  return inform(__func__, Gpu::Code::kModule, module, false);
 }
 
 int nvshmemx_cumodule_finalize(CUmod_st* module) {
-  return inform(__func__, Executor::Code::kModule, module, true);
+  return inform(__func__, Gpu::Code::kModule, module, true);
 }
 
 int nvshmemx_culibrary_init(CUlib_st* library) {
-  return inform(__func__, Executor::Code::kLibrary, library, false);
+  return inform(__func__, Gpu::Code::kLibrary, library, false);
 }
 
 int nvshmemx_culibrary_finalize(CUlib_st* library) {
-  return inform(__func__, Executor::Code::kLibrary, library, true);
+  return inform(__func__, Gpu::Code::kLibrary, library, true);
 }
 
 void sundog_nvshmem_add_unit(int abi, const char* version, sundog_nvshmem_uploader upload) {
   add_unit(abi, version, upload);
   if (current_job == nullptr) return;
-  host_call("loading a library").with_job([](runtime::Job& /*job*/) {
+  host_call("loading a library").with_job([](shmem::Job& /*job*/) {
     check_units();
     current_job->inform_new_kernels();
   });
@@ -70,13 +70,13 @@ void sundog_nvshmem_device_chosen(int device) {
 }
 
 void sundog_nvshmem_prepare_launch(const char* call) {
-  host_call(call).with_job([](runtime::Job& job) { job.settle(true); });
+  host_call(call).with_job([](shmem::Job& job) { job.place_heap(true); });
 }
 
 // Until the PEs have compared their GPUs, any of them might share this one.
 int sundog_nvshmem_gpu_sharers(const char* call) {
-  return host_call(call).with_job([](runtime::Job& job) {
-    const Executor* gpu = job.world().executor();
+  return host_call(call).with_job([](shmem::Job& job) {
+    const Gpu* gpu = job.world().gpu();
     return gpu != nullptr ? gpu->sharers() : job.world().size();
   });
 }

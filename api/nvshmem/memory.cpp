@@ -2,9 +2,9 @@
 #include <map>
 #include <mutex>
 
+#include "api/nvshmem/job.h"
+#include "api/nvshmem/refuse.h"
 #include "nvshmem.h"
-#include "nvshmem/job.h"
-#include "nvshmem/refuse.h"
 
 using namespace sundog;
 using namespace sundog::nvshmem;
@@ -70,16 +70,18 @@ void nvshmemx_buffer_unregister_all() {
 }
 
 void* nvshmemx_buffer_register_symmetric(void* buffer, size_t size, int /*flags*/) {
-  const auto graft = [&](runtime::Job& job) { return job.heap().graft(buffer, size); };
-  return published(__func__, host_call(__func__).request(shmem::kWorld, nullptr, graft));
+  const auto register_buffer = [&](shmem::Job& job) {
+    return job.heap().register_buffer(buffer, size);
+  };
+  return published(__func__, host_call(__func__).request(shmem::kWorld, nullptr, register_buffer));
 }
 
 int nvshmemx_buffer_unregister_symmetric(void* ptr, size_t size) {
-  const auto prune = [&](runtime::Job& job) {
-    if (Executor* gpu = job.world().executor()) gpu->drain();
-    job.heap().prune(ptr, size);
+  const auto unregister_buffer = [&](shmem::Job& job) {
+    if (Gpu* gpu = job.world().gpu()) gpu->drain();
+    job.heap().unregister_buffer(ptr, size);
     return NVSHMEMX_SUCCESS;
   };
-  return published(__func__,
-                   host_call(__func__).request(shmem::kWorld, NVSHMEMX_ERROR_INVALID_VALUE, prune));
+  return published(__func__, host_call(__func__).request(
+                                 shmem::kWorld, NVSHMEMX_ERROR_INVALID_VALUE, unregister_buffer));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nvshmem/job.h"
+#include "api/nvshmem/job.h"
 
 namespace sundog::nvshmem {
 

@@ -5,14 +5,14 @@
 
 #include <fmt/format.h>
 
+#include "api/nvshmem/environment.h"
+#include "api/nvshmem/job.h"
+#include "api/nvshmem/refuse.h"
+#include "api/nvshmem/shmem_launcher.h"
+#include "api/nvshmem/units.h"
 #include "nvshmem.h"
-#include "nvshmem/environment.h"
-#include "nvshmem/job.h"
-#include "nvshmem/refuse.h"
-#include "nvshmem/shmem_launcher.h"
-#include "nvshmem/units.h"
-#include "runtime/lifetime.h"
-#include "runtime/start.h"
+#include "shmem/lifetime.h"
+#include "shmem/start.h"
 
 namespace sundog::nvshmem {
 namespace {
@@ -31,28 +31,28 @@ World::Options join(const Environment& environment, unsigned flags,
            "the attributes hold no rank in a job; fill them in with "
            "nvshmemx_set_attr_uniqueid_args");
     }
-    return {std::bit_cast<boot::Ticket>(attr->uniqueid), attr->rank, attr->ranks,
+    return {std::bit_cast<bootstrap::UniqueId>(attr->uniqueid), attr->rank, attr->ranks,
             environment.settings};
   }
   const bool by_shmem = (flags & kWays) == 0
                             ? environment.bootstrap == Environment::Bootstrap::kShmem
                             : (flags & NVSHMEMX_INIT_WITH_SHMEM) != 0;
-  const std::shared_ptr<boot::Launcher> launcher =
+  const std::shared_ptr<bootstrap::Launcher> launcher =
       (flags & NVSHMEMX_INIT_WITH_MPI_COMM)
-          ? boot::mpi_launcher(attr != nullptr ? attr->mpi_comm : nullptr)
+          ? bootstrap::mpi_launcher(attr != nullptr ? attr->mpi_comm : nullptr)
       : by_shmem ? shmem_launcher()
-                 : boot::find_launcher();
-  return runtime::join(*launcher, environment.settings);
+                 : bootstrap::find_launcher();
+  return shmem::join(*launcher, environment.settings);
 }
 
 // How the running job has been asked for. PEs can meet only once by each unique id.
 struct Request {
-  decltype(boot::Ticket::bytes) ticket;
+  decltype(bootstrap::UniqueId::bytes) unique_id;
   int pe;
   int size;
 
   explicit Request(const World::Options& options)
-      : ticket(options.ticket.bytes), pe(options.pe), size(options.size) {}
+      : unique_id(options.unique_id.bytes), pe(options.pe), size(options.size) {}
   bool operator==(const Request&) const = default;
 };
 
@@ -73,7 +73,7 @@ void require_same_pes(const World& running, const World::Options& options) {
          running.pe(), running.size(), options.pe, options.size);
   };
   if (options.pe != running.pe() || options.size != running.size()) refuse_other_pes();
-  const std::unique_ptr<World> asked = runtime::make_world(options);
+  const std::unique_ptr<World> asked = shmem::make_world(options);
   for (int pe = 0; pe < running.size(); pe++) {
     if (asked->process_of(pe) != running.process_of(pe)) refuse_other_pes();
   }
@@ -84,11 +84,10 @@ void require_same_pes(const World& running, const World::Options& options) {
 int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) noexcept {
   // A further init that names no PEs only counts as another user of the running job.
   if (current_job != nullptr && (flags & kWays) != 0) {
-    host_call(call).with_job([&](runtime::Job& job) {
-      require_same_pes(job.world(), join(Environment(), flags, attr));
-    });
+    host_call(call).with_job(
+        [&](shmem::Job& job) { require_same_pes(job.world(), join(Environment(), flags, attr)); });
   }
-  runtime::start_job(current_job, call, [&] {
+  shmem::start_job(current_job, call, [&] {
     check_units();
     const Environment environment;
     World::Options options = join(environment, flags, attr);
@@ -100,7 +99,7 @@ int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) no
 }
 
 void stop(const char* call) {
-  if (runtime::stop_job(current_job, call)) nvshmemx_buffer_unregister_all();
+  if (shmem::stop_job(current_job, call)) nvshmemx_buffer_unregister_all();
 }
 
 }  // namespace
@@ -132,13 +131,14 @@ void nvshmemx_hostlib_finalize() { stop(__func__); }
 
 int nvshmemx_init_status() {
   if (current_job == nullptr) return NVSHMEM_STATUS_NOT_INITIALIZED;
-  return current_job->is_settled() ? NVSHMEM_STATUS_IS_INITIALIZED : NVSHMEM_STATUS_IS_BOOTSTRAPPED;
+  return current_job->has_heap() ? NVSHMEM_STATUS_IS_INITIALIZED : NVSHMEM_STATUS_IS_BOOTSTRAPPED;
 }
 
 int nvshmemx_get_uniqueid(nvshmemx_uniqueid_t* id) {
   if (id == nullptr) return refuse(__func__, "the id is null; pass the address of one");
   try {
-    *id = std::bit_cast<nvshmemx_uniqueid_t>(boot::open_unique_id(Settings::from_environment()));
+    *id =
+        std::bit_cast<nvshmemx_uniqueid_t>(bootstrap::open_unique_id(Settings::from_environment()));
     return NVSHMEMX_SUCCESS;
   } catch (const std::exception& error) {
     return refuse(__func__, error.what(), NVSHMEMX_ERROR_INTERNAL);

@@ -1,4 +1,4 @@
-#include "nvshmem/shmem_launcher.h"
+#include "api/nvshmem/shmem_launcher.h"
 
 #include <dlfcn.h>
 
@@ -16,20 +16,20 @@ Function* find(const char* name) {
        name);
 }
 
-class ShmemLauncher final : public boot::Launcher {
+class ShmemLauncher final : public bootstrap::Launcher {
  public:
   std::string_view name() const override { return "the program's OpenSHMEM"; }
   int rank() const override { return find<int()>("shmem_my_pe")(); }
   int size() const override { return find<int()>("shmem_n_pes")(); }
 
-  boot::Ticket broadcast(const boot::Ticket& ticket,
-                         std::chrono::milliseconds /*timeout*/) override {
-    auto* shared =
-        static_cast<boot::Ticket*>(find<void*(std::size_t)>("shmem_malloc")(sizeof ticket));
+  bootstrap::UniqueId broadcast(const bootstrap::UniqueId& unique_id,
+                                std::chrono::milliseconds /*timeout*/) override {
+    auto* shared = static_cast<bootstrap::UniqueId*>(
+        find<void*(std::size_t)>("shmem_malloc")(sizeof unique_id));
     if (shared == nullptr) fail(Cause::kSystem, "OpenSHMEM's heap is full; start NVSHMEM earlier");
-    *shared = ticket;
+    *shared = unique_id;
     find<void()>("shmem_barrier_all")();
-    boot::Ticket first;
+    bootstrap::UniqueId first;
     find<void(void*, const void*, std::size_t, int)>("shmem_getmem")(&first, shared, sizeof first,
                                                                      0);
     find<void(void*)>("shmem_free")(shared);
@@ -39,6 +39,6 @@ class ShmemLauncher final : public boot::Launcher {
 
 }  // namespace
 
-std::shared_ptr<boot::Launcher> shmem_launcher() { return std::make_shared<ShmemLauncher>(); }
+std::shared_ptr<bootstrap::Launcher> shmem_launcher() { return std::make_shared<ShmemLauncher>(); }
 
 }  // namespace sundog::nvshmem

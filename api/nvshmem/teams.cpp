@@ -1,9 +1,9 @@
 // Making and destroying teams.
 #include <random>
 
+#include "api/nvshmem/job.h"
+#include "api/nvshmem/refuse.h"
 #include "nvshmem.h"
-#include "nvshmem/job.h"
-#include "nvshmem/refuse.h"
 #include "sundog.h"
 
 using namespace sundog;
@@ -21,7 +21,7 @@ int contexts_in(const nvshmem_team_config_t* config, long mask) {
 int nvshmem_team_split_strided(nvshmem_team_t parent, int start, int stride, int size,
                                const nvshmem_team_config_t* config, long mask,
                                nvshmem_team_t* team) {
-  return host_call(__func__).split(parent, {team}, [&](runtime::Teams& teams) {
+  return host_call(__func__).split(parent, {team}, [&](shmem::Teams& teams) {
     *team = teams.split_strided(parent, start, stride, size, contexts_in(config, mask));
   });
 }
@@ -30,7 +30,7 @@ int nvshmem_team_split_2d(nvshmem_team_t parent, int xrange, const nvshmem_team_
                           long x_mask, nvshmem_team_t* x_team,
                           const nvshmem_team_config_t* y_config, long y_mask,
                           nvshmem_team_t* y_team) {
-  return host_call(__func__).split(parent, {x_team, y_team}, [&](runtime::Teams& teams) {
+  return host_call(__func__).split(parent, {x_team, y_team}, [&](shmem::Teams& teams) {
     const auto [row, column] = teams.split_2d(parent, xrange, contexts_in(x_config, x_mask),
                                               contexts_in(y_config, y_mask));
     *x_team = row;
@@ -41,7 +41,7 @@ int nvshmem_team_split_2d(nvshmem_team_t parent, int xrange, const nvshmem_team_
 int sundog_team_from_pes(int32_t parent, const int* pes, int count, int32_t* team) {
   const std::span list(pes, pes != nullptr && count > 0 ? count : 0);
   return host_call(__func__).split(
-      parent, {team}, [&](runtime::Teams& teams) { *team = teams.split_list(parent, list); });
+      parent, {team}, [&](shmem::Teams& teams) { *team = teams.split_list(parent, list); });
 }
 
 int nvshmemx_team_get_uniqueid(nvshmemx_team_uniqueid_t* id) {
@@ -61,18 +61,18 @@ int nvshmemx_team_init(nvshmem_team_t* team, nvshmem_team_config_t* config, long
   }
   *team = NVSHMEM_TEAM_INVALID;
   return host_call(__func__).request(
-      shmem::kInvalidTeam, NVSHMEMX_ERROR_INVALID_VALUE, [&](runtime::Job& job) {
+      shmem::kInvalidTeam, NVSHMEMX_ERROR_INVALID_VALUE, [&](shmem::Job& job) {
         *team = job.teams().assemble(config->uniqueid, npes, my_index, contexts_in(config, mask));
         return NVSHMEMX_SUCCESS;
       });
 }
 
 void nvshmem_team_get_config(nvshmem_team_t team, nvshmem_team_config_t* config) {
-  host_call(__func__).with_job([&](runtime::Job& job) {
+  host_call(__func__).with_job([&](shmem::Job& job) {
     if (team != NVSHMEM_TEAM_INVALID) config->num_contexts = job.teams().contexts_of(team);
   });
 }
 
 void nvshmem_team_destroy(nvshmem_team_t team) {
-  host_call(__func__).with_job([&](runtime::Job& job) { job.teams().destroy(team); });
+  host_call(__func__).with_job([&](shmem::Job& job) { job.teams().destroy(team); });
 }

@@ -1,11 +1,11 @@
-#include "nvshmem/units.h"
+#include "api/nvshmem/units.h"
 
 #include <map>
 #include <mutex>
 #include <string>
 
 #include "base/error.h"
-#include "cuda/gpu.h"
+#include "cuda/cuda.h"
 
 namespace sundog::nvshmem {
 namespace {

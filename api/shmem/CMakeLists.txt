@@ -1,4 +1,5 @@
-sundog_add_face(sundog_shmem sundog_shmem call.cpp environment.cpp job.cpp symbols.cpp)
+sundog_add_face(sundog_shmem sundog_shmem
+  active_sets.cpp call.cpp collectives.cpp contexts.cpp environment.cpp job.cpp lock.cpp symbols.cpp)
 set_target_properties(sundog_shmem PROPERTIES SOVERSION 1)
 
 # Its calls are flattened, and would take in whatever else the file defined.

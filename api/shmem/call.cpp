@@ -1,42 +1,42 @@
-#include "shmem/call.h"
+#include "api/shmem/call.h"
 
 #include <cstring>
 
-#include "runtime/lifetime.h"
-#include "runtime/lock.h"
-#include "runtime/start.h"
-#include "shmem/environment.h"
+#include "api/shmem/environment.h"
+#include "api/shmem/lock.h"
+#include "shmem/lifetime.h"
+#include "shmem/start.h"
 
 namespace sundog::openshmem {
 namespace {
 
 constexpr int kFailed = 1;
 
-int contexts_for(const Call::NewTeam& result) {
+int contexts_for(const ApiCall::NewTeam& result) {
   const bool is_given = result.config != nullptr && (result.mask & SHMEM_TEAM_NUM_CONTEXTS) != 0;
   return is_given ? result.config->num_contexts : 0;
 }
 
-runtime::Contexts::Handle handle_of(shmem_ctx_t context) { return arch::address_of(context); }
+Contexts::Handle handle_of(shmem_ctx_t context) { return arch::address_of(context); }
 
 }  // namespace
 
 template <class T>
-T& Call::output(T* address, const char* what) const noexcept {
+T& ApiCall::output(T* address, const char* what) const noexcept {
   if (address != nullptr) return *address;
   end_with(Error(Cause::kArgument, fmt::format("the address for {} is null; pass one", what)));
 }
 
 // Set-up
 
-int Call::start(int requested, int* provided) const noexcept {
-  runtime::start_job(current_job, name(), [&] {
+int ApiCall::start(int requested, int* provided) const noexcept {
+  shmem::start_job(current_job, name(), [&] {
     if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
       fail(Cause::kArgument, "{} is not a thread level; pass one of the SHMEM_THREAD_ constants",
            requested);
     }
     const Environment environment;
-    World::Options options = runtime::join(*boot::find_launcher(), environment.settings);
+    World::Options options = shmem::join(*bootstrap::find_launcher(), environment.settings);
     if (options.pe == 0) environment.announce();
     return std::make_unique<Job>(std::move(options), environment.heap_limit, requested);
   });
@@ -45,47 +45,47 @@ int Call::start(int requested, int* provided) const noexcept {
 }
 
 // Programs that start this way never finalize. Their exit does what is needed.
-void Call::start_once() const noexcept {
+void ApiCall::start_once() const noexcept {
   if (current_job == nullptr) start(SHMEM_THREAD_SINGLE, nullptr);
 }
 
-void Call::stop() const noexcept { runtime::stop_job(current_job, name()); }
+void ApiCall::stop() const noexcept { shmem::stop_job(current_job, name()); }
 
-void Call::query_thread(int* provided) const noexcept {
+void ApiCall::query_thread(int* provided) const noexcept {
   output(provided, "the level") = with_own_job([](Job& job) { return job.thread_level(); });
 }
 
-void Call::query_initialized(int* initialized) const noexcept {
+void ApiCall::query_initialized(int* initialized) const noexcept {
   output(initialized, "the answer") = current_job != nullptr ? 1 : 0;
 }
 
-void Call::get_version(int* major_version, int* minor_version) const noexcept {
+void ApiCall::get_version(int* major_version, int* minor_version) const noexcept {
   output(major_version, "the major version") = SHMEM_MAJOR_VERSION;
   output(minor_version, "the minor version") = SHMEM_MINOR_VERSION;
 }
 
-void Call::get_name(char* name) const noexcept {
+void ApiCall::get_name(char* name) const noexcept {
   std::memcpy(&output(name, "the name"), SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
 }
 
 // Teams
 
-int Call::split_strided(int parent, int start, int stride, int size,
-                        NewTeam result) const noexcept {
+int ApiCall::split_strided(int parent, int start, int stride, int size,
+                           NewTeam result) const noexcept {
   shmem_team_t& team = output(result.team, "the new team");
   int handle = shmem::kInvalidTeam;
-  const int status = split(parent, {&handle}, [&](runtime::Teams& teams) {
+  const int status = split(parent, {&handle}, [&](shmem::Teams& teams) {
     handle = teams.split_strided(parent, start, stride, size, contexts_for(result));
   });
   team = team_of(handle);
   return status;
 }
 
-int Call::split_2d(int parent, int xrange, NewTeam row, NewTeam column) const noexcept {
+int ApiCall::split_2d(int parent, int xrange, NewTeam row, NewTeam column) const noexcept {
   shmem_team_t& row_team = output(row.team, "the x-axis team");
   shmem_team_t& column_team = output(column.team, "the y-axis team");
-  runtime::Teams::Axes axes{};
-  const int status = split(parent, {&axes.row, &axes.column}, [&](runtime::Teams& teams) {
+  shmem::Teams::Axes axes{};
+  const int status = split(parent, {&axes.row, &axes.column}, [&](shmem::Teams& teams) {
     axes = teams.split_2d(parent, xrange, contexts_for(row), contexts_for(column));
   });
   row_team = team_of(axes.row);
@@ -93,7 +93,7 @@ int Call::split_2d(int parent, int xrange, NewTeam row, NewTeam column) const no
   return status;
 }
 
-int Call::get_config(int team, long mask, shmem_team_config_t* config) const noexcept {
+int ApiCall::get_config(int team, long mask, shmem_team_config_t* config) const noexcept {
   return with_own_job([&](Job& job) {
     if (team == shmem::kInvalidTeam) return kFailed;
     const int contexts = job.teams().contexts_of(team);
@@ -102,26 +102,26 @@ int Call::get_config(int team, long mask, shmem_team_config_t* config) const noe
   });
 }
 
-void Call::destroy_team(int team) const noexcept {
+void ApiCall::destroy_team(int team) const noexcept {
   with_own_job([&](Job& job) {
     job.teams().destroy(team);
     job.contexts().destroy_all_of(team);
   });
 }
 
-runtime::ActiveSets::Lease Call::active_set(int start, int log_stride, int size,
-                                            const long* sync) const noexcept {
+ActiveSets::Lease ApiCall::active_set(int start, int log_stride, int size,
+                                      const long* sync) const noexcept {
   return with_own_job([&](Job& job) { return job.team_of({start, log_stride, size}, sync); });
 }
 
-std::size_t Call::count(int elements) const noexcept {
+std::size_t ApiCall::count(int elements) const noexcept {
   if (elements >= 0) return elements;
   end_with(Error(Cause::kArgument, fmt::format("nreduce is {}; pass 0 or more", elements)));
 }
 
 // Contexts. Their options promise less use of a context, which saves nothing here.
 
-int Call::create_context(int team, long options, shmem_ctx_t* context) const noexcept {
+int ApiCall::create_context(int team, long options, shmem_ctx_t* context) const noexcept {
   output(context, "the new context") = SHMEM_CTX_INVALID;
   return with_own_job([&](Job& job) {
     if (job.teams().size_of(team) < 0) return kFailed;
@@ -134,18 +134,18 @@ int Call::create_context(int team, long options, shmem_ctx_t* context) const noe
       return 0;
     }
     warn(fmt::format("this PE has {} contexts already, which is the limit; destroy some first",
-                     runtime::Contexts::kCapacity));
+                     Contexts::kCapacity));
     return kFailed;
   });
 }
 
-void Call::destroy_context(shmem_ctx_t context) const noexcept {
+void ApiCall::destroy_context(shmem_ctx_t context) const noexcept {
   quiet();
   if (context == SHMEM_CTX_INVALID) return;
   with_own_job([&](Job& job) { job.contexts().destroy(handle_of(context)); });
 }
 
-int Call::get_team(shmem_ctx_t context, shmem_team_t* team) const noexcept {
+int ApiCall::get_team(shmem_ctx_t context, shmem_team_t* team) const noexcept {
   output(team, "the team") = SHMEM_TEAM_INVALID;
   if (context == SHMEM_CTX_INVALID) return kFailed;
   *team =
@@ -153,14 +153,14 @@ int Call::get_team(shmem_ctx_t context, shmem_team_t* team) const noexcept {
   return 0;
 }
 
-void Call::check(shmem_ctx_t context) const noexcept {
+void ApiCall::check(shmem_ctx_t context) const noexcept {
   with_own_job([&](Job& job) {
     if (context != SHMEM_CTX_INVALID) job.contexts().team_of(handle_of(context));
   });
 }
 
-int Call::translate_rank(shmem_ctx_t context, int rank) const noexcept {
-  return quickly([&](runtime::Job& job) {
+int ApiCall::translate_rank(shmem_ctx_t context, int rank) const noexcept {
+  return guarded([&](shmem::Job& job) {
     const int handle = static_cast<Job&>(job).contexts().team_of(handle_of(context));
     const Team& team = job.teams().at(handle);
     if (rank >= 0 && rank < team.size()) return team.pe_of(rank);
@@ -172,17 +172,17 @@ int Call::translate_rank(shmem_ctx_t context, int rank) const noexcept {
 
 // Locks
 
-void Call::set_lock(long* lock) const noexcept {
-  with_own_job([&](Job& job) { runtime::Lock(*this, job.world(), lock).acquire(); });
+void ApiCall::set_lock(long* lock) const noexcept {
+  with_own_job([&](Job& job) { Lock(*this, job.world(), lock).acquire(); });
 }
 
-int Call::test_lock(long* lock) const noexcept {
+int ApiCall::test_lock(long* lock) const noexcept {
   return with_own_job(
-      [&](Job& job) { return runtime::Lock(*this, job.world(), lock).try_acquire() ? 0 : 1; });
+      [&](Job& job) { return Lock(*this, job.world(), lock).try_acquire() ? 0 : 1; });
 }
 
-void Call::clear_lock(long* lock) const noexcept {
-  with_own_job([&](Job& job) { runtime::Lock(*this, job.world(), lock).release(); });
+void ApiCall::clear_lock(long* lock) const noexcept {
+  with_own_job([&](Job& job) { Lock(*this, job.world(), lock).release(); });
 }
 
 }  // namespace sundog::openshmem

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/collectives.h"
-#include "runtime/host_caller.h"
-#include "shmem/job.h"
+#include "api/shmem/collectives.h"
+#include "api/shmem/job.h"
+#include "shmem/host_caller.h"
 #include "sundog/openshmem/types.h"
 
 namespace sundog::arch {
@@ -23,9 +23,9 @@ inline shmem_team_t team_of(int handle) {
 }
 
 // One call of the API: what OpenSHMEM adds to the verbs that it shares with NVSHMEM.
-class Call : public runtime::HostVerbs {
+class ApiCall : public shmem::HostVerbs {
  public:
-  explicit Call(const char* name) : runtime::HostVerbs(current_job, name) {}
+  explicit ApiCall(const char* name) : shmem::HostVerbs(current_job, name) {}
 
   int start(int requested, int* provided) const noexcept;
   void start_once() const noexcept;
@@ -46,8 +46,8 @@ class Call : public runtime::HostVerbs {
   int get_config(int team, long mask, shmem_team_config_t* config) const noexcept;
   void destroy_team(int team) const noexcept;
   // The result serves as a team's handle until the end of the full expression.
-  runtime::ActiveSets::Lease active_set(int start, int log_stride, int size,
-                                        const long* sync) const noexcept;
+  ActiveSets::Lease active_set(int start, int log_stride, int size,
+                               const long* sync) const noexcept;
 
   int create_context(int team, long options, shmem_ctx_t* context) const noexcept;
   void destroy_context(shmem_ctx_t context) const noexcept;
@@ -80,32 +80,32 @@ class Call : public runtime::HostVerbs {
 
   template <arch::Type Type>
   int collect(int team, void* dest, const void* source, std::size_t count) const {
-    return run(runtime::collect, team, {coll::Kind::kCollect, count, {Type}}, dest, source);
+    return run(openshmem::collect, team, {coll::Kind::kCollect, count, {Type}}, dest, source);
   }
 
   template <arch::Type Type>
   int alltoall_strided(int team, void* dest, const void* source, std::ptrdiff_t dest_stride,
                        std::ptrdiff_t source_stride, std::size_t count) const {
-    return run(runtime::alltoall_strided, team, {coll::Kind::kStridedAlltoall, count, {Type}}, dest,
-               source, dest_stride, source_stride);
+    return run(openshmem::alltoall_strided, team, {coll::Kind::kStridedAlltoall, count, {Type}},
+               dest, source, dest_stride, source_stride);
   }
 
   template <coll::Kind Kind, arch::Type Type>
   int scan(int team, void* dest, const void* source, std::size_t count) const {
-    return run(runtime::scan, team, {Kind, count, {Type}}, dest, source);
+    return run(openshmem::scan, team, {Kind, count, {Type}}, dest, source);
   }
 
   template <arch::Type Type>
   int broadcast_to_others(int team, void* dest, const void* source, std::size_t count,
                           int root) const {
-    return run(runtime::broadcast_to_others, team,
+    return run(openshmem::broadcast_to_others, team,
                {coll::Kind::kBroadcast, count, {Type}, {}, {}, root}, dest, source);
   }
 
  private:
   template <class Body>
   decltype(auto) with_own_job(Body body) const noexcept {
-    return with_job([&](runtime::Job& job) { return body(static_cast<Job&>(job)); });
+    return with_job([&](shmem::Job& job) { return body(static_cast<Job&>(job)); });
   }
 
   template <class Algorithm, class... More>
@@ -114,7 +114,7 @@ class Call : public runtime::HostVerbs {
     call.dest = coll::Buffer::local(dest);
     call.source = coll::Buffer::local(source);
     note({name(), team});
-    quickly([&](runtime::Job& job) { algorithm(*this, job, job.teams().at(team), call, more...); });
+    guarded([&](shmem::Job& job) { algorithm(*this, job, job.teams().at(team), call, more...); });
     return 0;
   }
 

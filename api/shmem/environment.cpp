@@ -1,4 +1,4 @@
-#include "shmem/environment.h"
+#include "api/shmem/environment.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "shmem/job.h"
+#include "api/shmem/job.h"
 
 #include "base/error.h"
 #include "sundog/openshmem/types.h"
@@ -17,7 +17,7 @@ namespace {
 }  // namespace
 
 Job::Job(World::Options options, Heap::Limit limit, int thread_level)
-    : runtime::Job(std::move(options), limit),
+    : shmem::Job(std::move(options), limit),
       thread_level_(thread_level),
       any_pe_has_threads_(!world().team().all(thread_level != SHMEM_THREAD_MULTIPLE)),
       globals_(world().team()),
@@ -26,11 +26,11 @@ Job::Job(World::Options options, Heap::Limit limit, int thread_level)
   heap();
 }
 
-runtime::ActiveSets::Lease Job::team_of(runtime::ActiveSet set, const long* sync) {
+ActiveSets::Lease Job::team_of(ActiveSet set, const long* sync) {
   if (!any_pe_has_threads_) return active_sets_.team_of(set);
   // Threads may make collectives on one set at the same time, each with its own work array.
   const rma::SegmentView& segment = segment_of(sync, sizeof *sync, rma::Access::kLoad);
-  return active_sets_.team_of(set, derive(segment.bytes, segment.offset_of(sync)));
+  return active_sets_.team_of(set, hash_combine(segment.bytes, segment.offset_of(sync)));
 }
 
 }  // namespace sundog::openshmem

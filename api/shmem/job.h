@@ -1,30 +1,30 @@
 #pragma once
 
+#include "api/shmem/active_sets.h"
+#include "api/shmem/contexts.h"
 #include "host/globals.h"
-#include "runtime/active_sets.h"
-#include "runtime/contexts.h"
-#include "runtime/job.h"
+#include "shmem/job.h"
 
 namespace sundog::openshmem {
 
 // A job whose heap is in host memory from the start, and whose global variables are symmetric.
-class Job final : public runtime::Job {
+class Job final : public shmem::Job {
  public:
   // Collective.
   Job(World::Options options, Heap::Limit limit, int thread_level);
 
   int thread_level() const { return thread_level_; }
-  runtime::Contexts& contexts() { return contexts_; }
+  Contexts& contexts() { return contexts_; }
 
   // The team for a collective on an active set, with this work array.
-  runtime::ActiveSets::Lease team_of(runtime::ActiveSet set, const long* sync);
+  ActiveSets::Lease team_of(ActiveSet set, const long* sync);
 
  private:
   int thread_level_;
   bool any_pe_has_threads_;
   host::Globals globals_;
-  runtime::Contexts contexts_;
-  runtime::ActiveSets active_sets_;
+  Contexts contexts_;
+  ActiveSets active_sets_;
 };
 
 // Null outside init and finalize.

@@ -1,6 +1,6 @@
 // Every call in the table, under its profiling name and under its own. The includer defines
 // SUNDOG_SHMEM_CALL(name), which declares `call`, and SUNDOG_SHMEM_ATTRIBUTES for each function.
-#include "shmem/call.h"
+#include "api/shmem/call.h"
 #include "sundog/openshmem/table.h"
 
 using sundog::arch::kTypeOf;

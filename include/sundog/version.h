@@ -9,6 +9,6 @@
  * api/nvshmem/abi.cpp pins the layouts that it stands for. */
 #define SUNDOG_ABI_VERSION 3
 
-/* The same for the race checker's hooks, which are linked into programs. src/check/hooks/abi.cpp
+/* The same for the race checker's hooks, which are linked into programs. check/hooks/abi.cpp
  * pins their layouts. */
 #define SUNDOG_CHECK_ABI_VERSION 1

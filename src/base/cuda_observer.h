@@ -44,14 +44,14 @@ class CudaObserver {
 
   // Blocking streams and the default one follow each other's earlier work. Of that, `after` need
   // not have what the blocking ones have finished.
-  struct Place {
+  struct Position {
     int device;
     bool is_default;
     bool is_blocking;
     std::vector<Mark> after;
   };
   // Returns the place after `work`, which is replaced unless it is empty.
-  virtual Mark queue(const Place& place, Work& work) = 0;
+  virtual Mark queue(const Position& place, Work& work) = 0;
 
   // The calling thread has seen a place reached, or all of a device's work done.
   virtual void await(const Mark& mark) = 0;

@@ -89,22 +89,22 @@ void Heap::release(void* block) {
   extents_->remove(view_.offset_of(block));
 }
 
-void* Heap::graft(void* buffer, std::size_t bytes) {
+void* Heap::register_buffer(void* buffer, std::size_t bytes) {
   team_.barrier(coll::Kind::kAllocate, bytes);
   const bool is_whole = bytes != 0 && bytes % Segment::kGranule == 0;
   std::optional<std::size_t> depth;
-  if (is_whole) depth = grafts_.allocate(bytes, Segment::kGranule);
-  if (is_whole && !depth && bytes <= view_.bytes - grafts_.end() - allocator_.end()) {
-    grafts_.extend(bytes, false);
-    depth = grafts_.allocate(bytes, Segment::kGranule);
+  if (is_whole) depth = registered_.allocate(bytes, Segment::kGranule);
+  if (is_whole && !depth && bytes <= view_.bytes - registered_.end() - allocator_.end()) {
+    registered_.extend(bytes, false);
+    depth = registered_.allocate(bytes, Segment::kGranule);
   }
   if (depth) {
     const std::size_t offset = view_.bytes - *depth - bytes;
-    if (segment_->graft(team_, offset, bytes, buffer)) {
+    if (segment_->register_buffer(team_, offset, bytes, buffer)) {
       extents_->add({offset, offset + bytes});
       return view_.local + offset;
     }
-    release_graft(*depth);
+    release_registered(*depth);
   }
   throw Refusal(fmt::format(
       "cannot make the {} at {} symmetric; every PE must pass one whole allocation of cuMemCreate, "
@@ -112,23 +112,23 @@ void* Heap::graft(void* buffer, std::size_t bytes) {
       format_bytes(bytes), buffer));
 }
 
-void Heap::prune(void* address, std::size_t bytes) {
+void Heap::unregister_buffer(void* address, std::size_t bytes) {
   const std::size_t offset = view_.offset_of(address);
   team_.barrier(coll::Kind::kFree, offset);
   const std::size_t depth = view_.bytes - offset - bytes;
-  if (!team_.all(grafts_.size_of(depth) == bytes)) {
+  if (!team_.all(registered_.size_of(depth) == bytes)) {
     throw Refusal(
         fmt::format("no buffer of {} is registered at {}; pass what registering it returned",
                     format_bytes(bytes), address));
   }
   extents_->remove(offset);
-  segment_->prune(team_, offset);
-  release_graft(depth);
+  segment_->unregister_buffer(team_, offset);
+  release_registered(depth);
 }
 
-void Heap::release_graft(std::size_t depth) {
-  grafts_.release(depth);
-  if (grafts_.used() == 0) grafts_ = {};  // gives the room back to the heap
+void Heap::release_registered(std::size_t depth) {
+  registered_.release(depth);
+  if (registered_.used() == 0) registered_ = {};  // gives the room back to the heap
 }
 
 std::size_t Heap::size_of(const void* block) const {
@@ -150,7 +150,7 @@ void Heap::grow_to_fit(std::size_t bytes, std::size_t alignment) {
   const bool seamless = segment_->is_seamless();
   const std::size_t end = allocator_.end();
   const std::size_t start = arch::round_up(seamless ? allocator_.tail() : end, alignment);
-  const std::size_t room = view_.bytes - grafts_.end();
+  const std::size_t room = view_.bytes - registered_.end();
   const bool within_limit = start <= room && bytes <= room - start;
   if (within_limit) {
     const std::size_t more = std::min(arch::round_up(start + bytes, kGrowth), room) - end;

@@ -35,15 +35,15 @@ class Heap {
   void release(void* block);
 
   // Makes a buffer of the program's own symmetric, at a second address, which is returned.
-  void* graft(void* buffer, std::size_t bytes);
-  void prune(void* address, std::size_t bytes);
+  void* register_buffer(void* buffer, std::size_t bytes);
+  void unregister_buffer(void* address, std::size_t bytes);
 
   // Throws if the heap did not give out `block`.
   std::size_t size_of(const void* block) const;
 
  private:
   void* hand_out(std::size_t offset, std::size_t bytes);
-  void release_graft(std::size_t depth);
+  void release_registered(std::size_t depth);
   std::size_t place(std::size_t bytes, std::size_t alignment);
   void grow_to_fit(std::size_t bytes, std::size_t alignment);
 
@@ -55,7 +55,7 @@ class Heap {
   rma::SegmentView view_;
   std::optional<Extents> extents_;
   Allocator allocator_;
-  Allocator grafts_;           // counts down from the end of the slot
+  Allocator registered_;       // counts down from the end of the slot
   std::size_t untouched_ = 0;  // nothing from here on was ever given out, so it is still zero
 };
 

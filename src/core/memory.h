@@ -26,11 +26,11 @@ class Segment {
   virtual bool commit(Team& team, std::size_t offset, std::size_t bytes) = 0;
 
   // Collective. As commit(), but with memory that each PE made itself and has mapped at `buffer`.
-  virtual bool graft(Team& /*team*/, std::size_t /*offset*/, std::size_t /*bytes*/,
-                     void* /*buffer*/) {
+  virtual bool register_buffer(Team& /*team*/, std::size_t /*offset*/, std::size_t /*bytes*/,
+                               void* /*buffer*/) {
     return false;
   }
-  virtual void prune(Team& /*team*/, std::size_t /*offset*/) {}
+  virtual void unregister_buffer(Team& /*team*/, std::size_t /*offset*/) {}
 
   // What every slot begins on a multiple of, if the stride is whole granules.
   virtual std::size_t alignment() const { return kGranule; }

@@ -1,10 +1,10 @@
-// Puts a set of sends and receives in the order in which coll::Exchange takes them.
+// Puts a set of sends and receives in the order in which coll::SendRecv takes them.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "sundog/coll/messages.h"
+#include "sundog/coll/send_recv.h"
 
 namespace sundog {
 

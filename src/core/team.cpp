@@ -6,15 +6,15 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "core/far_messages.h"
+#include "core/hierarchical.h"
 #include "core/message_queues.h"
-#include "core/span.h"
+#include "core/remote_messages.h"
 #include "core/world.h"
 #include "sundog/coll/linked.h"
 
 namespace sundog {
 
-std::uint64_t derive(std::uint64_t name, std::uint64_t value) {
+std::uint64_t hash_combine(std::uint64_t name, std::uint64_t value) {
   std::uint64_t mixed = (name + value + 1) * 0x9e37'79b9'7f4a'7c15;
   mixed = (mixed ^ mixed >> 29) * 0xbf58'476d'1ce4'e5b9;
   return mixed ^ mixed >> 32;
@@ -22,7 +22,7 @@ std::uint64_t derive(std::uint64_t name, std::uint64_t value) {
 
 Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch)
     : Team(world, pes, id, std::move(scratch), Bare()) {
-  if (Executor* executor = world.executor()) adopt_gpu(*executor);
+  if (Gpu* gpu = world.gpu()) adopt_gpu(*gpu);
   world.enrol(id_, this);
   is_enrolled_ = true;
 }
@@ -30,7 +30,7 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scrat
 Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch, Bare /*tag*/)
     : world_(world), id_(id) {
   members_.reserve(pes.size());
-  for (const int pe : pes) members_.push_back({nullptr, pe, world.roster().slot_of(pe)});
+  for (const int pe : pes) members_.push_back({nullptr, pe, world.domains().slot_of(pe)});
   view_.members = members_.data();
   view_.size = static_cast<int>(pes.size());
   view_.rank = view_.rank_of(world.pe());
@@ -38,9 +38,9 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scrat
   view_.forced = world.settings().algorithm;
   coll::set_pushing(view_, false);
 
-  if (!std::ranges::all_of(pes, [&](int pe) { return world.roster().maps(pe); })) {
-    node_ = part_in(world.roster(), std::move(scratch));
-    span_ = std::make_unique<Span>(*this, next_tag());
+  if (!std::ranges::all_of(pes, [&](int pe) { return world.domains().maps(pe); })) {
+    node_ = part_in(world.domains(), std::move(scratch));
+    hierarchical_ = std::make_unique<HierarchicalCollective>(*this, next_tag());
     return;
   }
   lent_scratch_ = std::move(scratch);
@@ -62,59 +62,59 @@ std::unique_ptr<Team> Team::without_gpu(World& world, std::uint64_t id) {
   return std::unique_ptr<Team>(new Team(world, pes, id, {}, Bare()));
 }
 
-std::unique_ptr<Team> Team::part_in(const Roster& roster, Holds scratch) {
-  if (!roster.spans()) return nullptr;
+std::unique_ptr<Team> Team::part_in(const Domains& domains, Holds scratch) {
+  if (!domains.spans()) return nullptr;
   std::vector<int> pes;
   for (const coll::Member& member : members_) {
-    if (roster.maps(member.pe)) pes.push_back(member.pe);
+    if (domains.maps(member.pe)) pes.push_back(member.pe);
   }
   if (pes.size() == members_.size()) return nullptr;
   return std::unique_ptr<Team>(
-      new Team(world_, pes, derive(next_tag(), pes.front()), std::move(scratch), Bare()));
+      new Team(world_, pes, hash_combine(next_tag(), pes.front()), std::move(scratch), Bare()));
 }
 
-void Team::adopt_gpu(Executor& executor) {
-  island_ = node().part_in(executor.roster());
-  gpu_ = executor.adopt(*this);
+void Team::adopt_gpu(Gpu& gpu) {
+  p2p_team_ = node().part_in(gpu.domains());
+  gpu_ = gpu.adopt(*this);
 }
 
 std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   const std::uint64_t tag = next_tag();
   std::vector<int> pes(ranks.size());
   std::ranges::transform(ranks, pes.begin(), [&](int member) { return pe_of(member); });
-  Holds scratch = world_.scratch_shelf_ ? world_.scratch_shelf_->lend(*this, pes) : Holds();
+  Holds scratch = world_.host_scratch_pool_ ? world_.host_scratch_pool_->lend(*this, pes) : Holds();
   if (pes.empty()) return nullptr;
-  return std::make_unique<Team>(world_, pes, derive(tag, pes.front()), std::move(scratch));
+  return std::make_unique<Team>(world_, pes, hash_combine(tag, pes.front()), std::move(scratch));
 }
 
 coll::Algorithm Team::run(const coll::Call& call) const {
   using coll::Algorithm;
-  if (span_) {
-    Porter porter;
-    return span_->run(call, porter);
+  if (hierarchical_) {
+    StagingCopier copier;
+    return hierarchical_->run(call, copier);
   }
   const arch::Cpu& cpu = world_.cpu();
   const Algorithm algorithm = coll::choose(
-      view_, links_, call, cpu.crowded ? arch::kCrowdedPacketTraffic : arch::kCpuPacketTraffic);
+      view_, staging_, call, cpu.crowded ? arch::kCrowdedPacketTraffic : arch::kCpuPacketTraffic);
   if (algorithm == Algorithm::kPackets) {
     coll::run_by_packets(cpu, view_, call, call.reduction, coll::kAllSteps);
   } else if (algorithm == Algorithm::kDirect) {
     coll::run_directly(cpu, view_, call, call.reduction, {});
   } else if (algorithm == Algorithm::kStaged) {
-    coll::StagedCall(cpu, view_, links_, call, call.reduction, 0).run(1);
+    coll::StagedCall(cpu, view_, staging_, call, call.reduction, 0).run(1);
   } else {
-    coll::RelayedCall(cpu, view_, links_, call, 0, 1).run(algorithm);
+    coll::RelayedCall(cpu, view_, staging_, call, 0, 1).run(algorithm);
   }
   return algorithm;
 }
 
-void Team::open_links() {
+void Team::open_staging() {
   Team& near = node();
-  coll::Links links{.lanes = 1, .pipe_lanes = 1, .stage_bytes = arch::kCpuStageBytes};
-  links.one_hop_bytes = coll::one_hop_bytes(arch::kCpuOneHopTraffic, near.size());
-  near.link_memory_ = allocate_links(near, world_.host_memory(), links);
-  near.links_ = links;
-  if (gpu_) gpu_->open_links(*this);
+  coll::Staging staging{.channels = 1, .fifo_channels = 1, .stage_bytes = arch::kCpuStageBytes};
+  staging.one_hop_bytes = coll::one_hop_bytes(arch::kCpuOneHopTraffic, near.size());
+  near.staging_memory_ = allocate_staging(near, world_.host_memory(), staging);
+  near.staging_ = staging;
+  if (gpu_) gpu_->open_staging(*this);
 }
 
 // Near and far messages may wait for each other through a third PE, so they must move at once.
@@ -123,15 +123,15 @@ void Team::exchange(std::span<const coll::Message> messages) const {
   const QueuedMessages queued = queue_messages(*this, near, messages);
   const auto move_near = [&] {
     std::vector<coll::Progress> progress(queued.queues);
-    coll::Exchange(world_.cpu(), near.view_, near.links_, 0,
+    coll::SendRecv(world_.cpu(), near.view_, near.staging_, 0,
                    {queued.all.data(), queued.near_count, queued.queues}, progress.data())
         .run();
   };
   if (queued.far().empty()) return move_near();
   const auto move_far = [&, activity = current_activity()] {
     note(activity);
-    Porter porter;
-    exchange_far(*this, id_, queued.far(), porter);
+    StagingCopier copier;
+    exchange_remote(*this, id_, queued.far(), copier);
   };
   if (queued.near().empty()) return move_far();
   const auto failing_all = [&](const auto& body) {
@@ -148,11 +148,11 @@ void Team::exchange(std::span<const coll::Message> messages) const {
 }
 
 void Team::compare(const coll::Call& call) const {
-  if (span_) return span_->compare(call);
+  if (hierarchical_) return hierarchical_->compare(call);
   // Named as packets, the signature leaves out the buffers, which the GPU compares if it must.
   const auto algorithm = call.moves_data() ? coll::Algorithm::kPackets : coll::Algorithm::kDirect;
   coll::run_directly(world_.cpu(), view_, call, call.reduction,
-                     {algorithm, coll::kOpen | coll::kMeet});
+                     {algorithm, coll::kPostEntry | coll::kAwaitEntry});
 }
 
 std::vector<std::string> Team::allgather_text(std::string mine) const {
@@ -181,14 +181,15 @@ Descriptor Team::share(Descriptor descriptor) {
   return descriptor;
 }
 
-std::unique_ptr<Segment> allocate_links(Team& team, Memory& memory, coll::Links& links) {
-  links.stride = static_cast<unsigned>(arch::round_up(links.bytes(team.size()), Segment::kGranule));
-  std::unique_ptr<Segment> segment = memory.reserve(team, links.stride);
-  if (!segment->commit(team, 0, links.stride)) {
+std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging) {
+  staging.stride =
+      static_cast<unsigned>(arch::round_up(staging.bytes(team.size()), Segment::kGranule));
+  std::unique_ptr<Segment> segment = memory.reserve(team, staging.stride);
+  if (!segment->commit(team, 0, staging.stride)) {
     fail(Cause::kSystem, "there is no memory for {} of scratch; free some first",
-         format_bytes(links.stride));
+         format_bytes(staging.stride));
   }
-  links.slots = segment->slot(0);
+  staging.slots = segment->slot(0);
   return segment;
 }
 

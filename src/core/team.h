@@ -7,19 +7,19 @@
 #include <vector>
 
 #include "base/descriptor.h"
-#include "core/executor.h"
+#include "core/gpu.h"
+#include "core/host_scratch_pool.h"
 #include "core/memory.h"
-#include "core/roster.h"
-#include "core/scratch_shelf.h"
+#include "net/domains.h"
 #include "sundog/coll/call.h"
 
 namespace sundog {
 
-class Span;
+class HierarchicalCollective;
 class World;
 
 // Mixes a value into a name that several PEs derive without talking.
-std::uint64_t derive(std::uint64_t name, std::uint64_t value);
+std::uint64_t hash_combine(std::uint64_t name, std::uint64_t value);
 
 // Some PEs of a world, in order, with scratch memory of their own: so teams never wait for each
 // other. One thread at a time makes a team's collective calls.
@@ -27,7 +27,7 @@ class Team {
  public:
   // The odd line keeps the members' headers from competing for one set of the cache.
   static constexpr std::size_t kHostScratchBytes = coll::scratch::kMembers + coll::scratch::kLine;
-  using Holds = std::vector<ScratchShelf::Hold>;
+  using Holds = std::vector<HostScratchPool::Hold>;
 
   // Collective over `pes`, which all pass the same unique `id`. Without `scratch` it makes its own.
   Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch = {});
@@ -52,7 +52,7 @@ class Team {
   // The members whose host memory this PE can map, and those whose GPU memory it can. Either is
   // this team if that is all of them. They serve Sundog's own needs, and have no GPU part.
   Team& node() { return node_ ? *node_ : *this; }
-  Team& island() { return island_ ? *island_ : node(); }
+  Team& p2p_team() { return p2p_team_ ? *p2p_team_ : node(); }
 
   // Null until the world has a GPU.
   GpuTeam* gpu() const { return gpu_.get(); }
@@ -64,7 +64,7 @@ class Team {
   coll::Algorithm run(const coll::Call& call) const;
 
   // Collective. Readies the team for messages, and for large collectives on private buffers.
-  void open_links();
+  void open_staging();
   // Completes the messages on this CPU thread.
   void exchange(std::span<const coll::Message> messages) const;
 
@@ -94,7 +94,7 @@ class Team {
   void synchronize() const { all(true); }
 
   // Collective. A tag for descriptors that no other call of any team uses.
-  std::uint64_t next_tag() { return derive(id_, ++tags_); }
+  std::uint64_t next_tag() { return hash_combine(id_, ++tags_); }
 
   // Collective, for a team on one node. Gives every member a copy of rank 0's descriptor.
   Descriptor share(Descriptor descriptor);
@@ -105,8 +105,8 @@ class Team {
   struct Bare {};
   Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch, Bare /*tag*/);
   // The members in this PE's domain, unless that is all of them.
-  std::unique_ptr<Team> part_in(const Roster& roster, Holds scratch = {});
-  void adopt_gpu(Executor& executor);
+  std::unique_ptr<Team> part_in(const Domains& domains, Holds scratch = {});
+  void adopt_gpu(Gpu& gpu);
 
   World& world_;
   std::uint64_t id_;
@@ -115,16 +115,17 @@ class Team {
   coll::TeamView view_;
   Holds lent_scratch_;
   std::unique_ptr<Segment> own_scratch_;
-  coll::Links links_;
-  std::unique_ptr<Segment> link_memory_;
+  coll::Staging staging_;
+  std::unique_ptr<Segment> staging_memory_;
   std::unique_ptr<Team> node_;
-  std::unique_ptr<Team> island_;
-  std::unique_ptr<Span> span_;  // in place of scratch, if there is a `node_`
+  std::unique_ptr<Team> p2p_team_;
+  std::unique_ptr<HierarchicalCollective>
+      hierarchical_;  // in place of scratch, if there is a `node_`
   std::unique_ptr<GpuTeam> gpu_;
   bool is_enrolled_ = false;
 };
 
-// Collective. Gives `links`, whose lanes are set, its memory.
-std::unique_ptr<Segment> allocate_links(Team& team, Memory& memory, coll::Links& links);
+// Collective. Gives `staging`, whose channels are set, its memory.
+std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging);
 
 }  // namespace sundog

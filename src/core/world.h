@@ -11,25 +11,25 @@
 #include <vector>
 
 #include "base/settings.h"
-#include "boot/courier.h"
-#include "boot/rendezvous.h"
-#include "core/census.h"
-#include "core/executor.h"
-#include "core/exposures.h"
-#include "core/health.h"
-#include "core/liaison.h"
-#include "core/sentry.h"
+#include "bootstrap/fd_channel.h"
+#include "bootstrap/rendezvous.h"
+#include "core/control_plane.h"
+#include "core/gpu.h"
+#include "core/peer_table.h"
+#include "core/status_table.h"
 #include "core/team.h"
+#include "core/watchdog.h"
+#include "net/segment_registry.h"
 #include "sundog/arch/cpu.h"
 
 namespace sundog {
 
 // PEs that started together. It is an ordinary object: a process may hold several, and threads of
 // one process may be the PEs of one.
-class World final : private arch::Overseer {
+class World final : private arch::WaitHooks {
  public:
   struct Options {
-    boot::Ticket ticket;
+    bootstrap::UniqueId unique_id;
     int pe = 0;
     int size = 1;
     Settings settings = {};
@@ -58,23 +58,25 @@ class World final : private arch::Overseer {
   const Settings& settings() const { return options_.settings; }
   const arch::Cpu& cpu() const { return cpu_; }
   Team& team() const { return *team_; }
-  Health& health() const { return *health_; }
+  StatusTable& status_table() const { return *status_table_; }
   Memory& host_memory() const { return *means_.host_memory; }
 
   // Which PEs are on this node, and the name of a PE's.
-  const Roster& roster() const { return census_.roster; }
-  const std::string& node_of(int pe) const { return census_.node_names[roster().domain_of(pe)]; }
+  const Domains& domains() const { return peers_.domains; }
+  const std::string& node_of(int pe) const { return peers_.node_names[domains().domain_of(pe)]; }
 
   // Null unless the world spans nodes, or has called require_network(), which is collective.
-  Liaison* liaison() const { return liaison_.load(std::memory_order_acquire); }
-  Network* network() const { return liaison() != nullptr ? &liaison()->network() : nullptr; }
+  ControlPlane* control_plane() const { return control_plane_.load(std::memory_order_acquire); }
+  Network* network() const {
+    return control_plane() != nullptr ? &control_plane()->network() : nullptr;
+  }
   Network& require_network();
-  Exposures& exposures() { return exposures_; }
+  SegmentRegistry& segments() { return segments_; }
 
   // The same on all its PEs, and unlike any other world's.
-  std::uint64_t id() const { return census_.id; }
+  std::uint64_t id() const { return peers_.id; }
   // As this_process() names it.
-  std::uint64_t process_of(int pe) const { return census_.processes[pe]; }
+  std::uint64_t process_of(int pe) const { return peers_.processes[pe]; }
   std::optional<int> only_pe_of(std::uint64_t process) const;
 
   const char* noun() const { return options_.noun; }
@@ -92,18 +94,18 @@ class World final : private arch::Overseer {
   std::optional<std::string> find_loss_among(std::span<const int> pes) const;
 
   // Null until attach().
-  Executor* executor() const { return executor_.load(std::memory_order_acquire); }
+  Gpu* gpu() const { return gpu_.load(std::memory_order_acquire); }
 
   // Collective. Gives this PE a GPU, and every team that exists its scratch there.
-  void attach(std::unique_ptr<Executor> executor);
+  void attach(std::unique_ptr<Gpu> gpu);
 
   // Passes a descriptor to a PE of this node, which asks for it by its tag.
   void send(int pe, std::uint64_t tag, const Descriptor& descriptor) const;
   Descriptor receive(int pe, std::uint64_t tag);
 
   // Passes a few bytes to any PE, even after a failure. Nothing is returned if none come in time.
-  void send_letter(int pe, std::uint64_t tag, std::string_view letter) const;
-  std::optional<std::string> await_letter(int pe, std::uint64_t tag);
+  void send_out_of_band(int pe, std::uint64_t tag, std::string_view message) const;
+  std::optional<std::string> await_out_of_band(int pe, std::uint64_t tag);
 
   // "PE 2: call: what went wrong"
   Failure failure_of(std::string_view call, const std::exception& error) const;
@@ -115,11 +117,11 @@ class World final : private arch::Overseer {
   bool is_news(const Failure& failure) const;
 
   // The world's failure, which is first declared if a kernel has reported one.
-  struct Verdict {
+  struct DecidedFailure {
     Failure failure;
     bool is_ours;
   };
-  std::optional<Verdict> examine();
+  std::optional<DecidedFailure> examine();
 
   // Leaves the world in mid-call, from any thread. This PE's waits end, on the GPU too, and so do
   // those of peers that still need it.
@@ -135,32 +137,31 @@ class World final : private arch::Overseer {
   void check() const;
 
  private:
-  friend class Span;
+  friend class HierarchicalCollective;
   friend class Team;
-  Network& unstarted_network() const { return owned_liaison_->network(); }
+  Network& unstarted_network() const { return owned_control_plane_->network(); }
   void enrol(std::uint64_t id, Team* team);
 
   bool has_gone(int pe) const override;
-  std::unique_ptr<arch::Vigil> record_wait(
+  std::unique_ptr<arch::WaitRecord> record_wait(
       int pe, std::chrono::steady_clock::time_point since) const override;
   [[noreturn]] void fail_for_absence(int pe) const override;
   [[noreturn]] void fail(const arch::Fault& fault) const override;
 
   void start();
   void start_watching();
-  std::optional<std::string> await_near_letter(std::uint64_t tag,
-                                               std::chrono::milliseconds patience);
+  std::optional<std::string> await_on_node(std::uint64_t tag, std::chrono::milliseconds patience);
 
-  using Cards = std::vector<std::string>;
-  Cards open_network(const std::function<Cards(const std::string&)>& swap_cards);
-  void start_network(Cards addresses);
+  using Addresses = std::vector<std::string>;
+  Addresses open_network(const std::function<Addresses(const std::string&)>& allgather);
+  void start_network(Addresses addresses);
   void watch(const std::stop_token& stop);
 
   Options options_;
   Means means_;
   arch::Cpu cpu_;
-  boot::Courier courier_;
-  Census census_;
+  bootstrap::FdChannel fd_channel_;
+  PeerTable peers_;
   std::chrono::steady_clock::time_point start_deadline_;
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_revoked_ = false;
@@ -170,18 +171,18 @@ class World final : private arch::Overseer {
   std::optional<Failure> suspicion_;
 
   // Each of these is destroyed before those above it, which it may use.
-  std::unique_ptr<Health> health_;
-  Exposures exposures_;
-  std::unique_ptr<Liaison> owned_liaison_;
-  std::atomic<Liaison*> liaison_ = nullptr;  // for the watching thread, as is `executor_`
-  std::unique_ptr<Executor> owned_executor_;
-  std::atomic<Executor*> executor_ = nullptr;
+  std::unique_ptr<StatusTable> status_table_;
+  SegmentRegistry segments_;
+  std::unique_ptr<ControlPlane> owned_control_plane_;
+  std::atomic<ControlPlane*> control_plane_ = nullptr;  // for the watching thread, as is `gpu_`
+  std::unique_ptr<Gpu> owned_gpu_;
+  std::atomic<Gpu*> gpu_ = nullptr;
 
-  std::unique_ptr<ScratchShelf> scratch_shelf_;  // or null
+  std::unique_ptr<HostScratchPool> host_scratch_pool_;  // or null
   std::mutex teams_mutex_;
   std::map<std::uint64_t, Team*> teams_;
   std::unique_ptr<Team> team_;
-  std::unique_ptr<Sentry> sentry_;
+  std::unique_ptr<Watchdog> watchdog_;
   std::jthread watcher_;  // last, so that it stops first
 };
 

@@ -1,7 +1,8 @@
 add_library(sundog_cuda OBJECT
-  device.cpp driver.cpp executor.cpp ferry.cpp gate.cpp gateway.cpp gpu.cpp gpu_memory.cpp kernels.cpp
-  message_launcher.cpp peer_paths.cpp physical_gpu.cpp ring_server.cpp scratch_pool.cpp signal_box.cpp sizing.cpp
-  stream_order.cpp stream_team.cpp virtual_memory.cpp)
+  cuda.cpp cuda_gpu.cpp cuda_team.cpp device.cpp driver.cpp gpu_memory.cpp kernels.cpp
+  message_launcher.cpp peer_paths.cpp physical_gpu.cpp scratch_pool.cpp sizing.cpp status_page.cpp
+  stream_barrier.cpp stream_order.cpp virtual_memory.cpp
+  proxy/collective_proxy.cpp proxy/fifo_consumer.cpp proxy/net_proxy.cpp)
 target_link_libraries(sundog_cuda PUBLIC sundog_base)
 
 set(kernels ${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu)
@@ -32,7 +33,7 @@ add_dependencies(sundog_cpu_kernels sundog_nvcc sundog_cpu_cuda sundog_cpu_cuda_
 
 # Without a toolkit, the CPU target's cuda.h serves, and its library is the only driver of any use.
 if(NOT SUNDOG_HAVE_CUDA)
-  target_include_directories(sundog_cuda PRIVATE ../cpu_cuda/include)
+  target_include_directories(sundog_cuda PRIVATE ${PROJECT_SOURCE_DIR}/cpu_target/runtime/include)
   return()
 endif()
 

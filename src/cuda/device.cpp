@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "cuda/gpu.h"
+#include "cuda/cuda.h"
 
 namespace sundog::cuda {
 namespace {
@@ -30,7 +30,7 @@ Uuid uuid_of(CUdevice ordinal) {
 }
 
 // What a PE tells the others about its GPU.
-struct Seat {
+struct GpuInfo {
   Uuid gpu;
   std::uint64_t process;
   int multiprocessors;
@@ -51,33 +51,33 @@ bool can_map(CUdevice own, const Uuid& peer) {
 }
 
 // Collective. Unless every GPU of every node maps all the others there, PEs map only their own GPU.
-std::optional<Roster> roster_without_p2p(const World& world, CUdevice own,
-                                         const std::vector<Seat>& seats) {
-  const Seat& mine = seats[world.pe()];
+std::optional<Domains> domains_without_p2p(const World& world, CUdevice own,
+                                           const std::vector<GpuInfo>& infos) {
+  const GpuInfo& mine = infos[world.pe()];
   const auto is_apart = [&](int pe) {
-    return seats[pe].gpu != mine.gpu || mine.forces_multi_gpu != 0;
+    return infos[pe].gpu != mine.gpu || mine.forces_multi_gpu != 0;
   };
   const auto is_mapped = [&](int pe) {
     return pe == world.pe() || !is_apart(pe) ||
-           (mine.allows_p2p != 0 && can_map(own, seats[pe].gpu));
+           (mine.allows_p2p != 0 && can_map(own, infos[pe].gpu));
   };
-  if (world.team().all(std::ranges::all_of(world.roster().neighbours(), is_mapped))) return {};
-  std::vector<std::tuple<int, Uuid, int>> islands;
-  for (int pe = 0; const Seat& seat : seats) {
-    islands.emplace_back(world.roster().domain_of(pe), seat.gpu,
-                         seat.forces_multi_gpu != 0 ? pe : -1);
+  if (world.team().all(std::ranges::all_of(world.domains().neighbours(), is_mapped))) return {};
+  std::vector<std::tuple<int, Uuid, int>> keys;
+  for (int pe = 0; const GpuInfo& info : infos) {
+    keys.emplace_back(world.domains().domain_of(pe), info.gpu,
+                      info.forces_multi_gpu != 0 ? pe : -1);
     pe++;
   }
-  return Roster(islands, world.pe());
+  return Domains(keys, world.pe());
 }
 
 // Only a process's first world is judged: later ones are often parts of it, with fewer GPUs.
-void warn_of_idle_gpus(const World& world, const std::vector<Seat>& seats) {
+void warn_of_idle_gpus(const World& world, const std::vector<GpuInfo>& infos) {
   static std::atomic<bool> has_judged;
   const bool has_real_gpus = !is_cpu_target() || world.settings().cpu_devices;
   if (has_judged.exchange(true) || world.pe() != 0 || !has_real_gpus) return;
   std::set<Uuid> used;
-  for (const Seat& seat : seats) used.insert(seat.gpu);
+  for (const GpuInfo& info : infos) used.insert(info.gpu);
   const int gpus = count_gpus();
   if (std::ssize(used) >= std::min(gpus, world.size())) return;
   say(fmt::format(
@@ -98,14 +98,14 @@ Device::Device(World& world, CUcontext context, bool may_trap) : world_(world), 
   reaches_pageable_memory_ = attribute(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0;
   stream_ = std::make_unique<OwnStream>();
   physical_ = &PhysicalGpu::of(context_);
-  signal_box_ = std::make_unique<SignalBox>(*physical_);
+  status_page_ = std::make_unique<StatusPage>(*physical_);
   survey();
   has_given_up_ = physical_->allocate(sizeof(std::uint32_t));
   check(driver().cuMemsetD32Async(device_pointer(has_given_up_.get()), 0, 1, stream_->get()),
         "clear GPU memory");
   stream_->synchronize();
-  alarm()->has_given_up = reinterpret_cast<std::uint32_t*>(has_given_up_.get());
-  alarm()->trap = may_trap ? 1 : 0;
+  device_status()->has_given_up = reinterpret_cast<std::uint32_t*>(has_given_up_.get());
+  device_status()->trap = may_trap ? 1 : 0;
 }
 
 Device::~Device() {
@@ -115,45 +115,45 @@ Device::~Device() {
 
 void Device::survey() {
   const Settings& settings = world_.settings();
-  const std::vector<Seat> seats =
-      world_.team().allgather(Seat{uuid_of(ordinal_), this_process(),
-                                   attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                                   attribute(ordinal_, kAttributeMpsEnabled),
-                                   settings.force_multi_gpu ? 1 : 0, settings.p2p ? 1 : 0});
-  roster_ = roster_without_p2p(world_, ordinal_, seats);
+  const std::vector<GpuInfo> infos =
+      world_.team().allgather(GpuInfo{uuid_of(ordinal_), this_process(),
+                                      attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                                      attribute(ordinal_, kAttributeMpsEnabled),
+                                      settings.force_multi_gpu ? 1 : 0, settings.p2p ? 1 : 0});
+  domains_ = domains_without_p2p(world_, ordinal_, infos);
 
-  std::map<Uuid, std::vector<const Seat*>> seats_by_gpu;
-  for (const Seat& seat : seats) seats_by_gpu[seat.gpu].push_back(&seat);
-  placement_.one_gpu = !roster().spans();
-  placement_.lanes = coll::scratch::kLanes;
-  for (const Seat& seat : seats) {
-    const std::vector<const Seat*>& others = seats_by_gpu[seat.gpu];
+  std::map<Uuid, std::vector<const GpuInfo*>> infos_by_gpu;
+  for (const GpuInfo& info : infos) infos_by_gpu[info.gpu].push_back(&info);
+  placement_.one_gpu = !domains().spans();
+  placement_.channels = coll::scratch::kChannels;
+  for (const GpuInfo& info : infos) {
+    const std::vector<const GpuInfo*>& others = infos_by_gpu[info.gpu];
     const auto sharers = static_cast<int>(others.size());
     placement_.time_sliced |=
-        seat.has_mps == 0 && std::ranges::count(others, seat.process, &Seat::process) != sharers;
+        info.has_mps == 0 && std::ranges::count(others, info.process, &GpuInfo::process) != sharers;
     // Waiting blocks spread out, one to a multiprocessor. A late PE's own kernels may need whole
     // ones, as matrix products do, so some must stay empty even while the others wait in two calls.
     // A pair is often one of several on its GPU, so it takes no more than a third.
-    const unsigned waiting = seat.multiprocessors * 5 / 11 / std::max(sharers - 1, 1);
+    const unsigned waiting = info.multiprocessors * 5 / 11 / std::max(sharers - 1, 1);
     const unsigned most =
-        sharers > 1 ? std::min<unsigned>(waiting, seat.multiprocessors / 3) : waiting;
-    placement_.lanes = std::clamp(most, 1U, placement_.lanes);
+        sharers > 1 ? std::min<unsigned>(waiting, info.multiprocessors / 3) : waiting;
+    placement_.channels = std::clamp(most, 1U, placement_.channels);
     placement_.sharers = std::max(placement_.sharers, sharers);
-    placement_.one_gpu &= sharers == world_.size() && seat.forces_multi_gpu == 0;
+    placement_.one_gpu &= sharers == world_.size() && info.forces_multi_gpu == 0;
   }
 
-  warn_of_idle_gpus(world_, seats);
+  warn_of_idle_gpus(world_, infos);
   if (world_.pe() != 0) return;
   if (placement_.time_sliced && world_.settings().mps) {
     say("processes share a GPU without MPS, so each hand-off takes milliseconds; start the job "
         "with `sundog run`, or put `sundog exec` before its launcher");
   }
   if (world_.settings().verbose) {
-    if (roster_) narrate("some GPUs lack peer-to-peer, so they talk through the host");
+    if (domains_) narrate("some GPUs lack peer-to-peer, so they talk through the host");
     narrate(fmt::format("up to {} on a GPU, {}; {} path; {} blocks each for a stream collective",
                         placement_.sharers,
                         placement_.time_sliced ? "taking turns" : "running at once",
-                        placement_.one_gpu ? "one-GPU" : "several-GPU", placement_.lanes));
+                        placement_.one_gpu ? "one-GPU" : "several-GPU", placement_.channels));
   }
 }
 

@@ -5,7 +5,7 @@
 #include "core/world.h"
 #include "cuda/driver.h"
 #include "cuda/launch.h"
-#include "cuda/signal_box.h"
+#include "cuda/status_page.h"
 
 namespace sundog::cuda {
 
@@ -14,10 +14,10 @@ struct Placement {
   bool one_gpu = false;      // they all share one, so the shortcuts for that are open
   bool time_sliced = false;  // some share a GPU without MPS, and take turns of milliseconds
   int sharers = 1;           // the most on any GPU
-  unsigned lanes = 1;        // waiting blocks that a PE may launch, such that all PEs' blocks fit
+  unsigned channels = 1;     // waiting blocks that a PE may launch, such that all PEs' blocks fit
 };
 
-// A PE's hold on its GPU: the context, the kernels and the alarm.
+// A PE's hold on its GPU: the context, the kernels and the device status.
 class Device {
  public:
   // Collective.
@@ -31,28 +31,28 @@ class Device {
   CUcontext context() const { return context_; }
   const Placement& placement() const { return placement_; }
   // Whose GPU memory this PE can map.
-  const Roster& roster() const { return roster_ ? *roster_ : world_.roster(); }
+  const Domains& domains() const { return domains_ ? *domains_ : world_.domains(); }
   PhysicalGpu& physical() const { return *physical_; }
   const Kernels& kernels() const { return physical_->kernels(); }
-  SignalBox& signal_box() const { return *signal_box_; }
-  arch::Alarm* alarm() const { return &signal_box_->page().alarm; }
-  arch::Alarm* alarm_on_gpu() const { return signal_box_->on_gpu(alarm()); }
+  StatusPage& status_page() const { return *status_page_; }
+  arch::DeviceStatus* device_status() const { return &status_page_->page().device_status; }
+  arch::DeviceStatus* status_on_gpu() const { return status_page_->on_gpu(device_status()); }
   // Whether kernels can use any host memory, as with HMM or on Grace.
   bool reaches_pageable_memory() const { return reaches_pageable_memory_; }
   arch::Scope scope() const {
     return placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem;
   }
   // For a kernel that serves the calling thread's call.
-  Site site() const {
-    return {alarm_on_gpu(), signal_box_->on_gpu(signal_box_->name_of_call()), alarm()->has_given_up,
-            scope()};
+  KernelContext kernel_context() const {
+    return {status_on_gpu(), status_page_->on_gpu(status_page_->name_of_call()),
+            device_status()->has_given_up, scope()};
   }
 
   // For work that waits for no peer.
   const OwnStream& stream() const { return *stream_; }
 
   // A word of host memory that a kernel can write.
-  std::uint64_t* result() const { return &signal_box_->page().result; }
+  std::uint64_t* result() const { return &status_page_->page().result; }
 
   struct Grid {
     unsigned x = 1;
@@ -90,8 +90,8 @@ class Device {
   PhysicalGpu* physical_ = nullptr;
   bool reaches_pageable_memory_ = false;
   Placement placement_;
-  std::optional<Roster> roster_;  // where it is not the world's
-  std::unique_ptr<SignalBox> signal_box_;
+  std::optional<Domains> domains_;  // where it is not the world's
+  std::unique_ptr<StatusPage> status_page_;
   GpuBuffer has_given_up_;
   std::unique_ptr<OwnStream> stream_;
 };

@@ -6,7 +6,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "cuda/gpu.h"
+#include "cuda/cuda.h"
 
 // image.cpp, which a build without a toolkit lacks.
 extern "C" [[gnu::weak, gnu::visibility("hidden")]] const char sundog_kernel_image;

@@ -118,8 +118,8 @@ inline char* host_pointer(CUdeviceptr address) {
 // None for ordinary host memory, which CUDA does not know.
 std::optional<CUmemorytype> memory_type_of(const void* address);
 
-// Queues a long copy within GPU memory, and says whether it has. Lanes would do a rank's copy for
-// itself more slowly, while all its peers wait for them.
+// Queues a long copy within GPU memory, and says whether it has. Channels would do a rank's copy
+// for itself more slowly, while all its peers wait for them.
 bool copy_by_driver(char* dest, const char* source, std::size_t bytes, CUstream stream);
 
 // The id of the capture that a stream is in, if any.

@@ -20,27 +20,28 @@ class GpuSegment final : public Segment {
 
   bool commit(Team& team, std::size_t offset, std::size_t bytes) override {
     const ContextScope scope(device_.context());
-    const int own = team.island().rank();
+    const int own = team.p2p_team().rank();
     const Descriptor mine = range_->create(own * stride() + offset, bytes);
     if (mine) zero_on_gpu(device_, slot(own) + offset, bytes);
     return exchange(team, offset, bytes, mine);
   }
 
-  bool graft(Team& team, std::size_t offset, std::size_t bytes, void* buffer) override {
+  bool register_buffer(Team& team, std::size_t offset, std::size_t bytes, void* buffer) override {
     const ContextScope scope(device_.context());
     return exchange(team, offset, bytes,
-                    range_->alias(team.island().rank() * stride() + offset, bytes, buffer));
+                    range_->alias(team.p2p_team().rank() * stride() + offset, bytes, buffer));
   }
 
-  void prune(Team& team, std::size_t offset) override {
+  void unregister_buffer(Team& team, std::size_t offset) override {
     const ContextScope scope(device_.context());
-    for (int rank = 0; rank < team.island().size(); rank++) range_->unmap(rank * stride() + offset);
+    for (int rank = 0; rank < team.p2p_team().size(); rank++)
+      range_->unmap(rank * stride() + offset);
   }
 
  private:
   // Maps every peer's part, or undoes this PE's if any has none.
   bool exchange(Team& whole, std::size_t offset, std::size_t bytes, const Descriptor& mine) {
-    Team& team = whole.island();
+    Team& team = whole.p2p_team();
     if (!whole.all(static_cast<bool>(mine))) {
       if (mine) range_->unmap(team.rank() * stride() + offset);
       return false;
@@ -70,7 +71,7 @@ class MappedSegment final : public Segment {
     const ContextScope scope(device_.context());
     const std::size_t before = pinned_.size();
     bool pinned = host_->commit(team, offset, bytes);
-    for (int rank = 0; pinned && rank < team.island().size(); rank++) {
+    for (int rank = 0; pinned && rank < team.p2p_team().size(); rank++) {
       pinned = driver().cuMemHostRegister(slot(rank) + offset, bytes,
                                           CU_MEMHOSTREGISTER_DEVICEMAP) == CUDA_SUCCESS;
       if (pinned) pinned_.push_back(slot(rank) + offset);
@@ -106,19 +107,19 @@ std::size_t GpuMemory::capacity(int /*pes*/) const {
 std::unique_ptr<Segment> GpuMemory::reserve(Team& team, std::size_t slot_bytes) {
   const ContextScope scope(device_.context());
   auto range = std::make_unique<AddressRange>(device_.context(),
-                                              rma::bytes_of(slot_bytes, team.island().size()));
+                                              rma::bytes_of(slot_bytes, team.p2p_team().size()));
   return std::make_unique<GpuSegment>(device_, std::move(range), slot_bytes);
 }
 
 void GpuMemory::zero(void* address, std::size_t bytes) { zero_on_gpu(device_, address, bytes); }
 
 std::unique_ptr<Segment> MappedMemory::reserve(Team& team, std::size_t slot_bytes) {
-  if (device_.alarm_on_gpu() != device_.alarm()) {
+  if (device_.status_on_gpu() != device_.device_status()) {
     fail(Cause::kGpu,
          "this GPU maps host memory at other addresses, as under WSL2, so its kernels cannot use a "
          "heap there; call cudaSetDevice before the first nvshmem_malloc, and unset SUNDOG_HEAP");
   }
-  return std::make_unique<MappedSegment>(device_, host_.reserve(team.island(), slot_bytes));
+  return std::make_unique<MappedSegment>(device_, host_.reserve(team.p2p_team(), slot_bytes));
 }
 
 }  // namespace sundog::cuda

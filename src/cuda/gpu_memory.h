@@ -13,7 +13,7 @@ class GpuMemory final : public Memory {
 
   std::size_t capacity(int pes) const override;
   std::unique_ptr<Segment> reserve(Team& team, std::size_t slot_bytes) override;
-  Team& neighbours_in(Team& team) const override { return team.island(); }
+  Team& neighbours_in(Team& team) const override { return team.p2p_team(); }
   void zero(void* address, std::size_t bytes) override;
 
  private:
@@ -28,7 +28,7 @@ class MappedMemory final : public Memory {
 
   std::size_t capacity(int pes) const override { return host_.capacity(pes); }
   std::unique_ptr<Segment> reserve(Team& team, std::size_t slot_bytes) override;
-  Team& neighbours_in(Team& team) const override { return team.island(); }
+  Team& neighbours_in(Team& team) const override { return team.p2p_team(); }
   void zero(void* address, std::size_t bytes) override { host_.zero(address, bytes); }
 
  private:

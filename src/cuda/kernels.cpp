@@ -19,7 +19,7 @@ const Kernels::Family& Kernels::family_for(const coll::Call& call,
 
 bool Kernels::can_overlap() const {
   int architecture = 0;
-  return driver().cuFuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, meet) ==
+  return driver().cuFuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, handshake) ==
              CUDA_SUCCESS &&
          architecture >= 90;
 }

@@ -10,11 +10,11 @@ using namespace sundog::cuda;
 
 // Every kernel that can give up, or may overlap its predecessor, starts here.
 template <class Group>
-SUNDOG_INLINE Group group_at(const Site& site, const Outputs& outputs = {}) {
+SUNDOG_INLINE Group group_at(const KernelContext& context, const Outputs& outputs = {}) {
   outputs_of_kernel() = outputs;
   arch::await_earlier_kernel();
   arch::assume_one_dimension();
-  return {arch::Gpu{site.alarm, site.call, site.scope, site.has_given_up}};
+  return {arch::Gpu{context.device_status, context.call, context.scope, context.has_given_up}};
 }
 
 // A kernel's arguments are out of reach where a thread gives up, so these copy what it then needs.
@@ -60,7 +60,7 @@ struct Sums {
 
 template <class Calls>
 SUNDOG_INLINE void packets(const CollectiveLaunch& launch) {
-  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch.output));
+  const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
   coll::run_by_packets(block, launch.team, Calls::narrow(launch.call),
                        Calls::reduction(launch.call), launch.steps);
   finish_call(block, launch.output.exits);
@@ -69,21 +69,22 @@ SUNDOG_INLINE void packets(const CollectiveLaunch& launch) {
 // The algorithms for large messages. As one kernel they share one copy of the reduce loops.
 template <class Calls>
 SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
-  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch.output));
+  const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
   const coll::Call call = Calls::narrow(launch.call);
   const auto reduction = Calls::reduction(call);
   if (launch.algorithm == coll::Algorithm::kStaged) {
-    coll::StagedCall(block, launch.team, launch.links, call, reduction, blockIdx.x).run(gridDim.x);
+    coll::StagedCall(block, launch.team, launch.staging, call, reduction, blockIdx.x)
+        .run(gridDim.x);
   } else if (launch.algorithm == coll::Algorithm::kDirect) {
     coll::run_directly(block, launch.team, call, reduction,
                        {launch.algorithm, launch.steps, blockIdx.x, gridDim.x});
   } else if (launch.algorithm == coll::Algorithm::kLeader) {
     // The work of every rank. No block waits, so the grid may be of any size.
     block.end_if_given_up();
-    coll::work(block, launch.team, call, reduction, static_cast<int>(blockIdx.y), blockIdx.x,
-               gridDim.x);
+    coll::direct_step(block, launch.team, call, reduction, static_cast<int>(blockIdx.y), blockIdx.x,
+                      gridDim.x);
   } else if constexpr (std::is_same_v<Calls, AnyCall>) {
-    coll::RelayedCall(block, launch.team, launch.links, call, blockIdx.x, gridDim.x)
+    coll::RelayedCall(block, launch.team, launch.staging, call, blockIdx.x, gridDim.x)
         .run(launch.algorithm);
   }
   finish_call(block, launch.output.exits);
@@ -91,30 +92,30 @@ SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
 
 // Has the host move the messages of peers that are not mapped.
 template <int Capacity>
-SUNDOG_INLINE void exchange_at_dock(const arch::Block& block,
-                                    const MessageLaunch<Capacity>& launch) {
-  const auto [ring, dock, pe] = launch.berth;
+SUNDOG_INLINE void exchange_by_proxy(const arch::Block& block,
+                                     const MessageLaunch<Capacity>& launch) {
+  const auto [fifo, mailbox, pe] = launch.proxy;
   block.end_if_given_up();
   for (int i = block.rank(); launch.list == nullptr && i < launch.far_count; i += block.size()) {
-    dock->messages[i] = launch.messages[launch.count + i];
+    mailbox->messages[i] = launch.messages[launch.count + i];
   }
   if (block.rank() == 0) {
-    dock->message_count = launch.far_count;
-    dock->message_list = launch.list != nullptr ? launch.list + launch.count : nullptr;
+    mailbox->message_count = launch.far_count;
+    mailbox->message_list = launch.list != nullptr ? launch.list + launch.count : nullptr;
   }
   block.sync_or_end();
-  coll::attend<true, arch::Block>(ring, dock, block.call, pe);
+  coll::serve_proxy<true, arch::Block>(fifo, mailbox, block.call, pe);
 }
 
 template <int Capacity>
 __device__ void exchange(const MessageLaunch<Capacity>& launch) {
   __shared__ coll::Progress progress[Capacity];
-  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch));
+  const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch));
   const bool is_listed = Capacity == kManyMessages && launch.list != nullptr;
-  if (blockIdx.x == launch.links.pipe_lanes) {
-    exchange_at_dock(block, launch);
+  if (blockIdx.x == launch.staging.fifo_channels) {
+    exchange_by_proxy(block, launch);
   } else {
-    coll::Exchange(block, launch.team, launch.links, blockIdx.x,
+    coll::SendRecv(block, launch.team, launch.staging, blockIdx.x,
                    {is_listed ? launch.list : launch.messages, launch.count, launch.queues},
                    is_listed ? launch.progress + blockIdx.x * launch.queues : progress)
         .run();
@@ -127,8 +128,8 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
 #define SUNDOG_KERNEL extern "C" __global__ void __launch_bounds__(kMaxThreadsPerBlock, 1)
 
 // Steps that move no data. A barrier has no others.
-SUNDOG_KERNEL sundog_meet(const CollectiveLaunch launch) {
-  coll::run_directly(group_at<arch::Crew>(launch.site), launch.team, launch.call,
+SUNDOG_KERNEL sundog_handshake(const CollectiveLaunch launch) {
+  coll::run_directly(group_at<arch::FullBlock>(launch.context), launch.team, launch.call,
                      launch.call.reduction,
                      {launch.algorithm, launch.steps & ~coll::kWork, blockIdx.x, gridDim.x});
 }
@@ -154,8 +155,8 @@ SUNDOG_SUMS(reduce_scatter, kReduceScatter)
 
 // __grid_constant__ lets the messages be indexed where they are, and not copied for each thread.
 SUNDOG_KERNEL sundog_brief_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {
-  const auto warp = group_at<arch::Warp>(launch.site, outputs_of(launch));
-  coll::carry_brief(warp, {launch.team, launch.links, blockIdx.x},
+  const auto warp = group_at<arch::Warp>(launch.context, outputs_of(launch));
+  coll::carry_brief(warp, {launch.team, launch.staging, blockIdx.x},
                     launch.messages[threadIdx.x / 32]);
   finish_call({warp}, launch.exits);
 }
@@ -173,30 +174,30 @@ SUNDOG_KERNEL sundog_store_messages(const __grid_constant__ StoreLaunch launch) 
   if (i < launch.count) launch.to[i] = launch.messages[i];
 }
 
-SUNDOG_KERNEL sundog_dock(const DockLaunch launch) {
-  const auto block = group_at<arch::Crew>(launch.site, outputs_of(launch.output));
+SUNDOG_KERNEL sundog_proxy(const ProxyLaunch launch) {
+  const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
   block.end_if_given_up();
-  coll::run_at_dock(block, launch.berth.ring, launch.berth.dock, launch.berth.pe, launch.call);
+  coll::run_by_proxy(block, launch.proxy.fifo, launch.proxy.mailbox, launch.proxy.pe, launch.call);
   finish_call(block, launch.output.exits);
 }
 
 SUNDOG_KERNEL sundog_request(const RequestLaunch launch) {
-  const auto& [site, ring, kind, pe, offset, buffer, strides, atomic] = launch;
-  group_at<arch::Thread>(site);
+  const auto& [context, fifo, kind, pe, offset, buffer, strides, atomic] = launch;
+  group_at<arch::Thread>(context);
   if (kind == rma::Request::kPost) {
-    rma::request</*Fetches=*/false>(ring, site.call, pe, offset, atomic);
+    rma::request</*Fetches=*/false>(fifo, context.call, pe, offset, atomic);
   } else {
-    rma::request_by_address(ring, site.call, kind, kind == rma::Request::kQuiet, pe, offset, buffer,
-                            strides.dest, strides.source, strides.width, strides.count);
+    rma::request_by_address(fifo, context.call, kind, kind == rma::Request::kQuiet, pe, offset,
+                            buffer, strides.dest, strides.source, strides.width, strides.count);
   }
 }
 
 SUNDOG_KERNEL sundog_atomic(const AtomicLaunch launch) {
-  const std::uint64_t old = rma::perform(group_at<arch::Thread>(launch.site), launch.atomic);
+  const std::uint64_t old = rma::perform(group_at<arch::Thread>(launch.context), launch.atomic);
   if (launch.result != nullptr) *launch.result = old;
 }
 
 SUNDOG_KERNEL sundog_wait(const WaitLaunch launch) {
-  rma::wait(group_at<arch::Thread>(launch.site), rma::AcquiringReader{launch.site.scope},
+  rma::wait(group_at<arch::Thread>(launch.context), rma::AcquiringReader{launch.context.scope},
             launch.condition, rma::Quorum::kAll, nullptr);
 }

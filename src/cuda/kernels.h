@@ -37,12 +37,12 @@ class Kernels {
   Sums reduce_scatter_ = load_sums("reduce_scatter");
 
  public:
-  CUfunction meet = load("sundog_meet");
+  CUfunction handshake = load("sundog_handshake");
   CUfunction brief_messages = load("sundog_brief_messages");
   CUfunction few_messages = load("sundog_few_messages");
   CUfunction many_messages = load("sundog_many_messages");
   CUfunction store_messages = load("sundog_store_messages");
-  CUfunction dock = load("sundog_dock");
+  CUfunction proxy = load("sundog_proxy");
   CUfunction request = load("sundog_request");
   CUfunction atomic = load("sundog_atomic");
   CUfunction wait = load("sundog_wait");

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sundog/arch/fault.h"
-#include "sundog/coll/dock.h"
 #include "sundog/coll/linked.h"
-#include "sundog/coll/messages.h"
+#include "sundog/coll/proxy_mailbox.h"
+#include "sundog/coll/send_recv.h"
 #include "sundog/rma/condition.h"
 #include "sundog/rma/transfer.h"
 
@@ -16,8 +16,8 @@ constexpr unsigned kMaxThreadsPerBlock = 640;
 // A collective by packets has only one block, with a thread for each packet if possible.
 constexpr unsigned kMaxPacketThreads = 1024;
 
-struct Site {
-  arch::Alarm* alarm;
+struct KernelContext {
+  arch::DeviceStatus* device_status;
   const char* call;
   const std::uint32_t* has_given_up;
   arch::Scope scope;
@@ -31,9 +31,9 @@ struct Output {
 };
 
 struct CollectiveLaunch {
-  Site site;
+  KernelContext context;
   coll::TeamView team;
-  coll::Links links;
+  coll::Staging staging;
   coll::Call call;
   coll::Algorithm algorithm;
   unsigned steps;
@@ -41,22 +41,22 @@ struct CollectiveLaunch {
 };
 
 // Where a kernel has the host do its work.
-struct Berth {
-  rma::Ring* ring;
-  coll::Dock* dock;
+struct ProxyHandle {
+  rma::ProxyFifo* fifo;
+  coll::ProxyMailbox* mailbox;
   int pe;
 };
 
-struct DockLaunch {
-  Site site;
-  Berth berth;
+struct ProxyLaunch {
+  KernelContext context;
+  ProxyHandle proxy;
   coll::Call call;
   Output output;
 };
 
 struct RequestLaunch {
-  Site site;
-  rma::Ring* ring;
+  KernelContext context;
+  rma::ProxyFifo* fifo;
   rma::Request::Kind kind;
   int pe;
   std::size_t offset;
@@ -67,19 +67,19 @@ struct RequestLaunch {
 
 // A launch takes 4 KiB of arguments, but is quicker with fewer.
 constexpr int kFewMessages = 16;
-constexpr int kManyMessages = coll::Dock::kMaxMessages;
+constexpr int kManyMessages = coll::ProxyMailbox::kMaxMessages;
 
 template <int Capacity>
 struct MessageLaunch {
-  Site site;
+  KernelContext context;
   coll::TeamView team;
-  coll::Links links;
-  Berth berth;
+  coll::Staging staging;
+  ProxyHandle proxy;
   std::uint64_t* exits;  // as an Output's
   int queues;
   int count;      // of those to mapped peers
   int far_count;  // of the rest, which follow them, and have a block of their own
-  // If there are more than fit here, they are in GPU memory, as is each lane's progress.
+  // If there are more than fit here, they are in GPU memory, as is each channel's progress.
   const coll::Message* list = nullptr;
   coll::Progress* progress = nullptr;
   coll::Message messages[Capacity] = {};
@@ -93,13 +93,13 @@ struct StoreLaunch {
 };
 
 struct AtomicLaunch {
-  Site site;
+  KernelContext context;
   rma::Atomic atomic;
   std::uint64_t* result;  // may be null
 };
 
 struct WaitLaunch {
-  Site site;
+  KernelContext context;
   rma::Condition condition;
 };
 

@@ -13,18 +13,19 @@ constexpr std::size_t kMaxListBytes = 1 << 30;
 
 }  // namespace
 
-MessageLauncher::MessageLauncher(const Device& device, CudaGateway* gateway, Team& team,
-                                 const coll::TeamView& view, const coll::Links& links,
+MessageLauncher::MessageLauncher(const Device& device, CudaNetProxy* net_proxy, Team& team,
+                                 const coll::TeamView& view, const coll::Staging& staging,
                                  bool may_overlap)
-    : device_(device), team_(team), view_(view), links_(links), may_overlap_(may_overlap) {
-  if (view.size < team.size()) ferry_.emplace(device, *gateway, team, Ferry::Serves::kMessages);
+    : device_(device), team_(team), view_(view), staging_(staging), may_overlap_(may_overlap) {
+  if (view.size < team.size())
+    proxy_.emplace(device, *net_proxy, team, CollectiveProxy::Serves::kMessages);
 }
 
 void MessageLauncher::enqueue(std::span<const coll::Message> messages, CUstream stream) {
   const QueuedMessages queued =
-      queue_messages(team_, team_.island(), without_driver_copies(messages, stream));
+      queue_messages(team_, team_.p2p_team(), without_driver_copies(messages, stream));
   const auto is_brief = [&](const coll::Message& message) {
-    return coll::Routes::is_brief(message, links_);
+    return coll::Routes::is_brief(message, staging_);
   };
   const Kernels& kernels = device_.kernels();
   if (queued.all.empty()) return;
@@ -62,16 +63,16 @@ std::vector<coll::Message> MessageLauncher::without_driver_copies(
 template <int Capacity>
 void MessageLauncher::start(CUfunction kernel, const QueuedMessages& queued, CUstream stream) {
   MessageLaunch<Capacity> launch{
-      .site = device_.site(),
+      .context = device_.kernel_context(),
       .team = view_,
-      .links = links_,
-      .berth = ferry_ ? ferry_->berth() : Berth{},
+      .staging = staging_,
+      .proxy = proxy_ ? proxy_->proxy() : ProxyHandle{},
       .exits = reinterpret_cast<std::uint64_t*>(view_.scratch + coll::scratch::kExitCounts) + 1,
       .queues = queued.queues,
       .count = queued.near_count,
       .far_count = static_cast<int>(queued.far().size())};
-  launch.links.discards = overflows_cache(
-      device_.placement(), bytes_in_pipes(links_, queued.near().first(queued.queues)));
+  launch.staging.discards = overflows_cache(
+      device_.placement(), bytes_in_fifos(staging_, queued.near().first(queued.queues)));
   if (queued.all.size() <= Capacity) {
     std::ranges::copy(queued.all, launch.messages);
   } else {
@@ -79,14 +80,14 @@ void MessageLauncher::start(CUfunction kernel, const QueuedMessages& queued, CUs
     launch.progress = reinterpret_cast<coll::Progress*>(list_memory_->start());
   }
   const Device::Grid grid = kernel == device_.kernels().brief_messages
-                                ? brief_grid(links_, queued.all)
-                                : message_grid(links_, queued.near(), !queued.far().empty());
+                                ? brief_grid(staging_, queued.all)
+                                : message_grid(staging_, queued.near(), !queued.far().empty());
   Device::launch(kernel, grid, stream, launch, Device::start_on(stream, may_overlap_));
 }
 
 // The list travels as kernels' arguments, since a graph keeps those for as long as it lives.
 coll::Message* MessageLauncher::store(std::span<const coll::Message> messages, CUstream stream) {
-  const std::size_t offset = sizeof(coll::Progress) * links_.pipe_lanes * 2 * view_.size;
+  const std::size_t offset = sizeof(coll::Progress) * staging_.fifo_channels * 2 * view_.size;
   const std::size_t bytes = arch::round_up(offset + messages.size_bytes(), Segment::kGranule);
   if (bytes > list_bytes_) {
     const RelaxedCapture relaxed;

@@ -5,16 +5,16 @@
 #include <span>
 
 #include "core/message_queues.h"
-#include "cuda/ferry.h"
+#include "cuda/proxy/collective_proxy.h"
 #include "cuda/virtual_memory.h"
 
 namespace sundog::cuda {
 
 class MessageLauncher {
  public:
-  // Collective. `view` and `links` are those of the members that map each other.
-  MessageLauncher(const Device& device, CudaGateway* gateway, Team& team,
-                  const coll::TeamView& view, const coll::Links& links, bool may_overlap);
+  // Collective. `view` and `staging` are those of the members that map each other.
+  MessageLauncher(const Device& device, CudaNetProxy* net_proxy, Team& team,
+                  const coll::TeamView& view, const coll::Staging& staging, bool may_overlap);
 
   // The context must be current.
   void enqueue(std::span<const coll::Message> messages, CUstream stream);
@@ -29,12 +29,13 @@ class MessageLauncher {
   const Device& device_;
   Team& team_;
   coll::TeamView view_;
-  coll::Links links_;
+  coll::Staging staging_;
   bool may_overlap_;
-  std::optional<Ferry> ferry_;
+  std::optional<CollectiveProxy> proxy_;
 
-  // For sets that are too long for a kernel's arguments: each lane's progress, then the list. One
-  // serves them all, since they run one after another. It grows in place, as graphs point into it.
+  // For sets that are too long for a kernel's arguments: each channel's progress, then the list.
+  // One serves them all, since they run one after another. It grows in place, as graphs point into
+  // it.
   std::optional<AddressRange> list_memory_;
   std::size_t list_bytes_ = 0;
 };

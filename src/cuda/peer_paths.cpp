@@ -26,7 +26,7 @@ void probe_peer_paths(const Device& device, const Team& team,
   for (const coll::Member& peer : members) {
     const rma::Atomic store{word_of(peer, team.rank()), 4, rma::Access::kStore, {}, 1};
     Device::launch(device.kernels().atomic, {.threads = 1}, stream,
-                   AtomicLaunch{device.site(), store, nullptr});
+                   AtomicLaunch{device.kernel_context(), store, nullptr});
   }
   device.stream().synchronize();
   team.synchronize();

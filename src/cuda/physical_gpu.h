@@ -8,7 +8,7 @@
 #include <memory>
 #include <mutex>
 
-#include "cuda/gpu.h"
+#include "cuda/cuda.h"
 #include "cuda/kernels.h"
 
 namespace sundog::cuda {

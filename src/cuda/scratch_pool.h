@@ -11,7 +11,7 @@
 namespace sundog::cuda {
 
 // GPU scratch for teams. Sharing new GPU memory takes milliseconds and at least 2 MiB, so a PE cuts
-// its teams' scratch from larger shelves, and a peer maps a shelf once, when they first share a
+// its teams' scratch from larger slabs, and a peer maps a slab once, when they first share a
 // team that uses it. PEs need not agree on which block a team gets.
 class ScratchPool {
  public:
@@ -27,7 +27,7 @@ class ScratchPool {
   void give_back(int block);
 
  private:
-  struct OwnShelf {
+  struct OwnSlab {
     Descriptor memory;
     std::set<int> sent_to;
   };
@@ -37,8 +37,8 @@ class ScratchPool {
 
   const Device& device_;
   std::mutex mutex_;
-  std::vector<OwnShelf> own_shelves_;
-  std::map<std::pair<int, int>, std::unique_ptr<AddressRange>> mapped_;  // by PE and shelf
+  std::vector<OwnSlab> own_slabs_;
+  std::map<std::pair<int, int>, std::unique_ptr<AddressRange>> mapped_;  // by PE and slab
   std::set<int> free_blocks_;
 };
 

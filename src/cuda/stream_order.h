@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "cuda/gpu.h"
+#include "cuda/cuda.h"
 
 namespace sundog::cuda {
 

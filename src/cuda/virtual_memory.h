@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/descriptor.h"
+#include "cuda/cuda.h"
 #include "cuda/driver.h"
-#include "cuda/gpu.h"
 
 namespace sundog::cuda {
 

@@ -94,9 +94,10 @@ SharedObject make_system_v_segment(std::size_t bytes, int members) {
 // each of the others hands the descriptor back when it has attached.
 void await_attachments(Team& node, const Descriptor& pipe) {
   const std::uint64_t tag = node.next_tag();
-  if (node.rank() != 0) return node.world().send(node.pe_of(0), derive(tag, node.rank()), pipe);
+  if (node.rank() != 0)
+    return node.world().send(node.pe_of(0), hash_combine(tag, node.rank()), pipe);
   for (int member = 1; member < node.size(); member++) {
-    node.world().receive(node.pe_of(member), derive(tag, member));
+    node.world().receive(node.pe_of(member), hash_combine(tag, member));
   }
 }
 

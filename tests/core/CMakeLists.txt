@@ -1,8 +1,8 @@
 # The core without a face: PEs that are threads of the test, and properties of its pure parts.
 
 sundog_add_test(core_threads_test LABEL threads
-  SOURCES collectives_test.cpp exchange.cpp gpu_protocol_test.cpp links_test.cpp pes.cpp
-          ring_test.cpp scratch_shelf_test.cpp worlds_test.cpp
+  SOURCES collectives_test.cpp exchange.cpp gpu_protocol_test.cpp staging_test.cpp pes.cpp
+          ring_test.cpp host_scratch_pool_test.cpp worlds_test.cpp
   LIBRARIES sundog)
 # The protocols are in headers, and a missing ordering shows only once they are optimised.
 if(SUNDOG_SANITIZE)

@@ -1,4 +1,4 @@
-// The protocol of GPU groups, run by CPU threads: flags in the data, pushed messages, lanes, and
+// The protocol of GPU groups, run by CPU threads: flags in the data, pushed messages, channels, and
 // calls that are spread over several kernels.
 #include <gtest/gtest.h>
 
@@ -57,19 +57,20 @@ class Gpu {
     });
   }
 
-  void launch_lanes(const coll::Call& call, unsigned lanes, Algorithm algorithm,
-                    unsigned steps) const {
-    in_parallel(static_cast<int>(lanes), [&](unsigned lane) {
+  void launch_channels(const coll::Call& call, unsigned channels, Algorithm algorithm,
+                       unsigned steps) const {
+    in_parallel(static_cast<int>(channels), [&](unsigned channel) {
       launch_block(1, [&](const Block& block) {
-        coll::run_directly(block, view_, call, call.reduction, {algorithm, steps, lane, lanes});
+        coll::run_directly(block, view_, call, call.reduction,
+                           {algorithm, steps, channel, channels});
       });
     });
   }
 
-  void launch_leader(const coll::Call& call, unsigned lanes) const {
+  void launch_leader(const coll::Call& call, unsigned channels) const {
     launch_block(1, [&](const Block& block) {
-      for (unsigned i = 0; i < view_.size * lanes; i++) {
-        coll::work(block, view_, call, call.reduction, i / lanes, i % lanes, lanes);
+      for (unsigned i = 0; i < view_.size * channels; i++) {
+        coll::direct_step(block, view_, call, call.reduction, i / channels, i % channels, channels);
       }
     });
   }
@@ -131,9 +132,9 @@ TEST_P(GpuProtocol, AMailboxOutlastsASlowReader) {
   on_each_gpu(3, [](Gpu& gpu) {
     for (const Exchange& exchange : every_exchange({9, 100})) {
       gpu.check(exchange, [&](const coll::Call& call) {
-        gpu.launch_packets(call, 2, coll::kOpen);
+        gpu.launch_packets(call, 2, coll::kPostEntry);
         if (gpu.view().rank == 1) fall_behind();
-        gpu.launch_packets(call, 2, coll::kMeet);
+        gpu.launch_packets(call, 2, coll::kAwaitEntry);
       });
     }
   });
@@ -157,17 +158,17 @@ TEST_P(GpuProtocol, OldPacketsAreNotTakenWhenTheirFlagComesRound) {
   });
 }
 
-// Calls of different sizes use different numbers of lanes, whose clocks thus drift apart.
-TEST_P(GpuProtocol, LanesShareADirectCollective) {
+// Calls of different sizes use different numbers of channels, whose clocks thus drift apart.
+TEST_P(GpuProtocol, ChannelsShareADirectCollective) {
   on_each_gpu(3, [](Gpu& gpu) {
     unsigned turn = 0;
     for (const Exchange& exchange : every_exchange({1, 300, 2049})) {
-      const unsigned lanes = turn++ % 3 + 1;
+      const unsigned channels = turn++ % 3 + 1;
       gpu.check(exchange, [&](const coll::Call& call) {
         if (coll::choose(gpu.view(), call, 0) == Algorithm::kPackets) {
           return gpu.launch_packets(call, 1);
         }
-        gpu.launch_lanes(call, lanes, Algorithm::kDirect, coll::kAllSteps);
+        gpu.launch_channels(call, channels, Algorithm::kDirect, coll::kAllSteps);
       });
     }
   });
@@ -180,9 +181,9 @@ TEST_P(GpuProtocol, ALeaderWorksForAll) {
         if (coll::choose(gpu.view(), call, 0) == Algorithm::kPackets) {
           return gpu.launch_packets(call, 1);
         }
-        gpu.launch_lanes(call, 1, Algorithm::kLeader, coll::kOpen | coll::kMeet);
+        gpu.launch_channels(call, 1, Algorithm::kLeader, coll::kPostEntry | coll::kAwaitEntry);
         if (gpu.view().rank == 0) gpu.launch_leader(call, 3);
-        gpu.launch_lanes(call, 1, Algorithm::kLeader, coll::kLeave | coll::kClose);
+        gpu.launch_channels(call, 1, Algorithm::kLeader, coll::kPostExit | coll::kAwaitExit);
       });
     }
   });

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "runtime/start.h"
-#include "sundog/coll/lane.h"
+#include "shmem/start.h"
+#include "sundog/coll/channel.h"
 
 namespace sundog::test {
 
@@ -13,21 +13,22 @@ void in_parallel(int count, const std::function<void(int)>& body) {
   body(0);
 }
 
-std::unique_ptr<World> join_world(const boot::Ticket& ticket, int pe, int pes,
+std::unique_ptr<World> join_world(const bootstrap::UniqueId& unique_id, int pe, int pes,
                                   coll::Algorithm algorithm) {
-  World::Options options{.ticket = ticket, .pe = pe, .size = pes};
+  World::Options options{.unique_id = unique_id, .pe = pe, .size = pes};
   options.settings.algorithm = algorithm;
-  return runtime::make_world(std::move(options));
+  return shmem::make_world(std::move(options));
 }
 
 void run_pes(int pes, const std::function<void(World&)>& body, coll::Algorithm algorithm) {
-  const boot::Ticket ticket = pes > 1 ? boot::open_rendezvous() : boot::Ticket();
+  const bootstrap::UniqueId unique_id =
+      pes > 1 ? bootstrap::open_rendezvous() : bootstrap::UniqueId();
   in_parallel(pes, [&](int pe) {
-    const std::unique_ptr<World> world = join_world(ticket, pe, pes, algorithm);
+    const std::unique_ptr<World> world = join_world(unique_id, pe, pes, algorithm);
     try {
       body(*world);
     } catch (const std::exception& error) {
-      if (world->health().declare({.message = error.what()})) {
+      if (world->status_table().declare({.message = error.what()})) {
         ADD_FAILURE() << "PE " << pe << " of " << pes << ": " << error.what();
       }
     }
@@ -37,10 +38,10 @@ void run_pes(int pes, const std::function<void(World&)>& body, coll::Algorithm a
 void fall_behind() { std::this_thread::sleep_for(std::chrono::microseconds(500)); }
 
 void skip_to_flag(const coll::TeamView& team, std::uint32_t flag) {
-  auto& clock = *reinterpret_cast<coll::Clock*>(team.scratch + coll::scratch::kClocks);
-  const std::uint32_t epochs = flag - coll::Lane<arch::Cpu>::kFirstFlag;
-  if ((epochs - clock.epochs) % 2 != 0) throw std::logic_error("a skip must keep the mailbox");
-  clock.epochs = epochs;
+  auto& clock = *reinterpret_cast<coll::Epochs*>(team.scratch + coll::scratch::kEpochs);
+  const std::uint32_t epochs = flag - coll::Channel<arch::Cpu>::kFirstFlag;
+  if ((epochs - clock.handshakes) % 2 != 0) throw std::logic_error("a skip must keep the mailbox");
+  clock.handshakes = epochs;
 }
 
 }  // namespace sundog::test

@@ -12,20 +12,20 @@
 namespace sundog::test {
 namespace {
 
-// Links of the test's own, whose ring it may set.
-struct OrderedLinks {
-  OrderedLinks(World& world, const std::vector<int>& order)
-      : memory(allocate_links(world.team(), world.host_memory(), links)) {
-    coll::Ring::write(links.ring_table(world.pe(), world.size()), order.data(), world.size());
+// Staging of the test's own, whose ring it may set.
+struct OrderedStaging {
+  OrderedStaging(World& world, const std::vector<int>& order)
+      : memory(allocate_staging(world.team(), world.host_memory(), staging)) {
+    coll::Ring::write(staging.ring_table(world.pe(), world.size()), order.data(), world.size());
   }
 
-  coll::Links links{.lanes = 1, .pipe_lanes = 1};
+  coll::Staging staging{.channels = 1, .fifo_channels = 1};
   std::unique_ptr<Segment> memory;
 };
 
-void relay(World& world, const coll::Links& links, const coll::Call& call,
+void relay(World& world, const coll::Staging& staging, const coll::Call& call,
            coll::Algorithm algorithm) {
-  coll::RelayedCall(world.cpu(), world.team().view(), links, call, 0, 1).run(algorithm);
+  coll::RelayedCall(world.cpu(), world.team().view(), staging, call, 0, 1).run(algorithm);
 }
 
 TEST(Ring, GivesTheSameResultsInAnyOrder) {
@@ -35,14 +35,14 @@ TEST(Ring, GivesTheSameResultsInAnyOrder) {
     std::iota(order.begin(), order.end(), 0);
     while (std::ranges::is_sorted(order)) std::ranges::shuffle(order, random);
     run_pes(pes, [&](World& world) {
-      const OrderedLinks ordered(world, order);
+      const OrderedStaging ordered(world, order);
       Bench bench(world);
       for (const coll::Algorithm algorithm : {coll::Algorithm::kRing, coll::Algorithm::kTree}) {
         if (world.pe() == order[1]) fall_behind();
         for (const Exchange& exchange : every_exchange({1, 1001, 70'001})) {
           if (!coll::can_relay({.kind = exchange.kind}, algorithm)) continue;
           bench.check(world.team().view(), exchange, [&](const coll::Call& call) {
-            relay(world, ordered.links, call, algorithm);
+            relay(world, ordered.staging, call, algorithm);
           });
         }
       }
@@ -56,10 +56,10 @@ TEST(Ring, FollowsItsTable) {
   for (const auto& [order, sum] :
        {std::pair{std::vector{0, 1, 2, 3}, 0.0F}, {{0, 2, 1, 3}, 1.0F}}) {
     run_pes(4, [&, &order = order, sum = sum](World& world) {
-      const OrderedLinks ordered(world, order);
+      const OrderedStaging ordered(world, order);
       float value = terms[world.pe()];
       const coll::Buffer buffer = coll::Buffer::local(&value);
-      relay(world, ordered.links,
+      relay(world, ordered.staging,
             {coll::Kind::kReduce, 1, {arch::Type::kFloat, arch::Op::kSum}, buffer, buffer},
             coll::Algorithm::kRing);
       EXPECT_EQ(value, world.pe() == 0 ? sum : terms[world.pe()]);

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "exchange.h"
 #include "pes.h"
-#include "runtime/teams.h"
+#include "shmem/teams.h"
 #include "sundog/rma/condition.h"
 #include "sundog/rma/transfer.h"
 
@@ -22,7 +22,7 @@ void exercise(const Team& team, Bench& bench) {
 }
 
 // Its members, and only they, make a team of their own, use it and destroy it.
-void exercise_child(runtime::Teams& teams, int parent, Bench& bench) {
+void exercise_child(shmem::Teams& teams, int parent, Bench& bench) {
   const int size = teams.size_of(parent);
   const int child = teams.split_strided(parent, size - 1, -1, size, 0);
   exercise(teams.at(child), bench);
@@ -32,7 +32,7 @@ void exercise_child(runtime::Teams& teams, int parent, Bench& bench) {
 TEST(Teams, DisjointOnesNeverWaitForEachOther) {
   std::latch odd_pes_are_done(3);
   run_pes(7, [&](World& world) {
-    runtime::Teams teams(world);
+    shmem::Teams teams(world);
     Bench bench(world);
     const int evens = teams.split_strided(shmem::kWorld, 0, 2, 4, 0);
     const int odds = teams.split_strided(shmem::kWorld, 1, 2, 3, 0);
@@ -44,7 +44,7 @@ TEST(Teams, DisjointOnesNeverWaitForEachOther) {
 
 TEST(Teams, OverlappingOnesRunAtOnceOnThreadsOfTheirOwn) {
   run_pes(4, [](World& world) {
-    runtime::Teams teams(world);
+    shmem::Teams teams(world);
     const auto [row, column] = teams.split_2d(shmem::kWorld, 2, 0, 0);
     const int parents[] = {row, column, shmem::kWorld};
     Bench benches[] = {Bench(world), Bench(world), Bench(world)};
@@ -54,7 +54,7 @@ TEST(Teams, OverlappingOnesRunAtOnceOnThreadsOfTheirOwn) {
 
 TEST(Teams, AssembleAgainAndAgainWithoutTheOtherPes) {
   run_pes(5, [](World& world) {
-    runtime::Teams teams(world);
+    shmem::Teams teams(world);
     Bench bench(world);
     if (world.pe() == 4) return;
     for (int round = 0; round < 10; round++) {
@@ -68,12 +68,12 @@ TEST(Teams, AssembleAgainAndAgainWithoutTheOtherPes) {
 }
 
 TEST(Worlds, TwoLiveSideBySideAndOneOutlivesTheOthersFailure) {
-  const boot::Ticket ticket = boot::open_rendezvous();
+  const bootstrap::UniqueId unique_id = bootstrap::open_rendezvous();
   std::latch both_are_used(3);
   run_pes(3, [&](World& lasting) {
     Bench bench(lasting);
     {
-      const std::unique_ptr<World> failing = join_world(ticket, 2 - lasting.pe(), 3);
+      const std::unique_ptr<World> failing = join_world(unique_id, 2 - lasting.pe(), 3);
       Bench other_bench(*failing);
       in_parallel(2, [&](int i) {
         EXPECT_NO_THROW(
@@ -81,7 +81,7 @@ TEST(Worlds, TwoLiveSideBySideAndOneOutlivesTheOthersFailure) {
       });
       both_are_used.arrive_and_wait();
       if (failing->pe() == 1) {
-        failing->health().declare({.message = "given up"});
+        failing->status_table().declare({.message = "given up"});
       } else {
         EXPECT_THAT([&] { failing->team().barrier(Kind::kBarrier); },
                     ThrowsMessage<Error>(HasSubstr("given up")));

@@ -23,20 +23,23 @@ using testing::IsEmpty;
 // A folder includes only itself and the rows above it: never another folder of its own row.
 const std::vector<Lines> kLayers = {
     {"include/sundog/version.h"},
-    {"src/cpu_cuda/include/"},  // in place of a toolkit's headers
+    {"cpu_target/runtime/include/"},  // in place of a toolkit's headers
     {"include/sundog/arch/"},
     {"include/sundog/rma/"},
     {"include/sundog/coll/"},
     {"include/sundog/shmem/"},
     {"include/sundog/check/"},
     {"src/base/"},
-    {"src/boot/", "src/topo/"},
+    {"src/bootstrap/", "src/topo/"},
+    {"src/net/"},
+    {"src/monitor/"},
     {"src/core/"},
-    {"src/host/", "src/cuda/", "src/ucx/"},
-    {"src/runtime/"},
+    {"src/host/", "src/cuda/"},
+    {"src/shmem/"},
     {"api/nvshmem/", "api/shmem/", "api/nccl/"},
-    {"src/cpu_cuda/", "src/check/"},
+    {"check/", "cpu_target/runtime/"},
     {"tools/"},
+    {"cpu_target/nvcc/"},
 };
 
 // Inline assembly that has operands or is volatile (unlike .incbin), SIMD, and fences.
@@ -47,9 +50,10 @@ constexpr const char* kMachineCode =
 // Besides the arch layer: what stands in for CUDA's own intrinsics, what rewrites inline PTX,
 // and what stands in for the compiler's hooks under --check.
 bool may_have_machine_code(const std::string& file) {
-  return file.starts_with("include/sundog/arch/") || file.starts_with("src/cpu_cuda/include/") ||
-         file == "tools/nvcc/translator.cpp" || file == "include/sundog/check/prelude.h" ||
-         file == "src/check/hooks/atomics.cpp";
+  return file.starts_with("include/sundog/arch/") ||
+         file.starts_with("cpu_target/runtime/include/") ||
+         file == "cpu_target/nvcc/translator.cpp" || file == "include/sundog/check/prelude.h" ||
+         file == "check/hooks/atomics.cpp";
 }
 
 struct Layer {
@@ -70,7 +74,7 @@ class SourceTree {
  public:
   explicit SourceTree(fs::path root) : root_(std::move(root)) {
     const auto is_code = ContainsRegex("\\.(h|c|cpp|cu|cuh|inc|def)$");
-    for (const char* top : {"api", "include", "src", "tools"}) {
+    for (const char* top : {"api", "check", "cpu_target", "include", "src", "tools"}) {
       if (!fs::exists(root_ / top)) continue;
       for (const fs::path& file : fs::recursive_directory_iterator(root_ / top)) {
         if (testing::Value(file.string(), is_code))
@@ -111,7 +115,7 @@ class SourceTree {
     const std::size_t open = line.find_first_of("<\"");
     std::string name = line.substr(open + 1, line.find_last_of(">\"") - open - 1);
     if (name.starts_with("..")) name = (file.parent_path() / name).lexically_normal();
-    // Angle brackets reach only installed headers, so <mpi.h> is not src/boot/mpi.h.
+    // Angle brackets reach only installed headers, so <mpi.h> is not src/bootstrap/mpi.h.
     const std::string suffix = (line[open] == '<' ? "/include/" : "/") + name;
     bool is_ours = false;
     for (const std::string& candidate : files_) {

@@ -10,7 +10,7 @@ target_compile_definitions(sundog_bench PRIVATE SUNDOG_NO_CUDA_HEADERS)
 if(SUNDOG_HAVE_CUDA)
   target_include_directories(sundog_bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 else()
-  target_include_directories(sundog_bench PRIVATE ${PROJECT_SOURCE_DIR}/src/cpu_cuda/include)
+  target_include_directories(sundog_bench PRIVATE ${PROJECT_SOURCE_DIR}/cpu_target/runtime/include)
 endif()
 # An RPATH comes before LD_LIBRARY_PATH, on which NVIDIA's libraries of the same names may lie.
 target_link_options(sundog_bench PRIVATE LINKER:--disable-new-dtags)

@@ -4,7 +4,7 @@ add_library(sundog_doctor STATIC
   toolchain.cpp trial.cpp version.cpp)
 target_link_libraries(sundog_doctor PUBLIC sundog_tools_common)
 target_compile_definitions(sundog_doctor PRIVATE
-  SUNDOG_HAS_PMIX=$<BOOL:$<TARGET_PROPERTY:sundog_boot,SUNDOG_HAS_PMIX>>
+  SUNDOG_HAS_PMIX=$<BOOL:$<TARGET_PROPERTY:sundog_bootstrap,SUNDOG_HAS_PMIX>>
   SUNDOG_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 # Its time goes into waiting for other programs.
 target_compile_options(sundog_doctor PRIVATE -O0)

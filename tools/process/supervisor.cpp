@@ -198,9 +198,9 @@ Verdict Supervisor::timeout_verdict(std::chrono::milliseconds timeout) const {
       members_.size() > 1 ? fmt::format(" and {} more", members_.size() - 1) : "";
   std::string reason = fmt::format("the job passed its --timeout of {} with {}{} still running",
                                    format_seconds(timeout), first->second.name, others);
-  for (const Situation& job : find_jobs(descendants())) {
+  for (const StallReport& job : find_jobs(descendants())) {
     if (job.groups().empty()) continue;
-    reason += fmt::format(": {}{}", job.cause(), job.waits(Situation::Tense::kPast));
+    reason += fmt::format(": {}{}", job.cause(), job.waits(StallReport::Tense::kPast));
   }
   return {kTimedOut, reason};
 }

@@ -1,4 +1,4 @@
-// Each PE keeps its world's postings open in a memory file, which /proc shows to the process's
+// Each PE keeps its world's statuses open in a memory file, which /proc shows to the process's
 // owner. So a job needs neither a name nor a server, and can be read while its PEs are stopped.
 #include "status/jobs.h"
 
@@ -30,21 +30,21 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return entries;
 }
 
-std::vector<Posting> read_boards(const Descriptor& file, std::size_t bytes) {
+std::vector<PeStatus> read_boards(const Descriptor& file, std::size_t bytes) {
   void* const boards = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, file.get(), 0);
   if (boards == MAP_FAILED) return {};
-  std::vector<Posting> postings;
-  for (std::size_t at = 0; at + Pinboard::kStride <= bytes; at += Pinboard::kStride) {
-    postings.push_back(reinterpret_cast<Pinboard*>(static_cast<char*>(boards) + at)->read());
+  std::vector<PeStatus> statuses;
+  for (std::size_t at = 0; at + StatusSlot::kStride <= bytes; at += StatusSlot::kStride) {
+    statuses.push_back(reinterpret_cast<StatusSlot*>(static_cast<char*>(boards) + at)->read());
   }
   munmap(boards, bytes);
-  return postings;
+  return statuses;
 }
 
-std::vector<std::vector<Posting>> read_worlds(const std::vector<pid_t>& processes) {
-  const std::string wanted = fmt::format("/memfd:{} (deleted)", Pinboard::kFileName);
+std::vector<std::vector<PeStatus>> read_worlds(const std::vector<pid_t>& processes) {
+  const std::string wanted = fmt::format("/memfd:{} (deleted)", StatusSlot::kFileName);
   std::set<ino_t> seen;
-  std::vector<std::vector<Posting>> worlds;
+  std::vector<std::vector<PeStatus>> worlds;
   for (const pid_t process : processes) {
     for (const fs::path& link : entries_of(fmt::format("/proc/{}/fd", process))) {
       std::error_code error;
@@ -59,28 +59,28 @@ std::vector<std::vector<Posting>> read_worlds(const std::vector<pid_t>& processe
   return worlds;
 }
 
-std::set<std::uint64_t> processes_of(const std::vector<Posting>& world) {
+std::set<std::uint64_t> processes_of(const std::vector<PeStatus>& world) {
   std::set<std::uint64_t> processes;
-  for (const Posting& posting : world) processes.insert(posting.process);
+  for (const PeStatus& status : world) processes.insert(status.process);
   processes.erase(0);  // those of other nodes, where this is not the first
   return processes;
 }
 
 }  // namespace
 
-std::vector<Situation> find_jobs(const std::vector<pid_t>& processes) {
-  std::vector<std::vector<Posting>> worlds = read_worlds(processes);
-  std::erase_if(worlds, [](const std::vector<Posting>& world) {
-    return std::ranges::count(world, Presence::kPresent, &Posting::presence) == 0;
+std::vector<StallReport> find_jobs(const std::vector<pid_t>& processes) {
+  std::vector<std::vector<PeStatus>> worlds = read_worlds(processes);
+  std::erase_if(worlds, [](const std::vector<PeStatus>& world) {
+    return std::ranges::count(world, Presence::kPresent, &PeStatus::presence) == 0;
   });
-  std::ranges::stable_sort(worlds, std::greater(), [](const std::vector<Posting>& world) {
-    return std::tuple(processes_of(world).size(), std::ranges::none_of(world, &Posting::has_left),
+  std::ranges::stable_sort(worlds, std::greater(), [](const std::vector<PeStatus>& world) {
+    return std::tuple(processes_of(world).size(), std::ranges::none_of(world, &PeStatus::has_left),
                       world[0].noun.view() == "PE");
   });
-  std::vector<Situation> jobs;
-  for (std::vector<Posting>& world : worlds) {
-    const bool is_covered = std::ranges::any_of(jobs, [&](const Situation& job) {
-      return std::ranges::includes(processes_of(job.postings()), processes_of(world));
+  std::vector<StallReport> jobs;
+  for (std::vector<PeStatus>& world : worlds) {
+    const bool is_covered = std::ranges::any_of(jobs, [&](const StallReport& job) {
+      return std::ranges::includes(processes_of(job.statuses()), processes_of(world));
     });
     if (!is_covered) jobs.emplace_back(std::move(world));
   }

@@ -13,33 +13,33 @@
 namespace sundog::tools {
 namespace {
 
-std::string program_of(const Situation& job) {
+std::string program_of(const StallReport& job) {
   std::string name;
-  for (const Posting& posting : job.postings()) {
-    if (posting.has_left()) continue;
-    if (std::getline(std::ifstream(fmt::format("/proc/{}/comm", posting.process_id)), name)) break;
+  for (const PeStatus& status : job.statuses()) {
+    if (status.has_left()) continue;
+    if (std::getline(std::ifstream(fmt::format("/proc/{}/comm", status.process_id)), name)) break;
   }
   return name;
 }
 
-std::string job_in_words(const Situation& job) {
-  const std::size_t size = job.postings().size();
+std::string job_in_words(const StallReport& job) {
+  const std::size_t size = job.statuses().size();
   const std::string title =
       fmt::format("{}, {} {}{}, first process {}", printable(program_of(job)), size, job.noun(),
-                  size == 1 ? "" : "s", job.postings()[0].process_id);
+                  size == 1 ? "" : "s", job.statuses()[0].process_id);
   const std::string cause = job.cause();
   return fmt::format("{}: {}{}\n", title, cause,
-                     job.waits(Situation::Tense::kPresent, -1, SIZE_MAX));
+                     job.waits(StallReport::Tense::kPresent, -1, SIZE_MAX));
 }
 
-Json job_as_json(const Situation& job) {
+Json job_as_json(const StallReport& job) {
   constexpr std::array kStates{"waiting", "running", "silent", "left", "elsewhere"};
   constexpr std::array kWaiters{"thread", "kernel", "stream"};
   Json pes = Json::array();
-  for (int pe = 0; const Posting& posting : job.postings()) {
+  for (int pe = 0; const PeStatus& status : job.statuses()) {
     Json waits = Json::array();
-    for (const PostedWait& wait : posting.listed()) {
-      if (job.state_of(pe) != Situation::State::kWaiting) break;
+    for (const PublishedWait& wait : status.listed()) {
+      if (job.state_of(pe) != StallReport::State::kWaiting) break;
       waits.push(
           Json::object({{"call", wait.call.view()},
                         {"in", kWaiters.at(static_cast<std::size_t>(wait.waiter))},
@@ -48,7 +48,7 @@ Json job_as_json(const Situation& job) {
                         {"seconds", std::chrono::duration<double>(wait.age).count()}}));
     }
     pes.push(Json::object({{"pe", pe},
-                           {"process", posting.process_id},
+                           {"process", status.process_id},
                            {"state", kStates.at(static_cast<std::size_t>(job.state_of(pe)))},
                            {"waits", waits}}));
     pe++;
@@ -60,7 +60,7 @@ Json job_as_json(const Situation& job) {
 
 int status(const StatusOptions& options) {
   // A process with no parent in sight has 0 for one.
-  const std::vector<Situation> jobs = find_jobs(family_of(options.process.value_or(0)));
+  const std::vector<StallReport> jobs = find_jobs(family_of(options.process.value_or(0)));
   if (options.process && jobs.empty()) {
     fail(Cause::kArgument,
          "no job of yours is running in or under process {}; give that of a PE or of its launcher, "
@@ -69,12 +69,12 @@ int status(const StatusOptions& options) {
   }
   if (options.json) {
     Json list = Json::array();
-    for (const Situation& job : jobs) list.push(job_as_json(job));
+    for (const StallReport& job : jobs) list.push(job_as_json(job));
     fmt::print("{}", Json::object({{"jobs", list}}).text());
     return 0;
   }
   if (jobs.empty()) fmt::print("You have no job running on this machine.\n");
-  for (const Situation& job : jobs) fmt::print("{}", job_in_words(job));
+  for (const StallReport& job : jobs) fmt::print("{}", job_in_words(job));
   return 0;
 }
 

@@ -22,23 +22,23 @@
 namespace sundog::arch {
 
 // Keeps a long wait on record, for stall reports.
-struct Vigil {
-  virtual ~Vigil() = default;
+struct WaitRecord {
+  virtual ~WaitRecord() = default;
   std::atomic<std::uint64_t> vain_looks{0};
 };
 
 // What a CPU thread turns to when a wait drags on or a call is wrong.
-class Overseer {
+class WaitHooks {
  public:
   // Throws if the job has failed. Otherwise says whether `pe` has gone, and so will never answer.
   virtual bool has_gone(int pe) const = 0;
-  virtual std::unique_ptr<Vigil> record_wait(int pe,
-                                             std::chrono::steady_clock::time_point since) const = 0;
+  virtual std::unique_ptr<WaitRecord> record_wait(
+      int pe, std::chrono::steady_clock::time_point since) const = 0;
   [[noreturn]] virtual void fail_for_absence(int pe) const = 0;
   [[noreturn]] virtual void fail(const Fault& fault) const = 0;
 
  protected:
-  ~Overseer() = default;
+  ~WaitHooks() = default;
 };
 
 // Reduces `bytes` from each of the sources, in their order, into every destination.
@@ -53,7 +53,7 @@ struct Cpu {
   static constexpr std::size_t kMaxTile = std::size_t{1} << 62;
   static constexpr Scope scope = Scope::kSystem;
 
-  const Overseer* overseer = nullptr;
+  const WaitHooks* hooks = nullptr;
   ReduceLoop reduce_loop = nullptr;
   bool crowded = false;  // there are more PEs than cores
 
@@ -65,7 +65,7 @@ struct Cpu {
   static constexpr bool all(bool mine) { return mine; }
 
   [[noreturn]] void fail(const Fault& fault) const {
-    overseer->fail(fault);
+    hooks->fail(fault);
     __builtin_unreachable();
   }
 
@@ -81,19 +81,19 @@ struct Cpu {
     return static_cast<unsigned>(state >> 33);
   }
 
-  class Patience;
+  class Backoff;
 };
 
 // Spins briefly, then yields, then sleeps. A put is a plain store and wakes nobody, so a sleeper
 // naps for a small part of the time that it has already waited.
-class Cpu::Patience {
+class Cpu::Backoff {
  public:
   void pause(const Cpu& cpu, int pe) {
     if (!cpu.crowded && spins_ < kSpins) {
       spins_++;
       return relax();
     }
-    rest(*cpu.overseer, pe);
+    rest(*cpu.hooks, pe);
   }
 
  private:
@@ -110,16 +110,16 @@ class Cpu::Patience {
 #endif
   }
 
-  [[gnu::noinline]] void rest(const Overseer& overseer, int pe) {
+  [[gnu::noinline]] void rest(const WaitHooks& hooks, int pe) {
     const Clock::time_point now = Clock::now();
     if (since_ == Clock::time_point()) since_ = now;
     const bool is_long = now - since_ >= kYieldFor;
-    if (!vigil_ && (is_long || gone_)) vigil_ = overseer.record_wait(pe, since_);
-    if (vigil_) vigil_->vain_looks++;
+    if (!record_ && (is_long || gone_)) record_ = hooks.record_wait(pe, since_);
+    if (record_) record_->vain_looks++;
 
     // A peer may answer and then leave, so the caller gets one more look after it has gone.
-    if (gone_) overseer.fail_for_absence(pe);
-    gone_ = overseer.has_gone(pe);
+    if (gone_) hooks.fail_for_absence(pe);
+    gone_ = hooks.has_gone(pe);
 
     if (is_long) {
       std::this_thread::sleep_for(std::min((now - since_) / 32, kLongestNap));
@@ -131,7 +131,7 @@ class Cpu::Patience {
   int spins_ = 0;
   bool gone_ = false;
   Clock::time_point since_;
-  std::unique_ptr<Vigil> vigil_;
+  std::unique_ptr<WaitRecord> record_;
 };
 
 // Asks for the cache lines that are about to be written. Stores leave a core in order, so by

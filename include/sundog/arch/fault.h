@@ -27,7 +27,7 @@ struct Fault {
 
 // Host memory that the GPU maps: how a PE and its kernels tell each other to stop, and how kernels
 // say what they wait for.
-struct Alarm {
+struct DeviceStatus {
   // A thread claims a record, fills it in and raises it. Only then does the host read it.
   enum : std::uint32_t { kQuiet, kClaimed, kRaised };
   using Name = char[64];

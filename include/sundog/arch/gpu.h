@@ -25,8 +25,8 @@ namespace sundog::arch {
 #endif
 
 // The same for a thread that gives up. The library's later kernels must then do nothing.
-[[noreturn]] SUNDOG_INLINE void give_up(const Alarm* alarm) {
-  store_relaxed(alarm->has_given_up, 1U, Scope::kGpu);
+[[noreturn]] SUNDOG_INLINE void give_up(const DeviceStatus* device_status) {
+  store_relaxed(device_status->has_given_up, 1U, Scope::kGpu);
   abandon_call();
 }
 
@@ -69,16 +69,16 @@ SUNDOG_INLINE std::uint32_t milliseconds() {
   return static_cast<std::uint32_t>(nanoseconds >> 20);
 }
 
-SUNDOG_INLINE void copy_name(Alarm::Name& name, const char* call) {
+SUNDOG_INLINE void copy_name(DeviceStatus::Name& name, const char* call) {
   SUNDOG_NO_UNROLL
   for (unsigned i = 0; i + 1 < sizeof name && (name[i] = call[i]) != '\0'; i++) {
   }
 }
 
-// Takes one of the alarm's records if it is free, and puts the name of the call there.
-SUNDOG_INLINE bool claim(std::uint32_t* state, Alarm::Name& name, const char* call) {
-  if (fetch_update<std::uint32_t>(state, Update::kCompareSwap, Alarm::kClaimed, Alarm::kQuiet,
-                                  Scope::kSystem) != Alarm::kQuiet) {
+// Takes one of the device status's records if it is free, and puts the name of the call there.
+SUNDOG_INLINE bool claim(std::uint32_t* state, DeviceStatus::Name& name, const char* call) {
+  if (fetch_update<std::uint32_t>(state, Update::kCompareSwap, DeviceStatus::kClaimed,
+                                  DeviceStatus::kQuiet, Scope::kSystem) != DeviceStatus::kQuiet) {
     return false;
   }
   copy_name(name, call);
@@ -87,9 +87,9 @@ SUNDOG_INLINE bool claim(std::uint32_t* state, Alarm::Name& name, const char* ca
 
 // Hands a fault to the host, if it is the first. As a call, it costs a kernel's checks little room.
 template <class... Values>
-[[noreturn]] static SUNDOG_APART void raise_alarm(Alarm* alarm, const char* call, Problem problem,
-                                                  Values... values) {
-  if (alarm == nullptr) {
+[[noreturn]] static SUNDOG_APART void report_fault(DeviceStatus* device_status, const char* call,
+                                                   Problem problem, Values... values) {
+  if (device_status == nullptr) {
     __assert_fail(
         "this GPU has no symmetric heap: call cudaSetDevice, then nvshmem_malloc or "
         "nvshmem_barrier_all on the host, before a kernel communicates; and launch no such kernel "
@@ -97,34 +97,34 @@ template <class... Values>
         "sundog", 0, call);
     end_thread();  // or the assembler would keep registers for after the assertion
   }
-  if (claim(&alarm->state, alarm->call, call)) {
-    alarm->fault.problem = problem;
-    std::uint64_t* next = alarm->fault.values;
+  if (claim(&device_status->state, device_status->call, call)) {
+    device_status->fault.problem = problem;
+    std::uint64_t* next = device_status->fault.values;
     ((*next++ = values), ...);
-    store_release<std::uint32_t>(&alarm->state, Alarm::kRaised, Scope::kSystem);
+    store_release<std::uint32_t>(&device_status->state, DeviceStatus::kRaised, Scope::kSystem);
   }
   // A trap would kill the thread that is writing the fault.
-  while (load_acquire(&alarm->state, Scope::kSystem) != Alarm::kRaised) {
+  while (load_acquire(&device_status->state, Scope::kSystem) != DeviceStatus::kRaised) {
   }
-  if (alarm->trap != 0) __trap();
-  give_up(alarm);
+  if (device_status->trap != 0) __trap();
+  give_up(device_status);
 }
 
 // What a thread does now and then in a long wait. `since` is zero at first, and then what this
 // returned.
-SUNDOG_INLINE std::uint32_t look_at_alarm(Alarm* alarm, const char* call, int pe,
-                                          std::uint32_t since) {
-  if (alarm == nullptr) return 0;
-  if (load_relaxed(&alarm->abort, Scope::kSystem) != 0) give_up(alarm);
+SUNDOG_INLINE std::uint32_t check_status(DeviceStatus* device_status, const char* call, int pe,
+                                         std::uint32_t since) {
+  if (device_status == nullptr) return 0;
+  if (load_relaxed(&device_status->abort, Scope::kSystem) != 0) give_up(device_status);
   if (since == 0) since = milliseconds();
 
   // Threads that wait alike share a record, which most of them only read.
-  Alarm::Wait& wait = alarm->waits[(address_of(call) + pe) % Alarm::kWaits];
-  if (load_acquire(&wait.state, Scope::kSystem) == Alarm::kQuiet &&
+  DeviceStatus::Wait& wait = device_status->waits[(address_of(call) + pe) % DeviceStatus::kWaits];
+  if (load_acquire(&wait.state, Scope::kSystem) == DeviceStatus::kQuiet &&
       claim(&wait.state, wait.call, call)) {
     wait.pe = pe;
     wait.milliseconds = milliseconds() - since;
-    store_release<std::uint32_t>(&wait.state, Alarm::kRaised, Scope::kSystem);
+    store_release<std::uint32_t>(&wait.state, DeviceStatus::kRaised, Scope::kSystem);
   }
   return since;
 }
@@ -146,18 +146,18 @@ struct Gpu {
   static constexpr std::size_t kMaxTile = kGpuTile;
   static constexpr unsigned kAbreast = 32;  // threads whose accesses should be neighbours
 
-  Alarm* alarm;
+  DeviceStatus* device_status;
   const char* call;
   Scope scope;
-  const std::uint32_t* has_given_up = nullptr;  // the alarm's, in the library's own kernels
+  const std::uint32_t* has_given_up = nullptr;  // the device status's, in the library's own kernels
 
   [[noreturn]] SUNDOG_INLINE void fail(const Fault& fault) const {
     const auto& [a, b, c, d, e, f] = fault.values;
     if (fault.problem == Problem::kMismatch || fault.problem == Problem::kNotAllocated ||
         fault.problem == Problem::kMessageSize) {
-      raise_alarm(alarm, call, fault.problem, a, b, c, d, e, f);
+      report_fault(device_status, call, fault.problem, a, b, c, d, e, f);
     }
-    raise_alarm(alarm, call, fault.problem, a, b);
+    report_fault(device_status, call, fault.problem, a, b);
   }
 
   // A call that was cut short leaves the team out of step, so a later one could pass for it.
@@ -169,15 +169,15 @@ struct Gpu {
     return static_cast<unsigned>(clock64()) * 2654435761U >> 8;
   }
 
-  // Spins, and now and then looks at the alarm, which is far away in host memory.
-  class Patience {
+  // Spins, and now and then looks at the device status, which is far away in host memory.
+  class Backoff {
    public:
     SUNDOG_INLINE void pause(const Gpu& gpu, int pe) {
 #ifdef SUNDOG_CPU_TARGET
       cpu_cuda::keep_waiting(polls_ + 1);  // the thread that it waits for may need this core
 #endif
       if (++polls_ % kPollsPerLook == 0) {
-        since_ = look_at_alarm(gpu.alarm, gpu.call, pe, since_);
+        since_ = check_status(gpu.device_status, gpu.call, pe, since_);
       }
     }
 
@@ -248,6 +248,6 @@ struct Block : Gpu {
 };
 
 // A block of one of the library's own kernels, which has only whole warps.
-struct Crew : Block {};
+struct FullBlock : Block {};
 
 }  // namespace sundog::arch

@@ -51,16 +51,16 @@ SUNDOG_INLINE void copy_words(const Group& group, char* dest, const char* source
   for (std::size_t turn = group.rank();; turn += group.size()) {
     const std::size_t at = first_word<kDepth, Group>(turn);
     if (at >= words) return;
-    const auto reach =
+    const auto slot_map =
         static_cast<unsigned>(lesser<std::size_t>(words - at, kDepth * Group::kAbreast));
     Word run[kDepth] = {};  // or the assembler would keep old values alive, in case of no load
     SUNDOG_UNROLL
     for (unsigned i = 0; i < kDepth; i++) {
-      if (i * Group::kAbreast < reach) run[i] = from[at + i * Group::kAbreast];
+      if (i * Group::kAbreast < slot_map) run[i] = from[at + i * Group::kAbreast];
     }
     SUNDOG_UNROLL
     for (unsigned i = 0; i < kDepth; i++) {
-      if (i * Group::kAbreast < reach) to[at + i * Group::kAbreast] = run[i];
+      if (i * Group::kAbreast < slot_map) to[at + i * Group::kAbreast] = run[i];
     }
   }
 }
@@ -93,18 +93,18 @@ SUNDOG_INLINE void copy_skewed(const Group& group, char* dest, const char* sourc
   for (std::size_t turn = group.rank();; turn += group.size()) {
     const std::size_t at = first_word<Depth, Group>(turn);
     if (at >= words) return;
-    const auto reach =
+    const auto slot_map =
         static_cast<unsigned>(lesser<std::size_t>(words - at, Depth * Group::kAbreast));
     uint4 pairs[Depth][2] = {};
     SUNDOG_UNROLL
     for (unsigned i = 0; i < Depth; i++) {
-      if (i * Group::kAbreast >= reach) continue;
+      if (i * Group::kAbreast >= slot_map) continue;
       pairs[i][0] = from[at + i * Group::kAbreast];
       pairs[i][1] = from[at + i * Group::kAbreast + 1];
     }
     SUNDOG_UNROLL
     for (unsigned i = 0; i < Depth; i++) {
-      if (i * Group::kAbreast >= reach) continue;
+      if (i * Group::kAbreast >= slot_map) continue;
       to[at + i * Group::kAbreast] = straddle(pairs[i][0], pairs[i][1], skew);
     }
   }

@@ -145,8 +145,8 @@ struct SharedOperands {
   Tiles tiles;
   int dest_count;
   int source_count;
-  char* dests[kMaxStreamTeam];
-  const char* sources[kMaxStreamTeam];
+  char* dests[kMaxGpuTeam];
+  const char* sources[kMaxGpuTeam];
 
   static SUNDOG_INLINE SharedOperands& of_block() {
     __shared__ SharedOperands operands;
@@ -165,21 +165,21 @@ SUNDOG_APART void reduce_shared_operands(bool are_aligned_alike) {
 
 // The block must sync before it calls this again.
 template <class Dests, class Sources>
-SUNDOG_INLINE void reduce(const Crew& crew, Reduction reduction, Dests dests, Sources sources,
+SUNDOG_INLINE void reduce(const FullBlock& block, Reduction reduction, Dests dests, Sources sources,
                           Tiles tiles) {
   SharedOperands& operands = SharedOperands::of_block();
-  if (crew.rank() == 0) {
+  if (block.rank() == 0) {
     operands.tiles = tiles;
     operands.dest_count = dests.count();
     operands.source_count = sources.count();
   }
   const std::uintptr_t first = address_of(sources(0));
   std::uintptr_t skew = 0;
-  for (int i = crew.rank(); i < dests.count() || i < sources.count(); i += crew.size()) {
+  for (int i = block.rank(); i < dests.count() || i < sources.count(); i += block.size()) {
     if (i < dests.count()) operands.dests[i] = dests(i);
     if (i < sources.count()) skew |= first ^ address_of(operands.sources[i] = sources(i));
   }
-  const bool are_aligned_alike = crew.all(skew % 16 == 0);
+  const bool are_aligned_alike = block.all(skew % 16 == 0);
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
     reduce_shared_operands<decltype(known)>(are_aligned_alike);
   });

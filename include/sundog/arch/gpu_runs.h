@@ -39,8 +39,8 @@ SUNDOG_INLINE void discard_lines(const char* start, unsigned bytes) {
   }
 }
 
-SUNDOG_INLINE void discard(const Crew& /*crew*/, const char* start, unsigned bytes) {
-  discard_lines<Crew>(start, bytes);
+SUNDOG_INLINE void discard(const FullBlock& /*block*/, const char* start, unsigned bytes) {
+  discard_lines<FullBlock>(start, bytes);
 }
 
 // A warp moves a run in one round trip: all of its loads come before any store.
@@ -114,10 +114,11 @@ SUNDOG_INLINE void copy_any_run(char* dest, const char* source, unsigned bytes) 
 // Each warp takes a run at a time from any of the copies, so short ones do not queue behind each
 // other.
 template <Passing Side, class PieceOf>
-SUNDOG_INLINE void copy_each(const Crew& crew, int count, std::size_t longest, PieceOf piece_of) {
+SUNDOG_INLINE void copy_each(const FullBlock& block, int count, std::size_t longest,
+                             PieceOf piece_of) {
   const unsigned runs = divide_up(static_cast<unsigned>(longest), kRunBytes);
   SUNDOG_NO_UNROLL
-  for (unsigned job = crew.rank() / 32; job < count * runs; job += crew.size() / 32) {
+  for (unsigned job = block.rank() / 32; job < count * runs; job += block.size() / 32) {
     const Piece piece = piece_of(static_cast<int>(job / runs));
     const auto bytes = static_cast<unsigned>(piece.bytes);
     const unsigned at = job % runs * kRunBytes;

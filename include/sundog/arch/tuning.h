@@ -7,14 +7,14 @@ namespace sundog::arch {
 
 // How many bytes a group may have to read from mailboxes before direct loads are faster.
 constexpr std::size_t kCpuPacketTraffic = 4 << 10;
-constexpr std::size_t kCrowdedPacketTraffic = 16 << 10;  // there a second meeting costs far more
+constexpr std::size_t kCrowdedPacketTraffic = 16 << 10;  // there a second handshake costs far more
 constexpr std::size_t kThreadPacketTraffic = 256;
 constexpr std::size_t kWarpPacketTraffic = 4 << 10;
 constexpr std::size_t kBlockPacketTraffic = 32 << 10;
 constexpr std::size_t kStreamPacketTraffic = 64 << 10;  // its block has up to 1,024 threads
 constexpr std::size_t kStreamPacketTrafficPerMember = 16 << 10;  // and must write them as well
 
-// What a lane passes through its scratch at once. All lanes' together must stay in the cache.
+// What a channel passes through its scratch at once. All channels' together must stay in the cache.
 constexpr unsigned kCpuStageBytes = 64 << 10;
 constexpr unsigned kStageBytesOfAGpu = 26 << 20;
 
@@ -37,6 +37,6 @@ constexpr std::size_t kCpuStreamedBytes = 32 << 20;
 constexpr unsigned kRunBytes = 4 << 10;
 
 // The largest team whose reductions can run on a stream.
-constexpr int kMaxStreamTeam = 256;
+constexpr int kMaxGpuTeam = 256;
 
 }  // namespace sundog::arch

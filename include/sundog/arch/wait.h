@@ -10,7 +10,7 @@ enum : int { kAnyPe = -1 };  // a kernel could not bind a reference to a constan
 // make `ready` true, if that is known; `ready` may change it.
 template <class Group, class Ready>
 SUNDOG_INLINE void wait(const Group& group, const int& pe, Ready ready) {
-  typename Group::Patience patience;
+  typename Group::Backoff patience;
   while (!ready()) patience.pause(group, pe);
 }
 

@@ -3,7 +3,7 @@
 
 #include "sundog/shmem/verbs.h"
 
-namespace sundog::runtime {
+namespace sundog::shmem {
 class Job;
 }
 
@@ -12,7 +12,7 @@ namespace sundog::check {
 struct Origin {
   const char* call;
   const void* return_address;
-  runtime::Job* job;
+  shmem::Job* job;
   unsigned context = 0;
   unsigned domain = 0;  // within which its atomics are atomic
 };
@@ -52,7 +52,7 @@ void perform(const Origin& origin, const Transfer& transfer);
 bool is_valid(const Origin& origin, const rma::Atomic& atomic, int pe);
 std::uint64_t perform(const Origin& origin, const rma::Atomic& atomic, int pe, bool fetches);
 // For the variable that a non-blocking atomic will fill.
-void lend(const Origin& origin, void* result, std::size_t bytes);
+void note_in_flight(const Origin& origin, void* result, std::size_t bytes);
 
 void fence(const Origin& origin);
 void quiet(const Origin& origin);
@@ -84,7 +84,7 @@ struct Meeting {
   bool is_heard = true;  // whether the others wait for this PE
 };
 Meeting meeting_for(const Origin& origin, int team, const coll::Call& call);
-void enter(const Origin& origin, const Meeting& meeting);
-void leave(const Origin& origin, const Meeting& meeting);
+void enter(const Origin& origin, const Meeting& collective);
+void leave(const Origin& origin, const Meeting& collective);
 
 }  // namespace sundog::check

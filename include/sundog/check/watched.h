@@ -95,16 +95,16 @@ class Watched : public Caller {
 
   template <class KnownReduction>
   void collective(int team, const coll::Call& call, KnownReduction reduction) const {
-    attend(meeting_for(this->origin(), team, call),
-           [&] { Caller::collective(team, call, reduction); });
+    observe(meeting_for(this->origin(), team, call),
+            [&] { Caller::collective(team, call, reduction); });
   }
 
  protected:
   template <class Meet>
-  void attend(const Meeting& meeting, Meet meet) const {
-    tell([=](const Origin& origin) { enter(origin, meeting); });
+  void observe(const Meeting& collective, Meet meet) const {
+    tell([=](const Origin& origin) { enter(origin, collective); });
     (Unseen(), meet());
-    tell([=](const Origin& origin) { leave(origin, meeting); });
+    tell([=](const Origin& origin) { leave(origin, collective); });
   }
 
  private:

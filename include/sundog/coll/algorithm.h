@@ -7,10 +7,10 @@ namespace sundog::coll {
 enum class Algorithm : std::uint8_t {
   kAuto,
   kPackets,  // data travels through the team's mailboxes with its flags: one hop, any buffers
-  kDirect,   // each PE loads from and stores to its peers' buffers, between two meetings
+  kDirect,   // each PE loads from and stores to its peers' buffers, between two handshakes
   kLeader,   // as kDirect, but one PE does the work of all: for a stream on a shared GPU
-  // For a team with links, whose buffers no peer can reach:
-  kStaged,  // data passes through scratch that stays in the cache, in many lanes
+  // For a team with staging, whose buffers no peer can reach:
+  kStaged,  // data passes through scratch that stays in the cache, in many channels
   kRing,    // each PE talks only to its neighbours
   kTree,    // each PE talks only to its parent and children
   // For a team whose members do not all map each other:

@@ -1,4 +1,4 @@
-// Collectives of a team with links.
+// Collectives of a team with staging.
 #pragma once
 
 #include "sundog/coll/relay.h"
@@ -15,11 +15,11 @@ SUNDOG_INLINE bool can_relay(const Call& call, Algorithm algorithm) {
          (call.kind == Kind::kAllgather || call.kind == Kind::kReduceScatter);
 }
 
-// For a team that may have links. Where all PEs map each other, ring and tree are never the
+// For a team that may have staging. Where all PEs map each other, ring and tree are never the
 // fastest.
-SUNDOG_INLINE Algorithm choose(const TeamView& team, const Links& links, const Call& call,
+SUNDOG_INLINE Algorithm choose(const TeamView& team, const Staging& staging, const Call& call,
                                std::size_t packet_traffic) {
-  if (links.lanes == 0 || call.kind >= Kind::kSetup) return choose(team, call, packet_traffic);
+  if (staging.channels == 0 || call.kind >= Kind::kSetup) return choose(team, call, packet_traffic);
   if (call.count == 0) return Algorithm::kPackets;
   if (call.scaling.kind != arch::Scaling::kNone) return Algorithm::kStaged;
   if (team.forced == Algorithm::kPackets || team.forced == Algorithm::kStaged ||

@@ -1,28 +1,33 @@
-// Ring and tree, for links on which a PE should talk only to a few neighbours. Their sums depend on
-// the order of the PEs round the ring or up the tree, and are rounded at every step.
+// Ring and tree, for staging on which a PE should talk only to a few neighbours. Their sums depend
+// on the order of the PEs round the ring or up the tree, and are rounded at every step.
 #pragma once
 
 #include "sundog/coll/collective.h"
-#include "sundog/coll/links.h"
+#include "sundog/coll/staging.h"
 
 namespace sundog::coll {
 
 template <class Group>
 class RelayedCall {
  public:
-  SUNDOG_INLINE RelayedCall(const Group& group, const TeamView& team, const Links& links,
-                            const Call& call, unsigned lane, unsigned lanes)
-      : group_(group), team_(team), links_(links), call_(call), lane_(lane), lanes_(lanes) {}
+  SUNDOG_INLINE RelayedCall(const Group& group, const TeamView& team, const Staging& staging,
+                            const Call& call, unsigned channel, unsigned channels)
+      : group_(group),
+        team_(team),
+        staging_(staging),
+        call_(call),
+        channel_(channel),
+        channels_(channels) {}
 
-  // Besides comparing signatures, the meeting shows that the last call has emptied this lane's
-  // pipes.
+  // Besides comparing signatures, the handshake shows that the last call has emptied this channel's
+  // FIFOs.
   SUNDOG_INLINE void run(Algorithm algorithm) const {
-    Lane<Group> lane(group_, team_, lane_, Signature::of(team_, call_, algorithm));
-    lane.begin_call();
-    announce(lane);
-    lane.await();
+    Channel<Group> channel(group_, team_, channel_, Signature::of(team_, call_, algorithm));
+    channel.begin_call();
+    announce(channel);
+    channel.await();
     group_.sync_or_end();
-    lane.leave();
+    channel.leave();
 
     // A rooted call's ring is a tree in which each PE has one child.
     const bool is_ring = algorithm == Algorithm::kRing && !call_.is_rooted();
@@ -32,7 +37,7 @@ class RelayedCall {
         is_ring && call_.kind == Kind::kAllreduce
             ? arch::round_up<std::size_t>(arch::divide_up<std::size_t>(bytes, team_.size), 16)
             : bytes;
-    const auto tiles = arch::Tiles::share(part, lane_, lanes_, Pipe::kSlotBytes);
+    const auto tiles = arch::Tiles::share(part, channel_, channels_, ChunkFifo::kSlotBytes);
     const int steps = is_ring ? team_.size : 1;
 
     // Up a tree, every tile goes before any comes down, so that tiles follow each other closely.
@@ -55,7 +60,7 @@ class RelayedCall {
 
  private:
   struct End {
-    Pipe pipe;
+    ChunkFifo fifo;
     int peer;
   };
 
@@ -71,13 +76,14 @@ class RelayedCall {
   };
 
   SUNDOG_INLINE Ring ring() const {
-    return {links_.ring_table(team_.rank, team_.size), team_.size};
+    return {staging_.ring_table(team_.rank, team_.size), team_.size};
   }
   SUNDOG_INLINE void take(Step& step, int sender, int which) const {
-    step.inputs[step.input_count++] = {links_.relay_pipe(sender, which, lane_), sender};
+    step.inputs[step.input_count++] = {staging_.neighbour_fifo(sender, which, channel_), sender};
   }
   SUNDOG_INLINE void give(Step& step, int receiver, int which) const {
-    step.outputs[step.output_count++] = {links_.relay_pipe(team_.rank, which, lane_), receiver};
+    step.outputs[step.output_count++] = {staging_.neighbour_fifo(team_.rank, which, channel_),
+                                         receiver};
   }
 
   // A part goes once round the ring to be reduced, ending at its owner in step size - 1, and from
@@ -97,7 +103,7 @@ class RelayedCall {
     return step;
   }
 
-  // Places count round the ring from the root, and fill the tree level by level. Pipe 0 leads to
+  // Places count round the ring from the root, and fill the tree level by level. FIFO 0 leads to
   // the parent, the others to children.
   SUNDOG_INLINE Step tree_step(bool is_upward, int fan, std::size_t at, std::size_t length) const {
     const int place = ring().distance(call_.root, team_.rank);
@@ -119,7 +125,7 @@ class RelayedCall {
   SUNDOG_INLINE char* await_slot(const End& end, bool to_fill) const {
     char* slot = nullptr;
     arch::wait(group_, team_.members[end.peer].pe, [&] {
-      slot = end.pipe.next_slot(to_fill, group_.scope);
+      slot = end.fifo.next_slot(to_fill, group_.scope);
       return group_.all(slot != nullptr);
     });
     return slot;
@@ -150,18 +156,18 @@ class RelayedCall {
 
     group_.sync_or_end();
     if (group_.rank() == 0) {
-      for (int i = 0; i < step.input_count; i++) step.inputs[i].pipe.pass(false, group_.scope);
-      for (int i = 0; i < step.output_count; i++) step.outputs[i].pipe.pass(true, group_.scope);
+      for (int i = 0; i < step.input_count; i++) step.inputs[i].fifo.pass(false, group_.scope);
+      for (int i = 0; i < step.output_count; i++) step.outputs[i].fifo.pass(true, group_.scope);
     }
     group_.sync();
   }
 
   const Group& group_;
   const TeamView& team_;
-  const Links& links_;
+  const Staging& staging_;
   const Call& call_;
-  unsigned lane_;
-  unsigned lanes_;
+  unsigned channel_;
+  unsigned channels_;
 };
 
 }  // namespace sundog::coll

@@ -1,7 +1,7 @@
-// Which lanes carry a message, and in what tiles. Both of its ends work out the same.
+// Which channels carry a message, and in what tiles. Both of its ends work out the same.
 #pragma once
 
-#include "sundog/coll/links.h"
+#include "sundog/coll/staging.h"
 #include "sundog/coll/team.h"
 
 namespace sundog::coll {
@@ -14,40 +14,40 @@ struct Message {
   std::int32_t next;  // the index of the next message with the same peer and direction, if any
 };
 
-// A long message is spread over many lanes. A short one has a single lane, which depends on the
-// distance between its ends, so that different peers' are served side by side.
+// A long message is spread over many channels. A short one has a single channel, which depends on
+// the distance between its ends, so that different peers' are served side by side.
 struct Routes {
   static constexpr unsigned kLeastTile = 8 << 10;
 
   const TeamView& team;
-  const Links& links;
-  unsigned lane;
+  const Staging& staging;
+  unsigned channel;
 
-  // Whether no lane has more than one tile of it, of the least size.
-  static SUNDOG_INLINE bool is_brief(const Message& message, const Links& links) {
-    return message.bytes <= kLeastTile * links.pipe_lanes;
+  // Whether no channel has more than one tile of it, of the least size.
+  static SUNDOG_INLINE bool is_brief(const Message& message, const Staging& staging) {
+    return message.bytes <= kLeastTile * staging.fifo_channels;
   }
 
-  // This lane's place among those that carry the message. The first carries even an empty one, and
-  // so sees any disagreement on the size.
+  // This channel's place among those that carry the message. The first carries even an empty one,
+  // and so sees any disagreement on the size.
   SUNDOG_INLINE unsigned place(const Message& message) const {
     const auto size = static_cast<unsigned>(team.size);
     const int ahead = receiver(message) - sender(message);
     const unsigned distance = ahead < 0 ? ahead + size : ahead;
-    const unsigned unwrapped = lane + distance * links.pipe_lanes / size;
-    return unwrapped < links.pipe_lanes ? unwrapped : unwrapped - links.pipe_lanes;
+    const unsigned unwrapped = channel + distance * staging.fifo_channels / size;
+    return unwrapped < staging.fifo_channels ? unwrapped : unwrapped - staging.fifo_channels;
   }
 
   SUNDOG_INLINE arch::Tiles tiles(const Message& message) const {
-    const unsigned lanes = links.pipe_lanes;
-    if (!is_brief(message, links)) {
-      return arch::Tiles::share(message.bytes, place(message), lanes, Pipe::kSlotBytes);
+    const unsigned channels = staging.fifo_channels;
+    if (!is_brief(message, staging)) {
+      return arch::Tiles::share(message.bytes, place(message), channels, ChunkFifo::kSlotBytes);
     }
-    return {place(message) * kLeastTile, kLeastTile, lanes * kLeastTile, message.bytes};
+    return {place(message) * kLeastTile, kLeastTile, channels * kLeastTile, message.bytes};
   }
 
-  SUNDOG_INLINE Pipe pipe(const Message& message) const {
-    return links.message_pipe(sender(message), receiver(message), lane);
+  SUNDOG_INLINE ChunkFifo fifo(const Message& message) const {
+    return staging.message_fifo(sender(message), receiver(message), channel);
   }
 
   SUNDOG_INLINE int pe(const Message& message) const { return team.members[message.peer].pe; }

@@ -3,7 +3,7 @@
 // all, with a thread for each member. The messages are the same, so each PE may choose for itself.
 #pragma once
 
-#include "sundog/coll/lane.h"
+#include "sundog/coll/channel.h"
 #include "sundog/coll/packet.h"
 
 namespace sundog::coll {
@@ -22,26 +22,27 @@ SUNDOG_INLINE bool is_scalar(const Group& group, const TeamView& team, const Cal
 // Sends `own` to every member, and returns that of this thread's. The threads leave together: once
 // apart, they would have to meet again for each shuffle, which doubles the whole time.
 template <class Group>
-SUNDOG_INLINE std::uint64_t trade_scalars(const Lane<Group>& lane, std::uint64_t own) {
-  const Group& group = lane.group();
-  const Packets packets(lane.flag());
-  const int peer = lane.last_first();
-  if (peer < lane.copies()) packets.write(lane.post_copy(peer), 0, own, group.scope);
+SUNDOG_INLINE std::uint64_t trade_scalars(const Channel<Group>& channel, std::uint64_t own) {
+  const Group& group = channel.group();
+  const Packets packets(channel.flag());
+  const int peer = channel.last_first();
+  if (peer < channel.copies()) packets.write(channel.post_copy(peer), 0, own, group.scope);
 
-  const char* const inbox = lane.inbox(peer, lane.first_peer());
+  const char* const inbox = channel.inbox(peer, channel.first_peer());
   arch::WordPair header{};
   arch::WordPair packet{};
   int awaited = arch::kAnyPe;
   arch::wait(group, awaited, [&] {
     bool has_come = true;
-    if (peer < lane.team().size) {
+    if (peer < channel.team().size) {
       header = arch::load_relaxed(reinterpret_cast<const arch::WordPair*>(inbox), group.scope);
       packet = arch::load_relaxed(Packets::in(inbox, 0), group.scope);
-      has_come = lane.is_current(header) & lane.agrees(header) & (packets.staleness(packet) == 0);
+      has_come =
+          channel.is_current(header) & channel.agrees(header) & (packets.staleness(packet) == 0);
     }
     if (arch::holds_for_whole_warp(has_come)) return true;
-    if (!has_come && lane.is_current(header)) lane.compare(header, lane.first_peer().pe);
-    awaited = has_come ? arch::kAnyPe : lane.first_peer().pe;
+    if (!has_come && channel.is_current(header)) channel.compare(header, channel.first_peer().pe);
+    awaited = has_come ? arch::kAnyPe : channel.first_peer().pe;
     return false;
   });
   return Packets::data_of(packet);
@@ -75,21 +76,21 @@ SUNDOG_INLINE std::uint64_t reduce_scalars(KnownReduction reduction, int members
 template <class Group, class KnownReduction>
 SUNDOG_INLINE void run_scalar(const Group& group, const TeamView& team, const Call& call,
                               KnownReduction reduction) {
-  Lane<Group> lane(group, team, 0, Signature::of(team, call, Algorithm::kPackets));
+  Channel<Group> channel(group, team, 0, Signature::of(team, call, Algorithm::kPackets));
   const int words = call.count * arch::width_of(call.reduction.type) > 4 ? 2 : 1;
   const auto* source = reinterpret_cast<const std::uint32_t*>(call.source.address);
-  const int peer = lane.last_first();
+  const int peer = channel.last_first();
   // Loaded beside the clock. Whichever thread needs it has sent it before any result is stored, so
   // the call may be in place.
   const std::uint64_t own = peer < 32 ? source[0] | std::uint64_t{source[words - 1]} << 32 : 0;
-  lane.begin_call();
-  lane.begin_epoch();
+  channel.begin_call();
+  channel.begin_epoch();
   if (peer < 32) {
-    const std::uint64_t result = reduce_scalars(reduction, team.size, trade_scalars(lane, own));
+    const std::uint64_t result = reduce_scalars(reduction, team.size, trade_scalars(channel, own));
     auto* dest = reinterpret_cast<std::uint32_t*>(call.dest.address);
     if (peer < words) dest[peer] = static_cast<std::uint32_t>(result >> 32 * peer);
   }
-  lane.leave();
+  channel.leave();
 }
 
 }  // namespace sundog::coll

@@ -1,64 +1,64 @@
 // Large collectives on buffers that peers cannot reach. They are hops as in run_by_packets, but
-// each lane has a stage of its own, small enough that the data stays in the cache as it passes
+// each channel has a stage of its own, small enough that the data stays in the cache as it passes
 // through.
 #pragma once
 
 #include "sundog/coll/collective.h"
-#include "sundog/coll/links.h"
+#include "sundog/coll/staging.h"
 
 namespace sundog::coll {
 
-// The halves of a stage go by epochs, and so are free to reuse whenever a lane's mailboxes are. The
-// next epoch's half is free once all this epoch's headers are in.
+// The halves of a stage go by epochs, and so are free to reuse whenever a channel's mailboxes are.
+// The next epoch's half is free once all this epoch's headers are in.
 template <class Group>
 struct Stages {
-  const Lane<Group>& lane;
-  const Links& links;
+  const Channel<Group>& channel;
+  const Staging& staging;
 
-  SUNDOG_INLINE char* outbox() const { return inbox(lane.team().rank); }
+  SUNDOG_INLINE char* outbox() const { return inbox(channel.team().rank); }
   SUNDOG_INLINE char* next_outbox() const {
-    return links.stage(lane.team().rank, lane.index(), 1 - lane.parity());
+    return staging.stage(channel.team().rank, channel.index(), 1 - channel.parity());
   }
   SUNDOG_INLINE char* inbox(int sender) const {
-    return links.stage(sender, lane.index(), lane.parity());
+    return staging.stage(sender, channel.index(), channel.parity());
   }
 };
 
 template <class Group, class AnyReduction>
 class StagedCall {
  public:
-  SUNDOG_INLINE StagedCall(const Group& group, const TeamView& team, const Links& links,
-                           const Call& call, AnyReduction reduction, unsigned lane)
+  SUNDOG_INLINE StagedCall(const Group& group, const TeamView& team, const Staging& staging,
+                           const Call& call, AnyReduction reduction, unsigned channel)
       : group_(group),
         team_(team),
-        links_(links),
+        staging_(staging),
         call_(call),
         reduction_(reduction),
-        lane_(group, team, lane, signature_of(team, links, call)) {}
+        channel_(group, team, channel, signature_of(team, staging, call)) {}
 
-  SUNDOG_INLINE void run(unsigned lanes) {
-    lane_.begin_call();
-    if (links_.has_windows && are_buffers_symmetric()) {
-      work(group_, team_, call_, reduction_, team_.rank, lane_.index(), lanes);
-      lane_.begin_epoch();
-      meet();
+  SUNDOG_INLINE void run(unsigned channels) {
+    channel_.begin_call();
+    if (staging_.has_windows && are_buffers_symmetric()) {
+      direct_step(group_, team_, call_, reduction_, team_.rank, channel_.index(), channels);
+      channel_.begin_epoch();
+      handshake();
     } else {
-      pass_through_stages(lanes);
+      pass_through_stages(channels);
     }
-    lane_.leave();
+    channel_.leave();
   }
 
  private:
-  using StageWire = PlainWire<Group, Stages<Group>>;
+  using StageProtocol = SimpleProtocol<Group, Stages<Group>>;
 
-  static SUNDOG_INLINE Signature signature_of(const TeamView& team, const Links& links,
+  static SUNDOG_INLINE Signature signature_of(const TeamView& team, const Staging& staging,
                                               const Call& call) {
     Signature signature = Signature::of(team, call, Algorithm::kStaged);
-    signature.placement = links.has_windows;
+    signature.placement = staging.has_windows;
     return signature;
   }
 
-  // Each member knows only of its own buffers, so they compare at a meeting, which also says that
+  // Each member knows only of its own buffers, so they compare at a handshake, which also says that
   // all the buffers are ready.
   SUNDOG_INLINE bool are_buffers_symmetric() {
     constexpr std::uint64_t kNowhere = ~std::uint64_t{0};
@@ -67,9 +67,9 @@ class StagedCall {
                         choose(team_, call_, 0) == Algorithm::kDirect;
     const arch::WordPair own{is_fit ? call_.dest.offset : kNowhere,
                              call_.gathers() ? 0 : call_.source.offset};
-    lane_.begin_epoch();
+    channel_.begin_epoch();
     if (group_.rank() == 0) *reinterpret_cast<arch::WordPair*>(stages().outbox()) = own;
-    meet();
+    handshake();
     bool agree = is_fit;
     for (int peer = group_.rank(); peer < team_.size; peer += group_.size()) {
       const auto theirs = *reinterpret_cast<const arch::WordPair*>(stages().inbox(peer));
@@ -78,20 +78,20 @@ class StagedCall {
     return group_.all(agree);
   }
 
-  SUNDOG_INLINE void pass_through_stages(unsigned lanes) {
-    const unsigned capacity = links_.stage_bytes / call_.parts_sent(team_) / 16 * 16;
-    const auto tiles = arch::Tiles::share(call_.part_bytes(), lane_.index(), lanes, capacity);
+  SUNDOG_INLINE void pass_through_stages(unsigned channels) {
+    const unsigned capacity = staging_.stage_bytes / call_.parts_sent(team_) / 16 * 16;
+    const auto tiles = arch::Tiles::share(call_.part_bytes(), channel_.index(), channels, capacity);
     tiles.for_each([&](std::size_t at, std::size_t length) SUNDOG_LAMBDA {
       const Pieces pieces = pieces_of(at, static_cast<unsigned>(length));
       send(pieces);
       if (!call_.reduces()) {
         if (!has_result_already())
-          gather_parts(wire(), team_, call_, at, static_cast<unsigned>(length));
+          gather_parts(protocol(), team_, call_, at, static_cast<unsigned>(length));
       } else if (call_.receives(team_)) {
         reduce(pieces, call_.dest.address + at);
       }
       group_.sync();  // all have read this tile before any fills the stage again
-      if (call_.kind == Kind::kReduceScatter && links_.discards) discard_own_pieces(pieces);
+      if (call_.kind == Kind::kReduceScatter && staging_.discards) discard_own_pieces(pieces);
     });
   }
 
@@ -112,8 +112,8 @@ class StagedCall {
   };
 
   // Not members: an object that points into itself cannot live in registers.
-  SUNDOG_INLINE Stages<Group> stages() const { return {lane_, links_}; }
-  SUNDOG_INLINE StageWire wire() const { return {lane_, stages()}; }
+  SUNDOG_INLINE Stages<Group> stages() const { return {channel_, staging_}; }
+  SUNDOG_INLINE StageProtocol protocol() const { return {channel_, stages()}; }
 
   SUNDOG_INLINE bool has_result_already() const {
     return call_.kind == Kind::kBroadcast && call_.root == team_.rank &&
@@ -134,12 +134,13 @@ class StagedCall {
 
   // In two hops each PE reduces a slice of the tile, and then fetches everyone's.
   SUNDOG_INLINE bool takes_two_hops() const {
-    return call_.kind == Kind::kAllreduce && call_.part_bytes() > links_.one_hop_bytes;
+    return call_.kind == Kind::kAllreduce && call_.part_bytes() > staging_.one_hop_bytes;
   }
 
   SUNDOG_INLINE Pieces pieces_of(std::size_t at, unsigned length) const {
     const char* const source = call_.source.address + at;
-    Pieces pieces{source, call_.part_bytes(), StageWire::place(1, length), length, ~0U, 1, 0, -1};
+    Pieces pieces{source, call_.part_bytes(), StageProtocol::place(1, length), length, ~0U, 1, 0,
+                  -1};
     if (takes_two_hops()) {
       const unsigned slice = arch::round_up(arch::divide_up<unsigned>(length, team_.size), 128U);
       pieces = {source, slice, slice, slice, length, team_.size, team_.rank, -1};
@@ -157,13 +158,13 @@ class StagedCall {
     return pieces;
   }
 
-  SUNDOG_INLINE void meet() const {
-    wire().post();
-    wire().await();
+  SUNDOG_INLINE void handshake() const {
+    protocol().post();
+    protocol().await();
   }
 
   SUNDOG_INLINE void send(const Pieces& pieces) {
-    lane_.begin_epoch();
+    channel_.begin_epoch();
     char* const stage = stages().outbox();
     arch::copy_each<arch::Passing::kSource>(
         group_, call_.sends(team_) ? pieces.count : 0, pieces.longest, [&](int i) {
@@ -173,10 +174,11 @@ class StagedCall {
     if (call_.scaling.kind != arch::Scaling::kNone && !scales_result()) {
       scale(stage, arch::lesser(pieces.total, pieces.count * pieces.pitch));
     }
-    meet();
+    handshake();
   }
 
-  // Like the reads, this precedes the lane's next header, without which no owner reuses the half.
+  // Like the reads, this precedes the channel's next header, without which no owner reuses the
+  // half.
   SUNDOG_INLINE void discard_own_pieces(const Pieces& pieces) const {
     SUNDOG_NO_UNROLL
     for (int sender = 0; sender < team_.size; sender++) {
@@ -203,8 +205,8 @@ class StagedCall {
     if (is_final) return;
     if (scales_result()) scale(result, bytes);
     if (is_sliced) {
-      lane_.begin_epoch();
-      meet();
+      channel_.begin_epoch();
+      handshake();
     } else {
       group_.sync();
     }
@@ -217,10 +219,10 @@ class StagedCall {
 
   const Group& group_;
   const TeamView& team_;
-  const Links& links_;
+  const Staging& staging_;
   const Call& call_;
   AnyReduction reduction_;
-  Lane<Group> lane_;
+  Channel<Group> channel_;
 };
 
 }  // namespace sundog::coll

@@ -30,7 +30,7 @@ struct SegmentView {
 constexpr int kRemote = -1;
 
 // Which slot each PE of a world has in this PE's segments, if any.
-struct Reach {
+struct SlotMap {
   // Launchers mostly number a node's PEs in a row, and then those need no table.
   int first_in_row = 0;
   int row = 0;

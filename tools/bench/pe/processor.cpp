@@ -9,8 +9,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "cuda/cuda.h"
 #include "cuda/driver.h"
-#include "cuda/gpu.h"
 
 namespace sundog::bench {
 namespace {

@@ -12,7 +12,7 @@ class GroupCaller : public DeviceCaller<Group> {
   GroupCaller(const KernelState& state, const check::Origin& origin)
       : DeviceCaller<Group>(state, origin.call),
         origin_(origin),
-        has_heap_(state.alarm != nullptr) {}
+        has_heap_(state.device_status != nullptr) {}
 
  protected:
   const check::Origin& origin() const { return origin_; }

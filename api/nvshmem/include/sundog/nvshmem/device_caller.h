@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sundog/coll/collective.h"
-#include "sundog/coll/dock.h"
+#include "sundog/coll/proxy_mailbox.h"
 #include "sundog/coll/scalar.h"
 #include "sundog/nvshmem/kernel_state.h"
 
@@ -20,7 +20,7 @@ template <class Group>
 class DeviceCaller {
  public:
   SUNDOG_INLINE DeviceCaller(const KernelState& state, const char* call)
-      : state_(state), group_{{state.alarm, call, state.scope}} {}
+      : state_(state), group_{{state.device_status, call, state.scope}} {}
 
   SUNDOG_INLINE void put(void* dest, const void* source, std::size_t bytes, int pe,
                          shmem::Completion when) const {
@@ -97,7 +97,7 @@ class DeviceCaller {
 
   SUNDOG_INLINE void fence() const { arch::fence_release(group_.scope); }
   SUNDOG_INLINE void quiet() const {
-    if (state_.ring != nullptr) rma::request_quiet(state_.ring, group_.call);
+    if (state_.fifo != nullptr) rma::request_quiet(state_.fifo, group_.call);
     arch::fence_full(group_.scope);
   }
 
@@ -106,10 +106,10 @@ class DeviceCaller {
     const coll::TeamView team = usable_team(handle);
     if (!is_usual_allreduce(team, call)) {
       locate(team, call);
-      if (state_.ring != nullptr) {
+      if (state_.fifo != nullptr) {
         if (!call.moves_data()) complete_requests();
-        if (team.dock != nullptr) {
-          return coll::run_at_dock(group_, state_.ring, team.dock, my_pe(), call);
+        if (team.mailbox != nullptr) {
+          return coll::run_by_proxy(group_, state_.fifo, team.mailbox, my_pe(), call);
         }
       }
       if (coll::choose(team, call, Group::kPacketTraffic) != coll::Algorithm::kPackets) {
@@ -122,8 +122,8 @@ class DeviceCaller {
   }
 
   SUNDOG_INLINE void* pointer(const void* address, int pe) const {
-    if (!state_.reach.has(pe) || !state_.heap.holds(address, 1)) return nullptr;
-    const int slot = state_.reach.slot_of(group_, pe);
+    if (!state_.slot_map.has(pe) || !state_.heap.holds(address, 1)) return nullptr;
+    const int slot = state_.slot_map.slot_of(group_, pe);
     return slot != rma::kRemote ? state_.heap.in(slot, address) : nullptr;
   }
 
@@ -152,7 +152,7 @@ class DeviceCaller {
 
   // One test for the usual case, which a loop can make once.
   SUNDOG_INLINE bool is_usual(const void* address, std::size_t bytes, int pe) const {
-    return !kChecksAll && (state_.reach.is_in_row(pe) & state_.heap.holds(address, bytes));
+    return !kChecksAll && (state_.slot_map.is_in_row(pe) & state_.heap.holds(address, bytes));
   }
 
   // The same for an allreduce that goes by packets, a tenth of whose time would go on the checks.
@@ -161,7 +161,7 @@ class DeviceCaller {
     return !kChecksAll && call.kind == coll::Kind::kAllreduce &&
            ((call.part_bytes() - 1 < kMost) & coll::is_small(team, call, kMost) &
             state_.heap.holds(call.dest.address, kMost) &
-            state_.heap.holds(call.source.address, kMost) & (team.dock == nullptr) &
+            state_.heap.holds(call.source.address, kMost) & (team.mailbox == nullptr) &
             (team.forced == coll::Algorithm::kAuto));
   }
 
@@ -175,7 +175,7 @@ class DeviceCaller {
   }
 
   SUNDOG_INLINE int usual_slot(int pe) const {
-    const int slot = pe - state_.reach.first_in_row;
+    const int slot = pe - state_.slot_map.first_in_row;
     if (slot < 0) __builtin_unreachable();
     return slot;
   }
@@ -186,7 +186,7 @@ class DeviceCaller {
   SUNDOG_INLINE int find(const void* address, std::size_t bytes, int pe) const {
     if (is_usual(address, bytes, pe)) return usual_slot(pe);
     if (bytes == 0) return 0;
-    const int slot = state_.reach.slot_of(group_, pe);
+    const int slot = state_.slot_map.slot_of(group_, pe);
     if (!state_.heap.holds(address, bytes) && pe != state_.predefined[shmem::kWorld].rank) {
       rma::check_symmetric(group_, state_.heap, address, bytes);
     }
@@ -213,21 +213,21 @@ class DeviceCaller {
 
   template <bool Fetches>
   SUNDOG_INLINE std::uint64_t request(const rma::Atomic& atomic, int pe) const {
-    return rma::request<Fetches>(state_.ring, group_.call, pe, state_.heap.offset_of(atomic.word),
+    return rma::request<Fetches>(state_.fifo, group_.call, pe, state_.heap.offset_of(atomic.word),
                                  atomic);
   }
 
   SUNDOG_INLINE void request(Request::Kind kind, const void* symmetric, const void* own,
                              const rma::Strides& strides, int pe,
                              shmem::Completion when = shmem::kOnReturn) const {
-    rma::request(group_, state_.ring, kind, when == shmem::kOnReturn, pe,
+    rma::request(group_, state_.fifo, kind, when == shmem::kOnReturn, pe,
                  state_.heap.offset_of(symmetric), own, strides);
   }
 
   // A barrier includes a quiet, for what any of the group's threads has requested.
   SUNDOG_INLINE void complete_requests() const {
     group_.sync();
-    if (group_.rank() == 0) rma::request_quiet(state_.ring, group_.call);
+    if (group_.rank() == 0) rma::request_quiet(state_.fifo, group_.call);
   }
 
   SUNDOG_INLINE void check_extent(const void* address, std::size_t bytes) const {
@@ -253,7 +253,8 @@ class DeviceCaller {
   }
 
   SUNDOG_INLINE coll::TeamView usable_team(int handle) const {
-    if (state_.alarm == nullptr) group_.fail({});  // which says that the heap has no place yet
+    if (state_.device_status == nullptr)
+      group_.fail({});  // which says that the heap has no place yet
     return known_team(handle);
   }
 

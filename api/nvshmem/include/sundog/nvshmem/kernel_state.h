@@ -1,7 +1,7 @@
 // All that a user's kernel knows of its job. A change here raises SUNDOG_ABI_VERSION.
 #pragma once
 
-#include "sundog/rma/ring.h"
+#include "sundog/rma/proxy_fifo.h"
 #include "sundog/shmem/verbs.h"
 
 namespace sundog::nvshmem {
@@ -26,9 +26,9 @@ struct KernelState {
   coll::TeamView predefined[shmem::kPredefinedTeams];
   const KernelTeam* teams = nullptr;  // by place
   const KernelExtents* extents = nullptr;
-  arch::Alarm* alarm = nullptr;
-  rma::Ring* ring = nullptr;  // unless every PE is mapped
-  rma::Reach reach;
+  arch::DeviceStatus* device_status = nullptr;
+  rma::ProxyFifo* fifo = nullptr;  // unless every PE is mapped
+  rma::SlotMap slot_map;
   arch::Scope scope = {};
 };
 

@@ -1,0 +1,99 @@
+#include "cpu_target/nvcc/kernels.h"
+
+#include <fmt/core.h>
+
+#include "cpu_target/nvcc/syntax.h"
+
+namespace sundog::nvcc {
+namespace {
+
+struct Name {
+  std::string text;
+  std::string_view dots;  // for a pack
+};
+
+// Parameters that have no name get one.
+std::vector<Name> name_parameters(Source& source, Range list, std::string_view kind) {
+  std::vector<Name> names;
+  if (source.text_of(list) == "void") return names;
+  for (const Range declaration : split_at_commas(source, list)) {
+    const Parameter parameter = read_parameter(source, declaration);
+    std::string text(source[parameter.name].text);
+    if (!parameter.is_named) {
+      text = fmt::format("sundog_{}_{}", kind, names.size());
+      source.insert_before(parameter.name, fmt::format(" {} ", text));
+    }
+    names.push_back({std::move(text), parameter.is_pack ? "..." : ""});
+  }
+  return names;
+}
+
+std::string list_of(const std::vector<Name>& names, std::string_view before = "",
+                    std::string_view after = "") {
+  std::string list;
+  for (const Name& name : names) {
+    list +=
+        fmt::format("{}{}{}{}{}", list.empty() ? "" : ", ", before, name.text, after, name.dots);
+  }
+  return list;
+}
+
+bool are_three(const Source& source, Index at, std::string_view angle) {
+  return source[at] == angle && source[at + 1] == angle && source[at + 2] == angle;
+}
+
+}  // namespace
+
+void rewrite_kernel(Source& source, Index specifier, Index body, std::string_view scope) {
+  std::vector<Name> template_parameters;
+  std::string bounds;
+  Index open = start_of_declaration(source, specifier);
+  for (; open < body && source[open] != "("; open = after_unit(source, open)) {
+    if (source[open] == "__launch_bounds__") bounds = source.text_of(inside(source, open + 1));
+    if (source[open] != "template") continue;
+    template_parameters =
+        name_parameters(source, {open + 2, after_unit(source, open) - 1}, "argument");
+  }
+  const Range name{start_of_callee(source, open), open};
+  if (open >= body || name.empty())
+    return source.complain(specifier, "cannot find this kernel's name");
+  const std::vector<Name> parameters = name_parameters(source, inside(source, open), "parameter");
+
+  std::string self = source.text_of(name);
+  for (const Name& parameter : parameters) {
+    if (parameter.text == source[name.begin].text) self.insert(0, scope);  // it hides the kernel
+  }
+  if (!template_parameters.empty()) self += fmt::format("<{}>", list_of(template_parameters));
+
+  source.insert_after(
+      body, fmt::format(" if (!::sundog::cpu_cuda::in_kernel()) return ::sundog::cpu_cuda::launch<"
+                        "void({}), {}, ::sundog::cpu_cuda::max_threads({})>(__func__{}{});",
+                        list_of(parameters, "decltype(", ")"), self, bounds,
+                        parameters.empty() ? "" : ", ", list_of(parameters)));
+  source.insert_before(source[body].partner, " ::sundog::cpu_cuda::reach_end(); ");
+}
+
+// `operator<< <T>` is the only other way for three to meet.
+bool starts_launch(const Source& source, Index at) {
+  return are_three(source, at, "<") && source[at - 1] != "operator";
+}
+
+// The callee moves past the configuration, which is the likelier to span lines and hold mistakes.
+void rewrite_launch(Source& source, Index chevrons) {
+  Index close = chevrons + 3;
+  while (close < source.size() && !source[close].is_any({";", ")", "}"}) &&
+         !(are_three(source, close, ">") && source[close + 3] == "(")) {
+    close = source.after(close);
+  }
+  const Range callee{start_of_callee(source, chevrons), chevrons};
+  if (source[close] != ">" || callee.empty()) {
+    return source.complain(chevrons, "a launch has the form kernel<<<grid, block>>>(arguments)");
+  }
+  source.erase({callee.begin, chevrons + 3});
+  source.erase({close, close + 3});
+  source.replace(chevrons, "(::sundog::cpu_cuda::Configuration(");
+  source.replace(close, fmt::format("), {}", source.text_of(callee)));
+  source.insert_after(source[close + 3].partner, ")");
+}
+
+}  // namespace sundog::nvcc

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "cpu_target/runtime/failure.h"
+
+namespace sundog::cpu_cuda {
+
+class Stream;
+
+inline std::uint64_t volume(dim3 size) { return std::uint64_t{size.x} * size.y * size.z; }
+
+// A device, which is also its only context. All devices share the process's memory and cores.
+class Device {
+ public:
+  static Device& at(int ordinal);
+  static Device& of(CUcontext context);
+
+  // The calling thread's. One that has none gets the first, as in CUDA's runtime.
+  static Device& current();
+
+  explicit Device(int ordinal);
+
+  int ordinal() const { return ordinal_; }
+  bool was_chosen() const { return was_chosen_; }
+  const std::shared_ptr<Stream>& default_stream() const { return default_stream_; }
+
+  // As on a GPU, a failed kernel ends all of the device's work, and its error stays until a reset.
+  // Says whether this failure is the first.
+  bool fail(cudaError_t code) {
+    cudaError_t none = cudaSuccess;
+    return error_.compare_exchange_strong(none, code);
+  }
+  bool has_failed() const { return error_ != cudaSuccess; }
+  void check_health() const { check(error_); }
+  void recover() { error_ = cudaSuccess; }
+
+  std::atomic<std::size_t>& limit(cudaLimit which) {
+    require(static_cast<std::size_t>(which) < limits_.size(), cudaErrorUnsupportedLimit);
+    return limits_[which];
+  }
+
+ private:
+  int ordinal_;
+  std::atomic<bool> was_chosen_ = false;
+  std::shared_ptr<Stream> default_stream_;
+  std::atomic<cudaError_t> error_ = cudaSuccess;
+  std::array<std::atomic<std::size_t>, 3> limits_{1 << 10, 1 << 20, 8 << 20};
+};
+
+}  // namespace sundog::cpu_cuda

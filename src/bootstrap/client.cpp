@@ -1,0 +1,234 @@
+#include "bootstrap/client.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+
+#include "base/cancellation.h"
+#include "base/error.h"
+#include "bootstrap/absence.h"
+#include "bootstrap/interface.h"
+#include "bootstrap/relay.h"
+
+namespace sundog::bootstrap {
+namespace {
+
+// The server keeps the time, as only it knows who is absent. A PE waits this much longer for it.
+constexpr std::chrono::seconds kGrace(3);
+
+// A crowded listener drops a caller that is slow to speak, which over TCP looks like any hang-up.
+constexpr int kMaxCalls = 16;
+
+constexpr std::chrono::milliseconds kRedialPause(20);
+
+constexpr std::string_view kMaker = "the process that made the unique id (PE 0 under a launcher)";
+constexpr std::string_view kOneUse =
+    "Each id serves one start-up, and its maker must live until all PEs have joined";
+constexpr std::string_view kChooseInterface =
+    "Set SUNDOG_INTERFACE (or NCCL_SOCKET_IFNAME) to an interface that connects the hosts";
+
+class Client {
+ public:
+  Client(const UniqueIdFields& fields, Hello hello) : fields_(fields), hello_(std::move(hello)) {
+    hello_.process = getpid();
+    hello_.node = here_.name();
+    // A meeting at a fixed address only passes on a unique id, so it never needs a second round.
+    if (!fields_.is_fixed()) {
+      hello_.identity.assign(reinterpret_cast<const char*>(&here_.identity), sizeof here_.identity);
+    }
+    if (encode_hello(hello_).size() > kMaxRequestBytes) {
+      fail(Cause::kArgument, "a card of {} bytes is too large for a rendezvous",
+           hello_.peer_info.size());
+    }
+  }
+
+  FirstAllgather make() {
+    const bool is_remote = fields_.endpoint && !fields_.is_from(here_);
+    const Transfer outcome = is_remote ? call_by_tcp() : call_by_unix_socket();
+    if (outcome == Transfer::kDone) return {std::move(peer_infos_), std::move(monitor_)};
+    if (fields_.is_fixed()) {
+      fail(Cause::kPeer, "PE 0 {} {}; see that it runs, and that no other program has that port",
+           fixed_place(), outcome == Transfer::kTimedOut ? "did not answer" : "hung up");
+    }
+    const std::string maker =
+        is_remote ? fmt::format("{} {}", kMaker, place()) : std::string(kMaker);
+    if (outcome == Transfer::kTimedOut) {
+      fail(Cause::kPeer, "{} did not answer within {}; see whether it is stopped{}", maker,
+           format_seconds(hello_.timeout), is_remote ? ", or the link to it is down" : "");
+    }
+    fail(Cause::kPeer,
+         "{} hung up before all PEs had met: it has died, or this copy of the id is damaged; look "
+         "for an earlier message from it",
+         maker);
+  }
+
+ private:
+  Transfer call_by_unix_socket() {
+    auto [outcome, connection] = call(fields_.address, encode_hello(hello_), deadline_);
+    if (outcome == Transfer::kHungUp && !connection) fail_unanswered();
+    return outcome == Transfer::kDone ? await_peer_infos(std::move(connection)) : outcome;
+  }
+
+  Transfer call_by_tcp() {
+    // That port of our own loopback is somebody else's, who must not get the secret.
+    if (!fields_.is_fixed() && fields_.endpoint.address.is_loopback() &&
+        !fields_.shares_loopback_with(here_)) {
+      fail(Cause::kUsage, "PE {} on {} cannot reach {} {}, as that is a loopback address. {}",
+           hello_.rank, here_.name(), kMaker, place(), kChooseInterface);
+    }
+    for (int calls = 1;; calls++) {
+      Dialled dialled = fields_.is_fixed() ? dial_fixed(/*waits=*/calls == 1) : dial_maker();
+      if (hello_.size > kRelayFanOut && !relay_ && !fields_.is_fixed()) {
+        hello_.relay = relay_.emplace(dialled.source).address();
+      }
+      const std::string request = encode_request(fields_.address, encode_hello(hello_));
+      std::string_view unsent = request;
+      Transfer outcome = send_all(dialled.connection.get(), unsent, deadline_);
+      if (outcome == Transfer::kDone) outcome = await_peer_infos(std::move(dialled.connection));
+      if (outcome != Transfer::kHungUp || calls == kMaxCalls || !nap(deadline_)) return outcome;
+    }
+  }
+
+  // The listener is older than its invitation, so this need not wait for anyone. It gives up early
+  // in order to tell the cause before the server reports a mere absence.
+  Dialled dial_maker() const {
+    Dialled dialled = dial(fields_.endpoint, deadline_after(hello_.timeout / 2));
+    if (!dialled.connection) fail_unreachable(dialled);
+    return dialled;
+  }
+
+  // PE 0 may start last, and its host may not even be up yet.
+  Dialled dial_fixed(bool waits) const {
+    const Deadline deadline = deadline_after(hello_.timeout);
+    for (;;) {
+      Dialled dialled = dial(fields_.endpoint, deadline, fields_.scope());
+      if (dialled.connection) return dialled;
+      if (!waits) {
+        fail(Cause::kPeer, "PE 0 {} has died or given up; look for an earlier message from it",
+             fixed_place());
+      }
+      if (nap(deadline, kRedialPause)) continue;
+      fail(Cause::kPeer,
+           "PE 0 could not be reached {} within {}: {}. See that it runs on that host, and that no "
+           "firewall is in the way. If it is only slow, raise SUNDOG_START_TIMEOUT",
+           fixed_place(), format_seconds(hello_.timeout),
+           std::generic_category().message(dialled.error));
+    }
+  }
+
+  // What the server says first: the peer infos, or which relay has them.
+  struct Answer {
+    std::string reply;
+    std::optional<Redirect> redirect;
+  };
+
+  Transfer await_peer_infos(Descriptor connection) {
+    std::string unread;
+    Answer answer;
+    try {
+      const Transfer outcome = receive_answer(connection, unread, answer);
+      if (outcome != Transfer::kDone) return outcome;
+    } catch (const Error& error) {
+      StartupMonitor(std::move(connection)).give_up(error.what());
+      throw;
+    }
+    monitor_ = StartupMonitor(std::move(connection), std::move(unread));
+    const CancellationScope scope([&] { monitor_.check(); });
+    if (answer.reply.empty() && answer.redirect) answer.reply = follow(*answer.redirect);
+    if (relay_ && answer.redirect) {
+      relay_->serve(answer.reply, answer.redirect->children, deadline_after(hello_.timeout / 2));
+    }
+    return Transfer::kDone;
+  }
+
+  Transfer receive_answer(const Descriptor& connection, std::string& unread, Answer& answer) {
+    for (;;) {
+      const Transfer outcome = receive_some(connection.get(), unread, deadline_);
+      if (outcome != Transfer::kDone) return outcome;
+      if (auto redirect = relay_ ? take_redirect(unread) : std::nullopt) {
+        const bool is_elsewhere = !redirect->address.empty();
+        answer.redirect = std::move(redirect);
+        if (is_elsewhere) return outcome;
+      }
+      if (auto peer_infos = decode_reply(unread, hello_.size)) {
+        peer_infos_ = std::move(*peer_infos);
+        answer.reply = take_reply(unread);
+        return outcome;
+      }
+    }
+  }
+
+  // Returns the reply.
+  std::string follow(const Redirect& redirect) {
+    const auto [endpoint, dialled] =
+        Relay::call(redirect.address, deadline_after(hello_.timeout / 2));
+    if (!dialled.connection) {
+      fail(Cause::kSystem,
+           "PE {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
+           "any firewall between them",
+           hello_.rank, here_.name(), redirect.name, endpoint.text(),
+           std::generic_category().message(dialled.error), kChooseInterface);
+    }
+    std::string unread;
+    Answer answer;
+    if (receive_answer(dialled.connection, unread, answer) == Transfer::kDone) return answer.reply;
+    fail(Cause::kPeer, "{} ended or stopped during start-up; look for an earlier message from it",
+         redirect.name);
+  }
+
+  std::string fixed_place() const {
+    return fmt::format("at {} ({})", fields_.endpoint.text(), fields_.maker_name());
+  }
+
+  std::string place() const {
+    return fmt::format("on {} at {} (interface {})", fields_.maker_name(), fields_.endpoint.text(),
+                       fields_.interface_name());
+  }
+
+  [[noreturn]] void fail_unanswered() const {
+    if (fields_.is_from(here_)) {
+      fail(Cause::kPeer,
+           "nobody is listening at @{}: the process that made the unique id has ended or has given "
+           "up, or the id has been used already. {}",
+           fields_.address.socket_name(), kOneUse);
+    }
+    fail(Cause::kUsage,
+         "PE {} on {} cannot reach {} on {}: that is another host, another user or another network "
+         "namespace, and it opened no network port. Either its launcher announced one node, or it "
+         "has no interface that is up; SUNDOG_VERBOSE=on makes it report the latter",
+         hello_.rank, here_.name(), kMaker, fields_.maker_name());
+  }
+
+  [[noreturn]] void fail_unreachable(const Dialled& dialled) const {
+    std::string caller = fmt::format("PE {} on {}", hello_.rank, here_.name());
+    const std::vector<Interface> interfaces = list_interfaces();
+    const auto used = std::ranges::find(interfaces, dialled.source, &Interface::address);
+    if (used != interfaces.end()) caller += fmt::format(" (interface {})", used->name);
+    const std::string failure = fmt::format("{} cannot reach {} {}: {}", caller, kMaker, place(),
+                                            std::generic_category().message(dialled.error));
+    if (dialled.error == ECONNREFUSED || dialled.error == ECONNRESET) {
+      fail(Cause::kPeer,
+           "{}. It has ended or has given up, the id has been used already, or a firewall is in "
+           "the way. {}",
+           failure, kOneUse);
+    }
+    fail(Cause::kSystem, "{}. {}, and let TCP through any firewall between them", failure,
+         kChooseInterface);
+  }
+
+  const UniqueIdFields& fields_;
+  Hello hello_;
+  const Node here_ = this_node();
+  const Deadline deadline_ = deadline_after(hello_.timeout) + kGrace;
+  std::optional<Relay> relay_;
+  StartupMonitor monitor_;
+  std::vector<std::string> peer_infos_;
+};
+
+}  // namespace
+
+FirstAllgather run_client(const UniqueIdFields& fields, Hello hello) {
+  return Client(fields, std::move(hello)).make();
+}
+
+}  // namespace sundog::bootstrap

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "bootstrap/socket.h"
+#include "bootstrap/tcp.h"
+
+// The guarded address that both the channel and the rendezvous stand behind. A caller connects and
+// makes one request: the secret, a length, and that many bytes.
+namespace sundog::bootstrap {
+
+constexpr std::size_t kMaxRequestBytes = std::size_t{1} << 20;
+
+// Every user can list the names of sockets, so the secret is no part of the name.
+struct Address {
+  std::array<std::byte, 16> place;
+  std::array<std::byte, 16> secret;
+
+  static Address random();
+  std::string socket_name() const;
+};
+
+struct Request {
+  Descriptor connection;
+  pid_t sender = 0;  // stays 0 for a caller from the network
+  std::string body;
+  Descriptor enclosed;
+};
+
+// Passes on whole requests that begin with the secret, and drops all else. On its Unix socket it
+// hears only this user's processes.
+class Listener {
+ public:
+  explicit Listener(const Address& address = Address::random());
+
+  const Address& address() const { return address_; }
+
+  // Hears callers by TCP as well. The arguments are those of listen_at().
+  void open_to_network(const Endpoint& endpoint, unsigned scope = 0) {
+    network_socket_ = listen_at(endpoint, scope);
+  }
+  Endpoint endpoint() const { return network_socket_ ? endpoint_of(network_socket_) : Endpoint(); }
+
+  // Never waits. Once it has returned nothing, more can come only when `sockets()` has one ready.
+  std::optional<Request> next();
+  std::vector<pollfd> sockets() const;
+
+  // Turns callers away from now on, even if a forked child holds a copy of a socket.
+  void close();
+
+ private:
+  enum class Progress { kPartial, kWhole, kRejected };
+
+  std::optional<Request> accept_from(const Descriptor& socket);
+  Progress read(Request& request) const;
+  void hold(Request request);
+
+  Address address_;
+  Descriptor socket_;
+  Descriptor network_socket_;
+  std::vector<Request> partial_;  // oldest first, each body still with its secret and length
+};
+
+std::string encode_request(const Address& address, std::string_view body);
+
+// The outcome of making a request on this node. It is kHungUp if nobody listens, or somebody other
+// than us.
+struct Call {
+  Transfer outcome;
+  Descriptor connection;
+};
+
+Call call(const Address& address, std::string_view body, Deadline deadline, int enclosed = -1);
+
+}  // namespace sundog::bootstrap

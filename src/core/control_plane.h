@@ -1,0 +1,97 @@
+#pragma once
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <set>
+#include <span>
+
+#include "core/status_table.h"
+#include "net/network.h"
+
+namespace sundog {
+
+class World;
+
+// A world's end of its network. It lends the network this PE's memory, and keeps the nodes' copies
+// of the world's health in step.
+//
+// The first PE of a node that is still there speaks for it, and the first of all is the root
+// monitor. Each node leader sends the root monitor its node's statuses, and the two watch each
+// other: so one connection a node shows a cut link. The root monitor reports stalls, and says which
+// failure was the first.
+class ControlPlane final : private Network::Owner {
+ public:
+  ControlPlane(World& world, const Network::Factory& open);
+
+  Network& network() const { return *network_; }
+
+  // The watchdog's thread calls this at each of its intervals.
+  void exchange_news(std::span<const int> awaited_pes);
+  bool is_root_monitor() const;
+
+  // Lets a root monitor on another node rule on a failure. Returns false if there is none, or if it
+  // does not answer in time.
+  bool report_failure(const Failure& failure);
+  // Tells the other nodes of the world's failure, once, if this is the root monitor or `insists`.
+  void spread_failure(bool insists = false);
+  // Has the other nodes look for work on their GPUs, as all threads wait.
+  void announce_all_waiting();
+
+  // Why no connection to a PE could be made, if that is so.
+  std::string why_unreachable(int pe) const;
+
+  // Tells `listener` that `lost` has died or cannot be reached, whatever the world's failure is.
+  void report_loss(int listener, int lost) const;
+
+  // Letters need neither a healthy world nor its teams.
+  void send_out_of_band(int pe, std::uint64_t tag, std::string_view message);
+  std::optional<std::string> await_out_of_band(std::uint64_t tag,
+                                               std::chrono::milliseconds timeout);
+
+ private:
+  enum class Topic : char {
+    kStatuses,
+    kQuestion,
+    kPresence,
+    kFailureReport,
+    kDecidedFailure,
+    kAllWaiting,
+    kOutOfBand,
+    kLoss
+  };
+
+  Location locate(RemoteAddress place, std::size_t bytes, rma::Access access) override;
+  bool is_on_gpu(const void* address) override;
+  void copy_with_gpu(void* dest, const void* source, const rma::Strides& strides) override;
+  std::uint64_t perform_on_gpu(const rma::Atomic& atomic) override;
+  void on_notice(int pe, std::string_view notice) noexcept override;
+  void on_loss(int pe, Network::Loss loss, std::string_view reason) noexcept override;
+  void on_error(int pe, const Error& error) noexcept override;
+
+  std::optional<int> first_present(std::span<const int> pes) const;
+  int root_monitor() const;
+  void tell(int pe, Topic topic, std::string_view body = {}) const;
+  void tell_node_leaders(Topic topic, std::string_view body = {}) const;
+  void report_to(int root_monitor);
+  void take_statuses(std::string_view body) const;
+  void take_failure_report(int pe, const Failure& failure);
+
+  World& world_;
+
+  mutable std::mutex mutex_;
+  std::set<int> lost_;
+  std::map<int, std::string> reasons_;
+  std::set<int> reporters_;
+  bool has_spread_ = false;
+  std::map<std::uint64_t, std::string> out_of_band_;
+  std::condition_variable message_came_;
+
+  int watched_root_ = -1;
+  unsigned intervals_ = 0;
+  bool last_report_had_waits_ = false;
+
+  std::unique_ptr<Network> network_;  // last, as it calls back until it is destroyed
+};
+
+}  // namespace sundog

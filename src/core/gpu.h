@@ -1,0 +1,152 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/memory.h"
+#include "monitor/pe_status.h"
+#include "net/domains.h"
+#include "sundog/coll/call.h"
+#include "sundog/coll/send_recv.h"
+#include "sundog/rma/condition.h"
+#include "sundog/rma/proxy_fifo.h"
+#include "sundog/rma/transfer.h"
+
+namespace sundog {
+
+// The user's CUDA stream, which may be the null one; or none, for a call made by the host itself.
+using Stream = std::optional<void*>;
+
+// The part of a team that lives on the GPU.
+class GpuTeam {
+ public:
+  virtual ~GpuTeam() = default;
+
+  virtual const coll::TeamView& view() const = 0;
+
+  // Queues a collective on the stream. Without one it returns when the collective is complete.
+  virtual coll::Algorithm run(const coll::Call& call, Stream stream) = 0;
+
+  // As Team's.
+  virtual void open_staging(Team& team) = 0;
+  virtual void exchange(std::span<const coll::Message> messages, void* stream) = 0;
+
+  // From now on a linked team's large calls first find out whether all the buffers are symmetric.
+  virtual void expect_windows() = 0;
+};
+
+// Memory that only this PE's kernels use.
+using GpuBuffer = std::shared_ptr<char>;
+
+// What joins a PE's GPU to the network.
+class NetProxy {
+ public:
+  virtual ~NetProxy() = default;
+
+  // For the network, as its Owner's.
+  virtual bool is_on_gpu(const void* address) = 0;
+  virtual void copy(void* dest, const void* source, const rma::Strides& strides) = 0;
+  virtual std::uint64_t perform(const rma::Atomic& atomic) = 0;
+
+  // Says which segment the offsets of requests count in.
+  virtual void serve(std::uint32_t heap) = 0;
+
+  // For kernels. Both point into GPU memory.
+  virtual rma::ProxyFifo* fifo() const = 0;
+  virtual rma::SlotMap slot_map() const = 0;
+  // Hands the network all that kernels have requested so far.
+  virtual void flush() = 0;
+
+  // These queue requests on a stream, which goes on without waiting for them until a quiet.
+  virtual void transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+                        const rma::Strides& strides, void* stream) = 0;
+  virtual void post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) = 0;
+  virtual void quiet(void* stream) = 0;
+};
+
+// A PE's GPU. It does what a CPU thread cannot: touch GPU memory, and act in a stream's order.
+// Work that names no stream goes, in order, to one of the GPU's own.
+class Gpu {
+ public:
+  virtual ~Gpu() = default;
+
+  virtual Memory& gpu_memory() = 0;
+  // Host memory that kernels can address too.
+  virtual Memory& mapped_memory() = 0;
+
+  // Collective over the team.
+  virtual std::unique_ptr<GpuTeam> adopt(Team& team) = 0;
+
+  // Whose GPU memory this PE can map. Unless that is everyone's, there is a proxy.
+  virtual const Domains& domains() const = 0;
+  virtual NetProxy* net_proxy() = 0;
+
+  virtual int device() const = 0;
+  // The most PEs of this world that share one GPU.
+  virtual int sharers() const = 0;
+  virtual arch::Scope scope() const = 0;
+  // As kernels address it.
+  virtual arch::DeviceStatus* device_status() const = 0;
+
+  // Kernels can use memory that CUDA allocated or registered. With HMM or on Grace they can also
+  // use the rest.
+  virtual bool is_cuda_memory(const void* address) const = 0;
+  virtual bool reaches_pageable_memory() const = 0;
+
+  // Calls `use` with this GPU as the calling thread's.
+  virtual void with_context(const std::function<void()>& use) = 0;
+
+  // Where a variable lies in code that the program loaded through the driver, or null.
+  enum class Code { kModule, kLibrary };
+  virtual void* find_variable(Code kind, void* code, const char* name) = 0;
+
+  virtual void copy(void* dest, const void* source, std::size_t bytes, Stream stream) = 0;
+  virtual void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) = 0;
+  virtual void post(const rma::Atomic& atomic, Stream stream) = 0;
+  // As post(), but waits for the old value.
+  virtual std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) = 0;
+  // Holds the stream until all the variables meet the condition.
+  virtual void hold(const rma::Condition& condition, void* stream) = 0;
+
+  virtual void synchronize(void* stream) = 0;
+  // Completes the work that named no stream.
+  virtual void quiet() = 0;
+  // Gives the program's default stream a short while to empty. cudaMemset and cudaMemcpy may return
+  // before they land, yet programs count on a barrier after them.
+  virtual void await_default_stream() = 0;
+  // Completes all of this process's work on the GPU.
+  virtual void drain() = 0;
+  // If not, CUDA has freed all that this object holds, which must then never be destroyed.
+  virtual bool is_alive() const = 0;
+
+  // What a kernel has reported, if anything.
+  struct Report {
+    arch::Fault fault;
+    std::string call;
+  };
+  virtual std::optional<Report> report() const = 0;
+
+  // A sample of the long waits of kernels and streams, taken since the last call.
+  struct Waiting {
+    Waiter waiter;
+    std::string call;
+    int pe;
+    std::chrono::steady_clock::time_point since;
+    std::chrono::steady_clock::time_point last_seen;
+  };
+  virtual std::vector<Waiting> take_waits() = 0;
+  // The result says whether all that this process has queued on the GPU by now is done. It never
+  // does under a driver that cannot tell. This spoils any stream capture.
+  virtual std::function<bool()> track_queued_work() = 0;
+  // Turns the waits of streams into waits of kernels, which can say what they wait for.
+  virtual void stop_holding_streams() noexcept = 0;
+
+  // Releases every kernel and stream that waits for a peer. Any thread may call it.
+  virtual void abort() noexcept = 0;
+};
+
+}  // namespace sundog

@@ -1,0 +1,334 @@
+#include "core/watchdog.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+#include <thread>
+
+#include "base/log.h"
+#include "base/per_process.h"
+#include "core/world.h"
+
+namespace sundog {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Waits younger than this are not worth a look at the process's threads.
+constexpr milliseconds kLeastDeadlockAge(300);
+
+// A GPU that takes turns between processes does not get to every sample.
+constexpr milliseconds kGpuWaitMemory(500);
+
+// What a PE of another node posted before this may be over.
+constexpr milliseconds kFreshness(300);
+
+struct Watchdogs {
+  std::mutex mutex;
+  std::set<const Watchdog*> all;
+};
+
+milliseconds age_of(const Wait& wait) {
+  return std::chrono::duration_cast<milliseconds>(wait.last_seen - wait.since);
+}
+
+}  // namespace
+
+Watchdog::Watchdog(World& world) : world_(world) {
+  std::set<std::uint64_t> processes;
+  for (int pe = 0; pe < world.size(); pe++) processes.insert(world.process_of(pe));
+  processes_.assign(processes.begin(), processes.end());
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  per_process<Watchdogs>().all.insert(this);
+}
+
+Watchdog::~Watchdog() {
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  per_process<Watchdogs>().all.erase(this);
+}
+
+std::optional<Failure> Watchdog::poll() {
+  sample_gpu_waits();
+  if (auto loss = find_lost_pe()) return loss;
+  if (world_.domains().spans()) exchange_news();
+  const auto stall_time = world_.settings().stall_time;
+  if (!stall_time) return std::nullopt;
+  if (auto deadlock = find_deadlock(std::min(*stall_time, kLeastDeadlockAge))) return deadlock;
+  report_stall(*stall_time);
+  return std::nullopt;
+}
+
+void Watchdog::exchange_news() const {
+  std::vector<int> awaited;
+  for (const Wait& wait : waits_of_process()) {
+    const bool is_ours = wait.world == world_.id() && wait.pe == world_.pe();
+    if (is_ours && age_of(wait) >= kInterval) awaited.push_back(wait.awaited);
+  }
+  world_.control_plane()->exchange_news(awaited);
+}
+
+void Watchdog::post() const {
+  PeStatus status = compose();
+  quiescence_.describe(status);
+  world_.status_table().post(status);
+}
+
+std::string Watchdog::describe_waits(int culprit) const {
+  std::this_thread::sleep_for(kInterval * 3 / 2);
+  return survey().waits(StallReport::Tense::kPast, culprit);
+}
+
+void Watchdog::sample_gpu_waits() {
+  Gpu* gpu = world_.gpu();
+  if (gpu == nullptr) return;
+  std::vector<Wait> fresh;
+  for (const Gpu::Waiting& seen : gpu->take_waits()) {
+    if (seen.pe == world_.pe()) continue;  // for a thread of the host, which says more
+    Wait& wait = fresh.emplace_back(world_.wait_for(seen.pe, seen.since));
+    wait.waiter = seen.waiter;
+    wait.call = seen.call;
+    wait.last_seen = seen.last_seen;
+    if (seen.pe >= 0 && world_.status_table().has_left(seen.pe)) vain_looks_[seen.pe]++;
+  }
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  std::erase_if(gpu_waits_, [&](const Wait& old) {
+    return Clock::now() - old.last_seen > kGpuWaitMemory ||
+           std::ranges::any_of(fresh, [&](const Wait& wait) {
+             return wait.call == old.call && wait.awaited == old.awaited;
+           });
+  });
+  gpu_waits_.insert(gpu_waits_.end(), fresh.begin(), fresh.end());
+}
+
+std::optional<Failure> Watchdog::find_lost_pe() {
+  const StatusTable& status_table = world_.status_table();
+  if (const std::optional<int> dead = status_table.find_dead_neighbour()) {
+    return Failure{
+        .kind = Failure::Kind::kDeath, .message = world_.death_of(*dead), .culprit = *dead};
+  }
+  Gpu* gpu = world_.gpu();
+  if (gpu == nullptr || !status_table.has_anyone_left()) return std::nullopt;
+  // A stream would wait for ever at a gate, even for a call that the peer had made.
+  gpu->stop_holding_streams();
+  for (const auto& [peer, looks] : vain_looks_) {
+    // A peer may answer and then leave, so one look is not enough.
+    if (looks >= 3) return Failure{.message = world_.absence_of(peer)};
+  }
+  return std::nullopt;
+}
+
+std::optional<Failure> Watchdog::find_deadlock(milliseconds least_age) {
+  // Other nodes may not have heard of a departure, and so take a wait for one that nothing can end.
+  if (world_.domains().spans() && world_.status_table().has_anyone_left()) return std::nullopt;
+  std::vector<Wait> waits = waits_of_threads();
+  const bool is_old =
+      std::ranges::all_of(waits, [&](const Wait& wait) { return age_of(wait) >= least_age; });
+  // Someone who has left this world may still be in another.
+  const bool is_whole = !waits.empty() && !world_.status_table().has_anyone_left();
+  std::vector<Gpu*> gpus;
+  Network::Traffic traffic;
+  std::unique_lock lock(per_process<Watchdogs>().mutex);
+  std::set<std::uint64_t> covered{world_.id()};
+  for (const Watchdog* other : per_process<Watchdogs>().all) {
+    if (waits.empty() || !is_old) break;
+    if (Gpu* gpu = other->world_.gpu()) gpus.push_back(gpu);
+    if (other != this && !(is_whole && covers(*other))) continue;
+    covered.insert(other->world_.id());
+    if (Network* network = other->world_.network()) {
+      traffic.sent += network->traffic().sent;
+      traffic.finished += network->traffic().finished;
+    }
+  }
+  const auto is_covered = [&](const Wait& wait) { return covered.contains(wait.world); };
+  if (!is_old || !std::ranges::all_of(waits, is_covered)) waits.clear();
+  if (!waits.empty() && !world_.status_table().failure()) last_still_waits_ = waits;
+  quiescence_.review(waits, traffic, !gpus.empty(), [&](pid_t child) {
+    return std::ranges::any_of(world_.domains().neighbours(), [&](int pe) {
+      return world_.status_table().status_of(pe).process_id == child;
+    });
+  });
+
+  const std::optional<std::vector<PeStatus>> snapshot = snapshot_if_all_wait();
+  if (snapshot && world_.domains().spans()) world_.control_plane()->announce_all_waiting();
+  // Only now, since asking spoils a stream capture, which a PE may hold while a peer is just slow.
+  if (world_.status_table().are_all_waiting()) {
+    quiescence_.review_gpu_work([&] {
+      std::vector<QuiescenceDetector::Work> work(gpus.size());
+      std::ranges::transform(gpus, work.begin(), &Gpu::track_queued_work);
+      return work;
+    });
+  }
+  lock.unlock();
+  if (!snapshot || !proof_.is_completed_by(*snapshot) || !may_report(waits)) return std::nullopt;
+
+  const StallReport report(*snapshot);
+  return Failure{Failure::Kind::kDeadlock, 1,
+                 fmt::format("deadlock: {}, and nothing is left that could end a wait; make "
+                             "collective calls in the same order everywhere, and give each wait "
+                             "its signal{}",
+                             report.cause(), report.waits(StallReport::Tense::kPresent)),
+                 Cause::kUsage};
+}
+
+// The PE that was moving last time probably still is, and then no other needs reading.
+std::optional<std::vector<PeStatus>> Watchdog::snapshot_if_all_wait() {
+  if (quiescence_.quiescence() == Quiescence::kMoving || !sees_all()) return std::nullopt;
+  const auto moves = [](const PeStatus& status) {
+    return !status.has_left() && status.quiescence == Quiescence::kMoving;
+  };
+  if (moves(world_.status_table().status_of(last_mover_))) return std::nullopt;
+  std::vector<PeStatus> snapshot = world_.status_table().statuses();
+  const auto mover = std::ranges::find_if(snapshot, moves);
+  if (mover == snapshot.end()) {
+    world_.status_table().note_all_waiting();
+    return snapshot;
+  }
+  last_mover_ = static_cast<int>(mover - snapshot.begin());
+  return std::nullopt;
+}
+
+void Watchdog::report_stall(milliseconds stall_time) const {
+  if (!sees_all()) return;
+  Clock::time_point youngest = Clock::time_point::min();
+  for (int pe = 0; world_.domains().spans() && pe < world_.size(); pe++) {
+    const PeStatus status = world_.status_table().status_of(pe);
+    if (status.has_left() || Clock::now() - status.time > kFreshness) continue;
+    for (const PublishedWait& wait : status.listed()) {
+      if (wait.age >= stall_time) youngest = std::max(youngest, status.time - wait.age);
+    }
+  }
+  const std::vector<Wait> waits = waits_of_process();
+  for (const Wait& wait : waits) {
+    if (age_of(wait) >= stall_time) youngest = std::max(youngest, wait.since);
+  }
+  if (youngest == Clock::time_point::min() || !may_report(waits) ||
+      !world_.status_table().claim_report_of(youngest)) {
+    return;
+  }
+  const StallReport report = survey();
+  if (report.groups().empty()) return;  // it has just ended
+  say(fmt::format(
+      "stall: {}{}\n  The job goes on. `sundog status` shows its waits at any time, and "
+      "SUNDOG_STALL_TIME sets when this is said.",
+      report.cause(), report.waits(StallReport::Tense::kPresent)));
+}
+
+void Watchdog::spread(const Failure& deadlock) {
+  // A thread that the decision has released may be in its next call by now, which is innocent.
+  std::vector<Wait> waits = waits_of_threads();
+  std::erase_if(waits, [&](const Wait& wait) {
+    return std::ranges::count(last_still_waits_, wait.serial, &Wait::serial) == 0;
+  });
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  for (const Watchdog* other : per_process<Watchdogs>().all) {
+    const bool is_waited_in = std::ranges::count(waits, other->world_.id(), &Wait::world) > 0;
+    if (is_waited_in && covers(*other)) other->world_.status_table().declare(deadlock);
+  }
+  has_spread_ = true;
+}
+
+std::vector<Wait> Watchdog::waits_of_process() {
+  std::vector<Wait> waits = waits_of_threads();
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  for (const Watchdog* watchdog : per_process<Watchdogs>().all) {
+    waits.insert(waits.end(), watchdog->gpu_waits_.begin(), watchdog->gpu_waits_.end());
+  }
+  return waits;
+}
+
+// A kernel that waits for another node shows as a wait of the proxy thread.
+bool Watchdog::sees_gpu_wait_outside(std::uint64_t world) {
+  return std::ranges::any_of(waits_of_process(), [&](const Wait& wait) {
+    return wait.world != world && wait.waiter != Waiter::kThread &&
+           Clock::now() - wait.last_seen < 3 * kInterval;
+  });
+}
+
+PeStatus Watchdog::compose() const {
+  PeStatus status{.noun = std::string_view(world_.noun()),
+                  .process = this_process(),
+                  .process_id = getpid(),
+                  .presence = Presence::kPresent,
+                  .time = Clock::now(),
+                  .waits = {}};
+  std::vector<Wait> waits = waits_of_process();
+  std::ranges::sort(waits, {}, &Wait::since);
+  for (const Wait& wait : waits) {
+    if (wait.world == world_.id() && wait.pe != world_.pe()) continue;  // a PE that is a thread
+    const PublishedWait words = words_for(wait);
+    const bool is_new = std::ranges::none_of(status.listed(), [&](const PublishedWait& earlier) {
+      return earlier.likeness() == words.likeness();
+    });
+    if (is_new && status.wait_count < PeStatus::kMaxWaits) {
+      status.waits[status.wait_count++] = words;
+    }
+  }
+  return status;
+}
+
+// A wait in another world is put in this one's numbers where that is clear.
+PublishedWait Watchdog::words_for(const Wait& wait) const {
+  int awaited = wait.awaited;
+  if (wait.world != world_.id() && awaited >= 0) {
+    awaited = world_.only_pe_of(wait.awaited_process).value_or(-1);
+  }
+  std::string detail = wait.detail;
+  if (awaited < 0 && wait.awaited >= 0) {
+    detail = fmt::format("for {} {}, as that call counts", wait.noun, wait.awaited);
+  } else if (awaited < 0 && detail.empty()) {
+    detail = fmt::format("for any {}", wait.noun);
+  }
+  return {std::string_view(wait.call), std::string_view(detail), wait.waiter, awaited,
+          age_of(wait)};
+}
+
+StallReport Watchdog::survey() const {
+  std::vector<PeStatus> statuses = world_.status_table().statuses();
+  statuses[world_.pe()] = compose();
+  return StallReport(std::move(statuses));
+}
+
+bool Watchdog::sees_all() const {
+  return !world_.domains().spans() || world_.control_plane()->is_root_monitor();
+}
+
+bool Watchdog::covers(const Watchdog& other) const {
+  return std::ranges::includes(processes_, other.processes_);
+}
+
+// Every process of this world is in a world that covers it, and so comes to the same answer.
+bool Watchdog::speaks_for_process() const {
+  const auto standing = [](const Watchdog& watchdog) {
+    const World& world = watchdog.world_;
+    return std::tuple(watchdog.processes_.size(), !world.status_table().has_anyone_left(),
+                      std::string_view(world.noun()) == "PE", world.id());
+  };
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  return std::ranges::none_of(per_process<Watchdogs>().all, [&](const Watchdog* other) {
+    const StatusTable& status_table = other->world_.status_table();
+    return other->covers(*this) && !status_table.failure() && !status_table.has_anyone_left() &&
+           standing(*other) > standing(*this);
+  });
+}
+
+// In this order: a failure that hands this watchdog the word is then seen by the second look too.
+bool Watchdog::may_report(const std::vector<Wait>& waits) const {
+  return speaks_for_process() && !is_failure_ending(waits);
+}
+
+bool Watchdog::is_failure_ending(const std::vector<Wait>& waits) const {
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  return std::ranges::any_of(per_process<Watchdogs>().all, [&](const Watchdog* other) {
+    const World& world = other->world_;
+    const std::optional<Failure> failure = world.status_table().failure();
+    if (!failure) return false;
+    const bool will_spread = failure->kind == Failure::Kind::kDeadlock && !other->has_spread_ &&
+                             !world.status_table().has_left(world.pe());
+    return (will_spread && other->covers(*this)) ||
+           std::ranges::count(waits, world.id(), &Wait::world) > 0;
+  });
+}
+
+}  // namespace sundog

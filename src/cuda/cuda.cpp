@@ -1,0 +1,82 @@
+#include "cuda/cuda.h"
+
+#include "base/error.h"
+#include "base/log.h"
+#include "cuda/driver.h"
+#include "cuda/virtual_memory.h"
+
+namespace sundog::cuda {
+
+int count_gpus() {
+  int count = 0;
+  try {
+    driver().cuDeviceGetCount(&count);
+  } catch (const Error&) {
+    return 0;
+  }
+  return count;
+}
+
+// Never released: the program's runtime shares it, and may have left state there.
+Context context_of(int ordinal) {
+  CUcontext context = nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&context, ordinal),
+        fmt::format("create a context on GPU {}", ordinal));
+  return context;
+}
+
+Context chosen_context() {
+  CUcontext context = nullptr;
+  driver().cuCtxGetCurrent(&context);
+  return context != nullptr ? context : context_of(0);
+}
+
+void borrow_first_gpu(const std::function<void()>& use) {
+  const ContextScope scope(context_of(0));
+  use();
+}
+
+void beside_captures(Context context, const std::function<void()>& use) {
+  if (context == nullptr) return use();
+  const ContextScope scope(context);
+  const RelaxedCapture relaxed;
+  use();
+}
+
+void load_kernels_beside(void* function) {
+  const Driver& calls = driver();
+  CUmodule module = nullptr;
+  unsigned count = 0;
+  if (calls.cuFuncLoad == nullptr ||
+      calls.cuFuncGetModule(&module, static_cast<CUfunction>(function)) != CUDA_SUCCESS ||
+      calls.cuModuleGetFunctionCount(&count, module) != CUDA_SUCCESS) {
+    return;
+  }
+  std::vector<CUfunction> kernels(count);
+  if (calls.cuModuleEnumerateFunctions(kernels.data(), count, module) != CUDA_SUCCESS) return;
+  for (CUfunction kernel : kernels)
+    calls.cuFuncLoad(kernel);  // one that fails says so at its launch
+}
+
+GpuBuffer allocate(Context context, std::size_t bytes) {
+  const ContextScope scope(context);
+  CUdeviceptr address = 0;
+  check(driver().cuMemAlloc(&address, bytes), "allocate " + format_bytes(bytes) + " of GPU memory");
+  return {host_pointer(address), [context](char* buffer) {
+            const ContextScope release_scope(context);
+            driver().cuMemFree(device_pointer(buffer));
+          }};
+}
+
+GpuBuffer allocate_shareable(Context context, std::size_t bytes) {
+  const ContextScope scope(context);
+  const RelaxedCapture relaxed;
+  const auto range = std::make_shared<AddressRange>(context, bytes);
+  if (!range->create(0, bytes)) {
+    fail_driver(CUDA_ERROR_OUT_OF_MEMORY, "allocate " + format_bytes(bytes) + " of GPU memory");
+  }
+  range->open_to_other_gpus();
+  return {range, range->start()};
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,49 @@
+// All that the rest of Sundog knows of CUDA. A build without a toolkit has only the CPU target.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "core/gpu.h"
+
+struct CUctx_st;
+
+namespace sundog {
+class World;
+}
+
+namespace sundog::cuda {
+
+// Whether the calling thread has chosen a GPU. This does not load or start the driver.
+bool has_context();
+
+// Whether the program was built for the CPU target, whose devices share one copy of its variables.
+bool is_cpu_target();
+
+// Starts the driver, if there is one.
+int count_gpus();
+
+// Calls `use` with the first GPU's context current, and leaves the thread as if it had no GPU.
+void borrow_first_gpu(const std::function<void()>& use);
+
+using Context = CUctx_st*;
+Context context_of(int ordinal);
+// The calling thread's, or the first GPU's if it has chosen none.
+Context chosen_context();
+
+// Calls `use`, which may allocate and wait without spoiling the program's stream captures. The
+// context may be null, for no GPU.
+void beside_captures(Context context, const std::function<void()>& use);
+
+// Loads every kernel of the module that holds `function`, if the driver is new enough to list them.
+void load_kernels_beside(void* function);
+
+GpuBuffer allocate(Context context, std::size_t bytes);
+// Whole granules, which Segment::register_buffer() accepts. Freeing them waits for no kernel.
+GpuBuffer allocate_shareable(Context context, std::size_t bytes);
+
+// Collective.
+// `may_trap` lets a kernel's fault end the CUDA context, so that its results are never used.
+std::unique_ptr<Gpu> make_gpu(World& world, Context context, bool may_trap);
+
+}  // namespace sundog::cuda

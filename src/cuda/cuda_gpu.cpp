@@ -1,0 +1,268 @@
+#include <cstring>
+#include <mutex>
+
+#include "base/error.h"
+#include "cuda/cuda.h"
+#include "cuda/cuda_team.h"
+#include "cuda/gpu_memory.h"
+#include "cuda/proxy/net_proxy.h"
+
+namespace sundog::cuda {
+namespace {
+
+constexpr std::chrono::milliseconds kDefaultStreamPatience(50);
+
+class CudaGpu final : public Gpu {
+ public:
+  CudaGpu(World& world, Context context, bool may_trap)
+      : device_(world, context, may_trap),
+        gpu_memory_(device_),
+        mapped_memory_(device_),
+        pool_(device_) {
+    const ContextScope scope(device_.context());
+    barriers_.emplace(device_.status_page());
+    if (device_.domains().spans()) net_proxy_.emplace(device_, *this);
+  }
+
+  Memory& gpu_memory() override { return gpu_memory_; }
+  Memory& mapped_memory() override { return mapped_memory_; }
+
+  std::unique_ptr<GpuTeam> adopt(Team& team) override {
+    const ContextScope scope(device_.context());
+    return std::make_unique<CudaTeam>(device_, pool_, *barriers_, net_proxy(), team);
+  }
+
+  const Domains& domains() const override { return device_.domains(); }
+  CudaNetProxy* net_proxy() override { return net_proxy_ ? &*net_proxy_ : nullptr; }
+
+  int device() const override { return device_.ordinal(); }
+  int sharers() const override { return device_.placement().sharers; }
+  arch::Scope scope() const override { return device_.scope(); }
+  arch::DeviceStatus* device_status() const override { return device_.status_on_gpu(); }
+
+  bool reaches_pageable_memory() const override { return device_.reaches_pageable_memory(); }
+
+  bool is_cuda_memory(const void* address) const override {
+    const ContextScope scope(device_.context());
+    return memory_type_of(address).has_value();
+  }
+
+  void with_context(const std::function<void()>& use) override {
+    const ContextScope scope(device_.context());
+    use();
+  }
+
+  void* find_variable(Code kind, void* code, const char* name) override {
+    const ContextScope scope(device_.context());
+    auto* module = static_cast<CUmodule>(code);
+    if (kind == Code::kLibrary && (driver().cuLibraryGetModule == nullptr ||
+                                   driver().cuLibraryGetModule(&module, code) != CUDA_SUCCESS)) {
+      return nullptr;
+    }
+    CUdeviceptr address = 0;
+    driver().cuModuleGetGlobal(&address, nullptr, module, name);
+    return host_pointer(address);
+  }
+
+  void copy(void* dest, const void* source, std::size_t bytes, Stream stream) override {
+    if (bytes == 0 || dest == source) return;
+    const ContextScope scope(device_.context());
+    check(driver().cuMemcpyAsync(device_pointer(dest), device_pointer(source), bytes, pick(stream)),
+          "copy to or from the GPU");
+    count_queued(stream);
+  }
+
+  void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) override {
+    if (strides.count == 1) return copy(dest, source, strides.width, stream);
+    const auto width = static_cast<std::ptrdiff_t>(strides.width);
+    if (strides.dest < width || strides.source < width) {
+      fail(Cause::kArgument,
+           "a stride is under 1, which a copy on the GPU cannot do; pass 1 or more");
+    }
+    CUDA_MEMCPY2D plan{};
+    plan.srcMemoryType = plan.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+    plan.srcDevice = device_pointer(source);
+    plan.srcPitch = strides.source;
+    plan.dstDevice = device_pointer(dest);
+    plan.dstPitch = strides.dest;
+    plan.WidthInBytes = strides.width;
+    plan.Height = strides.count;
+    const ContextScope scope(device_.context());
+    check(driver().cuMemcpy2DAsync(&plan, pick(stream)), "copy to or from the GPU with strides");
+    count_queued(stream);
+  }
+
+  // Either way it follows all earlier work of its stream, so it also releases.
+  void post(const rma::Atomic& atomic, Stream stream) override {
+    if (atomic.access == rma::Access::kStore && atomic.width >= 4) {
+      store(atomic, pick(stream));
+    } else {
+      launch_thread(device_.kernels().atomic, pick(stream),
+                    AtomicLaunch{kernel_context(), atomic, nullptr});
+    }
+    count_queued(stream);
+  }
+
+  std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) override {
+    const ContextScope scope(device_.context());
+    std::uint64_t old = 0;
+    if (atomic.access == rma::Access::kLoad && stream) {
+      // The user's stream may wait for long, so it must not hold the shared word meanwhile.
+      copy(&old, atomic.word, atomic.width, stream);
+      device_.complete(pick(stream));
+      return old;
+    }
+    const std::lock_guard lock(result_mutex_);
+    if (atomic.access == rma::Access::kLoad) {
+      // A copy needs no multiprocessor, so it works while a kernel that fills the GPU waits for us.
+      copy(device_.result(), atomic.word, atomic.width, stream);
+    } else {
+      launch_thread(
+          device_.kernels().atomic, pick(stream),
+          AtomicLaunch{kernel_context(), atomic, device_.status_page().on_gpu(device_.result())});
+    }
+    device_.complete(pick(stream));
+    std::memcpy(&old, device_.result(), atomic.width);
+    return old;
+  }
+
+  void hold(const rma::Condition& condition, void* stream) override {
+    launch_thread(device_.kernels().wait, pick(stream), WaitLaunch{kernel_context(), condition});
+  }
+
+  void synchronize(void* stream) override {
+    const ContextScope scope(device_.context());
+    device_.complete(pick(stream));
+  }
+
+  // Even an idle stream takes microseconds to say so.
+  void quiet() override {
+    const std::uint64_t queued = queued_;
+    if (completed_ >= queued && !report()) return;
+    const ContextScope scope(device_.context());
+    device_.stream().synchronize();
+    completed_ = queued;  // another thread's larger count may be lost, which costs only time
+  }
+
+  // The wait is bounded, since a kernel there may itself be waiting for what follows this call.
+  void await_default_stream() override {
+    const ContextScope scope(device_.context());
+    // This fails while a blocking stream is being captured, and a query would spoil that capture.
+    CUstreamCaptureStatus capture{};
+    if (driver().get_capture_info(CU_STREAM_LEGACY, &capture, nullptr, nullptr, nullptr, nullptr) !=
+        CUDA_SUCCESS)
+      return;
+    const auto start = std::chrono::steady_clock::now();
+    CUresult state{};
+    while ((state = driver().cuStreamQuery(CU_STREAM_LEGACY)) == CUDA_ERROR_NOT_READY) {
+      if (default_stream_is_stuck_) return;
+      default_stream_is_stuck_ = std::chrono::steady_clock::now() - start > kDefaultStreamPatience;
+    }
+    default_stream_is_stuck_ = false;
+    if (state != CUDA_SUCCESS) device_.stream().synchronize();  // which names a kernel's failure
+  }
+
+  void drain() override {
+    if (!is_alive()) return;
+    const ContextScope scope(device_.context());
+    check(driver().cuCtxSynchronize(), "complete the program's work on the GPU");
+  }
+
+  bool is_alive() const override { return device_.is_alive(); }
+
+  std::optional<Report> report() const override {
+    const arch::DeviceStatus& raised = *device_.device_status();
+    if (arch::load_acquire(&raised.state, arch::Scope::kSystem) != arch::DeviceStatus::kRaised)
+      return {};
+    return Report{raised.fault, raised.call};
+  }
+
+  std::vector<Waiting> take_waits() override { return device_.status_page().take_waits(); }
+
+  std::function<bool()> track_queued_work() override {
+    const ContextScope scope(device_.context());
+    CUevent made = nullptr;
+    if (driver().cuCtxRecordEvent != nullptr && !uses_another_gpu()) {
+      driver().cuEventCreate(&made, CU_EVENT_DISABLE_TIMING);
+    }
+    if (made == nullptr) return [] { return false; };
+    const std::shared_ptr<CUevent_st> event(made, driver().cuEventDestroy);
+    const bool is_recorded = driver().cuCtxRecordEvent(device_.context(), made) == CUDA_SUCCESS;
+    return [=] { return is_recorded && driver().cuEventQuery(event.get()) == CUDA_SUCCESS; };
+  }
+
+  void stop_holding_streams() noexcept override {
+    const ContextScope scope(device_.context());
+    const RelaxedCapture relaxed;
+    barriers_->open_all();
+  }
+
+  void abort() noexcept override {
+    arch::store_release(&device_.device_status()->abort, 1U, arch::Scope::kSystem);
+    stop_holding_streams();
+  }
+
+ private:
+  // Work there could end a wait as well, and cannot be tracked from here.
+  bool uses_another_gpu() const {
+    for (int other = 0; other < count_gpus(); other++) {
+      unsigned flags = 0;
+      int is_active = 0;
+      driver().cuDevicePrimaryCtxGetState(other, &flags, &is_active);
+      if (other != device() && is_active != 0) return true;
+    }
+    return false;
+  }
+
+  CUstream pick(Stream stream) const {
+    return stream ? static_cast<CUstream>(*stream) : device_.stream().get();
+  }
+
+  // Only once the work is queued, or another thread's quiet could count it without waiting for it.
+  void count_queued(Stream stream) {
+    if (!stream) queued_++;
+  }
+
+  // The word may be in host memory, and a launch costs far more than the wider scope.
+  KernelContext kernel_context() const {
+    KernelContext wide = device_.kernel_context();
+    wide.scope = arch::Scope::kSystem;
+    return wide;
+  }
+
+  // Unlike a kernel this needs no multiprocessor, so it reaches a kernel that fills the GPU.
+  void store(const rma::Atomic& atomic, CUstream stream) const {
+    CUstreamBatchMemOpParams step{};
+    step.writeValue.operation =
+        atomic.width == 8 ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    step.writeValue.address = device_pointer(atomic.word);
+    step.writeValue.value64 = atomic.value;
+    const ContextScope scope(device_.context());
+    check(driver().cuStreamBatchMemOp(stream, 1, &step, 0), "store to the GPU");
+  }
+
+  template <class Argument>
+  void launch_thread(CUfunction kernel, CUstream stream, const Argument& argument) const {
+    const ContextScope scope(device_.context());
+    Device::launch(kernel, {.threads = 1}, stream, argument);
+  }
+
+  Device device_;
+  GpuMemory gpu_memory_;
+  MappedMemory mapped_memory_;
+  ScratchPool pool_;
+  std::optional<StreamBarriers> barriers_;
+  std::mutex result_mutex_;
+  std::atomic<std::uint64_t> queued_ = 0;  // on the library's own stream
+  std::atomic<std::uint64_t> completed_ = 0;
+  std::atomic<bool> default_stream_is_stuck_ = false;
+  std::optional<CudaNetProxy> net_proxy_;
+};
+
+}  // namespace
+
+std::unique_ptr<Gpu> make_gpu(World& world, Context context, bool may_trap) {
+  return std::make_unique<CudaGpu>(world, context, may_trap);
+}
+
+}  // namespace sundog::cuda

@@ -1,0 +1,161 @@
+#include "cuda/proxy/net_proxy.h"
+
+#include <cstring>
+
+#include "base/log.h"
+#include "cuda/cuda.h"
+
+namespace sundog::cuda {
+namespace {
+
+constexpr std::size_t kBounceBytes = 1 << 20;
+
+}  // namespace
+
+// The use of the bounce buffer and the stream. The network calls on any thread, at any time, so
+// this must not disturb a stream capture.
+class CudaNetProxy::Turn {
+ public:
+  explicit Turn(CudaNetProxy& net_proxy)
+      : lock_(net_proxy.bounce_mutex_), scope_(net_proxy.device_.context()) {}
+
+ private:
+  std::lock_guard<std::mutex> lock_;
+  ContextScope scope_;
+  RelaxedCapture relaxed_;
+};
+
+CudaNetProxy::CudaNetProxy(const Device& device, Gpu& gpu)
+    : device_(device),
+      gpu_(gpu),
+      network_(device.world().require_network()),
+      slots_(device.physical().pin(rma::ProxyFifo::kSlots * sizeof(rma::Request))),
+      on_gpu_(
+          device.physical().allocate(sizeof(rma::ProxyFifo) + device.world().size() * sizeof(int))),
+      server_(network_, slots_.at<rma::Request>()),
+      bounce_(device.physical().pin(kBounceBytes)) {
+  const rma::ProxyFifo start{slots_.on_gpu(slots_.at<rma::Request>()), device.status_on_gpu(), 0};
+  gpu.copy(fifo(), &start, sizeof start, {});
+  gpu.copy(fifo() + 1, device.domains().slot_map().slots, device.world().size() * sizeof(int), {});
+  gpu.quiet();
+  const auto prepare = [context = device.context()] {
+    driver().cuCtxPushCurrent(context);
+    note({.call = "a kernel's transfer"});
+  };
+  network_.assign({prepare, [this] { return server_.look(); }});
+}
+
+CudaNetProxy::~CudaNetProxy() { network_.assign({}); }
+
+rma::SlotMap CudaNetProxy::slot_map() const {
+  rma::SlotMap slot_map = device_.domains().slot_map();
+  slot_map.slots = reinterpret_cast<const int*>(fifo() + 1);
+  return slot_map;
+}
+
+bool CudaNetProxy::is_on_gpu(const void* address) {
+  const ContextScope scope(device_.context());
+  return memory_type_of(address) == CU_MEMORYTYPE_DEVICE;
+}
+
+void CudaNetProxy::copy(void* dest, const void* source, const rma::Strides& strides) {
+  const bool is_to_gpu = is_on_gpu(dest);
+  const Turn turn(*this);
+  const std::size_t width = std::min(strides.width, kBounceBytes);
+  const std::size_t blocks_at_once = kBounceBytes / width;
+  for (std::size_t block = 0; block < strides.count; block += blocks_at_once) {
+    const auto index = static_cast<std::ptrdiff_t>(block);
+    for (std::size_t at = 0; at < strides.width; at += width) {
+      copy_in_one(static_cast<char*>(dest) + index * strides.dest + at,
+                  static_cast<const char*>(source) + index * strides.source + at,
+                  {strides.dest, strides.source, std::min(width, strides.width - at),
+                   std::min(blocks_at_once, strides.count - block)},
+                  is_to_gpu);
+    }
+  }
+}
+
+void CudaNetProxy::copy_in_one(void* dest, const void* source, const rma::Strides& strides,
+                               bool is_to_gpu) {
+  char* const bounce = bounce_.at<char>();
+  const std::size_t bytes = strides.width * strides.count;
+  if (is_to_gpu) std::memcpy(bounce, source, bytes);
+  gpu_.copy(is_to_gpu ? dest : bounce, is_to_gpu ? bounce : source, strides, stream_.get());
+  complete();
+  if (!is_to_gpu) std::memcpy(dest, bounce, bytes);
+}
+
+// The network is locked meanwhile, so this gives up before the peers take the link for dead.
+void CudaNetProxy::complete() const {
+  const auto patience = device_.world().settings().link_timeout;
+  const auto start = std::chrono::steady_clock::now();
+  CUresult result = CUDA_SUCCESS;
+  while ((result = driver().cuStreamQuery(stream_.get())) == CUDA_ERROR_NOT_READY) {
+    if (patience && std::chrono::steady_clock::now() - start > *patience / 2) {
+      fail(Cause::kGpu,
+           "the GPU has not done a peer's transfer or atomic in {}: a waiting kernel fills it, or "
+           "holds up cudaFree or the loading of another kernel; leave room for one block, set "
+           "CUDA_MODULE_LOADING=EAGER, or raise SUNDOG_LINK_TIMEOUT",
+           format_seconds(*patience / 2));
+    }
+    device_.world().cpu().give_way();
+  }
+  check(result, "complete work on the GPU");
+}
+
+// Only an update takes a kernel. The others reach a GPU that is full of waiting ones.
+std::uint64_t CudaNetProxy::perform(const rma::Atomic& atomic) {
+  const Turn turn(*this);
+  if (atomic.access == rma::Access::kUpdate) {
+    KernelContext context = device_.kernel_context();
+    context.scope = arch::Scope::kSystem;
+    Device::launch(device_.kernels().atomic, {.threads = 1}, stream_.get(),
+                   AtomicLaunch{context, atomic, bounce_.on_gpu(bounce_.at<std::uint64_t>())});
+    complete();
+    return *bounce_.at<std::uint64_t>();
+  }
+  const rma::Strides one{0, 0, atomic.width, 1};
+  std::uint64_t old = 0;
+  if (atomic.access == rma::Access::kLoad) {
+    copy_in_one(&old, atomic.word, one, /*is_to_gpu=*/false);
+  } else if (atomic.width < 4) {
+    copy_in_one(atomic.word, &atomic.value, one, /*is_to_gpu=*/true);
+  } else {
+    gpu_.post(atomic, stream_.get());
+    complete();
+  }
+  return old;
+}
+
+// A kernel that has ended may have its requests behind one that another has yet to fill in, so
+// this goes by the count of tickets.
+void CudaNetProxy::flush() {
+  const auto tickets =
+      static_cast<std::uint32_t>(perform({&fifo()->tickets, 4, rma::Access::kLoad}));
+  network_.wait(arch::kAnyPe, [&] {
+    server_.look();
+    return server_.has_served(tickets);
+  });
+}
+
+void CudaNetProxy::transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+                            const rma::Strides& strides, void* stream) {
+  char* const buffer = coll::Buffer::local(own).address;
+  enqueue({device_.kernel_context(), fifo(), kind, pe, offset, buffer, strides, {}}, stream);
+}
+
+void CudaNetProxy::post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) {
+  enqueue({device_.kernel_context(), fifo(), rma::Request::kPost, pe, offset, nullptr, {}, atomic},
+          stream);
+}
+
+void CudaNetProxy::quiet(void* stream) {
+  transfer(rma::Request::kQuiet, arch::kAnyPe, 0, nullptr, {}, stream);
+}
+
+void CudaNetProxy::enqueue(const RequestLaunch& launch, void* stream) const {
+  const ContextScope scope(device_.context());
+  Device::launch(device_.kernels().request, {.threads = 1}, static_cast<CUstream>(stream), launch);
+}
+
+}  // namespace sundog::cuda

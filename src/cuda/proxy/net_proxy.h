@@ -1,0 +1,53 @@
+#pragma once
+
+#include "cuda/device.h"
+#include "cuda/proxy/fifo_consumer.h"
+
+namespace sundog::cuda {
+
+class CudaNetProxy final : public NetProxy {
+ public:
+  // Collective.
+  CudaNetProxy(const Device& device, Gpu& gpu);
+  CudaNetProxy(const CudaNetProxy&) = delete;
+  CudaNetProxy& operator=(const CudaNetProxy&) = delete;
+  ~CudaNetProxy() override;
+
+  FifoConsumer& server() { return server_; }
+
+  bool is_on_gpu(const void* address) override;
+  void copy(void* dest, const void* source, const rma::Strides& strides) override;
+  std::uint64_t perform(const rma::Atomic& atomic) override;
+
+  void serve(std::uint32_t heap) override { server_.set_heap(heap); }
+  rma::ProxyFifo* fifo() const override { return reinterpret_cast<rma::ProxyFifo*>(on_gpu_.get()); }
+  rma::SlotMap slot_map() const override;
+  void flush() override;
+
+  void transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+                const rma::Strides& strides, void* stream) override;
+  void post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) override;
+  void quiet(void* stream) override;
+
+ private:
+  class Turn;
+  void copy_in_one(void* dest, const void* source, const rma::Strides& strides, bool is_to_gpu);
+  void complete() const;
+  void enqueue(const RequestLaunch& launch, void* stream) const;
+
+  const Device& device_;
+  Gpu& gpu_;
+  Network& network_;
+
+  Pinned slots_;
+  GpuBuffer on_gpu_;  // the ring, and then the table of the PEs' slots
+  FifoConsumer server_;
+
+  // The driver passes pageable memory through buffers of its own, which a thread of the program
+  // may hold while it waits for a kernel that waits for us.
+  std::mutex bounce_mutex_;
+  Pinned bounce_;
+  OwnStream stream_{OwnStream::kHighest};  // and so apart from the queues of most others
+};
+
+}  // namespace sundog::cuda

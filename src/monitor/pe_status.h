@@ -1,0 +1,102 @@
+// What a PE says about its process's waits, in memory that its peers and `sundog status` read.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <tuple>
+
+#include "sundog/version.h"
+
+namespace sundog {
+
+// Text in shared memory, cut to fit.
+template <std::size_t Size>
+class FixedText {
+ public:
+  FixedText() = default;
+  FixedText(std::string_view text) { text.copy(letters_.data(), Size - 1); }
+
+  std::string_view view() const {
+    const std::string_view all(letters_.data(), Size);
+    return all.substr(0, all.find('\0'));
+  }
+
+ private:
+  std::array<char, Size> letters_{};
+};
+
+enum class Waiter : std::uint32_t { kThread, kKernel, kStream };
+
+struct PublishedWait {
+  FixedText<64> call;
+  FixedText<64> detail;  // "on team 5", or what is awaited if that is no PE of this world
+  Waiter waiter = Waiter::kThread;
+  int awaited = -1;  // as the poster's world counts, if the wait is for one of its PEs
+  std::chrono::milliseconds age{};
+
+  auto activity() const { return std::tuple(call.view(), detail.view(), waiter); }
+  auto likeness() const { return std::tuple(activity(), awaited); }
+};
+
+// How sure a process is that nothing in it can move before one of its waits ends.
+enum class Quiescence : std::uint32_t { kMoving, kThreadsWait, kQuiescent };
+
+enum class Presence : std::uint32_t {
+  kStarting,
+  kPresent,
+  kExiting,
+  kExited,
+  kClosed,
+  kAborted,
+  kUnreachable
+};
+
+struct PeStatus {
+  static constexpr std::size_t kMaxWaits = 6;
+
+  FixedText<8> noun;
+  std::uint64_t process = 0;  // unlike its id, this is unique between containers and hosts
+  std::int32_t process_id = 0;
+  Presence presence = Presence::kStarting;
+  std::chrono::steady_clock::time_point time;
+
+  Quiescence quiescence = Quiescence::kMoving;
+  std::uint32_t wait_count = 0;
+  std::uint64_t period = 0;     // changes whenever a wait begins or ends
+  std::uint64_t rounds = 0;     // how often all the waits of a still process have looked again
+  std::uint64_t in_flight = 0;  // what it has sent on networks less what it has taken in
+  std::array<PublishedWait, kMaxWaits> waits;  // the oldest that differ
+
+  bool has_left() const { return presence >= Presence::kExited; }
+  std::span<const PublishedWait> listed() const {
+    return std::span(waits).first(std::min<std::size_t>(wait_count, kMaxWaits));
+  }
+};
+
+// A place for one PE's status, which starts as zeros. One thread writes, and nobody takes a lock:
+// a PE may be stopped or killed at any moment.
+class StatusSlot {
+ public:
+  // A world's boards lie in one file of this name, this far apart.
+  static constexpr const char* kFileName = "sundog-status-" SUNDOG_VERSION_STRING;
+  static constexpr std::size_t kStride = 4096;
+
+  void post(const PeStatus& status);
+  PeStatus read() const;
+
+  // Any thread may change this, and read() includes it.
+  std::atomic<Presence> presence;
+
+ private:
+  using Words = std::array<std::uint64_t, sizeof(PeStatus) / sizeof(std::uint64_t)>;
+
+  // The writer fills the copy that readers were not sent to.
+  std::atomic<std::uint64_t> edition_;
+  std::array<std::array<std::atomic<std::uint64_t>, std::tuple_size_v<Words>>, 2> copies_;
+};
+
+}  // namespace sundog

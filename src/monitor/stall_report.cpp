@@ -1,0 +1,132 @@
+#include "monitor/stall_report.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/log.h"
+
+namespace sundog {
+namespace {
+
+// A PE posts many times a second, whatever its program does.
+constexpr std::chrono::seconds kSilence(2);
+
+const char* where(Waiter waiter) {
+  if (waiter == Waiter::kThread) return "";
+  return waiter == Waiter::kKernel ? ", in a kernel," : ", on a stream,";
+}
+
+}  // namespace
+
+StallReport::StallReport(std::vector<PeStatus> statuses) : statuses_(std::move(statuses)) {
+  std::map<decltype(PublishedWait().likeness()), std::size_t> places;
+  for (int pe = 0; pe < std::ssize(statuses_); pe++) {
+    if (noun().empty()) noun_ = statuses_[pe].noun;
+    if (state_of(pe) != State::kWaiting) continue;
+    for (const PublishedWait& wait : statuses_[pe].listed()) {
+      const int awaited = end_of_chain(wait);
+      const auto [place, is_new] = places.try_emplace({wait.activity(), awaited}, groups_.size());
+      Group& group = is_new ? groups_.emplace_back(Group{{}, wait}) : groups_[place->second];
+      if (is_new || group.pes.back() != pe) group.pes.push_back(pe);
+      group.wait.awaited = awaited;
+      group.wait.age = std::max(group.wait.age, wait.age);
+    }
+  }
+  // Those of much the same age stay in the order of their PEs.
+  std::ranges::stable_sort(groups_, std::greater(), [](const Group& group) {
+    return std::chrono::round<std::chrono::seconds>(group.wait.age);
+  });
+}
+
+// In a ring or a tree PEs wait for each other in one call, and all really wait for the last.
+int StallReport::end_of_chain(const PublishedWait& wait) const {
+  constexpr int kLongestChain = 1024;
+  int awaited = wait.awaited;
+  for (int length = 0; length < kLongestChain; length++) {
+    if (awaited < 0 || awaited >= std::ssize(statuses_) || state_of(awaited) != State::kWaiting) {
+      return awaited;
+    }
+    const std::span<const PublishedWait> theirs = statuses_[awaited].listed();
+    const auto next = std::ranges::find(theirs, wait.activity(), &PublishedWait::activity);
+    if (next == theirs.end() || next->awaited < 0) return awaited;
+    awaited = next->awaited;
+    if (awaited == wait.awaited) break;
+  }
+  return wait.awaited;  // it is a cycle
+}
+
+StallReport::State StallReport::state_of(int pe) const {
+  const PeStatus& status = statuses_[pe];
+  if (status.has_left()) return State::kLeft;
+  if (status.process == 0) return State::kElsewhere;
+  if (now_ - status.time > kSilence) return State::kSilent;
+  return status.listed().empty() ? State::kRunning : State::kWaiting;
+}
+
+// A wait that does not say for whom may be for anyone. A collective's names only the first PE that
+// is missing, but those that wait for nothing are likely to be missing too.
+std::vector<int> StallReport::suspects(State state) const {
+  std::vector<int> all;
+  for (int pe = 0; pe < std::ssize(statuses_); pe++) {
+    if (state_of(pe) == state) all.push_back(pe);
+  }
+  std::set<int> awaited;
+  for (const Group& group : groups_) awaited.insert(group.wait.awaited);
+  const bool is_awaited = std::ranges::any_of(all, [&](int pe) { return awaited.contains(pe); });
+  return is_awaited || awaited.contains(-1) || (groups_.empty() && state == State::kSilent)
+             ? all
+             : std::vector<int>();
+}
+
+std::string StallReport::cause() const {
+  const auto clause = [&](State state, const char* of_one, const char* of_many) {
+    const std::vector<int> pes = suspects(state);
+    if (pes.empty()) return std::string();
+    if (pes.size() > 1) return fmt::format("{} {}", format_ranks(noun(), pes), of_many);
+    const int process = statuses_[pes[0]].process_id;
+    return fmt::format("{}{} {}", format_ranks(noun(), pes),
+                       process != 0 ? fmt::format(" (process {})", process) : "", of_one);
+  };
+  std::string text;
+  for (const std::string& part :
+       {clause(State::kSilent, "does not answer: it is stopped, or in a debugger",
+               "do not answer: they are stopped, or in a debugger"),
+        clause(State::kRunning, "waits for nobody: it is slow, or is stuck outside Sundog",
+               "wait for nobody: they are slow, or are stuck outside Sundog"),
+        clause(State::kLeft, "has left", "have left"),
+        clause(State::kElsewhere, "is on another node: ask on the first",
+               "are on other nodes: ask on the first")}) {
+    if (!part.empty()) text += (text.empty() ? "" : "; ") + part;
+  }
+  if (!text.empty()) return text;
+  if (groups_.empty()) return "nobody waits";
+  return statuses_.size() == 1 ? fmt::format("{} 0 waits, and is the only one", noun())
+                               : fmt::format("the {}s wait for each other", noun());
+}
+
+std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) const {
+  std::vector<Group> shown = groups_;
+  for (Group& group : shown) std::erase(group.pes, skipped);
+  std::erase_if(shown, [](const Group& group) { return group.pes.empty(); });
+
+  std::string text;
+  for (std::size_t line = 0; const auto& [pes, wait] : shown) {
+    if (line++ == max_lines) {
+      return fmt::format("{}\n  and {} more kinds of wait", text, shown.size() - max_lines);
+    }
+    const bool is_one = pes.size() == 1;
+    const char* verb = tense == Tense::kPresent ? (is_one ? "waits" : "wait")
+                                                : (is_one ? "was waiting" : "were waiting");
+    text += fmt::format("\n  {} {} in {}{}", format_ranks(noun(), pes), verb, wait.call.view(),
+                        where(wait.waiter));
+    if (!wait.detail.view().empty()) text += fmt::format(" {}", wait.detail.view());
+    if (wait.awaited >= 0) text += fmt::format(" for {} {}", noun(), wait.awaited);
+    text += fmt::format(" ({:.1f} s)", std::chrono::duration<double>(wait.age).count());
+  }
+  return text;
+}
+
+}  // namespace sundog

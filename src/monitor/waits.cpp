@@ -1,0 +1,100 @@
+#include "monitor/waits.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <random>
+
+#include "base/per_process.h"
+
+namespace sundog {
+namespace {
+
+thread_local Activity noted_activity;
+
+class ListedWait;
+
+struct WaitList {
+  std::mutex mutex;
+  std::map<std::uint64_t, const ListedWait*> by_serial;
+  std::uint64_t serials = 0;
+};
+
+class ListedWait final : public arch::WaitRecord {
+ public:
+  explicit ListedWait(Wait wait) : wait_(std::move(wait)) {
+    const std::lock_guard lock(list_.mutex);
+    wait_.serial = ++list_.serials;
+    list_.by_serial.emplace(wait_.serial, this);
+  }
+  ListedWait(const ListedWait&) = delete;
+  ListedWait& operator=(const ListedWait&) = delete;
+  ~ListedWait() override {
+    const std::lock_guard lock(list_.mutex);
+    list_.by_serial.erase(wait_.serial);
+  }
+
+  Wait snapshot() const {
+    Wait wait = wait_;
+    wait.last_seen = std::chrono::steady_clock::now();
+    wait.vain_looks = vain_looks;
+    return wait;
+  }
+
+ private:
+  WaitList& list_ = per_process<WaitList>();
+  Wait wait_;
+};
+
+std::string words_for(const rma::Condition& condition) {
+  constexpr std::array kSigns{"==", "!=", ">", "<=", "<", ">="};
+  const std::string subject =
+      condition.count == 1 ? "a value" : fmt::format("an array of {}", condition.count);
+  if (condition.values != nullptr) return "for " + subject;
+  const int spare_bits = 64 - 8 * condition.width;
+  const std::int64_t with_sign =
+      static_cast<std::int64_t>(condition.value << spare_bits) >> spare_bits;
+  return fmt::format(
+      "for {} to be {} {}", subject, kSigns.at(condition.comparison),
+      condition.is_signed ? std::to_string(with_sign) : std::to_string(condition.value));
+}
+
+}  // namespace
+
+void note(const Activity& activity) { noted_activity = activity; }
+
+const Activity& current_activity() { return noted_activity; }
+
+std::uint64_t this_process() {
+  struct Name {
+    std::uint64_t value = [] {
+      std::random_device device;
+      return std::uniform_int_distribution<std::uint64_t>(1)(device);
+    }();
+  };
+  return per_process<Name>().value;
+}
+
+std::unique_ptr<arch::WaitRecord> list_wait(Wait wait) {
+  const auto& [call, team, condition, waiter, outlasts_revocation] = noted_activity;
+  wait.thread = gettid();
+  wait.waiter = waiter;
+  wait.call = call;
+  if (team != 0) wait.detail = fmt::format("on team {}", team);
+  if (condition) wait.detail = words_for(*condition);
+  return std::make_unique<ListedWait>(std::move(wait));
+}
+
+std::vector<Wait> waits_of_threads() {
+  WaitList& list = per_process<WaitList>();
+  const std::lock_guard lock(list.mutex);
+  std::vector<Wait> waits;
+  waits.reserve(list.by_serial.size());
+  for (const auto& [serial, listed] : list.by_serial) waits.push_back(listed->snapshot());
+  return waits;
+}
+
+}  // namespace sundog

@@ -1,0 +1,15 @@
+// What a peer's request means in this PE's memory. These throw if it is not all there.
+#pragma once
+
+#include "net/network.h"
+#include "net/ucx/link.h"
+
+namespace sundog::ucx {
+
+// The blocks of a put or a get.
+Blocks locate(Network::Owner& owner, const Header& header, rma::Access access);
+
+// Performs the header's atomic, and returns the old value.
+std::uint64_t perform(Network::Owner& owner, const Header& header);
+
+}  // namespace sundog::ucx

@@ -1,0 +1,246 @@
+#include "net/ucx/library.h"
+
+#include <dlfcn.h>
+#include <net/if.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <mutex>
+
+extern "C" {
+#include <ucs/debug/log_def.h>
+}
+
+#include "base/error.h"
+#include "bootstrap/node.h"
+#include "net/ucx/header.h"
+
+namespace sundog::ucx {
+namespace {
+
+constexpr const char* kLibraryFile = "libucp.so.0";
+constexpr unsigned kOldestMinor = 13;
+constexpr const char* kHowToGetUcx =
+    "install UCX 1.13 or later on every host (libucx0), or add its lib folder to LD_LIBRARY_PATH";
+
+std::string host_name() { return bootstrap::this_node().name(); }
+
+bool is_set(const std::string& setting) { return std::getenv(("UCX_" + setting).c_str()); }
+
+template <class Function>
+Function* symbol_of(void* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(library, name));
+}
+
+// As it loads, UCX takes over SIGHUP, the signals of a crash, and this thread's signal stack.
+class SignalKeeper {
+ public:
+  SignalKeeper() {
+    sigaltstack(nullptr, &stack_);
+    for (auto& [signal, action] : actions_) sigaction(signal, nullptr, &action);
+  }
+  SignalKeeper(const SignalKeeper&) = delete;
+  SignalKeeper& operator=(const SignalKeeper&) = delete;
+  ~SignalKeeper() {
+    if (is_set("HANDLE_ERRORS")) return;
+    for (auto& [signal, action] : actions_) sigaction(signal, &action, nullptr);
+    sigaltstack(&stack_, nullptr);
+  }
+
+ private:
+  stack_t stack_{};
+  std::array<std::pair<int, struct sigaction>, 5> actions_{
+      {{SIGHUP, {}}, {SIGILL, {}}, {SIGBUS, {}}, {SIGFPE, {}}, {SIGSEGV, {}}}};
+};
+
+thread_local int log_captures = 0;
+thread_local std::array<char, 400> complaint{};
+
+ucs_log_func_rc_t keep_complaint(const char* /*file*/, unsigned /*line*/, const char* /*function*/,
+                                 ucs_log_level_t level,
+                                 const ucs_log_component_config_t* /*component*/,
+                                 const char* format, va_list values) {
+  if (log_captures == 0 || level == UCS_LOG_LEVEL_FATAL) return UCS_LOG_FUNC_RC_CONTINUE;
+  if (level == UCS_LOG_LEVEL_ERROR) vsnprintf(complaint.data(), complaint.size(), format, values);
+  static const bool is_wanted = is_set("LOG_LEVEL");
+  return is_wanted ? UCS_LOG_FUNC_RC_CONTINUE : UCS_LOG_FUNC_RC_STOP;
+}
+
+// As UCX names them, each after a comma: ",mlx5_0:1".
+std::string active_rdma_ports() {
+  namespace fs = std::filesystem;
+  std::string names;
+  std::error_code ignored;
+  for (const fs::directory_entry& device :
+       fs::directory_iterator("/sys/class/infiniband", ignored)) {
+    for (const fs::directory_entry& port :
+         fs::directory_iterator(device.path() / "ports", ignored)) {
+      constexpr int kActive = 4;
+      if (std::ifstream(port.path() / "state").get() != '0' + kActive) continue;
+      names +=
+          fmt::format(",{}:{}", device.path().filename().string(), port.path().filename().string());
+    }
+  }
+  return names;
+}
+
+class Config {
+ public:
+  Config() { check(ucp_.config_read(nullptr, nullptr, &config_), "read UCX's settings"); }
+  Config(const Config&) = delete;
+  Config& operator=(const Config&) = delete;
+  ~Config() { ucp_.config_release(config_); }
+
+  const ucp_config_t* get() const { return config_; }
+
+  // A release that lacks the setting refuses it, or ignores it.
+  void set(const std::string& name, const std::string& value) {
+    ucp_.config_modify(config_, name.c_str(), value.c_str());
+  }
+  void suggest(const std::string& name, const std::string& value) {
+    if (!is_set(name)) set(name, value);
+  }
+  // Old releases know a transport's settings only without the prefix, and new ones only with it.
+  void suggest_for_tcp(const std::string& name, const std::string& value) {
+    if (is_set("TCP_" + name)) return;
+    suggest(name, value);
+    suggest("TCP_" + name, value);
+  }
+
+ private:
+  const Library& ucp_ = Library::get();
+  ucp_config_t* config_ = nullptr;
+};
+
+Context make_context(const Network::Options& options) {
+  const std::string& interface = options.interface;
+  const Library& ucp = Library::get();
+  if (!interface.empty() && if_nametoindex(interface.c_str()) == 0) {
+    fail(Cause::kArgument, "{} has no network interface '{}'; name one that `ip link` lists there",
+         host_name(), interface);
+  }
+  const std::string rdma_ports =
+      interface == "lo" || options.within_node ? "" : active_rdma_ports();
+
+  Config config;
+  if (options.within_node) {
+    config.set("TLS", "sysv");
+  } else {
+    // Pretend nodes must not find that they share memory. GPUs of a node that lack peer-to-peer
+    // then talk as those of different nodes do.
+    config.suggest("TLS", "^sm,self,cuda_ipc");
+  }
+  if (!interface.empty()) config.set("NET_DEVICES", interface + rdma_ports);
+  config.suggest("ADDRESS_DEBUG_INFO", "n");
+  // A piece then goes in one system call, and is not put together again on arrival.
+  const std::string segment = std::to_string(kPieceBytes + 1024);
+  config.suggest_for_tcp("TX_SEG_SIZE", segment);
+  config.suggest_for_tcp("RX_SEG_SIZE", segment);
+  // Or a host that drops packets would hold the network's lock for minutes.
+  config.suggest_for_tcp("CONN_NB", "y");
+  if (rdma_ports.empty()) {
+    // This cache patches mmap and munmap. Only RDMA has registrations worth that.
+    config.suggest("RCACHE_ENABLE", "n");
+    config.suggest("ZCOPY_THRESH", std::to_string(kTcpPackedBytes));
+  } else {
+    // No kernel closes a dead process's RDMA connections.
+    config.suggest("KEEPALIVE_INTERVAL", "500ms");
+  }
+
+  ucp_params_t params{};
+  params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
+                      UCP_PARAM_FIELD_ESTIMATED_NUM_EPS;
+  params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
+  params.mt_workers_shared = 1;
+  params.estimated_num_eps = options.size;
+  Context context{.sees_deaths = !options.within_node};
+  check(ucp.init_version(1, kOldestMinor, &params, config.get(), &context.handle), "start UCX");
+
+  ucp_context_attr_t attributes{};
+  attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
+  check(ucp.context_query(context.handle, &attributes), "query UCX");
+  context.has_rendezvous = !rdma_ports.empty() || is_set("RNDV_THRESH");
+  // Without a rendezvous UCX would only stage the data itself, with no overlap.
+  context.reaches_gpu =
+      context.has_rendezvous && (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0;
+  return context;
+}
+
+}  // namespace
+
+void* Library::load() {
+  const SignalKeeper keeper;
+  void* handle = dlopen(kLibraryFile, RTLD_NOW | RTLD_NOLOAD);
+  const bool is_ours_alone = handle == nullptr;
+  if (is_ours_alone) handle = dlopen(kLibraryFile, RTLD_NOW);
+  if (handle == nullptr) {
+    fail(Cause::kSystem, "UCX cannot be loaded on {} ({}); {}", host_name(), dlerror(),
+         kHowToGetUcx);
+  }
+
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  if (auto* get_version = symbol_of<decltype(ucp_get_version)>(handle, "ucp_get_version")) {
+    get_version(&major, &minor, &patch);
+  }
+  if (std::pair(major, minor) < std::pair(1U, kOldestMinor)) {
+    fail(Cause::kSystem, "{} has UCX {}.{}.{}, which is too old; {}", host_name(), major, minor,
+         patch, kHowToGetUcx);
+  }
+
+  if (auto* push = symbol_of<decltype(ucs_log_push_handler)>(handle, "ucs_log_push_handler")) {
+    push(keep_complaint);
+  }
+  // This cache patches the allocators of libc and CUDA, to learn what every call here tells UCX.
+  auto* set = symbol_of<decltype(ucs_global_opts_set_value)>(handle, "ucs_global_opts_set_value");
+  if (set != nullptr && is_ours_alone && !is_set("MEMTYPE_CACHE")) set("MEMTYPE_CACHE", "n");
+  return handle;
+}
+
+void* Library::find(const char* name) const {
+  if (void* symbol = dlsym(handle_, name)) return symbol;
+  fail(Cause::kSystem, "{} on {} has no {}; {}", kLibraryFile, host_name(), name, kHowToGetUcx);
+}
+
+const Library& Library::get() {
+  static const Library library;
+  return library;
+}
+
+std::string Library::explain(ucs_status_t status) const {
+  std::string text = status_string(status);
+  if (complaint[0] != 0) text += fmt::format(": {}", complaint.data());
+  complaint[0] = 0;
+  return text;
+}
+
+LogCapture::LogCapture() {
+  if (log_captures++ == 0) complaint[0] = 0;
+}
+
+LogCapture::~LogCapture() { log_captures--; }
+
+const Context& Context::of(const Network::Options& options) {
+  static std::mutex mutex;
+  // Never destroyed, as a network may outlive the process's static objects.
+  static auto& contexts = *new std::map<std::pair<bool, std::string>, Context>;
+  const std::lock_guard lock(mutex);
+  const std::pair key(options.within_node, options.interface);
+  if (!contexts.contains(key)) contexts[key] = make_context(options);
+  return contexts[key];
+}
+
+void check(ucs_status_t status, const std::string& action) {
+  if (status == UCS_OK) return;
+  fail(Cause::kSystem,
+       "cannot {} on {} ({}); check that the network interface is up and has an address, and any "
+       "UCX_ settings; UCX_LOG_LEVEL=info says more",
+       action, host_name(), Library::get().explain(status));
+}
+
+}  // namespace sundog::ucx

@@ -1,0 +1,400 @@
+#include "shmem/host_caller.h"
+
+#include "base/log.h"
+#include "cuda/cuda.h"
+#include "shmem/observer.h"
+
+namespace sundog::shmem {
+namespace {
+
+using rma::Access;
+using shmem::Completion;
+
+// Reads a variable that only the GPU can address.
+struct GpuReader {
+  Gpu& gpu;
+
+  std::uint64_t operator()(const void* variable, std::size_t width) const {
+    return gpu.fetch({const_cast<void*>(variable), static_cast<std::uint8_t>(width), Access::kLoad},
+                     {});
+  }
+};
+
+template <class Meet>
+void observed(Job& job, int team, bool changes_heap, Meet meet) {
+  observer != nullptr ? observer->surround(job, team, changes_heap, meet) : meet();
+}
+
+}  // namespace
+
+void HostCaller::fail_without_job() const {
+  const std::string_view call = call_;
+  const char* face = call.starts_with("nv") || call.starts_with("sundog") ? "nvshmem" : "shmem";
+  fail(Cause::kUsage, "the library is not running; call this between {0}_init and {0}_finalize",
+       face);
+}
+
+void HostCaller::explain(int team, const Refusal& refusal) const {
+  if (job_->teams().rank_in(team) <= 0) warn(refusal.what());
+}
+
+void HostCaller::end_with(const std::exception& error) const noexcept {
+  end_with_error(job_ != nullptr ? &job_->world() : nullptr, call_, error);
+}
+
+void HostCaller::warn(std::string_view reason) const {
+  const std::string speaker = job_ != nullptr ? fmt::format("PE {}: ", job_->world().pe()) : "";
+  say(fmt::format("{}{}: {}", speaker, call_, reason));
+}
+
+// Null if this thread does the work. Where CUDA is not in use, it stands in for the null stream.
+inline Gpu* HostCaller::gpu() const {
+  Gpu* gpu = job_->world().gpu();
+  if (gpu == nullptr && stream_ && (*stream_ != nullptr || cuda::has_context())) {
+    fail(Cause::kUsage,
+         "the symmetric heap is not on a GPU, so a stream cannot use it; call cudaSetDevice before "
+         "the first nvshmem_malloc, allocate before using a stream, and set SUNDOG_HEAP=host if "
+         "host code loads or stores the heap");
+  }
+  return gpu;
+}
+
+// Any PE's constants are read from this one's.
+inline HostCaller::Target HostCaller::find(Access access, const void* address, std::size_t bytes,
+                                           int pe) const {
+  const int slot = job_->slot_map().slot_of(job_->world().cpu(), pe);
+  const rma::SegmentView& segment = job_->segment_of(address, bytes, access);
+  if (slot != rma::kRemote || segment.stride == 0) return {segment.in(slot, address), {}, pe};
+  return {nullptr, {segment.number, segment.offset_of(address)}, pe};
+}
+
+HostCaller::Target HostCaller::find(Access access, const void* address, const rma::Strides& strides,
+                                    std::ptrdiff_t stride, int pe) const {
+  Target target = find(access, strides.lowest(address, stride), strides.span(stride), pe);
+  if (target.mapped != nullptr) target.mapped -= strides.start(stride);
+  target.place.offset -= strides.start(stride);
+  return target;
+}
+
+inline HostCaller::Target HostCaller::find(const rma::Atomic& atomic, int pe) const {
+  const Target target = find(atomic.access, atomic.word, atomic.width, pe);
+  rma::check_alignment(job_->world().cpu(), atomic.word, atomic.width);
+  return target;
+}
+
+Network& HostCaller::network() const {
+  note({call_});
+  return *job_->world().network();
+}
+
+// Null if this thread is to call the network itself.
+NetProxy* HostCaller::stream_proxy() const {
+  Gpu* gpu = this->gpu();
+  note({call_});
+  return gpu != nullptr && stream_ ? gpu->net_proxy() : nullptr;
+}
+
+// On a stream, as with a mapped peer, each transfer is complete before the next work begins.
+void HostCaller::put_far(const Target& dest, const void* source, const rma::Strides& strides,
+                         Completion when) const {
+  if (NetProxy* net_proxy = stream_proxy()) {
+    net_proxy->transfer(rma::Request::kPut, dest.pe, dest.place.offset, source, strides, *stream_);
+    return net_proxy->quiet(*stream_);
+  }
+  network().put(dest.pe, dest.place, source, strides, when);
+}
+
+void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& strides,
+                         Completion when) const {
+  if (NetProxy* net_proxy = stream_proxy()) {
+    net_proxy->transfer(rma::Request::kGet, source.pe, source.place.offset, dest, strides,
+                        *stream_);
+    return net_proxy->quiet(*stream_);
+  }
+  network().get(source.pe, dest, source.place, strides, when);
+}
+
+void HostCaller::post_far(const Target& word, const rma::Atomic& atomic) const {
+  if (NetProxy* net_proxy = stream_proxy()) {
+    net_proxy->post(word.pe, word.place.offset, atomic, *stream_);
+    return net_proxy->quiet(*stream_);
+  }
+  network().post(word.pe, word.place, atomic);
+}
+
+inline void HostCaller::copy(void* dest, const void* source, std::size_t bytes,
+                             Completion when) const {
+  Gpu* gpu = this->gpu();
+  if (gpu == nullptr) return rma::transfer(job_->world().cpu(), dest, source, bytes);
+  gpu->copy(dest, source, bytes, stream_);
+  if (!stream_ && when == shmem::kOnReturn) gpu->quiet();
+}
+
+void HostCaller::copy(void* dest, const void* source, const rma::Strides& strides) const {
+  Gpu* gpu = this->gpu();
+  if (gpu == nullptr) return rma::transfer_strided(job_->world().cpu(), dest, source, strides);
+  gpu->copy(dest, source, strides, stream_);
+  if (!stream_) gpu->quiet();
+}
+
+int HostCaller::split(int parent, std::initializer_list<int*> results,
+                      const std::function<void(Teams&)>& make) const noexcept {
+  return request(parent, 1, [&](Job& job) {
+    for (int* result : results) {
+      if (result == nullptr)
+        fail(Cause::kArgument, "the new team's address is null; pass that of a handle");
+      *result = shmem::kInvalidTeam;
+    }
+    if (parent == shmem::kInvalidTeam) return 1;
+    observed(job, parent, /*changes_heap=*/false, [&] { make(job.teams()); });
+    return 0;
+  });
+}
+
+// An empty transfer does nothing, and its addresses may be anything. This PE's end of any other may
+// be anywhere, but in the heap it must stay within its block.
+
+void HostCaller::put(void* dest, const void* source, std::size_t bytes, int pe,
+                     Completion when) const noexcept {
+  guarded([&](Job& job) {
+    if (bytes == 0) return;
+    const Target target = find(Access::kStore, dest, bytes, pe);
+    job.check_extent(source, bytes);
+    target.mapped != nullptr ? copy(target.mapped, source, bytes, when)
+                             : put_far(target, source, {0, 0, bytes, 1}, when);
+  });
+}
+
+void HostCaller::get(void* dest, const void* source, std::size_t bytes, int pe,
+                     Completion when) const noexcept {
+  guarded([&](Job& job) {
+    if (bytes == 0) return;
+    const Target target = find(Access::kLoad, source, bytes, pe);
+    job.check_extent(dest, bytes);
+    target.mapped != nullptr ? copy(dest, target.mapped, bytes, when)
+                             : get_far(dest, target, {0, 0, bytes, 1}, when);
+  });
+}
+
+void HostCaller::put_strided(void* dest, const void* source, const rma::Strides& strides,
+                             int pe) const noexcept {
+  guarded([&](Job& job) {
+    if (strides.is_empty()) return;
+    const Target target = find(Access::kStore, dest, strides, strides.dest, pe);
+    job.check_extent(strides.lowest(source, strides.source), strides.span(strides.source));
+    target.mapped != nullptr ? copy(target.mapped, source, strides)
+                             : put_far(target, source, strides, shmem::kOnReturn);
+  });
+}
+
+void HostCaller::get_strided(void* dest, const void* source, const rma::Strides& strides,
+                             int pe) const noexcept {
+  guarded([&](Job& job) {
+    if (strides.is_empty()) return;
+    const Target target = find(Access::kLoad, source, strides, strides.source, pe);
+    job.check_extent(strides.lowest(dest, strides.dest), strides.span(strides.dest));
+    target.mapped != nullptr ? copy(dest, target.mapped, strides)
+                             : get_far(dest, target, strides, shmem::kOnReturn);
+  });
+}
+
+void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
+                            std::uint64_t value, int op, int pe, Completion when) const noexcept {
+  guarded([&](Job& job) {
+    const arch::Cpu& cpu = job.world().cpu();
+    rma::Atomic signal = rma::signal_of(cpu, word, value, op);
+    const Target target = find(signal, pe);
+    if (target.mapped == nullptr && bytes != 0 && stream_proxy() == nullptr) {
+      job.check_extent(source, bytes);
+      return network().put_signal(pe, find(Access::kStore, dest, bytes, pe).place, source, bytes,
+                                  target.place, signal, when);
+    }
+    put(dest, source, bytes, pe, when);
+    if (target.mapped == nullptr) return post_far(target, signal);
+    signal.word = target.mapped;
+    Gpu* gpu = this->gpu();
+    gpu != nullptr ? gpu->post(signal, stream_) : rma::release_signal(cpu, signal);
+  });
+}
+
+void HostCaller::post_slowly(rma::Atomic atomic, int pe) const noexcept {
+  guarded([&](Job& job) {
+    const Target target = find(atomic, pe);
+    if (target.mapped == nullptr) return post_far(target, atomic);
+    atomic.word = target.mapped;
+    if (Gpu* gpu = this->gpu()) return gpu->post(atomic, stream_);
+    rma::perform(job.world().cpu(), atomic);
+  });
+}
+
+std::uint64_t HostCaller::fetch_slowly(rma::Atomic atomic, int pe) const noexcept {
+  return guarded([&](Job& job) {
+    const Target target = find(atomic, pe);
+    Gpu* gpu = this->gpu();
+    if (target.mapped == nullptr) {
+      if (gpu != nullptr && stream_) gpu->synchronize(*stream_);
+      return network().fetch(pe, target.place, atomic);
+    }
+    atomic.word = target.mapped;
+    return gpu != nullptr ? gpu->fetch(atomic, stream_) : rma::perform(job.world().cpu(), atomic);
+  });
+}
+
+// On a CPU a release costs next to nothing, so a bare signal has one too.
+void HostCaller::signal(std::uint64_t* word, std::uint64_t value, int op, int pe) const noexcept {
+  put_signal(nullptr, nullptr, 0, word, value, op, pe, shmem::kOnQuiet);
+}
+
+std::uint64_t HostCaller::test(const rma::Condition& condition, rma::Quorum quorum,
+                               std::size_t* indices) const noexcept {
+  return guarded([&](Job& job) {
+    const arch::Cpu& cpu = job.world().cpu();
+    rma::check_comparison(cpu, condition.comparison);
+    if (Gpu* gpu = this->gpu()) return rma::test(cpu, GpuReader{*gpu}, condition, quorum, indices);
+    const std::size_t result =
+        rma::test(cpu, rma::AcquiringReader{cpu.scope}, condition, quorum, indices);
+    if (result == rma::nothing(quorum)) cpu.give_way();
+    return result;
+  });
+}
+
+std::uint64_t HostCaller::wait(const rma::Condition& condition, rma::Quorum quorum,
+                               std::size_t* indices) const noexcept {
+  return guarded([&](Job& job) -> std::uint64_t {
+    const arch::Cpu& cpu = job.world().cpu();
+    rma::check_comparison(cpu, condition.comparison);
+    note({call_, 0, condition});
+    Gpu* gpu = this->gpu();
+    if (gpu == nullptr)
+      return rma::wait(cpu, rma::AcquiringReader{cpu.scope}, condition, quorum, indices);
+    if (!stream_) return rma::wait(cpu, GpuReader{*gpu}, condition, quorum, indices);
+    gpu->hold(condition, *stream_);
+    return 0;
+  });
+}
+
+// The GPU's work is in order already, as it is all in one stream.
+void HostCaller::fence() const noexcept {
+  guarded([](Job& /*job*/) { arch::fence_release(arch::Cpu::scope); });
+}
+
+// A stream's own work is complete before the next begins, but not what its kernels have requested.
+void HostCaller::quiet() const noexcept {
+  guarded([&](Job& job) {
+    if (Gpu* gpu = this->gpu(); gpu != nullptr && !stream_) gpu->quiet();
+    if (job.world().network() != nullptr) quiet_far();
+    arch::fence_full(arch::Cpu::scope);
+  });
+}
+
+void HostCaller::quiet_far() const {
+  NetProxy* net_proxy = stream_proxy();
+  net_proxy != nullptr ? net_proxy->quiet(*stream_) : job_->quiet_network();
+}
+
+void HostCaller::collective(int handle, coll::Call call) const noexcept {
+  guarded([&](Job& job) {
+    Gpu* gpu = job.world().gpu();
+    if (gpu != nullptr && !stream_) {
+      gpu->quiet();
+      gpu->await_default_stream();
+    }
+    // After the kernels above, whose requests a barrier must complete too.
+    if (!call.moves_data() && job.world().network() != nullptr) quiet_far();
+    note({call_, handle});
+    const Team& team = job.teams().at(handle);
+    if (handle == shmem::kWorld) job.place_heap(false);
+    coll::check_root(job.world().cpu(), team.view(), call);
+    const void* const dest = call.dest.address;
+    call.locate(team.gpu() != nullptr ? team.gpu()->view() : team.view(), [&](const void* address,
+                                                                              std::size_t bytes) {
+      return job.segment_of(address, bytes, address == dest ? Access::kStore : Access::kLoad);
+    });
+
+    if (this->gpu() == nullptr) {
+      team.run(call);
+      return;
+    }
+    if (!stream_) {
+      team.compare(call);
+      if (!call.moves_data()) return;
+    }
+    team.gpu()->run(call, stream_);
+  });
+}
+
+template <class Make>
+void* HostCaller::make_block(std::size_t bytes, Make make) const {
+  quiet();
+  return request(shmem::kWorld, nullptr, [&](Job& job) {
+    void* block = nullptr;
+    observed(job, shmem::kWorld, /*changes_heap=*/true, [&] { block = make(job.heap()); });
+    if (observer != nullptr) observer->name(block, bytes, call_);
+    return block;
+  });
+}
+
+void* HostCaller::allocate(std::size_t bytes, std::size_t alignment) const noexcept {
+  if (bytes == 0) return guarded([](Job& /*job*/) { return nullptr; });
+  return make_block(bytes, [&](Heap& heap) { return heap.allocate(bytes, alignment); });
+}
+
+void* HostCaller::allocate_zeroed(std::size_t count, std::size_t width) const noexcept {
+  const std::size_t bytes = rma::bytes_of(count, width);
+  if (bytes == 0) return allocate(0);
+  return make_block(bytes, [&](Heap& heap) { return heap.allocate_zeroed(bytes); });
+}
+
+void* HostCaller::reallocate(void* block, std::size_t bytes) const noexcept {
+  if (block == nullptr) return allocate(bytes);
+  if (bytes != 0)
+    return make_block(bytes, [&](Heap& heap) { return heap.reallocate(block, bytes); });
+  release(block);
+  return nullptr;
+}
+
+void HostCaller::release(void* block) const noexcept {
+  if (block == nullptr) return;
+  quiet();
+  with_job([&](Job& job) {
+    observed(job, shmem::kWorld, /*changes_heap=*/true, [&] { job.heap().release(block); });
+  });
+}
+
+bool HostCaller::is_accessible(const void* address, int pe) const noexcept {
+  return guarded(
+      [&](Job& job) { return job.find_segment(address, 1) != nullptr && job.slot_map().has(pe); });
+}
+
+void* HostCaller::pointer(const void* address, int pe) const noexcept {
+  if (!is_accessible(address, pe)) return nullptr;
+  if (pe == job_->world().pe()) return const_cast<void*>(address);
+  const int slot = job_->slot_map().slot_of(job_->world().cpu(), pe);
+  return slot != rma::kRemote ? job_->find_segment(address, 1)->in(slot, address) : nullptr;
+}
+
+int HostCaller::my_pe() const noexcept {
+  return guarded([](Job& job) { return job.world().pe(); });
+}
+
+int HostCaller::n_pes() const noexcept {
+  return guarded([](Job& job) { return job.world().size(); });
+}
+
+int HostCaller::team_my_pe(int team) const noexcept {
+  return guarded([&](Job& job) { return job.teams().rank_in(team); });
+}
+
+int HostCaller::team_n_pes(int team) const noexcept {
+  return guarded([&](Job& job) { return job.teams().size_of(team); });
+}
+
+int HostCaller::translate(int from, int rank, int to) const noexcept {
+  return guarded([&](Job& job) { return job.teams().translate(from, rank, to); });
+}
+
+void HostCaller::global_exit(int status) const noexcept {
+  end_job(guarded([](Job& job) -> World& { return job.world(); }), status);
+}
+
+}  // namespace sundog::shmem

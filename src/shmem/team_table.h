@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/team.h"
+#include "sundog/shmem/verbs.h"
+
+namespace sundog::shmem {
+
+// From handles to teams. A handle is private to its PE, and a stale one never names a newer team.
+class TeamTable {
+ public:
+  struct Entry {
+    std::unique_ptr<Team> owned;
+    Team* team = nullptr;
+    int contexts = 0;  // as configured
+  };
+
+  // Takes no lock.
+  const Entry* find(int handle) const {
+    const Place& place = places_[shmem::place_of(handle)];
+    const bool is_live = handle >= 0 && place.live_handle.load(std::memory_order_acquire) == handle;
+    return is_live ? &place.entry : nullptr;
+  }
+
+  // A handle that nothing else will get, unless the table is full. The first ones count from 0.
+  std::optional<int> reserve();
+  void fill(int handle, Entry entry);
+  // The handle no longer names its team, but keeps it and its place until release().
+  void close(int handle) { places_[shmem::place_of(handle)].live_handle = shmem::kInvalidTeam; }
+  // Frees a handle, filled or not.
+  void release(int handle);
+
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const Place& place : places_) {
+      if (const int handle = place.live_handle; handle >= 0) visit(handle, *place.entry.team);
+    }
+  }
+
+ private:
+  struct Place {
+    std::atomic<int> live_handle = shmem::kInvalidTeam;
+    bool is_reserved = false;
+    std::uint16_t uses = 0;
+    Entry entry;
+  };
+
+  std::mutex mutex_;
+  std::array<Place, shmem::kMaxTeams> places_;
+};
+
+}  // namespace sundog::shmem
