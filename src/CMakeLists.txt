@@ -9,13 +9,13 @@ add_library(sundog_status STATIC monitor/pe_status.cpp monitor/stall_report.cpp)
 target_link_libraries(sundog_status PUBLIC sundog_base)
 
 add_library(sundog SHARED
-  net/inter_node.cpp
-  monitor/describe.cpp monitor/quiescence.cpp monitor/waits.cpp
-  core/allocator.cpp core/control_plane.cpp core/extents.cpp core/heap.cpp core/hierarchical.cpp
-  core/host_scratch_pool.cpp core/message_queues.cpp core/peer_table.cpp core/remote_messages.cpp
-  core/status_table.cpp core/team.cpp core/watchdog.cpp core/world.cpp
-  host/executable.cpp host/globals.cpp host/host_memory.cpp host/limits.cpp host/reduce.cpp
-  host/stopped_threads.cpp
+  net/hierarchical.cpp net/inter_node.cpp net/remote_messages.cpp
+  monitor/control_plane.cpp monitor/describe.cpp monitor/exit.cpp monitor/monitor.cpp
+  monitor/quiescence.cpp monitor/status_table.cpp monitor/waits.cpp monitor/watchdog.cpp
+  core/allocator.cpp core/discovery.cpp core/extents.cpp core/heap.cpp core/host_scratch_pool.cpp
+  core/message_queues.cpp core/out_of_band.cpp core/team.cpp core/world.cpp
+  host/executable.cpp host/globals.cpp host/host_memory.cpp host/last_thread.cpp host/limits.cpp
+  host/make_world.cpp host/reduce.cpp host/stopped_threads.cpp
   shmem/closed_teams.cpp shmem/ending.cpp shmem/host_caller.cpp shmem/job.cpp shmem/start.cpp
   shmem/team_rendezvous.cpp shmem/team_table.cpp shmem/teams.cpp)
 # A complex product must round alike in every loop, or its bits would depend on the count.

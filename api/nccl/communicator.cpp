@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "bootstrap/fixed_address.h"
+#include "host/make_world.h"
 #include "monitor/describe.h"
-#include "shmem/start.h"
 #include "sundog/version.h"
 
 namespace sundog::nccl {
@@ -31,27 +31,27 @@ std::string in_ranks(const Error& error) {
 // Throws if a member cannot come to a split or a shrink. None of them can have finished that yet,
 // so even one that has left the parent in good order is missing.
 void require_all(const World& parent, std::span<const int> members) {
-  if (const auto loss = parent.find_loss_among(members)) throw Error(Cause::kPeer, *loss);
+  if (const auto loss = parent.monitor().find_loss_among(members)) throw Error(Cause::kPeer, *loss);
   for (const int member : members) {
-    if (parent.status_table().has_left(member))
-      throw Error(Cause::kPeer, parent.absence_of(member));
+    if (parent.monitor().status_table().has_left(member))
+      throw Error(Cause::kPeer, parent.monitor().absence_of(member));
   }
 }
 
-void record_failure(World& world, const Failure& failure, bool is_ours) {
-  record(failure.message, is_ours && world.is_news(failure));
+void record_failure(const Monitor& monitor, const Failure& failure, bool is_ours) {
+  record(failure.message, is_ours && monitor.is_news(failure));
 }
 
 // A kernel's report may be found here before the watching thread looks.
 std::optional<Failure> failure_of(World& world) {
-  std::optional<World::DecidedFailure> decided = world.examine();
+  std::optional<Monitor::DecidedFailure> decided = world.monitor().examine();
   if (!decided) return std::nullopt;
-  record_failure(world, decided->failure, decided->is_ours);
+  record_failure(world.monitor(), decided->failure, decided->is_ours);
   return std::move(decided->failure);
 }
 
 void throw_if_revoked(const World& world) {
-  if (world.is_revoked())
+  if (world.monitor().is_revoked())
     fail(Cause::kUsage, "the communicator was revoked; split, shrink or destroy it");
 }
 
@@ -65,7 +65,8 @@ void blame_lost_rank(const World& parent, std::span<const int> members, const Er
   if (dynamic_cast<const Reported*>(&error) != nullptr) throw Reported(error.cause(), error.what());
   const bootstrap::Deadline deadline = bootstrap::deadline_after(kTimeForTheParentToLearn);
   while (error.cause() == Cause::kPeer) {
-    if (const auto loss = parent.find_loss_among(members)) throw Error(Cause::kPeer, *loss);
+    if (const auto loss = parent.monitor().find_loss_among(members))
+      throw Error(Cause::kPeer, *loss);
     if (!bootstrap::nap(deadline, CancellationScope::kInterval)) break;
   }
   throw Error(error.cause(), in_ranks(error));
@@ -151,18 +152,18 @@ void Communicator::start_world(const bootstrap::UniqueId& unique_id, int rank, i
   unique_id_ = unique_id;
   // A world of one meets nobody, but its rendezvous would wait for ever.
   if (size == 1) bootstrap::allgather(unique_id, 0, 1, {}, environment_.settings.start_timeout);
-  const auto on_failure = [this, is_child](World& failed, const Failure& failure, bool is_ours) {
+  const auto on_failure = [this, is_child](Monitor& failed, const Failure& failure, bool is_ours) {
     // Until the program has the new numbers, the parent is the one to name a dead rank.
     if (is_child && world() == nullptr && failure.kind == Failure::Kind::kDeath) return;
     record_failure(failed, failure, is_ours);
   };
-  owned_world_ = shmem::make_world(
-      {unique_id, rank, size, environment_.settings, "rank", on_failure, /*splits_teams=*/false});
+  owned_world_ = host::make_world(
+      {unique_id, rank, size, environment_.settings, "rank", on_failure, /*is_job=*/false});
 }
 
 void Communicator::drop_world() {
   if (owned_world_ == nullptr) return;
-  owned_world_->abandon();
+  owned_world_->monitor().abandon();
   owned_world_.reset();
 }
 
@@ -184,7 +185,7 @@ void Communicator::finish_connecting() {
   }
   // Sequentially consistent with abandon(), so that one of the two sees the other.
   world_ = &world;
-  if (is_abandoned_) world.abandon();
+  if (is_abandoned_) world.monitor().abandon();
 }
 
 World& Communicator::idle_world() const {
@@ -246,9 +247,9 @@ void Communicator::failing_all(const char* name, Body body) {
   try {
     body(connected.team());
   } catch (const Error& error) {
-    if (is_abandoned_ || connected.is_revoked()) throw;
-    const Failure failure = connected.failure_of(name, error);
-    if (connected.declare(failure)) say(failure.message);
+    if (is_abandoned_ || connected.monitor().is_revoked()) throw;
+    const Failure failure = failure_in(connected.peers(), name, error);
+    if (connected.monitor().declare(failure)) say(failure.message);
     throw_if_failed(connected);
     throw;
   }
@@ -310,13 +311,13 @@ void Communicator::await_threads_inside(bootstrap::Deadline deadline) const {
 
 // On return the program may free the buffers of the calls that were in flight on the host.
 void Communicator::revoke() {
-  idle_world().revoke();
+  idle_world().monitor().revoke();
   await_threads_inside(bootstrap::Deadline::max());
 }
 
 void Communicator::abandon() {
   is_abandoned_ = true;
-  if (World* connected = world_) connected->abandon();
+  if (World* connected = world_) connected->monitor().abandon();
   await_threads_inside(bootstrap::deadline_after(kAbortPatience));
   if (world() == nullptr) {
     bootstrap::close_rendezvous(id_, "the rank that made the unique id has aborted its init");

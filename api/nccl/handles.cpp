@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "base/detached.h"
-#include "shmem/ending.h"
+#include "monitor/exit.h"
 
 namespace sundog::nccl {
 namespace {
@@ -36,7 +36,7 @@ Registry& registry() {
   if (!lock) return;
   for (const auto& [handle, entry] : registry().live) {
     World* world = entry.communicator->world();
-    if (world != nullptr && entry.process == getpid()) shmem::leave_at_exit(*world);
+    if (world != nullptr && entry.process == getpid()) leave_at_exit(world->monitor());
   }
 }
 
@@ -49,7 +49,7 @@ std::shared_ptr<Communicator> remove_handle(ncclComm_t handle) {
 }  // namespace
 
 ncclComm_t add_handle(std::shared_ptr<Communicator> communicator) {
-  shmem::watch_exit_status();
+  exit_status();  // from now on it is known
   const std::lock_guard lock(registry().mutex);
   auto* const handle =
       reinterpret_cast<ncclComm_t>(registry().last_handle += alignof(std::max_align_t));

@@ -6,6 +6,7 @@
 
 #include "api/nccl/group.h"
 #include "api/nccl/handles.h"
+#include "base/bytes.h"
 #include "bootstrap/fixed_address.h"
 
 using namespace sundog;
@@ -117,26 +118,26 @@ void split(Communicator& parent, std::uint64_t id, int color, int key, Communica
   if (made != nullptr) made->connect(world, members, [&] { return unique_id; });
 }
 
-// The parent's collectives need every rank, and it may have failed, so the unique id goes by
-// letter.
+// The parent's collectives need every rank, and it may have failed, so the unique id goes out
+// of band.
 bootstrap::UniqueId pass_unique_id(World& parent, const std::vector<int>& survivors,
                                    std::uint64_t tag) {
-  bootstrap::UniqueId unique_id;
   if (parent.pe() != survivors[0]) {
-    const std::optional<std::string> letter = parent.await_out_of_band(survivors[0], tag);
-    if (!letter ||
-        letter->copy(reinterpret_cast<char*>(&unique_id), sizeof unique_id) != sizeof unique_id) {
+    const std::string message =
+        parent.out_of_band().receive_message(survivors[0], tag).value_or("");
+    std::string_view bytes = message;
+    const auto received = take<bootstrap::UniqueId>(bytes);
+    if (!received) {
       fail(Cause::kPeer,
            "rank {} did not join the shrink in time; every rank that stays must pass the same list",
            survivors[0]);
     }
-    return unique_id;
+    return *received;
   }
-  unique_id = open_child_rendezvous(parent);
+  const bootstrap::UniqueId unique_id = open_child_rendezvous(parent);
   try {
     for (std::size_t i = 1; i < survivors.size(); i++) {
-      parent.send_out_of_band(survivors[i], tag,
-                              {reinterpret_cast<const char*>(&unique_id), sizeof unique_id});
+      parent.out_of_band().send_message(survivors[i], tag, encode(unique_id));
     }
   } catch (const Error& error) {
     bootstrap::close_rendezvous(unique_id, error.what());

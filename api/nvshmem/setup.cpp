@@ -10,6 +10,7 @@
 #include "api/nvshmem/refuse.h"
 #include "api/nvshmem/shmem_launcher.h"
 #include "api/nvshmem/units.h"
+#include "host/make_world.h"
 #include "nvshmem.h"
 #include "shmem/lifetime.h"
 #include "shmem/start.h"
@@ -73,10 +74,8 @@ void require_same_pes(const World& running, const World::Options& options) {
          running.pe(), running.size(), options.pe, options.size);
   };
   if (options.pe != running.pe() || options.size != running.size()) refuse_other_pes();
-  const std::unique_ptr<World> asked = shmem::make_world(options);
-  for (int pe = 0; pe < running.size(); pe++) {
-    if (asked->process_of(pe) != running.process_of(pe)) refuse_other_pes();
-  }
+  const std::unique_ptr<World> asked = host::make_world(options);
+  if (asked->peers().processes != running.peers().processes) refuse_other_pes();
   asked->team().synchronize();
   granted_requests().emplace_back(options);
 }

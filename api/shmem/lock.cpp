@@ -31,11 +31,11 @@ void Lock::acquire() const {
     if (state.serving == ticket) return true;
     // A holder may let go and then leave, so the lock gets one more look after it has gone.
     const int holder = state.holder();
-    const bool has_left = holder >= 0 && world_.status_table().has_left(holder);
+    const bool has_left = holder >= 0 && world_.monitor().status_table().has_left(holder);
     state = decode(load());
     if (has_left && state.holder() == holder) {
       fail(Cause::kPeer, "{} has ended while holding the lock at {}; clear each lock that was set",
-           world_.name_of(holder), static_cast<void*>(word_));
+           world_.peers().name_of(holder), static_cast<void*>(word_));
     }
     return state.serving == ticket;
   });
@@ -57,7 +57,8 @@ void Lock::release() const {
   const State held = decode(load());
   if (held.holder() != world_.pe()) {
     fail(Cause::kUsage, "the lock at {} is held by {}; clear only a lock that this PE has set",
-         static_cast<void*>(word_), held.holder() < 0 ? "nobody" : world_.name_of(held.holder()));
+         static_cast<void*>(word_),
+         held.holder() < 0 ? "nobody" : world_.peers().name_of(held.holder()));
   }
   State passed_on = held;
   passed_on.holder_plus_one = 0;

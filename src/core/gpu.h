@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/memory.h"
-#include "monitor/pe_status.h"
+#include "monitor/gpu_monitor.h"
 #include "net/domains.h"
 #include "sundog/coll/call.h"
 #include "sundog/coll/send_recv.h"
@@ -47,7 +47,7 @@ class NetProxy {
  public:
   virtual ~NetProxy() = default;
 
-  // For the network, as its Owner's.
+  // For the network, as its LocalMemory's.
   virtual bool is_on_gpu(const void* address) = 0;
   virtual void copy(void* dest, const void* source, const rma::Strides& strides) = 0;
   virtual std::uint64_t perform(const rma::Atomic& atomic) = 0;
@@ -70,10 +70,8 @@ class NetProxy {
 
 // A PE's GPU. It does what a CPU thread cannot: touch GPU memory, and act in a stream's order.
 // Work that names no stream goes, in order, to one of the GPU's own.
-class Gpu {
+class Gpu : public GpuMonitor {
  public:
-  virtual ~Gpu() = default;
-
   virtual Memory& gpu_memory() = 0;
   // Host memory that kernels can address too.
   virtual Memory& mapped_memory() = 0;
@@ -122,31 +120,6 @@ class Gpu {
   virtual void drain() = 0;
   // If not, CUDA has freed all that this object holds, which must then never be destroyed.
   virtual bool is_alive() const = 0;
-
-  // What a kernel has reported, if anything.
-  struct Report {
-    arch::Fault fault;
-    std::string call;
-  };
-  virtual std::optional<Report> report() const = 0;
-
-  // A sample of the long waits of kernels and streams, taken since the last call.
-  struct Waiting {
-    Waiter waiter;
-    std::string call;
-    int pe;
-    std::chrono::steady_clock::time_point since;
-    std::chrono::steady_clock::time_point last_seen;
-  };
-  virtual std::vector<Waiting> take_waits() = 0;
-  // The result says whether all that this process has queued on the GPU by now is done. It never
-  // does under a driver that cannot tell. This spoils any stream capture.
-  virtual std::function<bool()> track_queued_work() = 0;
-  // Turns the waits of streams into waits of kernels, which can say what they wait for.
-  virtual void stop_holding_streams() noexcept = 0;
-
-  // Releases every kernel and stream that waits for a peer. Any thread may call it.
-  virtual void abort() noexcept = 0;
 };
 
 }  // namespace sundog

@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "core/hierarchical.h"
 #include "core/message_queues.h"
-#include "core/remote_messages.h"
 #include "core/world.h"
+#include "net/hierarchical.h"
+#include "net/remote_messages.h"
 #include "sundog/coll/linked.h"
 
 namespace sundog {
@@ -40,7 +40,7 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scrat
 
   if (!std::ranges::all_of(pes, [&](int pe) { return world.domains().maps(pe); })) {
     node_ = part_in(world.domains(), std::move(scratch));
-    hierarchical_ = std::make_unique<HierarchicalCollective>(*this, next_tag());
+    hierarchical_ = make_hierarchical(next_tag());
     return;
   }
   lent_scratch_ = std::move(scratch);
@@ -71,6 +71,18 @@ std::unique_ptr<Team> Team::part_in(const Domains& domains, Holds scratch) {
   if (pes.size() == members_.size()) return nullptr;
   return std::unique_ptr<Team>(
       new Team(world_, pes, hash_combine(next_tag(), pes.front()), std::move(scratch), Bare()));
+}
+
+std::unique_ptr<HierarchicalCollective> Team::make_hierarchical(std::uint64_t id) {
+  const auto reserve = [&](std::size_t slot_bytes) {
+    const std::shared_ptr<Segment> segment = world_.host_memory().reserve(node(), slot_bytes);
+    return HierarchicalCollective::Slots{{segment, segment->slot(0)}, segment->stride()};
+  };
+  // The world's team is made before its network is connected.
+  return std::make_unique<HierarchicalCollective>(
+      HierarchicalCollective::Inputs{world_.cpu(), view_, node().view_, world_.domains(),
+                                     world_.network_.get(), id, is_world()},
+      reserve);
 }
 
 void Team::adopt_gpu(Gpu& gpu) {
@@ -131,14 +143,15 @@ void Team::exchange(std::span<const coll::Message> messages) const {
   const auto move_far = [&, activity = current_activity()] {
     note(activity);
     StagingCopier copier;
-    exchange_remote(*this, id_, queued.far(), copier);
+    exchange_remote(*world_.network(), view_, id_, queued.far(), copier);
   };
   if (queued.near().empty()) return move_far();
   const auto failing_all = [&](const auto& body) {
     try {
       body();
     } catch (const Error& error) {
-      world_.suspect(world_.failure_of(current_activity().call, error));  // or the other would hang
+      world_.monitor().suspect(
+          failure_in(world_.peers(), current_activity().call, error));  // or the other would hang
       throw;
     }
   };
@@ -176,8 +189,9 @@ bool Team::all(bool mine) const {
 
 Descriptor Team::share(Descriptor descriptor) {
   const std::uint64_t tag = next_tag();
-  if (rank() != 0) return world_.receive(pe_of(0), tag);
-  for (int member = 1; member < size(); member++) world_.send(pe_of(member), tag, descriptor);
+  if (rank() != 0) return world_.out_of_band().receive(pe_of(0), tag);
+  for (int member = 1; member < size(); member++)
+    world_.out_of_band().send(pe_of(member), tag, descriptor);
   return descriptor;
 }
 

@@ -96,6 +96,9 @@ class Team {
   // Collective. A tag for descriptors that no other call of any team uses.
   std::uint64_t next_tag() { return hash_combine(id_, ++tags_); }
 
+  // Collective over the members on this node, which all pass the same unique `id`.
+  std::unique_ptr<HierarchicalCollective> make_hierarchical(std::uint64_t id);
+
   // Collective, for a team on one node. Gives every member a copy of rank 0's descriptor.
   Descriptor share(Descriptor descriptor);
 

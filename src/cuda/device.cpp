@@ -83,7 +83,7 @@ void warn_of_idle_gpus(const World& world, const std::vector<GpuInfo>& infos) {
   say(fmt::format(
       "{0} {1}s use only {2} of the {3} GPUs that they can see, and the rest stay idle; to spread "
       "them, have each call cudaSetDevice with its number on the node before it starts",
-      world.size(), world.noun(), used.size(), gpus));
+      world.size(), world.peers().noun, used.size(), gpus));
 }
 
 }  // namespace
@@ -175,7 +175,7 @@ bool Device::is_alive() const {
 
 void Device::complete(CUstream stream) const {
   const CUresult result = driver().cuStreamSynchronize(stream);
-  world_.check();
+  world_.monitor().check();
   check(result, "complete work on the GPU");
 }
 

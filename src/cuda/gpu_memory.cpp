@@ -50,9 +50,10 @@ class GpuSegment final : public Segment {
     for (int step = 1; step < team.size(); step++) {
       const std::uint64_t tag = team.next_tag();
       const int from = (team.rank() + team.size() - step) % team.size();
-      team.world().send(team.pe_of((team.rank() + step) % team.size()), tag, mine);
-      range_->import(from * stride() + offset, bytes, team.world().receive(team.pe_of(from), tag),
-                     team.world().name_of(team.pe_of(from)));
+      team.world().out_of_band().send(team.pe_of((team.rank() + step) % team.size()), tag, mine);
+      range_->import(from * stride() + offset, bytes,
+                     team.world().out_of_band().receive(team.pe_of(from), tag),
+                     team.world().peers().name_of(team.pe_of(from)));
     }
     return true;
   }

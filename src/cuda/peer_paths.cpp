@@ -48,8 +48,8 @@ void probe_peer_paths(const Device& device, const Team& team,
          "stores from {} (GPU {}) to {} (GPU {}) do not arrive, though the driver offers "
          "peer-to-peer; turn off PCIe access control (ACS), set the IOMMU to pass-through, or set "
          "SUNDOG_P2P=off",
-         team.world().name_of(team.pe_of(sender)), findings[sender].gpu,
-         team.world().name_of(team.pe_of(receiver)), findings[receiver].gpu);
+         team.world().peers().name_of(team.pe_of(sender)), findings[sender].gpu,
+         team.world().peers().name_of(team.pe_of(receiver)), findings[receiver].gpu);
   }
 }
 

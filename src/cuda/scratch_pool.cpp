@@ -46,7 +46,8 @@ int ScratchPool::take_own_block(const Team& team) {
   OwnSlab& slab = own_slabs_[block / kBlocksPerSlab];
   for (int rank = 0; rank < team.size(); rank++) {
     if (!slab.sent_to.insert(team.pe_of(rank)).second) continue;
-    world.send(team.pe_of(rank), tag_of(world.pe(), block / kBlocksPerSlab), slab.memory);
+    world.out_of_band().send(team.pe_of(rank), tag_of(world.pe(), block / kBlocksPerSlab),
+                             slab.memory);
   }
   return block;
 }
@@ -56,8 +57,8 @@ char* ScratchPool::address_of(int pe, int block) {
   auto found = mapped_.find({pe, slab});
   if (found == mapped_.end()) {
     auto range = std::make_unique<AddressRange>(device_.context(), kSlabBytes);
-    range->import(0, kSlabBytes, device_.world().receive(pe, tag_of(pe, slab)),
-                  device_.world().name_of(pe));
+    range->import(0, kSlabBytes, device_.world().out_of_band().receive(pe, tag_of(pe, slab)),
+                  device_.world().peers().name_of(pe));
     found = mapped_.emplace(std::pair(pe, slab), std::move(range)).first;
   }
   return found->second->start() + block % kBlocksPerSlab * coll::scratch::kBytes;

@@ -35,11 +35,11 @@ std::uint64_t StatusPage::mark_for(int pe, std::uint32_t passage) {
   return std::bit_cast<std::uint64_t>(mark);
 }
 
-std::vector<Gpu::Waiting> StatusPage::take_waits() {
+std::vector<GpuMonitor::Waiting> StatusPage::take_waits() {
   using arch::DeviceStatus;
   constexpr auto kScope = arch::Scope::kSystem;
   const Clock::time_point now = Clock::now();
-  std::vector<Gpu::Waiting> waits;
+  std::vector<GpuMonitor::Waiting> waits;
 
   // A record was filled soon after it was last emptied.
   const Clock::time_point filled = std::exchange(last_take_, now);

@@ -36,7 +36,7 @@ class StatusPage {
   std::uint64_t mark_for(int pe, std::uint32_t passage);
 
   // As Gpu's.
-  std::vector<Gpu::Waiting> take_waits();
+  std::vector<GpuMonitor::Waiting> take_waits();
 
  private:
   using Clock = std::chrono::steady_clock;

@@ -95,9 +95,9 @@ SharedObject make_system_v_segment(std::size_t bytes, int members) {
 void await_attachments(Team& node, const Descriptor& pipe) {
   const std::uint64_t tag = node.next_tag();
   if (node.rank() != 0)
-    return node.world().send(node.pe_of(0), hash_combine(tag, node.rank()), pipe);
+    return node.world().out_of_band().send(node.pe_of(0), hash_combine(tag, node.rank()), pipe);
   for (int member = 1; member < node.size(); member++) {
-    node.world().receive(node.pe_of(member), hash_combine(tag, member));
+    node.world().out_of_band().receive(node.pe_of(member), hash_combine(tag, member));
   }
 }
 
@@ -208,8 +208,9 @@ std::unique_ptr<Segment> map_files_of_members(Team& node, const Descriptor& own,
   for (int step = 1; step < node.size(); step++) {
     const std::uint64_t tag = node.next_tag();
     const int from = (node.rank() + node.size() - step) % node.size();
-    node.world().send(node.pe_of((node.rank() + step) % node.size()), tag, own);
-    mapping->map_file(node.world().receive(node.pe_of(from), tag), from * slot_bytes, slot_bytes);
+    node.world().out_of_band().send(node.pe_of((node.rank() + step) % node.size()), tag, own);
+    mapping->map_file(node.world().out_of_band().receive(node.pe_of(from), tag), from * slot_bytes,
+                      slot_bytes);
   }
   return std::make_unique<HostSegment>(std::move(mapping), slot_bytes);
 }

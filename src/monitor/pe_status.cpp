@@ -6,7 +6,7 @@ namespace sundog {
 
 // Each word is a release, so a reader that meets a word of a later edition also sees that the
 // edition has changed.
-void StatusSlot::post(const PeStatus& status) {
+void StatusSlot::publish(const PeStatus& status) {
   const std::uint64_t next = edition_.load(std::memory_order_relaxed) + 1;
   const auto words = std::bit_cast<Words>(status);
   for (std::size_t i = 0; i < words.size(); i++) {

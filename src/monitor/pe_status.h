@@ -13,6 +13,9 @@
 
 namespace sundog {
 
+// How often a watchdog looks, and publishes its PE's status.
+constexpr std::chrono::milliseconds kWatchInterval{40};
+
 // Text in shared memory, cut to fit.
 template <std::size_t Size>
 class FixedText {
@@ -35,7 +38,7 @@ struct PublishedWait {
   FixedText<64> call;
   FixedText<64> detail;  // "on team 5", or what is awaited if that is no PE of this world
   Waiter waiter = Waiter::kThread;
-  int awaited = -1;  // as the poster's world counts, if the wait is for one of its PEs
+  int awaited = -1;  // as the publisher's world counts, if the wait is for one of its PEs
   std::chrono::milliseconds age{};
 
   auto activity() const { return std::tuple(call.view(), detail.view(), waiter); }
@@ -81,11 +84,11 @@ struct PeStatus {
 // a PE may be stopped or killed at any moment.
 class StatusSlot {
  public:
-  // A world's boards lie in one file of this name, this far apart.
+  // A world's slots lie in one file of this name, this far apart.
   static constexpr const char* kFileName = "sundog-status-" SUNDOG_VERSION_STRING;
   static constexpr std::size_t kStride = 4096;
 
-  void post(const PeStatus& status);
+  void publish(const PeStatus& status);
   PeStatus read() const;
 
   // Any thread may change this, and read() includes it.

@@ -78,6 +78,17 @@ std::uint64_t this_process() {
   return per_process<Name>().value;
 }
 
+Wait wait_of(const PeerTable& peers, int awaited, std::chrono::steady_clock::time_point since) {
+  Wait wait;
+  wait.world = peers.id;
+  wait.pe = peers.pe;
+  wait.awaited = awaited;
+  wait.awaited_process = awaited != arch::kAnyPe ? peers.processes[awaited] : 0;
+  wait.noun = peers.noun;
+  wait.since = since;
+  return wait;
+}
+
 std::unique_ptr<arch::WaitRecord> list_wait(Wait wait) {
   const auto& [call, team, condition, waiter, outlasts_revocation] = noted_activity;
   wait.thread = gettid();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "monitor/pe_status.h"
+#include "net/peer_table.h"
 #include "sundog/arch/cpu.h"
 #include "sundog/rma/condition.h"
 
@@ -20,7 +21,7 @@ struct Activity {
   int team = 0;                           // its handle, unless it is the world
   std::optional<rma::Condition> condition = {};
   Waiter waiter = Waiter::kThread;   // on whose behalf
-  bool outlasts_revocation = false;  // see World::revoke()
+  bool outlasts_revocation = false;  // see Monitor::revoke()
 };
 void note(const Activity& activity);
 const Activity& current_activity();
@@ -49,6 +50,9 @@ struct Wait {
   std::uint64_t serial = 0;
   std::uint64_t vain_looks = 0;
 };
+
+// A wait of this PE for `awaited`, which may be arch::kAnyPe.
+Wait wait_of(const PeerTable& peers, int awaited, std::chrono::steady_clock::time_point since);
 
 // Lists a wait of the calling thread, with its activity, for as long as the result lives.
 std::unique_ptr<arch::WaitRecord> list_wait(Wait wait);

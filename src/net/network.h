@@ -1,3 +1,4 @@
+// The interface of a transport. net/ucx implements it.
 #pragma once
 
 #include <chrono>
@@ -38,12 +39,10 @@ class Network {
     kUnreachable,  // no connection could be made
   };
 
-  // What a network needs of its world, from introduce() until it is destroyed. The calls come on
-  // whichever thread polls.
-  class Owner {
+  // This PE's memory, as the network reaches it. The calls come on whichever thread polls, under
+  // the network's lock, and may call nothing of it but poll(). What they throw goes to on_error().
+  class LocalMemory {
    public:
-    // These four run under the network's lock, and may call nothing of it but poll(). What they
-    // throw goes to on_error().
     struct Location {
       char* address = nullptr;  // null unless all the bytes are in the segment
       bool is_on_gpu = false;
@@ -55,8 +54,14 @@ class Network {
     virtual void copy_with_gpu(void* dest, const void* source, const rma::Strides& strides) = 0;
     virtual std::uint64_t perform_on_gpu(const rma::Atomic& atomic) = 0;
 
-    // These three run one at a time, in the order of their causes, with no lock held. They may call
-    // notify() and watch(), and must not wait for a peer.
+   protected:
+    ~LocalMemory() = default;
+  };
+
+  // Its calls come on whichever thread polls: one at a time, in the order of their causes, and with
+  // no lock held. They may call notify() and watch(), and must not wait for a peer.
+  class Listener {
+   public:
     virtual void on_notice(int pe, std::string_view notice) noexcept = 0;
     // At most once for each peer.
     virtual void on_loss(int pe, Loss loss, std::string_view reason) noexcept = 0;
@@ -65,7 +70,7 @@ class Network {
     virtual void on_error(int pe, const Error& error) noexcept = 0;
 
    protected:
-    ~Owner() = default;
+    ~Listener() = default;
   };
 
   struct Options {
@@ -77,8 +82,9 @@ class Network {
     std::chrono::milliseconds silence = std::chrono::seconds(30);  // zero for no deadline
   };
 
-  // The Cpu and the Owner outlive the network.
-  using Factory = std::function<std::unique_ptr<Network>(const Options&, const arch::Cpu&, Owner&)>;
+  // The Cpu and the LocalMemory outlive the network.
+  using Factory =
+      std::function<std::unique_ptr<Network>(const Options&, const arch::Cpu&, LocalMemory&)>;
 
   Network(const Network&) = delete;
   Network& operator=(const Network&) = delete;
@@ -93,7 +99,8 @@ class Network {
   // Some dozens of bytes, not text.
   virtual std::string address() const = 0;
   // Takes every PE's address and starts to answer. It connects to nobody, and precedes all below.
-  virtual void introduce(std::vector<std::string> addresses) = 0;
+  // The listener outlives the network.
+  virtual void introduce(std::vector<std::string> addresses, Listener& listener) = 0;
 
   // One-sided operations. Those to one PE take effect in the order of their issue. An Atomic's
   // `word` is ignored, as the place stands for it; the target's stores release, and its loads
@@ -131,7 +138,7 @@ class Network {
     // Once done, the size that the sender gave. A receive takes no more than it has room for.
     virtual std::size_t bytes_sent() const = 0;
   };
-  enum class Where { kHost, kAnywhere };  // kHost saves asking the Owner
+  enum class Where { kHost, kAnywhere };  // kHost saves asking the LocalMemory
 
   // Neither waits. Messages with the same peer and tag match in the order of these calls.
   virtual std::unique_ptr<Request> send(int pe, std::uint64_t tag, const void* source,

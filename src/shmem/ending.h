@@ -15,12 +15,7 @@ namespace sundog::shmem {
 [[noreturn]] void end_job(World& world, int status);
 
 // Ends this PE, since its world has failed.
-[[noreturn]] void follow_failure(World& world, const Failure& failure, bool is_ours);
-
-// For a process that is exiting. Tells the world's other PEs that this one has left or, if its
-// status is not 0, that it has failed. The status is known only if watch_exit_status() came before.
-void leave_at_exit(World& world);
-void watch_exit_status();
+[[noreturn]] void follow_failure(Monitor& monitor, const Failure& failure, bool is_ours);
 
 // While this lives, an exit tells the world's other PEs that this one has left, or has failed.
 class ExitWatch {

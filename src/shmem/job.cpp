@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "host/make_world.h"
 #include "shmem/observer.h"
-#include "shmem/start.h"
 
 namespace sundog::shmem {
 
@@ -32,7 +32,7 @@ void require_all_checked_or_none(const Team& all) {
 }  // namespace
 
 Job::Job(World::Options options, Heap::Limit limit)
-    : world_(make_world(exiting_on_failure(std::move(options)))),
+    : world_(host::make_world(exiting_on_failure(std::move(options)))),
       exit_watch_(*world_),
       teams_(*world_),
       limit_(limit) {

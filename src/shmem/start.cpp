@@ -2,9 +2,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "host/host_memory.h"
-#include "host/reduce.h"
-#include "net/ucx/ucx.h"
 
 namespace sundog::shmem {
 
@@ -16,13 +13,6 @@ World::Options join(bootstrap::Launcher& launcher, const Settings& settings) {
     narrate(fmt::format("starting {} PEs; launcher: {}", options.size, launcher.name()));
   }
   return options;
-}
-
-std::unique_ptr<World> make_world(World::Options options) {
-  const arch::ReduceLoop reduce_loop = host::reduce_loop(options.settings.simd);
-  return std::make_unique<World>(
-      std::move(options),
-      World::Means{std::make_unique<host::HostMemory>(), reduce_loop, ucx::open});
 }
 
 }  // namespace sundog::shmem

@@ -1,7 +1,5 @@
-// Puts the layers below together into a running world.
+// How the PEs of a launcher's job find each other.
 #pragma once
-
-#include <memory>
 
 #include "bootstrap/launcher.h"
 #include "core/world.h"
@@ -10,8 +8,5 @@ namespace sundog::shmem {
 
 // Collective. Options with this PE's place in the launcher's job, and a unique id that all share.
 World::Options join(bootstrap::Launcher& launcher, const Settings& settings);
-
-// Collective.
-std::unique_ptr<World> make_world(World::Options options);
 
 }  // namespace sundog::shmem

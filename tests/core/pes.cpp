@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "shmem/start.h"
+#include "host/make_world.h"
 #include "sundog/coll/channel.h"
 
 namespace sundog::test {
@@ -17,7 +17,7 @@ std::unique_ptr<World> join_world(const bootstrap::UniqueId& unique_id, int pe, 
                                   coll::Algorithm algorithm) {
   World::Options options{.unique_id = unique_id, .pe = pe, .size = pes};
   options.settings.algorithm = algorithm;
-  return shmem::make_world(std::move(options));
+  return host::make_world(std::move(options));
 }
 
 void run_pes(int pes, const std::function<void(World&)>& body, coll::Algorithm algorithm) {
@@ -28,7 +28,7 @@ void run_pes(int pes, const std::function<void(World&)>& body, coll::Algorithm a
     try {
       body(*world);
     } catch (const std::exception& error) {
-      if (world->status_table().declare({.message = error.what()})) {
+      if (world->monitor().status_table().declare({.message = error.what()})) {
         ADD_FAILURE() << "PE " << pe << " of " << pes << ": " << error.what();
       }
     }

@@ -151,6 +151,8 @@ Lines verdict_on(const char* file, const char* text) {
 TEST(Layers, CheckCatchesEachKindOfBreach) {
   const auto forbidden = ElementsAre(HasSubstr("may not"));
   EXPECT_THAT(verdict_on("src/base/a.cpp", "#include \"core/world.h\""), forbidden);
+  EXPECT_THAT(verdict_on("src/monitor/a.cpp", "#include \"core/world.h\""), forbidden);
+  EXPECT_THAT(verdict_on("src/net/a.cpp", "#include \"core/world.h\""), forbidden);
   EXPECT_THAT(verdict_on("src/host/a.cpp", "#include \"../cuda/gpu.h\""), forbidden);
   EXPECT_THAT(verdict_on("api/shmem/a.cpp", "#include <nccl.h>"), forbidden);
   EXPECT_THAT(verdict_on("src/other/a.cpp", ""), ElementsAre(HasSubstr("no layer")));

@@ -2,7 +2,7 @@
 
 #include "base/detached.h"
 #include "base/threads.h"
-#include "core/remote_messages.h"
+#include "net/remote_messages.h"
 
 namespace sundog::cuda {
 namespace {
@@ -24,7 +24,7 @@ CollectiveProxy::CollectiveProxy(const Device& device, CudaNetProxy& net_proxy, 
                                     team.size() * sizeof(coll::Member))),
       mailbox_(*memory_.at<coll::ProxyMailbox>(2 * bounce_bytes_)),
       view_(team.view()) {
-  if (serves == Serves::kCollectives) hierarchical_.emplace(team, tag_);
+  if (serves == Serves::kCollectives) hierarchical_ = team.make_hierarchical(tag_);
   auto* const members = memory_.at<coll::Member>(2 * bounce_bytes_ + sizeof(coll::ProxyMailbox));
   std::copy_n(team.view().members, team.size(), members);
   view_.members = memory_.on_gpu(members);
@@ -50,11 +50,11 @@ void CollectiveProxy::ring_doorbell() {
 
 // After an error the team is out of step, and the world's failure releases the kernel.
 void CollectiveProxy::work(const std::stop_token& stop) {
-  const OwnThread mark("ferry");
+  const OwnThread mark("proxy");
   try {
     for (doorbell_.acquire(); !stop.stop_requested(); doorbell_.acquire()) carry_out_call();
   } catch (const std::exception& error) {
-    device_.world().suspect(device_.world().failure_of(mailbox_.name, error));
+    device_.world().monitor().suspect(failure_in(device_.world().peers(), mailbox_.name, error));
   }
 }
 
@@ -76,7 +76,7 @@ void CollectiveProxy::exchange_messages() {
     load(reinterpret_cast<char*>(messages.data()),
          reinterpret_cast<const char*>(mailbox_.message_list), std::span(messages).size_bytes());
   }
-  exchange_remote(team_, tag_, messages, *this);
+  exchange_remote(*team_.world().network(), team_.view(), tag_, messages, *this);
 }
 
 unsigned CollectiveProxy::bounce_load(std::size_t bytes, std::size_t at) const {

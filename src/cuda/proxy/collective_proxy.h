@@ -3,8 +3,8 @@
 #include <semaphore>
 #include <thread>
 
-#include "core/hierarchical.h"
 #include "cuda/proxy/net_proxy.h"
+#include "net/hierarchical.h"
 
 namespace sundog::cuda {
 
@@ -43,7 +43,7 @@ class CollectiveProxy final : private StagingCopier {
   CudaNetProxy& net_proxy_;
   Team& team_;
   std::uint64_t tag_;
-  std::optional<HierarchicalCollective> hierarchical_;  // for collectives
+  std::unique_ptr<HierarchicalCollective> hierarchical_;  // for collectives
   std::size_t bounce_bytes_;
   Pinned memory_;  // two bounce buffers, the proxy mailbox and the members
   coll::ProxyMailbox& mailbox_;

@@ -4,7 +4,7 @@
 namespace sundog::ucx {
 
 std::unique_ptr<Network> open(const Network::Options& /*options*/, const arch::Cpu& /*cpu*/,
-                              Network::Owner& /*owner*/) {
+                              Network::LocalMemory& /*local_memory*/) {
   fail(Cause::kSystem,
        "Sundog on {} was built without UCX; install its headers (libucx-dev, 1.13 or later) and "
        "rebuild",

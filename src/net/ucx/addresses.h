@@ -7,9 +7,9 @@
 namespace sundog::ucx {
 
 // The blocks of a put or a get.
-Blocks locate(Network::Owner& owner, const Header& header, rma::Access access);
+Blocks locate(Network::LocalMemory& local_memory, const Header& header, rma::Access access);
 
 // Performs the header's atomic, and returns the old value.
-std::uint64_t perform(Network::Owner& owner, const Header& header);
+std::uint64_t perform(Network::LocalMemory& local_memory, const Header& header);
 
 }  // namespace sundog::ucx

@@ -41,7 +41,7 @@ Driver::Lease::Lease(Driver& driver) : driver_(driver), lock_(driver.mutex_, std
   leases_held++;
 }
 
-// The Owner may poll from a callback, when this thread has the mutex already.
+// The LocalMemory may poll from a callback, when this thread has the mutex already.
 Driver::Lease::Lease(Driver& driver, std::try_to_lock_t /*unused*/)
     : driver_(driver), lock_(driver.mutex_, std::defer_lock) {
   if (leases_held == 0 && driver.queuers_ == 0 && lock_.try_lock()) leases_held++;
@@ -57,10 +57,11 @@ Driver::Lease::~Lease() {
   }
 }
 
-Driver::Driver(const Network::Options& options, const arch::Cpu& cpu, Network::Owner& owner)
+Driver::Driver(const Network::Options& options, const arch::Cpu& cpu,
+               Network::LocalMemory& local_memory)
     : cpu_(cpu),
       pe_(options.pe),
-      engine_(options, owner),
+      engine_(options, local_memory),
       alarm_(check_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an event descriptor")) {}
 
 Driver::~Driver() { leave(); }

@@ -13,7 +13,7 @@ namespace sundog::ucx {
 // the work itself, so nothing is handed over; the progress thread does it the rest of the time.
 class Driver {
  public:
-  Driver(const Network::Options& options, const arch::Cpu& cpu, Network::Owner& owner);
+  Driver(const Network::Options& options, const arch::Cpu& cpu, Network::LocalMemory& local_memory);
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
   ~Driver();

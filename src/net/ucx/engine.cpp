@@ -20,14 +20,18 @@ Clock::duration tick_for(Clock::duration silence) {
 
 }  // namespace
 
-Engine::Engine(const Network::Options& options, Network::Owner& owner)
-    : options_(options), owner_(owner), tick_(tick_for(options.silence)), worker_(options, *this) {}
+Engine::Engine(const Network::Options& options, Network::LocalMemory& local_memory)
+    : options_(options),
+      local_memory_(local_memory),
+      tick_(tick_for(options.silence)),
+      worker_(options, *this) {}
 
-void Engine::introduce(std::vector<std::string> addresses) {
+void Engine::introduce(std::vector<std::string> addresses, Network::Listener& listener) {
   if (!links_.empty() || std::ssize(addresses) != options_.size) {
     fail(Cause::kUsage, "a network of {} PEs was introduced twice, or to {}", options_.size,
          addresses.size());
   }
+  listener_ = &listener;
   addresses_ = std::move(addresses);
   links_.resize(options_.size);
 }
@@ -107,7 +111,7 @@ void Engine::tick() {
 void Engine::lose(Link& link, Loss loss, const std::string& reason) {
   mark_busy(link);
   if (std::exchange(link.is_lost, true)) return;
-  news_.emplace_back([this, pe = link.pe, loss, reason] { owner_.on_loss(pe, loss, reason); });
+  news_.emplace_back([this, pe = link.pe, loss, reason] { listener_->on_loss(pe, loss, reason); });
 }
 
 void Engine::give_up_on(Link& link, const std::string& reason) {
@@ -124,7 +128,7 @@ void Engine::on_broken(int pe, const std::string& reason) noexcept {
 void Engine::report(int pe, const std::exception& thrown) {
   const auto* ours = dynamic_cast<const Error*>(&thrown);
   const Error error(ours != nullptr ? ours->cause() : Cause::kSystem, thrown.what());
-  news_.emplace_back([this, pe, error] { owner_.on_error(pe, error); });
+  news_.emplace_back([this, pe, error] { listener_->on_error(pe, error); });
 }
 
 void Engine::fail_link(Link& link, const std::exception& thrown) {

@@ -13,12 +13,12 @@ using Clock = std::chrono::steady_clock;
 // Carries out the protocol of header.h, for one thread at a time. Only recall() and close() wait.
 class Engine final : private Worker::Listener {
  public:
-  Engine(const Network::Options& options, Network::Owner& owner);
+  Engine(const Network::Options& options, Network::LocalMemory& local_memory);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
   Worker& worker() { return worker_; }
-  void introduce(std::vector<std::string> addresses);
+  void introduce(std::vector<std::string> addresses, Network::Listener& listener);
 
   // Queues any transfer but a receive.
   void start(int pe, const TransferPtr& transfer);
@@ -36,7 +36,7 @@ class Engine final : private Worker::Listener {
   bool needs_progress() const { return !operations_.empty() || !news_.empty(); }
   Network::Traffic traffic() const { return traffic_; }
 
-  // Calls of the Owner, to be made without the lock.
+  // Calls of the Listener, to be made without the lock.
   using News = std::vector<std::function<void()>>;
   void report(int pe, const std::exception& thrown);
   bool has_news() const { return !news_.empty(); }
@@ -112,7 +112,8 @@ class Engine final : private Worker::Listener {
   void unpack(const Blocks& dest, const char* data);
 
   const Network::Options options_;
-  Network::Owner& owner_;
+  Network::LocalMemory& local_memory_;
+  Network::Listener* listener_ = nullptr;
   std::vector<std::string> addresses_;
   Buffers buffers_;
 

@@ -89,7 +89,7 @@ void Engine::take(Link& link, DeferredMessage deferred) {
   } else if (header.kind == Kind::kNotice) {
     news_.emplace_back(
         [this, pe = link.pe, text = std::string(deferred.payload.data, header.bytes())] {
-          owner_.on_notice(pe, text);
+          listener_->on_notice(pe, text);
         });
   } else if (header.kind == Kind::kPing) {
     if (!link.owed_answer) link.owed_answer = Kind::kPong;
@@ -127,7 +127,7 @@ void Engine::work_off(Link& link) {
 void Engine::fetch_announced(Link& link, DeferredMessage& deferred) {
   const Header& header = deferred.header;
   if (link.must_close || (is_work(header.kind) && (link.has_failed || link.is_lost))) return;
-  if (header.kind == Kind::kPut && can_lend(locate(owner_, header, Access::kStore))) {
+  if (header.kind == Kind::kPut && can_lend(locate(local_memory_, header, Access::kStore))) {
     take(link, {header, deferred.payload, nullptr});
     deferred.payload = {};
     return;
@@ -170,16 +170,16 @@ void Engine::on_fetched(Link& link, OperationInFlight& operation) {
 void Engine::apply(Link& link, DeferredMessage& deferred) {
   const Header& header = deferred.header;
   if (header.kind == Kind::kPut) {
-    const Blocks dest = locate(owner_, header, Access::kStore);
+    const Blocks dest = locate(local_memory_, header, Access::kStore);
     if (deferred.payload.is_remote) return fetch_in_place(link, deferred, dest, nullptr);
     unpack(dest, deferred.payload.data);
     finish_put(link, header);
   } else if (header.kind == Kind::kGet) {
-    const Blocks source = locate(owner_, header, Access::kLoad);
+    const Blocks source = locate(local_memory_, header, Access::kLoad);
     advance(link, header);
     reply(link, header, source, nullptr);
   } else if (header.kind == Kind::kFetch) {
-    std::uint64_t old_value = perform(owner_, header);
+    std::uint64_t old_value = perform(local_memory_, header);
     advance(link, header);
     reply(link, header, {reinterpret_cast<char*>(&old_value), 0, header.word.width}, nullptr);
   } else if (header.kind == Kind::kPull) {
@@ -204,7 +204,7 @@ void Engine::advance(Link& link, const Header& header) {
 }
 
 void Engine::finish_put(Link& link, const Header& header) {
-  if ((header.flags & kHasAtomic) != 0) perform(owner_, header);
+  if ((header.flags & kHasAtomic) != 0) perform(local_memory_, header);
   advance(link, header);
 }
 

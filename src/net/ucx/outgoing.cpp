@@ -213,7 +213,7 @@ std::size_t Engine::piece_bytes(const Blocks& blocks) const {
 
 void Engine::copy(void* dest, const void* source, const rma::Strides& strides, bool involves_gpu) {
   if (strides.is_empty()) return;
-  if (involves_gpu) return owner_.copy_with_gpu(dest, source, strides);
+  if (involves_gpu) return local_memory_.copy_with_gpu(dest, source, strides);
   // Not rma::transfer_strided, which would go byte by byte, as UCX's buffers are not aligned.
   for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(strides.count); i++) {
     std::memcpy(static_cast<char*>(dest) + i * strides.dest,

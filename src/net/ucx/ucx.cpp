@@ -33,18 +33,18 @@ class UcxRequest final : public Network::Request {
 
 class UcxNetwork final : public Network {
  public:
-  UcxNetwork(const Options& options, const arch::Cpu& cpu, Owner& owner)
+  UcxNetwork(const Options& options, const arch::Cpu& cpu, LocalMemory& local_memory)
       : Network(cpu),
-        owner_(owner),
-        driver_(options, cpu, owner),
+        local_memory_(local_memory),
+        driver_(options, cpu, local_memory),
         address_(driver_.lease()->worker().address()) {}
 
   void leave() noexcept override { driver_.leave(); }
 
   std::string address() const override { return address_; }
 
-  void introduce(std::vector<std::string> addresses) override {
-    driver_.lease()->introduce(std::move(addresses));
+  void introduce(std::vector<std::string> addresses, Network::Listener& listener) override {
+    driver_.lease()->introduce(std::move(addresses), listener);
     driver_.start();
     is_introduced_.store(true, std::memory_order_release);
   }
@@ -135,7 +135,8 @@ class UcxNetwork final : public Network {
  private:
   Blocks blocks_at(const void* first, std::ptrdiff_t stride, std::size_t width, std::size_t count,
                    Where where = Where::kAnywhere) const {
-    const bool is_on_gpu = where == Where::kAnywhere && width != 0 && owner_.is_on_gpu(first);
+    const bool is_on_gpu =
+        where == Where::kAnywhere && width != 0 && local_memory_.is_on_gpu(first);
     return {static_cast<char*>(const_cast<void*>(first)), stride, width, count, is_on_gpu};
   }
 
@@ -194,7 +195,7 @@ class UcxNetwork final : public Network {
         [&](const Transfer& transfer) { return transfer.awaits_quiet || &transfer == also; });
   }
 
-  Owner& owner_;
+  LocalMemory& local_memory_;
   Driver driver_;
   const std::string address_;
   std::atomic<bool> is_introduced_ = false;
@@ -203,12 +204,12 @@ class UcxNetwork final : public Network {
 }  // namespace
 
 std::unique_ptr<Network> open(const Network::Options& options, const arch::Cpu& cpu,
-                              Network::Owner& owner) {
+                              Network::LocalMemory& local_memory) {
   has_opened_network = true;
   const LogCapture log_capture;
   const SignalsBlocked blocked;  // in the thread that UCX starts
   const OwnThreadsNamed mark("async");
-  return std::make_unique<UcxNetwork>(options, cpu, owner);
+  return std::make_unique<UcxNetwork>(options, cpu, local_memory);
 }
 
 bool is_in_use() { return has_opened_network; }

@@ -3,16 +3,15 @@
 
 #include <span>
 
+#include "net/network.h"
 #include "net/staging_copier.h"
 #include "sundog/coll/send_recv.h"
 
 namespace sundog {
 
-class Team;
-
 // Moves whichever can move, so neither their order nor the peers' can deadlock it. All members use
 // the same `tag`.
-void exchange_remote(const Team& team, std::uint64_t tag, std::span<const coll::Message> messages,
-                     StagingCopier& copier);
+void exchange_remote(Network& network, const coll::TeamView& team, std::uint64_t tag,
+                     std::span<const coll::Message> messages, StagingCopier& copier);
 
 }  // namespace sundog

@@ -1,39 +1,22 @@
+// Which PEs of a world are still there, what they wait for, and its failure if it has one, in
+// memory that a node shares. Of other nodes it has what the ControlPlane brings.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/error.h"
-#include "core/memory.h"
+#include "monitor/failure.h"
 #include "monitor/pe_status.h"
 
 namespace sundog {
 
-// Why a world cannot go on. The first to be declared stands for all PEs.
-struct Failure {
-  enum class Kind : int {
-    kError,  // a wrong call, or a refusal by the system
-    kDeath,  // a PE vanished
-    kDeadlock,
-    kQuit,  // a PE exited with a status other than 0
-    kExit,  // a PE ended the job on purpose
-  };
-
-  Kind kind = Kind::kError;
-  int status = 1;  // for the job to exit with
-  std::string message;
-  Cause cause = Cause::kPeer;
-  int culprit = -1;  // if set, the message is to go on with what the other PEs were waiting for
-};
-
-// Which PEs of a world are still there, what they wait for, and its failure if it has one, in
-// memory that a node shares. Of other nodes it has what the ControlPlane brings.
 class StatusTable {
  public:
-  // Collective.
-  StatusTable(Team& team, SharedMemory& memory);
+  static std::size_t bytes_for(int pes) { return pes * StatusSlot::kStride; }
+
+  // `memory` starts as zeros, and is the same for all PEs of a node. Both arguments outlive this.
+  StatusTable(const PeerTable& peers, char* memory);
 
   // Returns whether this failure is the world's first.
   bool declare(const Failure& failure);
@@ -51,7 +34,7 @@ class StatusTable {
   bool has_left(int pe) const;
   bool has_anyone_left() const;
 
-  void post(const PeStatus& status);
+  void publish(const PeStatus& status);
   void mirror(int pe, const PeStatus& status);
   PeStatus status_of(int pe) const;
   std::vector<PeStatus> statuses() const;
@@ -74,7 +57,7 @@ class StatusTable {
   struct Record;
   Record& record(int pe) const;
 
-  std::unique_ptr<Segment> segment_;
+  char* memory_;
   std::span<const int> neighbours_;
   int pe_;
   int pes_;

@@ -1,10 +1,8 @@
-#include "core/remote_messages.h"
+#include "net/remote_messages.h"
 
 #include <algorithm>
 #include <deque>
 #include <map>
-
-#include "core/world.h"
 
 namespace sundog {
 namespace {
@@ -13,14 +11,14 @@ namespace {
 // receiver sees any disagreement before it stores a byte.
 class RemoteQueue {
  public:
-  RemoteQueue(const Team& team, std::uint64_t tag, StagingCopier& copier,
-              const coll::Message& first)
-      : network_(*team.world().network()),
+  RemoteQueue(Network& network, const coll::TeamView& team, std::uint64_t tag,
+              StagingCopier& copier, const coll::Message& first)
+      : network_(network),
         copier_(copier),
         tag_(tag),
-        pe_(team.pe_of(first.peer)),
+        pe_(team.members[first.peer].pe),
         is_send_(first.is_send),
-        chunk_bytes_(std::clamp<std::size_t>((8 << 20) / team.size(), 4 << 10, 256 << 10)) {}
+        chunk_bytes_(std::clamp<std::size_t>((8 << 20) / team.size, 4 << 10, 256 << 10)) {}
 
   void add(const coll::Message& message) { waiting_.push_back(message); }
   bool is_done() const { return waiting_.empty() && in_flight_.empty(); }
@@ -44,7 +42,7 @@ class RemoteQueue {
     std::size_t bytes;
     Label message_bytes;
     std::unique_ptr<char[]> packet;
-    std::unique_ptr<Network::Request> request = {};  // last, so that it lets go of the parcel first
+    std::unique_ptr<Network::Request> request = {};  // last, so that it lets go of the packet first
   };
 
   void start_chunk() {
@@ -97,15 +95,15 @@ class RemoteQueue {
 
 }  // namespace
 
-void exchange_remote(const Team& team, std::uint64_t tag, std::span<const coll::Message> messages,
-                     StagingCopier& copier) {
+void exchange_remote(Network& network, const coll::TeamView& team, std::uint64_t tag,
+                     std::span<const coll::Message> messages, StagingCopier& copier) {
   std::map<std::pair<int, bool>, RemoteQueue> queues;
   for (const coll::Message& message : messages) {
-    queues.try_emplace({message.peer, message.is_send}, team, tag, copier, message)
+    queues.try_emplace({message.peer, message.is_send}, network, team, tag, copier, message)
         .first->second.add(message);
   }
   while (!queues.empty()) {
-    team.world().network()->wait(queues.begin()->second.pe(), [&] {
+    network.wait(queues.begin()->second.pe(), [&] {
       bool has_moved = false;
       for (auto& [name, queue] : queues) has_moved |= queue.advance();
       return has_moved;

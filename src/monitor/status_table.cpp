@@ -1,4 +1,4 @@
-#include "core/status_table.h"
+#include "monitor/status_table.h"
 
 #include <pthread.h>
 
@@ -6,13 +6,11 @@
 #include <atomic>
 #include <cerrno>
 
-#include "core/world.h"
-
 namespace sundog {
 
-// A new segment's zeros are a valid record.
+// Zeros are a valid record.
 struct alignas(128) StatusTable::Record {
-  StatusSlot board;  // first, where `sundog status` looks for it
+  StatusSlot slot;  // first, where `sundog status` looks for it
 
   // The kernel marks a robust mutex when its holder dies. Unlike a process id, that works between
   // containers; unlike a socket, a forked child does not keep it alive.
@@ -32,17 +30,13 @@ struct alignas(128) StatusTable::Record {
   FixedText<1900> message;
 };
 
-StatusTable::StatusTable(Team& team, SharedMemory& memory)
-    : segment_(
-          memory.reserve_findable(team, team.size() * StatusSlot::kStride, StatusSlot::kFileName)),
-      neighbours_(team.world().domains().neighbours()),
-      pe_(team.rank()),
-      pes_(team.size()) {
+StatusTable::StatusTable(const PeerTable& peers, char* memory)
+    : memory_(memory), neighbours_(peers.domains.neighbours()), pe_(peers.pe), pes_(peers.size) {
   static_assert(sizeof(Record) <= StatusSlot::kStride);
 }
 
 StatusTable::Record& StatusTable::record(int pe) const {
-  return *reinterpret_cast<Record*>(segment_->slot(0) + pe * StatusSlot::kStride);
+  return *reinterpret_cast<Record*>(memory_ + pe * StatusSlot::kStride);
 }
 
 bool StatusTable::declare(const Failure& failure) {
@@ -73,7 +67,7 @@ void StatusTable::check_in() {
   pthread_mutex_init(&mine.life, &attributes);
   pthread_mutexattr_destroy(&attributes);
   pthread_mutex_lock(&mine.life);
-  mine.board.presence = Presence::kPresent;
+  mine.slot.presence = Presence::kPresent;
 }
 
 void StatusTable::check_out() {
@@ -82,27 +76,27 @@ void StatusTable::check_out() {
 }
 
 void StatusTable::note_presence(int pe, Presence presence) {
-  std::atomic<Presence>& noted = record(pe).board.presence;
+  std::atomic<Presence>& noted = record(pe).slot.presence;
   for (Presence old = noted;
        old < Presence::kExited && !noted.compare_exchange_weak(old, presence);) {
   }
   if (has_left(pe)) record(0).has_anyone_left = true;
 }
 
-Presence StatusTable::presence_of(int pe) const { return record(pe).board.presence; }
+Presence StatusTable::presence_of(int pe) const { return record(pe).slot.presence; }
 
 bool StatusTable::has_left(int pe) const { return presence_of(pe) >= Presence::kExited; }
 
 bool StatusTable::has_anyone_left() const { return record(0).has_anyone_left; }
 
-void StatusTable::post(const PeStatus& status) { record(pe_).board.post(status); }
+void StatusTable::publish(const PeStatus& status) { record(pe_).slot.publish(status); }
 
 void StatusTable::mirror(int pe, const PeStatus& status) {
-  record(pe).board.post(status);
+  record(pe).slot.publish(status);
   note_presence(pe, status.presence);
 }
 
-PeStatus StatusTable::status_of(int pe) const { return record(pe).board.read(); }
+PeStatus StatusTable::status_of(int pe) const { return record(pe).slot.read(); }
 
 std::vector<PeStatus> StatusTable::statuses() const {
   std::vector<PeStatus> all(pes_);
@@ -121,13 +115,12 @@ void StatusTable::note_all_waiting() {
 }
 
 bool StatusTable::are_all_waiting() const {
-  return std::chrono::steady_clock::now() - record(0).last_all_waiting.load() <
-         3 * Watchdog::kInterval;
+  return std::chrono::steady_clock::now() - record(0).last_all_waiting.load() < 3 * kWatchInterval;
 }
 
 std::optional<int> StatusTable::find_dead_neighbour() const {
-  std::size_t slot = std::ranges::lower_bound(neighbours_, pe_) - neighbours_.begin();
-  const auto next = [&] { return neighbours_[++slot % neighbours_.size()]; };
+  std::size_t index = std::ranges::lower_bound(neighbours_, pe_) - neighbours_.begin();
+  const auto next = [&] { return neighbours_[++index % neighbours_.size()]; };
   int pe = next();
   while (pe != pe_ && has_left(pe)) pe = next();
   return has_died(pe) ? std::optional(pe) : std::nullopt;

@@ -1,4 +1,4 @@
-#include "core/watchdog.h"
+#include "monitor/watchdog.h"
 
 #include <unistd.h>
 
@@ -9,7 +9,6 @@
 
 #include "base/log.h"
 #include "base/per_process.h"
-#include "core/world.h"
 
 namespace sundog {
 namespace {
@@ -22,7 +21,7 @@ constexpr milliseconds kLeastDeadlockAge(300);
 // A GPU that takes turns between processes does not get to every sample.
 constexpr milliseconds kGpuWaitMemory(500);
 
-// What a PE of another node posted before this may be over.
+// What a PE of another node published before this may be over.
 constexpr milliseconds kFreshness(300);
 
 struct Watchdogs {
@@ -34,63 +33,87 @@ milliseconds age_of(const Wait& wait) {
   return std::chrono::duration_cast<milliseconds>(wait.last_seen - wait.since);
 }
 
-}  // namespace
-
-Watchdog::Watchdog(World& world) : world_(world) {
-  std::set<std::uint64_t> processes;
-  for (int pe = 0; pe < world.size(); pe++) processes.insert(world.process_of(pe));
-  processes_.assign(processes.begin(), processes.end());
-  const std::lock_guard lock(per_process<Watchdogs>().mutex);
-  per_process<Watchdogs>().all.insert(this);
+const char* manner_of(Presence departure) {
+  if (departure == Presence::kAborted) return "it aborted its communicator";
+  return departure == Presence::kExited ? "it exited with status 0"
+                                        : "it finalized, or destroyed its communicator, or exited";
 }
 
-Watchdog::~Watchdog() {
+}  // namespace
+
+Watchdog::Watchdog(const PeerTable& peers, const Settings& settings, StatusTable& table,
+                   bool is_job)
+    : peers_(peers), settings_(settings), table_(table), is_job_(is_job) {
+  const std::set processes(peers.processes.begin(), peers.processes.end());
+  processes_.assign(processes.begin(), processes.end());
+}
+
+Watchdog::Registration::Registration(const Watchdog& watchdog) : watchdog_(&watchdog) {
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
-  per_process<Watchdogs>().all.erase(this);
+  per_process<Watchdogs>().all.insert(watchdog_);
+}
+
+Watchdog::Registration::~Registration() {
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  per_process<Watchdogs>().all.erase(watchdog_);
 }
 
 std::optional<Failure> Watchdog::poll() {
   sample_gpu_waits();
   if (auto loss = find_lost_pe()) return loss;
-  if (world_.domains().spans()) exchange_news();
-  const auto stall_time = world_.settings().stall_time;
+  if (peers_.domains.spans()) exchange_statuses();
+  const auto stall_time = settings_.stall_time;
   if (!stall_time) return std::nullopt;
   if (auto deadlock = find_deadlock(std::min(*stall_time, kLeastDeadlockAge))) return deadlock;
   report_stall(*stall_time);
   return std::nullopt;
 }
 
-void Watchdog::exchange_news() const {
+void Watchdog::exchange_statuses() const {
   std::vector<int> awaited;
   for (const Wait& wait : waits_of_process()) {
-    const bool is_ours = wait.world == world_.id() && wait.pe == world_.pe();
-    if (is_ours && age_of(wait) >= kInterval) awaited.push_back(wait.awaited);
+    const bool is_ours = wait.world == peers_.id && wait.pe == peers_.pe;
+    if (is_ours && age_of(wait) >= kWatchInterval) awaited.push_back(wait.awaited);
   }
-  world_.control_plane()->exchange_news(awaited);
+  control_plane_.load()->exchange_statuses(awaited);
 }
 
-void Watchdog::post() const {
+void Watchdog::publish() const {
   PeStatus status = compose();
   quiescence_.describe(status);
-  world_.status_table().post(status);
+  table_.publish(status);
 }
 
 std::string Watchdog::describe_waits(int culprit) const {
-  std::this_thread::sleep_for(kInterval * 3 / 2);
+  std::this_thread::sleep_for(kWatchInterval * 3 / 2);
   return survey().waits(StallReport::Tense::kPast, culprit);
 }
 
+std::string Watchdog::absence_of(int pe) const {
+  if (table_.presence_of(pe) == Presence::kUnreachable) {
+    return fmt::format(
+        "{} on {} cannot be reached from {} ({}); if it has not ended, choose a network that joins "
+        "them with SUNDOG_INTERFACE, and let it through any firewall",
+        peers_.name_of(pe), peers_.node_of(pe), peers_.node_of(peers_.pe),
+        control_plane_.load()->why_unreachable(pe));
+  }
+  return fmt::format(
+      "{} has ended without doing its part in a call ({}); every member must make each collective "
+      "call, and each receive needs its send{}",
+      peers_.name_of(pe), manner_of(table_.presence_of(pe)), describe_waits(pe));
+}
+
 void Watchdog::sample_gpu_waits() {
-  Gpu* gpu = world_.gpu();
+  GpuMonitor* gpu = gpu_;
   if (gpu == nullptr) return;
   std::vector<Wait> fresh;
-  for (const Gpu::Waiting& seen : gpu->take_waits()) {
-    if (seen.pe == world_.pe()) continue;  // for a thread of the host, which says more
-    Wait& wait = fresh.emplace_back(world_.wait_for(seen.pe, seen.since));
+  for (const GpuMonitor::Waiting& seen : gpu->take_waits()) {
+    if (seen.pe == peers_.pe) continue;  // for a thread of the host, which says more
+    Wait& wait = fresh.emplace_back(wait_of(peers_, seen.pe, seen.since));
     wait.waiter = seen.waiter;
     wait.call = seen.call;
     wait.last_seen = seen.last_seen;
-    if (seen.pe >= 0 && world_.status_table().has_left(seen.pe)) vain_looks_[seen.pe]++;
+    if (seen.pe >= 0 && table_.has_left(seen.pe)) vain_looks_[seen.pe]++;
   }
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
   std::erase_if(gpu_waits_, [&](const Wait& old) {
@@ -103,60 +126,55 @@ void Watchdog::sample_gpu_waits() {
 }
 
 std::optional<Failure> Watchdog::find_lost_pe() {
-  const StatusTable& status_table = world_.status_table();
-  if (const std::optional<int> dead = status_table.find_dead_neighbour()) {
-    return Failure{
-        .kind = Failure::Kind::kDeath, .message = world_.death_of(*dead), .culprit = *dead};
-  }
-  Gpu* gpu = world_.gpu();
-  if (gpu == nullptr || !status_table.has_anyone_left()) return std::nullopt;
-  // A stream would wait for ever at a gate, even for a call that the peer had made.
+  if (const std::optional<int> dead = table_.find_dead_neighbour()) return death_of(peers_, *dead);
+  GpuMonitor* gpu = gpu_;
+  if (gpu == nullptr || !table_.has_anyone_left()) return std::nullopt;
+  // A stream would wait for ever at a stream barrier, even for a call that the peer had made.
   gpu->stop_holding_streams();
   for (const auto& [peer, looks] : vain_looks_) {
     // A peer may answer and then leave, so one look is not enough.
-    if (looks >= 3) return Failure{.message = world_.absence_of(peer)};
+    if (looks >= 3) return Failure{.message = absence_of(peer)};
   }
   return std::nullopt;
 }
 
 std::optional<Failure> Watchdog::find_deadlock(milliseconds least_age) {
   // Other nodes may not have heard of a departure, and so take a wait for one that nothing can end.
-  if (world_.domains().spans() && world_.status_table().has_anyone_left()) return std::nullopt;
+  if (peers_.domains.spans() && table_.has_anyone_left()) return std::nullopt;
   std::vector<Wait> waits = waits_of_threads();
   const bool is_old =
       std::ranges::all_of(waits, [&](const Wait& wait) { return age_of(wait) >= least_age; });
   // Someone who has left this world may still be in another.
-  const bool is_whole = !waits.empty() && !world_.status_table().has_anyone_left();
-  std::vector<Gpu*> gpus;
+  const bool is_whole = !waits.empty() && !table_.has_anyone_left();
+  std::vector<GpuMonitor*> gpus;
   Network::Traffic traffic;
   std::unique_lock lock(per_process<Watchdogs>().mutex);
-  std::set<std::uint64_t> covered{world_.id()};
+  std::set<std::uint64_t> covered{peers_.id};
   for (const Watchdog* other : per_process<Watchdogs>().all) {
     if (waits.empty() || !is_old) break;
-    if (Gpu* gpu = other->world_.gpu()) gpus.push_back(gpu);
+    if (GpuMonitor* gpu = other->gpu_) gpus.push_back(gpu);
     if (other != this && !(is_whole && covers(*other))) continue;
-    covered.insert(other->world_.id());
-    if (Network* network = other->world_.network()) {
-      traffic.sent += network->traffic().sent;
-      traffic.finished += network->traffic().finished;
+    covered.insert(other->peers_.id);
+    if (const ControlPlane* control_plane = other->control_plane_) {
+      traffic.sent += control_plane->network().traffic().sent;
+      traffic.finished += control_plane->network().traffic().finished;
     }
   }
   const auto is_covered = [&](const Wait& wait) { return covered.contains(wait.world); };
   if (!is_old || !std::ranges::all_of(waits, is_covered)) waits.clear();
-  if (!waits.empty() && !world_.status_table().failure()) last_still_waits_ = waits;
+  if (!waits.empty() && !table_.failure()) last_still_waits_ = waits;
   quiescence_.review(waits, traffic, !gpus.empty(), [&](pid_t child) {
-    return std::ranges::any_of(world_.domains().neighbours(), [&](int pe) {
-      return world_.status_table().status_of(pe).process_id == child;
-    });
+    return std::ranges::any_of(peers_.domains.neighbours(),
+                               [&](int pe) { return table_.status_of(pe).process_id == child; });
   });
 
   const std::optional<std::vector<PeStatus>> snapshot = snapshot_if_all_wait();
-  if (snapshot && world_.domains().spans()) world_.control_plane()->announce_all_waiting();
+  if (snapshot && peers_.domains.spans()) control_plane_.load()->announce_all_waiting();
   // Only now, since asking spoils a stream capture, which a PE may hold while a peer is just slow.
-  if (world_.status_table().are_all_waiting()) {
+  if (table_.are_all_waiting()) {
     quiescence_.review_gpu_work([&] {
       std::vector<QuiescenceDetector::Work> work(gpus.size());
-      std::ranges::transform(gpus, work.begin(), &Gpu::track_queued_work);
+      std::ranges::transform(gpus, work.begin(), &GpuMonitor::track_queued_work);
       return work;
     });
   }
@@ -178,11 +196,11 @@ std::optional<std::vector<PeStatus>> Watchdog::snapshot_if_all_wait() {
   const auto moves = [](const PeStatus& status) {
     return !status.has_left() && status.quiescence == Quiescence::kMoving;
   };
-  if (moves(world_.status_table().status_of(last_mover_))) return std::nullopt;
-  std::vector<PeStatus> snapshot = world_.status_table().statuses();
+  if (moves(table_.status_of(last_mover_))) return std::nullopt;
+  std::vector<PeStatus> snapshot = table_.statuses();
   const auto mover = std::ranges::find_if(snapshot, moves);
   if (mover == snapshot.end()) {
-    world_.status_table().note_all_waiting();
+    table_.note_all_waiting();
     return snapshot;
   }
   last_mover_ = static_cast<int>(mover - snapshot.begin());
@@ -192,8 +210,8 @@ std::optional<std::vector<PeStatus>> Watchdog::snapshot_if_all_wait() {
 void Watchdog::report_stall(milliseconds stall_time) const {
   if (!sees_all()) return;
   Clock::time_point youngest = Clock::time_point::min();
-  for (int pe = 0; world_.domains().spans() && pe < world_.size(); pe++) {
-    const PeStatus status = world_.status_table().status_of(pe);
+  for (int pe = 0; peers_.domains.spans() && pe < peers_.size; pe++) {
+    const PeStatus status = table_.status_of(pe);
     if (status.has_left() || Clock::now() - status.time > kFreshness) continue;
     for (const PublishedWait& wait : status.listed()) {
       if (wait.age >= stall_time) youngest = std::max(youngest, status.time - wait.age);
@@ -204,7 +222,7 @@ void Watchdog::report_stall(milliseconds stall_time) const {
     if (age_of(wait) >= stall_time) youngest = std::max(youngest, wait.since);
   }
   if (youngest == Clock::time_point::min() || !may_report(waits) ||
-      !world_.status_table().claim_report_of(youngest)) {
+      !table_.claim_report_of(youngest)) {
     return;
   }
   const StallReport report = survey();
@@ -223,8 +241,8 @@ void Watchdog::spread(const Failure& deadlock) {
   });
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
   for (const Watchdog* other : per_process<Watchdogs>().all) {
-    const bool is_waited_in = std::ranges::count(waits, other->world_.id(), &Wait::world) > 0;
-    if (is_waited_in && covers(*other)) other->world_.status_table().declare(deadlock);
+    const bool is_waited_in = std::ranges::count(waits, other->peers_.id, &Wait::world) > 0;
+    if (is_waited_in && covers(*other)) other->table_.declare(deadlock);
   }
   has_spread_ = true;
 }
@@ -242,12 +260,12 @@ std::vector<Wait> Watchdog::waits_of_process() {
 bool Watchdog::sees_gpu_wait_outside(std::uint64_t world) {
   return std::ranges::any_of(waits_of_process(), [&](const Wait& wait) {
     return wait.world != world && wait.waiter != Waiter::kThread &&
-           Clock::now() - wait.last_seen < 3 * kInterval;
+           Clock::now() - wait.last_seen < 3 * kWatchInterval;
   });
 }
 
 PeStatus Watchdog::compose() const {
-  PeStatus status{.noun = std::string_view(world_.noun()),
+  PeStatus status{.noun = std::string_view(peers_.noun),
                   .process = this_process(),
                   .process_id = getpid(),
                   .presence = Presence::kPresent,
@@ -256,7 +274,7 @@ PeStatus Watchdog::compose() const {
   std::vector<Wait> waits = waits_of_process();
   std::ranges::sort(waits, {}, &Wait::since);
   for (const Wait& wait : waits) {
-    if (wait.world == world_.id() && wait.pe != world_.pe()) continue;  // a PE that is a thread
+    if (wait.world == peers_.id && wait.pe != peers_.pe) continue;  // a PE that is a thread
     const PublishedWait words = words_for(wait);
     const bool is_new = std::ranges::none_of(status.listed(), [&](const PublishedWait& earlier) {
       return earlier.likeness() == words.likeness();
@@ -271,8 +289,8 @@ PeStatus Watchdog::compose() const {
 // A wait in another world is put in this one's numbers where that is clear.
 PublishedWait Watchdog::words_for(const Wait& wait) const {
   int awaited = wait.awaited;
-  if (wait.world != world_.id() && awaited >= 0) {
-    awaited = world_.only_pe_of(wait.awaited_process).value_or(-1);
+  if (wait.world != peers_.id && awaited >= 0) {
+    awaited = peers_.only_pe_of(wait.awaited_process).value_or(-1);
   }
   std::string detail = wait.detail;
   if (awaited < 0 && wait.awaited >= 0) {
@@ -285,13 +303,13 @@ PublishedWait Watchdog::words_for(const Wait& wait) const {
 }
 
 StallReport Watchdog::survey() const {
-  std::vector<PeStatus> statuses = world_.status_table().statuses();
-  statuses[world_.pe()] = compose();
+  std::vector<PeStatus> statuses = table_.statuses();
+  statuses[peers_.pe] = compose();
   return StallReport(std::move(statuses));
 }
 
 bool Watchdog::sees_all() const {
-  return !world_.domains().spans() || world_.control_plane()->is_root_monitor();
+  return !peers_.domains.spans() || control_plane_.load()->is_root_monitor();
 }
 
 bool Watchdog::covers(const Watchdog& other) const {
@@ -299,35 +317,33 @@ bool Watchdog::covers(const Watchdog& other) const {
 }
 
 // Every process of this world is in a world that covers it, and so comes to the same answer.
-bool Watchdog::speaks_for_process() const {
+bool Watchdog::reports_for_process() const {
   const auto standing = [](const Watchdog& watchdog) {
-    const World& world = watchdog.world_;
-    return std::tuple(watchdog.processes_.size(), !world.status_table().has_anyone_left(),
-                      std::string_view(world.noun()) == "PE", world.id());
+    return std::tuple(watchdog.processes_.size(), !watchdog.table_.has_anyone_left(),
+                      watchdog.is_job_, watchdog.peers_.id);
   };
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
   return std::ranges::none_of(per_process<Watchdogs>().all, [&](const Watchdog* other) {
-    const StatusTable& status_table = other->world_.status_table();
-    return other->covers(*this) && !status_table.failure() && !status_table.has_anyone_left() &&
+    return other->covers(*this) && !other->table_.failure() && !other->table_.has_anyone_left() &&
            standing(*other) > standing(*this);
   });
 }
 
-// In this order: a failure that hands this watchdog the word is then seen by the second look too.
+// In this order: if a larger world has just failed, and so no longer reports, the second test sees
+// that failure too.
 bool Watchdog::may_report(const std::vector<Wait>& waits) const {
-  return speaks_for_process() && !is_failure_ending(waits);
+  return reports_for_process() && !is_failure_ending(waits);
 }
 
 bool Watchdog::is_failure_ending(const std::vector<Wait>& waits) const {
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
   return std::ranges::any_of(per_process<Watchdogs>().all, [&](const Watchdog* other) {
-    const World& world = other->world_;
-    const std::optional<Failure> failure = world.status_table().failure();
+    const std::optional<Failure> failure = other->table_.failure();
     if (!failure) return false;
     const bool will_spread = failure->kind == Failure::Kind::kDeadlock && !other->has_spread_ &&
-                             !world.status_table().has_left(world.pe());
+                             !other->table_.has_left(other->peers_.pe);
     return (will_spread && other->covers(*this)) ||
-           std::ranges::count(waits, world.id(), &Wait::world) > 0;
+           std::ranges::count(waits, other->peers_.id, &Wait::world) > 0;
   });
 }
 

@@ -1,3 +1,5 @@
+// Finds deaths, stalls and deadlocks. Each world has a watchdog, which publishes what its process
+// waits for, in that world and in any other. Where worlds overlap, the largest reports for all.
 #pragma once
 
 #include <map>
@@ -5,28 +7,37 @@
 #include <string>
 #include <vector>
 
-#include "core/status_table.h"
+#include "monitor/control_plane.h"
+#include "monitor/gpu_monitor.h"
 #include "monitor/quiescence.h"
 #include "monitor/stall_report.h"
 
 namespace sundog {
 
-class World;
-
-// A PE's lookout. It posts what its process waits for, in this world and in any other, and looks
-// for deaths, stalls and deadlocks. Where worlds overlap, the largest speaks for all.
 class Watchdog {
  public:
-  static constexpr std::chrono::milliseconds kInterval{40};
+  // Of two worlds with the same processes, the one that `is_job` reports.
+  Watchdog(const PeerTable& peers, const Settings& settings, StatusTable& table, bool is_job);
 
-  explicit Watchdog(World& world);
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
-  ~Watchdog();
+  // These may come while it runs.
+  void attach(ControlPlane& control_plane) { control_plane_ = &control_plane; }
+  void attach(GpuMonitor& gpu) { gpu_ = &gpu; }
+
+  // While this lives, the process's other watchdogs use this one, and so its GPU and network.
+  class Registration {
+   public:
+    explicit Registration(const Watchdog& watchdog);
+    Registration(const Registration&) = delete;
+    Registration& operator=(const Registration&) = delete;
+    ~Registration();
+
+   private:
+    const Watchdog* watchdog_;
+  };
 
   // One thread calls these, at each interval. poll() returns a reason to fail the world.
   std::optional<Failure> poll();
-  void post() const;
+  void publish() const;
 
   // Fails the other worlds whose waits in this process were part of a deadlock.
   void spread(const Failure& deadlock);
@@ -35,6 +46,9 @@ class Watchdog {
   // the time to say so. Any thread may call it.
   std::string describe_waits(int culprit) const;
 
+  // The message for a PE that has left, or cannot be reached, while others wait for it.
+  std::string absence_of(int pe) const;
+
   // Whether a kernel or a stream of this process is waiting in any other world.
   static bool sees_gpu_wait_outside(std::uint64_t world);
 
@@ -42,7 +56,7 @@ class Watchdog {
   using Clock = std::chrono::steady_clock;
 
   void sample_gpu_waits();
-  void exchange_news() const;
+  void exchange_statuses() const;
   std::optional<Failure> find_lost_pe();
   std::optional<Failure> find_deadlock(std::chrono::milliseconds least_age);
   void report_stall(std::chrono::milliseconds stall_time) const;
@@ -53,15 +67,21 @@ class Watchdog {
   StallReport survey() const;
   std::optional<std::vector<PeStatus>> snapshot_if_all_wait();
 
+  // Whether every process of the other's world is in this one.
   bool covers(const Watchdog& other) const;
-  bool speaks_for_process() const;
+  bool reports_for_process() const;
   bool may_report(const std::vector<Wait>& waits) const;
   // Whether a failure that has been declared is about to end these waits of the process.
   bool is_failure_ending(const std::vector<Wait>& waits) const;
   // Of a world that spans nodes, only the root monitor has all the statuses.
   bool sees_all() const;
 
-  World& world_;
+  const PeerTable& peers_;
+  const Settings& settings_;
+  StatusTable& table_;
+  const bool is_job_;
+  std::atomic<ControlPlane*> control_plane_ = nullptr;
+  std::atomic<GpuMonitor*> gpu_ = nullptr;
   std::vector<std::uint64_t> processes_;  // sorted, each once
 
   // Under the lock of the process's list of watchdogs.

@@ -1,3 +1,9 @@
+// Keeps the nodes' copies of a world's status table in step, by notices on its network.
+//
+// The first PE of a node that is still there is its leader, and the first of all is the root
+// monitor. Each leader sends the root monitor its node's statuses, and the two exchange heartbeats:
+// so one connection a node shows a cut link. The root monitor reports stalls, and decides which
+// failure was the first.
 #pragma once
 
 #include <condition_variable>
@@ -6,32 +12,34 @@
 #include <set>
 #include <span>
 
-#include "core/status_table.h"
+#include "base/settings.h"
+#include "monitor/status_table.h"
 #include "net/network.h"
 
 namespace sundog {
 
-class World;
-
-// A world's end of its network. It lends the network this PE's memory, and keeps the nodes' copies
-// of the world's health in step.
-//
-// The first PE of a node that is still there speaks for it, and the first of all is the root
-// monitor. Each node leader sends the root monitor its node's statuses, and the two watch each
-// other: so one connection a node shows a cut link. The root monitor reports stalls, and says which
-// failure was the first.
-class ControlPlane final : private Network::Owner {
+class ControlPlane final : public Network::Listener {
  public:
-  ControlPlane(World& world, const Network::Factory& open);
+  // Hands a failure to a thread that may wait, as the network's callbacks must not.
+  using Suspect = std::function<void(Failure)>;
 
-  Network& network() const { return *network_; }
+  // All that it is given outlives its last call.
+  ControlPlane(const PeerTable& peers, const Settings& settings, StatusTable& table,
+               Network& network, Suspect suspect)
+      : peers_(peers),
+        settings_(settings),
+        table_(table),
+        network_(network),
+        suspect_(std::move(suspect)) {}
+
+  Network& network() const { return network_; }
 
   // The watchdog's thread calls this at each of its intervals.
-  void exchange_news(std::span<const int> awaited_pes);
+  void exchange_statuses(std::span<const int> awaited_pes);
   bool is_root_monitor() const;
 
-  // Lets a root monitor on another node rule on a failure. Returns false if there is none, or if it
-  // does not answer in time.
+  // Lets a root monitor on another node decide on a failure. Returns false if there is none, or if
+  // it does not answer in time.
   bool report_failure(const Failure& failure);
   // Tells the other nodes of the world's failure, once, if this is the root monitor or `insists`.
   void spread_failure(bool insists = false);
@@ -44,7 +52,7 @@ class ControlPlane final : private Network::Owner {
   // Tells `listener` that `lost` has died or cannot be reached, whatever the world's failure is.
   void report_loss(int listener, int lost) const;
 
-  // Letters need neither a healthy world nor its teams.
+  // Out-of-band messages need neither a healthy world nor its teams.
   void send_out_of_band(int pe, std::uint64_t tag, std::string_view message);
   std::optional<std::string> await_out_of_band(std::uint64_t tag,
                                                std::chrono::milliseconds timeout);
@@ -61,10 +69,6 @@ class ControlPlane final : private Network::Owner {
     kLoss
   };
 
-  Location locate(RemoteAddress place, std::size_t bytes, rma::Access access) override;
-  bool is_on_gpu(const void* address) override;
-  void copy_with_gpu(void* dest, const void* source, const rma::Strides& strides) override;
-  std::uint64_t perform_on_gpu(const rma::Atomic& atomic) override;
   void on_notice(int pe, std::string_view notice) noexcept override;
   void on_loss(int pe, Network::Loss loss, std::string_view reason) noexcept override;
   void on_error(int pe, const Error& error) noexcept override;
@@ -77,7 +81,11 @@ class ControlPlane final : private Network::Owner {
   void take_statuses(std::string_view body) const;
   void take_failure_report(int pe, const Failure& failure);
 
-  World& world_;
+  const PeerTable& peers_;
+  const Settings& settings_;
+  StatusTable& table_;
+  Network& network_;
+  Suspect suspect_;
 
   mutable std::mutex mutex_;
   std::set<int> lost_;
@@ -90,8 +98,6 @@ class ControlPlane final : private Network::Owner {
   int watched_root_ = -1;
   unsigned intervals_ = 0;
   bool last_report_had_waits_ = false;
-
-  std::unique_ptr<Network> network_;  // last, as it calls back until it is destroyed
 };
 
 }  // namespace sundog

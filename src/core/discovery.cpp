@@ -1,63 +1,60 @@
-#include "core/peer_table.h"
+#include "core/discovery.h"
 
 #include <sched.h>
 
-#include <cstring>
-
+#include "base/bytes.h"
 #include "bootstrap/node.h"
 #include "monitor/waits.h"
 
 namespace sundog {
 namespace {
 
-// What a PE tells the others. Its channel's address follows.
+// What a PE tells the others. The address of its FdChannel follows.
 struct PeerInfo {
   cpu_set_t cpus;  // those that it may run on
   bootstrap::Node node;
   std::uint64_t process;
-  std::uint64_t serves_rendezvous;  // 0 or 1, and wide so that the card has no padding
+  std::uint64_t serves_rendezvous;  // 0 or 1, and wide so that the struct has no padding
 };
 
 }  // namespace
 
-PeerTable PeerTable::gather(const bootstrap::UniqueId& unique_id, int pe, int size,
-                            const std::string& fd_channel, std::chrono::milliseconds timeout) {
+Discovery discover_peers(PeerTable& peers, const bootstrap::UniqueId& unique_id,
+                         const std::string& fd_channel, std::chrono::milliseconds timeout) {
   PeerInfo mine{.cpus = {},
                 .node = bootstrap::this_node(),
                 .process = this_process(),
                 .serves_rendezvous = bootstrap::serves(unique_id)};
   sched_getaffinity(0, sizeof mine.cpus, &mine.cpus);
-  std::vector<std::string> infos{std::string(reinterpret_cast<const char*>(&mine), sizeof mine) +
-                                 fd_channel};
-  PeerTable peers;
-  if (size > 1) {
+  std::vector<std::string> infos{encode(mine) + fd_channel};
+  Discovery found;
+  if (peers.size > 1) {
     bootstrap::FirstAllgather gathered =
-        bootstrap::first_allgather(unique_id, pe, size, infos[0], timeout);
+        bootstrap::first_allgather(unique_id, peers.pe, peers.size, infos[0], timeout);
     infos = std::move(gathered.peer_infos);
-    peers.monitor = std::move(gathered.monitor);
+    found.startup = std::move(gathered.monitor);
   }
 
   peers.id = std::hash<std::string>()(infos[0]);
   std::vector<bootstrap::Node> nodes;
   cpu_set_t cpus{};
   int on_this_machine = 0;  // pretend nodes and containers share its cores
-  for (const std::string& theirs : infos) {
-    PeerInfo info;
-    std::memcpy(&info, theirs.data(), sizeof info);
-    if (info.serves_rendezvous != 0) peers.monitor.set_server_rank(static_cast<int>(nodes.size()));
+  for (std::string_view theirs : infos) {
+    const auto info = take<PeerInfo>(theirs).value();
+    if (info.serves_rendezvous != 0) found.startup.set_server_rank(static_cast<int>(nodes.size()));
     nodes.push_back(info.node);
     peers.processes.push_back(info.process);
-    if (info.node == mine.node) peers.fd_channels.push_back(theirs.substr(sizeof info));
+    if (info.node == mine.node) found.fd_channels.emplace_back(theirs);
     if (info.node.identity.boot != mine.node.identity.boot) continue;
     CPU_OR(&cpus, &cpus, &info.cpus);
     on_this_machine++;
   }
-  peers.is_crowded = on_this_machine > CPU_COUNT(&cpus);
-  peers.domains = Domains(nodes, pe);
+  found.is_crowded = on_this_machine > CPU_COUNT(&cpus);
+  peers.domains = Domains(nodes, peers.pe);
   for (int node = 0; node < peers.domains.domains(); node++) {
     peers.node_names.push_back(nodes[peers.domains.members_of(node)[0]].name());
   }
-  return peers;
+  return found;
 }
 
 }  // namespace sundog

@@ -1,9 +1,8 @@
-#include "core/hierarchical.h"
+#include "net/hierarchical.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "core/world.h"
 #include "sundog/coll/collective.h"
 
 namespace sundog {
@@ -25,16 +24,17 @@ constexpr int kMaxRails = 8;
 
 }  // namespace
 
-// One call. In each round the members fill their sources, meet, the rails fill their results, and
-// all meet again. So a source is refilled only after its rail has read it, and a result only after
-// all have come to the next round's first handshake, and so have read it.
+// One call. In each round the members fill their source areas, shake hands, the rails fill their
+// result areas, and all shake hands again. So a source area is refilled only after its rail has
+// read it, and a result area only after all have reached the next round's first handshake, and so
+// have read it.
 class HierarchicalCollective::Run {
  public:
   Run(HierarchicalCollective& owner, const coll::Call& call, StagingCopier& copier,
       bool only_compares)
       : owner_(owner),
-        team_(owner.team_.view()),
-        cpu_(owner.team_.world().cpu()),
+        team_(owner.team_),
+        cpu_(owner.cpu_),
         call_(call),
         copier_(copier),
         bytes_(only_compares ? 0 : call.part_bytes()),
@@ -46,12 +46,12 @@ class HierarchicalCollective::Run {
     Algorithm algorithm = Algorithm::kTwoLevels;
     if (call_.scaling.factor != nullptr && bytes_ != 0) fetch_factor();
     do {
-      if (call_.sends(team_) && !works_in_place()) for_each_tile(&Run::lay_out);
+      if (call_.sends(team_) && !works_in_place()) for_each_tile(&Run::copy_in);
       handshake(/*opens_call=*/at_ == 0);
       // The first rail runs even with no data, to compare the nodes' signatures.
-      if (own() == 0 || (own() < owner_.rails_ && length_of(own()) != 0)) algorithm = cross();
+      if (own() == 0 || (own() < owner_.rails_ && length_of(own()) != 0)) algorithm = run_rail();
       handshake(/*opens_call=*/false);
-      if (takes_result() && !works_in_place()) for_each_tile(&Run::pick_up);
+      if (takes_result() && !works_in_place()) for_each_tile(&Run::copy_out);
       at_ += tile_ * owner_.rails_;
     } while (at_ < bytes_);
     return algorithm;
@@ -64,7 +64,7 @@ class HierarchicalCollective::Run {
   int first_position() const { return owner_.node_starts_[owner_.node_]; }
 
   char* area(int neighbour, Area which) const {
-    return owner_.stage_->slot(neighbour) + coll::scratch::kBytes +
+    return owner_.slot(neighbour) + coll::scratch::kBytes +
            static_cast<int>(which) * owner_.area_bytes_;
   }
   char* source_of(int neighbour, int rail) const {
@@ -140,7 +140,7 @@ class HierarchicalCollective::Run {
     }
   }
 
-  void lay_out(int rail, std::size_t length) const {
+  void copy_in(int rail, std::size_t length) const {
     char* const to = source_of(own(), rail);
     const char* const from = call_.source.address + start_of(rail);
     if (call_.scatters()) {
@@ -155,7 +155,7 @@ class HierarchicalCollective::Run {
 
   // A result has a part for each sender, by position, and each of those one for each neighbour; but
   // only where the call has that many.
-  void pick_up(int rail, std::size_t length) const {
+  void copy_out(int rail, std::size_t length) const {
     const int receivers = call_.scatters() ? neighbours() : 1;
     const char* const from = area(rail, Area::kResult) + (call_.scatters() ? own() * length : 0);
     char* const to = call_.dest.address + start_of(rail);
@@ -190,7 +190,7 @@ class HierarchicalCollective::Run {
     return packed;
   }
 
-  Algorithm cross() const {
+  Algorithm run_rail() const {
     const std::size_t length = length_of(own());
     const int root_position =
         call_.is_rooted() ? std::ranges::find(owner_.ranks_, call_.root) - owner_.ranks_.begin()
@@ -229,18 +229,18 @@ class HierarchicalCollective::Run {
   std::size_t at_ = 0;
 };
 
-HierarchicalCollective::HierarchicalCollective(Team& team, std::uint64_t id)
-    : team_(team), ranks_(team.size()) {
-  World& world = team.world();
-  const auto node_of = [&](int rank) { return world.domains().domain_of(team.pe_of(rank)); };
+HierarchicalCollective::HierarchicalCollective(
+    const Inputs& inputs, const std::function<Slots(std::size_t slot_bytes)>& reserve)
+    : cpu_(inputs.cpu), team_(inputs.team), ranks_(team_.size), node_view_(inputs.node) {
+  const auto node_of = [&](int rank) { return inputs.nodes.domain_of(team_.members[rank].pe); };
   std::iota(ranks_.begin(), ranks_.end(), 0);
   std::ranges::stable_sort(ranks_, {}, node_of);
-  for (int position = 0; position < team.size(); position++) {
+  for (int position = 0; position < team_.size; position++) {
     if (position > 0 && node_of(ranks_[position]) == node_of(ranks_[position - 1])) continue;
-    if (node_of(ranks_[position]) == node_of(team.rank())) node_ = std::ssize(node_starts_);
+    if (node_of(ranks_[position]) == node_of(team_.rank)) node_ = std::ssize(node_starts_);
     node_starts_.push_back(position);
   }
-  node_starts_.push_back(team.size());
+  node_starts_.push_back(team_.size);
 
   std::vector<int> weights(node_starts_.size() - 1);
   for (std::size_t node = 0; node < weights.size(); node++) {
@@ -248,25 +248,22 @@ HierarchicalCollective::HierarchicalCollective(Team& team, std::uint64_t id)
   }
   most_on_a_node_ = std::ranges::max(weights);
   rails_ = std::min(std::ranges::min(weights), kMaxRails);
-  area_bytes_ = std::max(team.is_world() ? kWorldAreaBytes : kAreaBytes,
-                         kTileGrain * most_on_a_node_ * team.size());
+  area_bytes_ = std::max(inputs.is_world ? kWorldAreaBytes : kAreaBytes,
+                         kTileGrain * most_on_a_node_ * team_.size);
 
-  Team& node = team.node();
-  stage_ = world.host_memory().reserve(
-      node,
-      coll::scratch::kBytes + static_cast<int>(Area::kEnd) * area_bytes_ + coll::scratch::kLine);
-  node_view_ = node.view();
-  neighbours_.assign(node_view_.members, node_view_.members + node.size());
-  for (int rank = 0; rank < node.size(); rank++) neighbours_[rank].scratch = stage_->slot(rank);
+  stage_ = reserve(coll::scratch::kBytes + static_cast<int>(Area::kEnd) * area_bytes_ +
+                   coll::scratch::kLine);
+  neighbours_.assign(node_view_.members, node_view_.members + node_view_.size);
+  for (int rank = 0; rank < node_view_.size; rank++) neighbours_[rank].scratch = slot(rank);
   node_view_.members = neighbours_.data();
-  node_view_.scratch = stage_->slot(node.rank());
+  node_view_.scratch = slot(node_view_.rank);
 
-  if (weights.size() == 1 || node.rank() >= rails_) return;
+  if (weights.size() == 1 || node_view_.rank >= rails_) return;
   std::vector<int> counterparts(weights.size());
   for (std::size_t each = 0; each < weights.size(); each++) {
-    counterparts[each] = team.pe_of(ranks_[node_starts_[each] + node.rank()]);
+    counterparts[each] = team_.members[ranks_[node_starts_[each] + node_view_.rank]].pe;
   }
-  rail_.emplace(world.unstarted_network(), std::move(counterparts), weights, node_, id);
+  rail_.emplace(*inputs.network, std::move(counterparts), weights, node_, inputs.id);
 }
 
 Algorithm HierarchicalCollective::run(const coll::Call& call, StagingCopier& copier) {

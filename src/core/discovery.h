@@ -1,0 +1,19 @@
+// The first allgather of a world, in which its PEs learn where the others are.
+#pragma once
+
+#include "bootstrap/rendezvous.h"
+#include "net/peer_table.h"
+
+namespace sundog {
+
+struct Discovery {
+  std::vector<std::string> fd_channels;  // the addresses of this node's PEs, by slot
+  bool is_crowded = false;               // this machine has more PEs than they have cores
+  bootstrap::StartupMonitor startup;     // sees a death until the watchdogs run
+};
+
+// Collective. Completes `peers`, whose `pe`, `size` and `noun` are set.
+Discovery discover_peers(PeerTable& peers, const bootstrap::UniqueId& unique_id,
+                         const std::string& fd_channel, std::chrono::milliseconds timeout);
+
+}  // namespace sundog
