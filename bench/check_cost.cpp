@@ -6,7 +6,7 @@
 
 #include "core/heap.h"
 #include "shmem/start.h"
-#include "sundog/coll/collective.h"
+#include "sundog/coll/run.h"
 
 using namespace sundog;
 
@@ -33,9 +33,9 @@ int main() try {
           // As in a program, the compiler must not know that each call is like the last.
           const coll::Call* volatile next = &call;
           const coll::TeamView& team = world->team().view();
-          coll::choose(team, *next, group.kPacketTraffic) == coll::Algorithm::kPackets
-              ? coll::run_by_packets(group, team, *next, next->reduction, coll::kAllSteps)
-              : coll::run_directly(group, team, *next, next->reduction, {});
+          coll::select(*next, team, group.kPacketTraffic).algorithm == coll::Algorithm::kPackets
+              ? coll::run_packets(group, team, *next, next->reduction, coll::kAllSteps)
+              : coll::run_direct(group, team, *next, next->reduction, {});
         }
         if (dest[count - 1] != static_cast<float>(world->size())) std::abort();
       };

@@ -257,9 +257,9 @@ void Communicator::failing_all(const char* name, Body body) {
 
 void Communicator::run(const char* name, const coll::Call& call, Stream stream) {
   failing_all(name, [&](Team& team) {
-    const coll::Algorithm algorithm = stream ? team.gpu()->run(through_windows(call), stream)
-                                             : on_this_thread([&] { return team.run(call); });
-    if (environment_.settings.verbose && team.rank() == 0) narrate_choice(name, call, algorithm);
+    const coll::Plan plan = stream ? team.gpu()->run(through_windows(call), stream)
+                                   : on_this_thread([&] { return team.run(call); });
+    if (environment_.settings.verbose && team.rank() == 0) narrate_choice(name, call, plan);
   });
 }
 
@@ -285,23 +285,10 @@ void Communicator::exchange(std::span<const coll::Message> messages, Stream stre
   });
 }
 
-void Communicator::narrate_choice(const char* name, const coll::Call& call,
-                                  coll::Algorithm algorithm) {
-  if (!narrated_.emplace(call.kind, algorithm).second) return;
-  const coll::Algorithm forced = environment_.settings.algorithm;
-  std::string reason = world()->domains().spans()                 ? "the ranks are on several nodes"
-                       : algorithm == coll::Algorithm::kTwoLevels ? "the GPUs lack peer-to-peer"
-                       : algorithm == coll::Algorithm::kPackets   ? "it is small"
-                       : call.scaling.kind != arch::Scaling::kNone
-                           ? "it scales its data"
-                           : "it is large, and all ranks map each other";
-  if (algorithm == forced) {
-    reason = fmt::format("{} says so", environment_.forced_by);
-  } else if (forced != coll::Algorithm::kAuto) {
-    reason += fmt::format(", and {} cannot do it", name_of(forced));
-  }
-  narrate(fmt::format("rank 0: {} of {} goes by {}, as {}", name, format_bytes(call.part_bytes()),
-                      name_of(algorithm), reason));
+void Communicator::narrate_choice(const char* name, const coll::Call& call, coll::Plan plan) {
+  if (!narrated_.emplace(call.kind, describe(plan, {}, {})).second) return;
+  narrate(fmt::format("rank 0: {} of {} goes by {}", name, format_bytes(call.part_bytes()),
+                      describe(plan, environment_.settings.algorithm, environment_.forced_by)));
 }
 
 void Communicator::await_threads_inside(bootstrap::Deadline deadline) const {

@@ -113,7 +113,7 @@ class Communicator {
   template <class Body>
   void failing_all(const char* name, Body body);
   coll::Call through_windows(const coll::Call& call) const;
-  void narrate_choice(const char* name, const coll::Call& call, coll::Algorithm algorithm);
+  void narrate_choice(const char* name, const coll::Call& call, coll::Plan plan);
 
   const Environment environment_;
   const cuda::Context context_;
@@ -134,7 +134,7 @@ class Communicator {
   std::map<int, Factor> factors_;
   std::map<std::uint64_t, int> shrinks_;
   std::uint64_t splits_ = 0;
-  std::set<std::pair<coll::Kind, coll::Algorithm>> narrated_;
+  std::set<std::pair<coll::Kind, std::string>> narrated_;
 };
 
 // Throws the `error` of a split or a shrink. If it came of losing one of the `members`, the message

@@ -9,7 +9,7 @@
 
 namespace sundog {
 
-static_assert(SUNDOG_ABI_VERSION == 3, "the numbers below are those of this version");
+static_assert(SUNDOG_ABI_VERSION == 4, "the numbers below are those of this version");
 
 static_assert(sizeof(nvshmem::KernelState) == 264);
 static_assert(offsetof(nvshmem::KernelState, predefined) == 40);
@@ -86,6 +86,7 @@ static_assert(offsetof(coll::Call, reduction) == 16);
 static_assert(offsetof(coll::Call, dest) == 24);
 static_assert(offsetof(coll::Call, source) == 48);
 static_assert(offsetof(coll::Call, root) == 72);
+static_assert(offsetof(coll::Call, control) == 76);
 static_assert(offsetof(coll::Call, scaling) == 80);
 
 static_assert(sizeof(coll::Epochs) == 8);

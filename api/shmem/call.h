@@ -80,19 +80,21 @@ class ApiCall : public shmem::HostVerbs {
 
   template <arch::Type Type>
   int collect(int team, void* dest, const void* source, std::size_t count) const {
-    return run(openshmem::collect, team, {coll::Kind::kCollect, count, {Type}}, dest, source);
+    return run(openshmem::collect, team, opening(coll::Control::kCollect, count, Type), dest,
+               source);
   }
 
   template <arch::Type Type>
   int alltoall_strided(int team, void* dest, const void* source, std::ptrdiff_t dest_stride,
                        std::ptrdiff_t source_stride, std::size_t count) const {
-    return run(openshmem::alltoall_strided, team, {coll::Kind::kStridedAlltoall, count, {Type}},
-               dest, source, dest_stride, source_stride);
+    return run(openshmem::alltoall_strided, team,
+               opening(coll::Control::kStridedAlltoall, count, Type), dest, source, dest_stride,
+               source_stride);
   }
 
-  template <coll::Kind Kind, arch::Type Type>
+  template <coll::Control Control, arch::Type Type>
   int scan(int team, void* dest, const void* source, std::size_t count) const {
-    return run(openshmem::scan, team, {Kind, count, {Type}}, dest, source);
+    return run(openshmem::scan, team, opening(Control, count, Type), dest, source);
   }
 
   template <arch::Type Type>
@@ -103,6 +105,10 @@ class ApiCall : public shmem::HostVerbs {
   }
 
  private:
+  static coll::Call opening(coll::Control control, std::size_t count, arch::Type type) {
+    return {.count = count, .reduction = {type}, .control = control};
+  }
+
   template <class Body>
   decltype(auto) with_own_job(Body body) const noexcept {
     return with_job([&](shmem::Job& job) { return body(static_cast<Job&>(job)); });

@@ -35,11 +35,11 @@ void for_each_member(const Team& team, Visit visit) {
   }
 }
 
-// The first meeting says that every PE's buffers are ready, and the second that none is in use. The
-// PEs also compare `shared`, a buffer that they reach on each other.
+// The first handshake says that every PE's buffers are ready, and the second that none is in use.
+// The PEs also compare `shared`, a buffer that they reach on each other.
 template <class Work>
-void run_between_meetings(const shmem::Job& job, const Team& team, Call call, const Buffer& shared,
-                          Work work) {
+void run_between_handshakes(const shmem::Job& job, const Team& team, Call call,
+                            const Buffer& shared, Work work) {
   call.dest = call.source = {};
   if (call.count != 0) {
     call.dest.offset = job.find_segment(shared.address, 1)->offset_of(shared.address);
@@ -66,7 +66,7 @@ void collect(const shmem::HostCaller& caller, const shmem::Job& job, const Team&
     call.count += std::min(counts[rank], SIZE_MAX - call.count);
   }
   check(job, call.dest, bytes_in(call), Access::kStore);
-  run_between_meetings(job, team, call, call.dest, [&] {
+  run_between_handshakes(job, team, call, call.dest, [&] {
     for_each_member(team, [&](int /*rank*/, int pe) {
       caller.put(call.dest.address + offset, call.source.address, bytes, pe, shmem::kOnQuiet);
     });
@@ -90,7 +90,7 @@ void alltoall_strided(const shmem::HostCaller& caller, const shmem::Job& job, co
 
   check(job, call.dest, whole.span(whole.dest), Access::kStore);
   call.root = static_cast<int>(dest_stride);  // the senders apply it, so they must agree
-  run_between_meetings(job, team, call, call.dest, [&] {
+  run_between_handshakes(job, team, call, call.dest, [&] {
     for_each_member(team, [&](int rank, int pe) {
       caller.put_strided(call.dest.address + team.rank() * call.count * part.dest,
                          call.source.address + rank * call.count * part.source, part, pe);
@@ -116,12 +116,13 @@ void scan(const shmem::HostCaller& caller, const shmem::Job& job, const Team& te
       caller.get(source, call.source.address + at, length, team.pe_of(rank), shmem::kOnReturn);
       const std::array<const char*, 2> operands{source, before};
       cpu.reduce_loop(call.reduction, &after, 1, operands.data(), rank == 0 ? 1 : 2, length);
-      caller.put(call.dest.address + at, call.kind == coll::Kind::kInclusiveScan ? after : before,
-                 length, team.pe_of(rank), shmem::kOnReturn);
+      caller.put(call.dest.address + at,
+                 call.control == coll::Control::kInclusiveScan ? after : before, length,
+                 team.pe_of(rank), shmem::kOnReturn);
       std::swap(before, after);
     }
   };
-  run_between_meetings(job, team, call, call.dest, [&] {
+  run_between_handshakes(job, team, call, call.dest, [&] {
     for (std::size_t at = team.rank() * sizeof(Tile); at < bytes;
          at += team.size() * sizeof(Tile)) {
       scan_tile(at, std::min(sizeof(Tile), bytes - at));
@@ -144,7 +145,7 @@ void broadcast_to_others(const shmem::HostCaller& caller, const shmem::Job& job,
     return;
   }
   check(job, call.source, bytes, Access::kLoad);
-  run_between_meetings(job, team, call, call.source, [&] {
+  run_between_handshakes(job, team, call, call.source, [&] {
     if (is_root) return;
     caller.get(call.dest.address, call.source.address, bytes, team.pe_of(call.root),
                shmem::kOnReturn);

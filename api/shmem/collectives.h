@@ -1,5 +1,5 @@
 // The collectives that only OpenSHMEM has, for memory that the host can address. Each opens with a
-// meeting that compares the call, gets from or puts to its peers, and closes with
+// handshake that compares the call, gets from or puts to its peers, and closes with
 // another. The call's buffers are still the program's own pointers.
 #pragma once
 

@@ -7,6 +7,7 @@ using sundog::arch::kTypeOf;
 using sundog::arch::Op;
 using sundog::arch::Type;
 using sundog::arch::Update;
+using sundog::coll::Control;
 using sundog::coll::Kind;
 using sundog::openshmem::handle_of;
 using sundog::rma::Quorum;

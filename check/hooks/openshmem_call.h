@@ -83,11 +83,11 @@ class CheckedCall : public shmem::Verbs<Watched<ContextCaller>> {
     return 0;
   }
 
-  template <coll::Kind Kind, arch::Type Type>
+  template <coll::Control Control, arch::Type Type>
   int scan(int team, void* dest, const void* source, std::size_t count) const {
     const std::size_t bytes = rma::bytes_of(count, arch::width_of(Type));
     observe({team, {source, bytes}, {dest, bytes}},
-            [&] { ApiCall::scan<Kind, Type>(team, dest, source, count); });
+            [&] { ApiCall::scan<Control, Type>(team, dest, source, count); });
     return 0;
   }
 

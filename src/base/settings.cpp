@@ -95,41 +95,66 @@ void store(Settings& settings, const Row& row, std::string_view text) {
   settings.*Field = Parse(row.name, text);
 }
 
-constexpr std::array kRows{
-    Row{"SUNDOG_HEAP", "auto|host|gpu", store_choice<&Settings::heap>,
-        "Where the NVSHMEM heap lives. auto: on the GPUs if any PE has a CUDA context."},
-    Row{"SUNDOG_HEAP_SIZE", "SIZE", store<&Settings::heap_size, parse_size>,
-        "The most that a PE's heap may grow to. Default: as much as memory allows."},
-    Row{"SUNDOG_ALGORITHM", "auto|packets|direct|leader|staged|ring|tree",
-        store_choice<&Settings::algorithm>,
-        "Use this algorithm for every collective that it can serve."},
-    Row{"SUNDOG_SIMD", "auto|baseline|avx2|avx512", store_choice<&Settings::simd>,
-        "The widest instructions that CPU reductions may use."},
-    Row{"SUNDOG_CHECK_BOUNDS", kSwitchForms, store<&Settings::check_bounds, parse_switch>,
-        "End a job whose host code reaches past a symmetric allocation. Default: on."},
-    Row{"SUNDOG_CPU_DEVICES", "COUNT", store<&Settings::cpu_devices, parse_count>,
-        "How many devices the CPU target has. Default: one for each PE on the node."},
-    Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,
-        "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
-    Row{"SUNDOG_INTERFACE", "[^][=]PREFIX,...", store<&Settings::interface, parse_interfaces>,
-        "The network interface between nodes. Default: the first that leads off the host."},
-    Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,
-        "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
-    Row{"SUNDOG_P2P", kSwitchForms, store<&Settings::p2p, parse_switch>,
-        "Let PEs on different GPUs of a node map each other, if they all can. Default: on."},
-    Row{"SUNDOG_PIN", kSwitchForms, store<&Settings::pin, parse_switch>,
-        "Give each PE of `sundog run` cores of its own, if there are enough. Default: on."},
-    Row{"SUNDOG_LINK_TIMEOUT", "SECONDS|off", store<&Settings::link_timeout, parse_seconds_or_off>,
-        "How long another node may be silent before the job fails. Default: 60."},
-    Row{"SUNDOG_STALL_TIME", "SECONDS|off", store<&Settings::stall_time, parse_seconds_or_off>,
-        "Say who waits for whom after this long. off also ignores deadlocks. Default: 30."},
-    Row{"SUNDOG_START_TIMEOUT", "SECONDS", store<&Settings::start_timeout, parse_seconds>,
-        "How long start-up waits for an absent PE. Default: 300."},
-    Row{"SUNDOG_VERBOSE", kSwitchForms, store<&Settings::verbose, parse_log_switch>,
-        "Say what Sundog chose, and why. Default: off."},
-};
+coll::Algorithm parse_algorithm(std::string_view name, std::string_view text) {
+  constexpr auto kWhere = coll::Offered::kAsSetting;
+  return offered_algorithms(kWhere)[parse_choice(name, text, algorithm_names(kWhere))];
+}
+
+auto rows() {
+  // Never destroyed, as an exit handler may start a job.
+  static const auto& algorithms = *new std::string(algorithm_names(coll::Offered::kAsSetting));
+  return std::array{
+      Row{"SUNDOG_HEAP", "auto|host|gpu", store_choice<&Settings::heap>,
+          "Where the NVSHMEM heap lives. auto: on the GPUs if any PE has a CUDA context."},
+      Row{"SUNDOG_HEAP_SIZE", "SIZE", store<&Settings::heap_size, parse_size>,
+          "The most that a PE's heap may grow to. Default: as much as memory allows."},
+      Row{"SUNDOG_ALGORITHM", algorithms, store<&Settings::algorithm, parse_algorithm>,
+          "Use this algorithm for every collective that it can serve."},
+      Row{"SUNDOG_SIMD", "auto|baseline|avx2|avx512", store_choice<&Settings::simd>,
+          "The widest instructions that CPU reductions may use."},
+      Row{"SUNDOG_CHECK_BOUNDS", kSwitchForms, store<&Settings::check_bounds, parse_switch>,
+          "End a job whose host code reaches past a symmetric allocation. Default: on."},
+      Row{"SUNDOG_CPU_DEVICES", "COUNT", store<&Settings::cpu_devices, parse_count>,
+          "How many devices the CPU target has. Default: one for each PE on the node."},
+      Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,
+          "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
+      Row{"SUNDOG_INTERFACE", "[^][=]PREFIX,...", store<&Settings::interface, parse_interfaces>,
+          "The network interface between nodes. Default: the first that leads off the host."},
+      Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,
+          "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
+      Row{"SUNDOG_P2P", kSwitchForms, store<&Settings::p2p, parse_switch>,
+          "Let PEs on different GPUs of a node map each other, if they all can. Default: on."},
+      Row{"SUNDOG_PIN", kSwitchForms, store<&Settings::pin, parse_switch>,
+          "Give each PE of `sundog run` cores of its own, if there are enough. Default: on."},
+      Row{"SUNDOG_LINK_TIMEOUT", "SECONDS|off",
+          store<&Settings::link_timeout, parse_seconds_or_off>,
+          "How long another node may be silent before the job fails. Default: 60."},
+      Row{"SUNDOG_STALL_TIME", "SECONDS|off", store<&Settings::stall_time, parse_seconds_or_off>,
+          "Say who waits for whom after this long. off also ignores deadlocks. Default: 30."},
+      Row{"SUNDOG_START_TIMEOUT", "SECONDS", store<&Settings::start_timeout, parse_seconds>,
+          "How long start-up waits for an absent PE. Default: 300."},
+      Row{"SUNDOG_VERBOSE", kSwitchForms, store<&Settings::verbose, parse_log_switch>,
+          "Say what Sundog chose, and why. Default: off."},
+  };
+}
 
 }  // namespace
+
+std::vector<coll::Algorithm> offered_algorithms(coll::Offered where) {
+  std::vector<coll::Algorithm> offered;
+  for (const coll::AlgorithmInfo& info : coll::kAlgorithms) {
+    if (info.offered >= where) offered.push_back(info.algorithm);
+  }
+  return offered;
+}
+
+std::string algorithm_names(coll::Offered where) {
+  std::string names;
+  for (const coll::Algorithm algorithm : offered_algorithms(where)) {
+    names.append(names.empty() ? "" : "|").append(info_of(algorithm).name);
+  }
+  return names;
+}
 
 std::optional<std::string_view> environment(const char* name) {
   const char* value = std::getenv(name);
@@ -180,7 +205,7 @@ std::chrono::milliseconds parse_seconds(std::string_view name, std::string_view 
 
 Settings Settings::from_environment() {
   Settings settings;
-  for (const Row& row : kRows) {
+  for (const Row& row : rows()) {
     if (const auto text = environment(row.name)) row.store(settings, row, *text);
   }
   return settings;
@@ -188,7 +213,7 @@ Settings Settings::from_environment() {
 
 std::string Settings::help() {
   std::string text;
-  for (const Row& row : kRows) {
+  for (const Row& row : rows()) {
     text += fmt::format("  {}={}\n      {}\n", row.name, row.forms, row.meaning);
   }
   return text;

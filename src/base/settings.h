@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "sundog/coll/algorithm.h"
 
@@ -60,5 +61,9 @@ std::chrono::milliseconds parse_seconds(std::string_view name, std::string_view 
 // For a setting that only asks for output, and so must never fail a job: any value is on, except
 // those that say off.
 bool parse_log_switch(std::string_view name, std::string_view text);
+
+// The algorithms that a user can name there, and their names with bars between.
+std::vector<coll::Algorithm> offered_algorithms(coll::Offered where);
+std::string algorithm_names(coll::Offered where);
 
 }  // namespace sundog

@@ -10,7 +10,7 @@
 #include "core/memory.h"
 #include "monitor/gpu_monitor.h"
 #include "net/domains.h"
-#include "sundog/coll/call.h"
+#include "sundog/coll/select.h"
 #include "sundog/coll/send_recv.h"
 #include "sundog/rma/condition.h"
 #include "sundog/rma/proxy_fifo.h"
@@ -29,13 +29,13 @@ class GpuTeam {
   virtual const coll::TeamView& view() const = 0;
 
   // Queues a collective on the stream. Without one it returns when the collective is complete.
-  virtual coll::Algorithm run(const coll::Call& call, Stream stream) = 0;
+  virtual coll::Plan run(const coll::Call& call, Stream stream) = 0;
 
   // As Team's.
   virtual void open_staging(Team& team) = 0;
   virtual void exchange(std::span<const coll::Message> messages, void* stream) = 0;
 
-  // From now on a linked team's large calls first find out whether all the buffers are symmetric.
+  // From now on this team's large calls first find out whether all the buffers are symmetric.
   virtual void expect_windows() = 0;
 };
 

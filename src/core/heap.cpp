@@ -39,7 +39,7 @@ void* Heap::allocate(std::size_t bytes, std::size_t alignment) {
     fail(Cause::kArgument, "an alignment of {} is not possible; pass a power of two up to {}",
          alignment, segment_->alignment());
   }
-  team_.barrier(coll::Kind::kAllocate, bytes, std::countr_zero(alignment));
+  team_.barrier(coll::Control::kAllocate, bytes, std::countr_zero(alignment));
   return hand_out(place(bytes, alignment), bytes);
 }
 
@@ -65,7 +65,7 @@ void* Heap::allocate_zeroed(std::size_t bytes) {
 void* Heap::reallocate(void* block, std::size_t bytes) {
   const std::size_t old_bytes = size_of(block);
   const std::size_t old_offset = view_.offset_of(block);
-  team_.barrier(coll::Kind::kAllocate, bytes);
+  team_.barrier(coll::Control::kAllocate, bytes);
   release(block);
   std::size_t offset = old_offset;
   try {
@@ -84,13 +84,13 @@ void* Heap::reallocate(void* block, std::size_t bytes) {
 
 void Heap::release(void* block) {
   size_of(block);
-  team_.barrier(coll::Kind::kFree, view_.offset_of(block));
+  team_.barrier(coll::Control::kFree, view_.offset_of(block));
   allocator_.release(view_.offset_of(block));
   extents_->remove(view_.offset_of(block));
 }
 
 void* Heap::register_buffer(void* buffer, std::size_t bytes) {
-  team_.barrier(coll::Kind::kAllocate, bytes);
+  team_.barrier(coll::Control::kAllocate, bytes);
   const bool is_whole = bytes != 0 && bytes % Segment::kGranule == 0;
   std::optional<std::size_t> depth;
   if (is_whole) depth = registered_.allocate(bytes, Segment::kGranule);
@@ -114,7 +114,7 @@ void* Heap::register_buffer(void* buffer, std::size_t bytes) {
 
 void Heap::unregister_buffer(void* address, std::size_t bytes) {
   const std::size_t offset = view_.offset_of(address);
-  team_.barrier(coll::Kind::kFree, offset);
+  team_.barrier(coll::Control::kFree, offset);
   const std::size_t depth = view_.bytes - offset - bytes;
   if (!team_.all(registered_.size_of(depth) == bytes)) {
     throw Refusal(

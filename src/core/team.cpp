@@ -10,7 +10,7 @@
 #include "core/world.h"
 #include "net/hierarchical.h"
 #include "net/remote_messages.h"
-#include "sundog/coll/linked.h"
+#include "sundog/coll/run.h"
 
 namespace sundog {
 
@@ -99,31 +99,24 @@ std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   return std::make_unique<Team>(world_, pes, hash_combine(tag, pes.front()), std::move(scratch));
 }
 
-coll::Algorithm Team::run(const coll::Call& call) const {
-  using coll::Algorithm;
-  if (hierarchical_) {
-    StagingCopier copier;
-    return hierarchical_->run(call, copier);
-  }
+coll::Plan Team::run(const coll::Call& call) const {
   const arch::Cpu& cpu = world_.cpu();
-  const Algorithm algorithm = coll::choose(
-      view_, staging_, call, cpu.crowded ? arch::kCrowdedPacketTraffic : arch::kCpuPacketTraffic);
-  if (algorithm == Algorithm::kPackets) {
-    coll::run_by_packets(cpu, view_, call, call.reduction, coll::kAllSteps);
-  } else if (algorithm == Algorithm::kDirect) {
-    coll::run_directly(cpu, view_, call, call.reduction, {});
-  } else if (algorithm == Algorithm::kStaged) {
-    coll::StagedCall(cpu, view_, staging_, call, call.reduction, 0).run(1);
-  } else {
-    coll::RelayedCall(cpu, view_, staging_, call, 0, 1).run(algorithm);
+  const coll::Caller caller{cpu.crowded ? arch::kCrowdedPacketTraffic : arch::kCpuPacketTraffic,
+                            arch::kCpuOneShotTraffic, staging_, spans_nodes()};
+  const coll::Plan plan = coll::select(call, view_, caller);
+  if (plan.algorithm == coll::Algorithm::kTwoLevels) {
+    StagingCopier copier;
+    return hierarchical_->run(call, copier).value_or(plan);
   }
-  return algorithm;
+  plan.algorithm == coll::Algorithm::kPackets
+      ? coll::run_packets(cpu, view_, call, call.reduction, coll::kAllSteps)
+      : coll::run_bulk(cpu, view_, staging_, call, call.reduction, plan, {});
+  return plan;
 }
 
 void Team::open_staging() {
   Team& near = node();
   coll::Staging staging{.channels = 1, .fifo_channels = 1, .stage_bytes = arch::kCpuStageBytes};
-  staging.one_hop_bytes = coll::one_hop_bytes(arch::kCpuOneHopTraffic, near.size());
   near.staging_memory_ = allocate_staging(near, world_.host_memory(), staging);
   near.staging_ = staging;
   if (gpu_) gpu_->open_staging(*this);
@@ -164,19 +157,23 @@ void Team::compare(const coll::Call& call) const {
   if (hierarchical_) return hierarchical_->compare(call);
   // Named as packets, the signature leaves out the buffers, which the GPU compares if it must.
   const auto algorithm = call.moves_data() ? coll::Algorithm::kPackets : coll::Algorithm::kDirect;
-  coll::run_directly(world_.cpu(), view_, call, call.reduction,
-                     {algorithm, coll::kPostEntry | coll::kAwaitEntry});
+  coll::run_direct(world_.cpu(), view_, call, call.reduction,
+                   {coll::kPostEntry | coll::kAwaitEntry}, algorithm);
+}
+
+void Team::allgather_bytes(void* all, const void* mine, std::size_t bytes) const {
+  run({.kind = coll::Kind::kAllgather,
+       .count = bytes,
+       .dest = coll::Buffer::local(all),
+       .source = coll::Buffer::local(mine),
+       .control = coll::Control::kSetup});
 }
 
 std::vector<std::string> Team::allgather_text(std::string mine) const {
   const std::vector<std::size_t> sizes = allgather(mine.size());
   mine.resize(std::ranges::max(sizes));
   std::string all(mine.size() * size(), '\0');
-  run({coll::Kind::kSetup,
-       mine.size(),
-       {},
-       coll::Buffer::local(all.data()),
-       coll::Buffer::local(mine.data())});
+  allgather_bytes(all.data(), mine.data(), mine.size());
   std::vector<std::string> texts(size());
   for (int each = 0; each < size(); each++)
     texts[each] = all.substr(each * mine.size(), sizes[each]);

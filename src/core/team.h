@@ -11,7 +11,7 @@
 #include "core/host_scratch_pool.h"
 #include "core/memory.h"
 #include "net/domains.h"
-#include "sundog/coll/call.h"
+#include "sundog/coll/select.h"
 
 namespace sundog {
 
@@ -61,7 +61,7 @@ class Team {
   std::unique_ptr<Team> split(std::span<const int> ranks);
 
   // A collective on this CPU thread.
-  coll::Algorithm run(const coll::Call& call) const;
+  coll::Plan run(const coll::Call& call) const;
 
   // Collective. Readies the team for messages, and for large collectives on private buffers.
   void open_staging();
@@ -73,8 +73,9 @@ class Team {
   void compare(const coll::Call& call) const;
 
   // A barrier that also checks that every PE passed the same arguments.
-  void barrier(coll::Kind kind, std::uint64_t argument = 0, int small_argument = 0) const {
-    run({.kind = kind, .count = argument, .root = small_argument});
+  void barrier(coll::Control control = {}, std::uint64_t argument = 0,
+               int small_argument = 0) const {
+    run({.count = argument, .root = small_argument, .control = control});
   }
 
   // These four are for Sundog's own needs, and do not count as calls of the program.
@@ -82,11 +83,7 @@ class Team {
   std::vector<T> allgather(const T& mine) const {
     static_assert(std::is_trivially_copyable_v<T>);
     std::vector<T> all(size());
-    run({coll::Kind::kSetup,
-         sizeof(T),
-         {},
-         coll::Buffer::local(all.data()),
-         coll::Buffer::local(&mine)});
+    allgather_bytes(all.data(), &mine, sizeof(T));
     return all;
   }
   std::vector<std::string> allgather_text(std::string mine) const;
@@ -110,6 +107,7 @@ class Team {
   // The members in this PE's domain, unless that is all of them.
   std::unique_ptr<Team> part_in(const Domains& domains, Holds scratch = {});
   void adopt_gpu(Gpu& gpu);
+  void allgather_bytes(void* all, const void* mine, std::size_t bytes) const;
 
   World& world_;
   std::uint64_t id_;

@@ -8,9 +8,6 @@
 namespace sundog {
 namespace {
 
-// A message names its peer in 15 bits.
-constexpr int kMaxPes = INT16_MAX;
-
 // A call to a dead peer may fail a moment before the rendezvous says which peer has died.
 constexpr std::chrono::milliseconds kTimeToLearnTheCause(200);
 
@@ -51,9 +48,10 @@ void World::start(const Options& options) {
     startup_ = std::move(found.startup);
     out_of_band_.introduce(std::move(found.fd_channels));
     cpu_.crowded = found.is_crowded;
-    if (std::ssize(domains().neighbours()) > coll::scratch::kMaxMembers || size() > kMaxPes) {
+    if (std::ssize(domains().neighbours()) > coll::scratch::kMaxMembers ||
+        size() > coll::kMaxTeamSize) {
       fail(Cause::kArgument, "{} {}s are too many; run at most {}, and {} on one machine", size(),
-           peers_.noun, kMaxPes, coll::scratch::kMaxMembers);
+           peers_.noun, coll::kMaxTeamSize, coll::scratch::kMaxMembers);
     }
     if (domains().spans()) {
       addresses = open_network([&](const std::string& entry) {

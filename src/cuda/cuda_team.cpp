@@ -8,15 +8,13 @@
 #include "cuda/gpu_memory.h"
 #include "cuda/peer_paths.h"
 #include "cuda/sizing.h"
+#include "sundog/coll/protocol.h"
 #include "topo/survey.h"
 
 namespace sundog::cuda {
 namespace {
 
 using coll::Algorithm;
-
-// From this much memory in all, one process is faster than several, in spite of two more launches.
-constexpr std::size_t kLeaderFootprint = 32 << 20;
 
 // A broadcast's root copies to itself faster than the driver does, if it has this many channels.
 constexpr unsigned kManyChannels = 32;
@@ -45,7 +43,7 @@ CudaTeam::CudaTeam(const Device& device, ScratchPool& pool, StreamBarriers& barr
   if (team.is_world()) {
     Device::launch(
         device.kernels().handshake, {.threads = 1}, device.stream().get(),
-        CollectiveLaunch{device.kernel_context(), view_, staging_, {}, Algorithm::kDirect, 0});
+        CollectiveLaunch{device.kernel_context(), view_, staging_, {}, {Algorithm::kDirect}, 0});
   }
   device.stream().synchronize();
   team.p2p_team().synchronize();  // every member's scratch is now clear
@@ -63,7 +61,7 @@ CudaTeam::~CudaTeam() {
   pool_.give_back(lease_.block);
 }
 
-Algorithm CudaTeam::run(const coll::Call& call, Stream stream) {
+coll::Plan CudaTeam::run(const coll::Call& call, Stream stream) {
   if (!proxy_ && call.reduces() && view_.size > arch::kMaxGpuTeam) {
     fail(Cause::kArgument,
          "a team of {} is too large to reduce on the GPU; use teams of at most {}", view_.size,
@@ -72,25 +70,28 @@ Algorithm CudaTeam::run(const coll::Call& call, Stream stream) {
   const ContextScope scope(device_.context());
   if (!stream && !own_stream_) own_stream_.emplace();
   auto* const queue = stream ? static_cast<CUstream>(*stream) : own_stream_->get();
-  if (!stream && can_lead_from_host(call)) {
-    if (view_.rank == 0) {
-      lead(call, queue);
-      device_.complete(queue);
-    }
-    team_.synchronize();
-    return Algorithm::kLeader;
+  if (!stream && device_.placement().one_gpu && call.moves_data()) {
+    const coll::Plan plan = select(call, /*has_met_on_host=*/true);
+    if (lead_from_host(call, plan, queue)) return plan;
   }
-  const Algorithm algorithm = proxy_ ? Algorithm::kTwoLevels : choose(call);
-  if (proxy_) {
+  const coll::Plan plan = select(call, /*has_met_on_host=*/false);
+  if (plan.algorithm == Algorithm::kTwoLevels) {
     Device::launch(device_.kernels().proxy, proxy_grid(call), queue,
                    ProxyLaunch{device_.kernel_context(), proxy_->proxy(), call, output_of(call)});
-  } else if (algorithm >= Algorithm::kStaged) {
-    enqueue_linked(call, algorithm, queue);
+  } else if (info_of(plan.algorithm).needs_staging()) {
+    enqueue_through_staging(call, plan, queue);
   } else {
-    enqueue(call, algorithm, queue);
+    enqueue(call, plan, queue);
   }
   if (!stream) device_.complete(queue);
-  return algorithm;
+  return plan;
+}
+
+coll::Plan CudaTeam::select(const coll::Call& call, bool has_met_on_host) const {
+  return coll::select(
+      call, view(),
+      {packet_traffic_for(view_, call), arch::kGpuOneShotTraffic, staging_,
+       device_.world().domains().spans(), device_.placement().one_gpu, has_met_on_host});
 }
 
 void CudaTeam::open_staging(Team& whole) {
@@ -101,7 +102,7 @@ void CudaTeam::open_staging(Team& whole) {
   staging_memory_ = allocate_staging(team, memory, staging);
   staging_ = staging;
   messages_.emplace(device_, net_proxy_, whole, view_, staging_, may_overlap_);
-  if (view_.forced == Algorithm::kRing || view_.forced == Algorithm::kTree) order_ring(team);
+  if (info_of(view_.forced).path == coll::Path::kFifos) order_ring(team);
 }
 
 // Rank 0 alone asks NVML, so that all agree. Without an answer the ring stays in rank order.
@@ -137,19 +138,16 @@ void CudaTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,
   Device::launch(kernel, grid, stream, launch, Device::start_on(stream, may_overlap_));
 }
 
-// A team without staging is a SHMEM job's, which ends when a call fails. The root of a broadcast in
-// place has its result from the start.
+// A team without staging is a SHMEM job's, which ends when a call fails.
 Output CudaTeam::output_of(const coll::Call& call) const {
   const coll::TeamView& whole = team_.view();
-  const bool has_result = call.kind == coll::Kind::kBroadcast && call.root == whole.rank &&
-                          call.dest.address == call.source.address;
-  if (!messages_ || !call.receives(whole) || has_result) return {};
+  if (!messages_ || !call.receives(whole) || call.has_result_already(whole)) return {};
   return {reinterpret_cast<std::uint64_t*>(view_.scratch + coll::scratch::kExitCounts),
           call.dest.address, call.dest_bytes(whole)};
 }
 
-void CudaTeam::enqueue_linked(coll::Call call, Algorithm algorithm, CUstream stream) const {
-  const bool is_staged = algorithm == Algorithm::kStaged;
+void CudaTeam::enqueue_through_staging(coll::Call call, coll::Plan plan, CUstream stream) const {
+  const bool is_staged = info_of(plan.algorithm).path == coll::Path::kStages;
   if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
       staging_.channels < kManyChannels &&
       copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
@@ -157,42 +155,34 @@ void CudaTeam::enqueue_linked(coll::Call call, Algorithm algorithm, CUstream str
   }
   coll::Staging staging = staging_;
   staging.discards = overflows_cache(device_.placement(), call.source_bytes(view_));
-  start(device_.kernels().family_for(call, algorithm).bulk,
-        linked_grid(call, is_staged ? staging_.channels : staging_.fifo_channels), stream,
-        CollectiveLaunch{device_.kernel_context(), view_, staging, call, algorithm, coll::kAllSteps,
+  start(device_.kernels().family_for(call, plan.algorithm).bulk,
+        staging_grid(call, is_staged ? staging_.channels : staging_.fifo_channels), stream,
+        CollectiveLaunch{device_.kernel_context(), view_, staging, call, plan, coll::kAllSteps,
                          output_of(call)});
 }
 
-Algorithm CudaTeam::choose(const coll::Call& call) const {
-  const Algorithm algorithm = coll::choose(view_, staging_, call, packet_traffic_for(view_, call));
-  if (algorithm != Algorithm::kDirect || !call.moves_data() || !device_.placement().one_gpu) {
-    return algorithm;
-  }
-  const std::size_t footprint = (call.source_bytes(view_) + call.dest_bytes(view_)) * view_.size;
-  const bool leads = view_.forced == Algorithm::kLeader ||
-                     (view_.forced != Algorithm::kDirect && footprint >= kLeaderFootprint);
-  return leads ? Algorithm::kLeader : Algorithm::kDirect;
-}
-
-// Collective. Hosts meet far more cheaply than kernels, and once they have, all buffers are ready.
+// Collective. Hosts shake hands far more cheaply than kernels, so one kernel can then do it all.
 // Packets would take buffers at different offsets, so that is no error here.
-bool CudaTeam::can_lead_from_host(const coll::Call& call) const {
-  if (!device_.placement().one_gpu || !call.moves_data()) return false;
-  using Offsets = std::array<std::size_t, 2>;
-  constexpr std::size_t kNowhere = SIZE_MAX;
-  const bool is_fit = view_.forced != Algorithm::kDirect && call.part_bytes() != 0 &&
-                      coll::choose(view_, call, 0) == Algorithm::kDirect;
-  const Offsets own{is_fit ? call.dest.offset : kNowhere,
-                    call.is_nested(view_) ? kNowhere : call.source.offset};
-  return std::ranges::count(team_.allgather(own), own) == view_.size && is_fit;
+bool CudaTeam::lead_from_host(const coll::Call& call, coll::Plan plan, CUstream stream) const {
+  using Vote = std::array<std::uint64_t, 3>;
+  const bool leads = plan.algorithm == Algorithm::kLeader && call.part_bytes() != 0;
+  const arch::WordPair offsets = coll::shared_offsets(view_, call, Algorithm::kLeader);
+  const Vote own{leads, offsets.first, offsets.second};
+  if (std::ranges::count(team_.allgather(own), own) != view_.size || !leads) return false;
+  if (view_.rank == 0) {
+    lead(call, stream);
+    device_.complete(stream);
+  }
+  team_.synchronize();
+  return true;
 }
 
 // Does the work of every member, in a grid that waits for nobody.
 void CudaTeam::lead(const coll::Call& call, CUstream stream) const {
   start(device_.kernels().family_for(call, Algorithm::kLeader).bulk, leader_grid(view_, call),
         stream,
-        CollectiveLaunch{device_.kernel_context(), view_, staging_, call, Algorithm::kLeader,
-                         coll::kWork});
+        CollectiveLaunch{
+            device_.kernel_context(), view_, staging_, call, {Algorithm::kLeader}, coll::kWork});
 }
 
 bool CudaTeam::needs_stream_barriers(const coll::Call& call, Algorithm algorithm,
@@ -210,7 +200,8 @@ bool CudaTeam::needs_stream_barriers(const coll::Call& call, Algorithm algorithm
 // Steps go into as few kernels as possible. A kernel ends early only for a stream barrier, which
 // follows each announcement so that the next kernel finds the headers there, or for the leader's
 // grid.
-void CudaTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream stream) {
+void CudaTeam::enqueue(const coll::Call& call, coll::Plan plan, CUstream stream) {
+  const Algorithm algorithm = plan.algorithm;
   const Kernels& kernels = device_.kernels();
   const Kernels::Family& family = kernels.family_for(call, algorithm);
   const bool waits_in_stream = needs_stream_barriers(call, algorithm, stream);
@@ -226,7 +217,7 @@ void CudaTeam::enqueue(const coll::Call& call, Algorithm algorithm, CUstream str
     grid = direct_grid(view_, call, device_.placement().channels);
   }
 
-  CollectiveLaunch launch{device_.kernel_context(), view_,          staging_, call, algorithm,
+  CollectiveLaunch launch{device_.kernel_context(), view_,          staging_, call, plan,
                           coll::kPostEntry,         output_of(call)};
   const auto flush = [&] {
     start(kernel, grid, stream, launch);

@@ -1,3 +1,5 @@
+// Turns a team's collectives into kernel launches. Its scratch and staging join the members that
+// map each other; if that is not all of them, a proxy takes the collectives.
 #pragma once
 
 #include <optional>
@@ -9,8 +11,6 @@
 
 namespace sundog::cuda {
 
-// Turns a team's collectives into kernel launches. Its scratch and staging join the members that
-// map each other; if that is not all of them, a proxy takes the collectives.
 class CudaTeam final : public GpuTeam {
  public:
   // Collective.
@@ -21,20 +21,20 @@ class CudaTeam final : public GpuTeam {
   ~CudaTeam() override;
 
   const coll::TeamView& view() const override { return proxy_ ? proxy_->view() : view_; }
-  coll::Algorithm run(const coll::Call& call, Stream stream) override;
+  coll::Plan run(const coll::Call& call, Stream stream) override;
   void open_staging(Team& whole) override;
   void exchange(std::span<const coll::Message> messages, void* stream) override;
   void expect_windows() override { staging_.has_windows = true; }
 
  private:
   void order_ring(const Team& team) const;
-  coll::Algorithm choose(const coll::Call& call) const;
-  bool can_lead_from_host(const coll::Call& call) const;
+  coll::Plan select(const coll::Call& call, bool has_met_on_host) const;
+  bool lead_from_host(const coll::Call& call, coll::Plan plan, CUstream stream) const;
   void lead(const coll::Call& call, CUstream stream) const;
   bool needs_stream_barriers(const coll::Call& call, coll::Algorithm algorithm,
                              CUstream stream) const;
-  void enqueue(const coll::Call& call, coll::Algorithm algorithm, CUstream stream);
-  void enqueue_linked(coll::Call call, coll::Algorithm algorithm, CUstream stream) const;
+  void enqueue(const coll::Call& call, coll::Plan plan, CUstream stream);
+  void enqueue_through_staging(coll::Call call, coll::Plan plan, CUstream stream) const;
   Output output_of(const coll::Call& call) const;
   void start(CUfunction kernel, Device::Grid grid, CUstream stream,
              const CollectiveLaunch& launch) const;
@@ -49,7 +49,7 @@ class CudaTeam final : public GpuTeam {
   std::optional<OwnStream> own_stream_;  // for host calls, which must not hold up other teams
   coll::Staging staging_;
   std::unique_ptr<Segment> staging_memory_;
-  std::optional<MessageLauncher> messages_;  // once there are staging
+  std::optional<MessageLauncher> messages_;  // once there is staging
   std::optional<CollectiveProxy> proxy_;
   bool may_overlap_ = false;
 };

@@ -4,7 +4,7 @@ namespace sundog::cuda {
 
 const Kernels::Family& Kernels::family_for(const coll::Call& call,
                                            coll::Algorithm algorithm) const {
-  if (algorithm == coll::Algorithm::kRing || algorithm == coll::Algorithm::kTree) return any_;
+  if (info_of(algorithm).path == coll::Path::kFifos) return any_;
   if (!call.reduces()) return moves_;
   if (call.is_rooted() || call.reduction.op != arch::Op::kSum ||
       call.scaling.kind != arch::Scaling::kNone) {

@@ -2,6 +2,7 @@
 // group and call the same templates as a user's kernel does.
 #define SUNDOG_LIBRARY_KERNELS
 #include "cuda/failed_output.cuh"
+#include "sundog/coll/run.h"
 
 namespace {
 
@@ -61,8 +62,8 @@ struct Sums {
 template <class Calls>
 SUNDOG_INLINE void packets(const CollectiveLaunch& launch) {
   const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
-  coll::run_by_packets(block, launch.team, Calls::narrow(launch.call),
-                       Calls::reduction(launch.call), launch.steps);
+  coll::run_packets(block, launch.team, Calls::narrow(launch.call), Calls::reduction(launch.call),
+                    launch.steps);
   finish_call(block, launch.output.exits);
 }
 
@@ -72,20 +73,14 @@ SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
   const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
   const coll::Call call = Calls::narrow(launch.call);
   const auto reduction = Calls::reduction(call);
-  if (launch.algorithm == coll::Algorithm::kStaged) {
-    coll::StagedCall(block, launch.team, launch.staging, call, reduction, blockIdx.x)
-        .run(gridDim.x);
-  } else if (launch.algorithm == coll::Algorithm::kDirect) {
-    coll::run_directly(block, launch.team, call, reduction,
-                       {launch.algorithm, launch.steps, blockIdx.x, gridDim.x});
-  } else if (launch.algorithm == coll::Algorithm::kLeader) {
+  if (launch.plan.algorithm == coll::Algorithm::kLeader) {
     // The work of every rank. No block waits, so the grid may be of any size.
     block.end_if_given_up();
     coll::direct_step(block, launch.team, call, reduction, static_cast<int>(blockIdx.y), blockIdx.x,
                       gridDim.x);
-  } else if constexpr (std::is_same_v<Calls, AnyCall>) {
-    coll::RelayedCall(block, launch.team, launch.staging, call, blockIdx.x, gridDim.x)
-        .run(launch.algorithm);
+  } else {
+    coll::run_bulk(block, launch.team, launch.staging, call, reduction, launch.plan,
+                   {launch.steps, blockIdx.x, gridDim.x});
   }
   finish_call(block, launch.output.exits);
 }
@@ -129,9 +124,9 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
 
 // Steps that move no data. A barrier has no others.
 SUNDOG_KERNEL sundog_handshake(const CollectiveLaunch launch) {
-  coll::run_directly(group_at<arch::FullBlock>(launch.context), launch.team, launch.call,
-                     launch.call.reduction,
-                     {launch.algorithm, launch.steps & ~coll::kWork, blockIdx.x, gridDim.x});
+  coll::run_direct(group_at<arch::FullBlock>(launch.context), launch.team, launch.call,
+                   launch.call.reduction, {launch.steps & ~coll::kWork, blockIdx.x, gridDim.x},
+                   launch.plan.algorithm);
 }
 
 #define SUNDOG_FAMILY(name, ...)                                     \

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sundog/arch/fault.h"
-#include "sundog/coll/linked.h"
 #include "sundog/coll/proxy_mailbox.h"
+#include "sundog/coll/select.h"
 #include "sundog/coll/send_recv.h"
 #include "sundog/rma/condition.h"
 #include "sundog/rma/transfer.h"
@@ -35,7 +35,7 @@ struct CollectiveLaunch {
   coll::TeamView team;
   coll::Staging staging;
   coll::Call call;
-  coll::Algorithm algorithm;
+  coll::Plan plan;
   unsigned steps;
   Output output = {};
 };

@@ -57,8 +57,7 @@ coll::Staging staging_for(const Placement& placement, int members) {
   return {.channels = placement.channels,
           .fifo_channels =
               std::clamp(kMaxFifos / members, 1U, std::min(placement.channels, kMaxFifoChannels)),
-          .stage_bytes = stage_bytes_for(placement),
-          .one_hop_bytes = coll::one_hop_bytes(arch::kGpuOneHopTraffic, members)};
+          .stage_bytes = stage_bytes_for(placement)};
 }
 
 bool overflows_cache(const Placement& placement, std::size_t bytes_each) {
@@ -103,7 +102,7 @@ Device::Grid leader_grid(const coll::TeamView& team, const coll::Call& call) {
           static_cast<unsigned>(team.size), kLeaderThreads};
 }
 
-Device::Grid linked_grid(const coll::Call& call, unsigned most_channels) {
+Device::Grid staging_grid(const coll::Call& call, unsigned most_channels) {
   const bool has_many_parts = call.scatters() || call.gathers();
   return channels_for(call.part_bytes(), kBytesPerChannel / (has_many_parts ? 2 : 1),
                       most_channels);

@@ -22,7 +22,7 @@ Device::Grid packet_grid(const coll::TeamView& team, const coll::Call& call);
 Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
                          unsigned most_channels);
 Device::Grid leader_grid(const coll::TeamView& team, const coll::Call& call);
-Device::Grid linked_grid(const coll::Call& call, unsigned most_channels);
+Device::Grid staging_grid(const coll::Call& call, unsigned most_channels);
 Device::Grid proxy_grid(const coll::Call& call);
 Device::Grid brief_grid(const coll::Staging& staging, std::span<const coll::Message> messages);
 // Those to peers that are not mapped have a block of their own.

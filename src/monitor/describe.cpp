@@ -7,10 +7,11 @@
 namespace sundog {
 namespace {
 
-using coll::Kind;
+using coll::Control;
 using coll::Signature;
 
-constexpr std::array kKinds{"broadcast",
+// By Signature::call_code().
+constexpr std::array kCalls{"broadcast",
                             "allreduce",
                             "reduce-scatter",
                             "allgather",
@@ -18,8 +19,8 @@ constexpr std::array kKinds{"broadcast",
                             "reduce",
                             "gather",
                             "scatter",
-                            "the set-up of another call",
                             "barrier",
+                            "the set-up of another call",
                             "collect",
                             "strided all-to-all",
                             "inclusive scan",
@@ -31,7 +32,8 @@ constexpr std::array kKinds{"broadcast",
                             "team from a list",
                             "team destruction",
                             "finalize"};
-static_assert(kKinds.size() == static_cast<std::size_t>(Kind::kFinalize) + 1);
+static_assert(kCalls.size() ==
+              Signature::kLastKind + static_cast<std::size_t>(Control::kFinalize) + 1);
 
 constexpr std::array kTypes{"uint8",         "uint16",        "uint32", "uint64",   "int8",
                             "int16",         "int32",         "int64",  "fp8 e4m3", "fp8 e5m2",
@@ -40,8 +42,6 @@ constexpr std::array kTypes{"uint8",         "uint16",        "uint32", "uint64"
 static_assert(kTypes.size() == static_cast<std::size_t>(arch::Type::kComplexDouble) + 1);
 
 constexpr std::array kOps{"sum", "product", "min", "max", "and", "or", "xor"};
-constexpr std::array kAlgorithms{"auto",   "packets", "direct", "leader",
-                                 "staged", "ring",    "tree",   "two levels"};
 constexpr std::array kScalings{"sum", "pre-multiplied sum", "average"};
 
 template <class Names, class Enum>
@@ -61,40 +61,41 @@ struct Difference {
   const char* remedy = "every member must pass the same value";
 };
 
-Difference difference_in_count(Kind kind, std::uint64_t ours, std::uint64_t theirs) {
-  if (kind == Kind::kSplitStrided) return {"split", unpack_stride(ours), unpack_stride(theirs)};
-  const char* field = kind == Kind::kAllocate    ? "size"
-                      : kind == Kind::kFree      ? "block's offset in the heap"
-                      : kind == Kind::kSplit2d   ? "xrange"
-                      : kind == Kind::kSplitList ? "list's checksum"
-                                                 : "count";
+Difference difference_in_count(Control control, std::uint64_t ours, std::uint64_t theirs) {
+  if (control == Control::kSplitStrided)
+    return {"split", unpack_stride(ours), unpack_stride(theirs)};
+  const char* field = control == Control::kAllocate    ? "size"
+                      : control == Control::kFree      ? "block's offset in the heap"
+                      : control == Control::kSplit2d   ? "xrange"
+                      : control == Control::kSplitList ? "list's checksum"
+                                                       : "count";
   return {field, std::to_string(ours), std::to_string(theirs)};
 }
 
 Difference first_difference(const Signature& a, const Signature& b) {
-  if (a.kind != b.kind) {
-    return {"call", name_of(kKinds, a.kind), name_of(kKinds, b.kind),
+  if (a.call_code() != b.call_code()) {
+    return {"call", kCalls.at(a.call_code()), kCalls.at(b.call_code()),
             "every member must make a team's collective calls in the same order"};
   }
   if (a.reduction.type != b.reduction.type) {
     return {"type", name_of(kTypes, a.reduction.type), name_of(kTypes, b.reduction.type)};
   }
-  if (a.count != b.count) return difference_in_count(a.kind, a.count, b.count);
+  if (a.count != b.count) return difference_in_count(a.control, a.count, b.count);
   if (a.reduction.op != b.reduction.op) {
     return {"operation", name_of(kOps, a.reduction.op), name_of(kOps, b.reduction.op)};
   }
   if (a.scaling != b.scaling) {
     return {"operation", name_of(kScalings, a.scaling), name_of(kScalings, b.scaling)};
   }
-  if (a.root != b.root && a.kind == Kind::kAllocate) {
+  if (a.root != b.root && a.control == Control::kAllocate) {
     return {"alignment", std::to_string(1 << a.root), std::to_string(1 << b.root)};
   }
   if (a.root != b.root) {
-    return {a.kind == Kind::kStridedAlltoall ? "destination's stride" : "root",
+    return {a.control == Control::kStridedAlltoall ? "destination's stride" : "root",
             std::to_string(a.root), std::to_string(b.root)};
   }
   if (a.algorithm != b.algorithm) {
-    return {"algorithm", name_of(kAlgorithms, a.algorithm), name_of(kAlgorithms, b.algorithm),
+    return {"algorithm", info_of(a.algorithm).name, info_of(b.algorithm).name,
             "every member must use the same form of the call (thread, warp, block or stream), the "
             "same buffers and the same SUNDOG_ALGORITHM"};
   }
@@ -111,7 +112,7 @@ Error describe_mismatch(const arch::Fault& fault, std::string_view noun, int pe)
   return {Cause::kUsage,
           fmt::format("mismatch in the team's collective number {} ({}): the {} is {} on {} {} but "
                       "{} on {} {}; {}",
-                      number, name_of(kKinds, ours.kind), difference.field, difference.ours, noun,
+                      number, kCalls.at(ours.call_code()), difference.field, difference.ours, noun,
                       pe, difference.theirs, noun, peer, difference.remedy)};
 }
 
@@ -171,14 +172,31 @@ std::string describe_argument(const arch::Fault& fault, std::string_view noun) {
 
 }  // namespace
 
-std::string_view name_of(coll::Algorithm algorithm) {
-  return kAlgorithms.at(static_cast<std::size_t>(algorithm));
-}
-
 Error describe(const arch::Fault& fault, std::string_view noun, int pe) {
   if (fault.problem == arch::Problem::kMismatch) return describe_mismatch(fault, noun, pe);
   const bool is_usage = fault.problem == arch::Problem::kMessageSize;
   return {is_usage ? Cause::kUsage : Cause::kArgument, describe_argument(fault, noun)};
+}
+
+std::string describe(coll::Plan plan, coll::Algorithm forced, std::string_view forced_by) {
+  constexpr std::array kReasons{"",
+                                "it is small",
+                                "it is large, and all ranks map each other",
+                                "the ranks cannot use each other's buffers",
+                                "it scales its data",
+                                "its buffers are in windows, unless another rank's are not",
+                                "the ranks share a GPU",
+                                "the ranks are on several nodes",
+                                "the GPUs lack peer-to-peer"};
+  static_assert(kReasons.size() == static_cast<std::size_t>(coll::Reason::kNoPeerToPeer) + 1);
+  if (plan.reason == coll::Reason::kWindows) plan.algorithm = coll::Algorithm::kDirect;
+  std::string text = fmt::format("{}, as ", info_of(plan.algorithm).name);
+  if (plan.reason == coll::Reason::kForced) return text + fmt::format("{} says so", forced_by);
+  text += name_of(kReasons, plan.reason);
+  if (forced != coll::Algorithm::kAuto && forced != plan.algorithm) {
+    text += fmt::format(", and {} cannot do it", info_of(forced).name);
+  }
+  return text;
 }
 
 std::uint64_t pack_stride(int start, int stride, int size) {

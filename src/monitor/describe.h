@@ -1,3 +1,4 @@
+// Puts into words what the algorithms give as numbers: their faults and their plans.
 #pragma once
 
 #include <string>
@@ -5,7 +6,7 @@
 
 #include "base/error.h"
 #include "sundog/arch/fault.h"
-#include "sundog/coll/algorithm.h"
+#include "sundog/coll/select.h"
 
 namespace sundog {
 
@@ -13,7 +14,8 @@ namespace sundog {
 // one that found the fault.
 Error describe(const arch::Fault& fault, std::string_view noun, int pe);
 
-std::string_view name_of(coll::Algorithm algorithm);
+// "ring, as NCCL_ALGO says so". `forced` is the algorithm that the setting `forced_by` asks for.
+std::string describe(coll::Plan plan, coll::Algorithm forced, std::string_view forced_by);
 
 // The arguments of a strided split as one number, for PEs to compare and for describe() to show.
 std::uint64_t pack_stride(int start, int stride, int size);

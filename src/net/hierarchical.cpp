@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "sundog/coll/collective.h"
+#include "sundog/coll/channel.h"
 
 namespace sundog {
 namespace {
 
 using coll::Algorithm;
-using coll::Kind;
 
 // A member's slot of the stage has scratch for handshakes, then three areas. Only pages in use
 // cost.
@@ -39,22 +38,22 @@ class HierarchicalCollective::Run {
         copier_(copier),
         bytes_(only_compares ? 0 : call.part_bytes()),
         signature_(coll::Signature::of(team_, call, named_algorithm())),
-        number_(call.kind != Kind::kSetup ? ++owner.calls_ : owner.calls_),
+        number_(call.is_counted() ? ++owner.calls_ : owner.calls_),
         tile_(choose_tile()) {}
 
-  Algorithm run() {
-    Algorithm algorithm = Algorithm::kTwoLevels;
+  std::optional<coll::Plan> run() {
+    std::optional<coll::Plan> plan;
     if (call_.scaling.factor != nullptr && bytes_ != 0) fetch_factor();
     do {
       if (call_.sends(team_) && !works_in_place()) for_each_tile(&Run::copy_in);
       handshake(/*opens_call=*/at_ == 0);
       // The first rail runs even with no data, to compare the nodes' signatures.
-      if (own() == 0 || (own() < owner_.rails_ && length_of(own()) != 0)) algorithm = run_rail();
+      if (own() == 0 || (own() < owner_.rails_ && length_of(own()) != 0)) plan = run_rail();
       handshake(/*opens_call=*/false);
       if (takes_result() && !works_in_place()) for_each_tile(&Run::copy_out);
       at_ += tile_ * owner_.rails_;
     } while (at_ < bytes_);
-    return algorithm;
+    return plan;
   }
 
  private:
@@ -75,6 +74,7 @@ class HierarchicalCollective::Run {
     return std::min(tile_, bytes_ - std::min(bytes_, start_of(rail)));
   }
 
+  // For the signature, so that members with different settings find out.
   Algorithm named_algorithm() const {
     if (!call_.moves_data()) return Algorithm::kDirect;  // which has the buffers' offsets compared
     const bool is_forced = team_.forced == Algorithm::kRing || team_.forced == Algorithm::kTree;
@@ -97,7 +97,7 @@ class HierarchicalCollective::Run {
   // A PE that is alone on its node can hand its own buffers to the network.
   bool works_in_place() const {
     return neighbours() == 1 && copier_.is_direct() && !call_.gathers() && !call_.scatters() &&
-           call_.scaling.kind == arch::Scaling::kNone && takes_result();
+           !call_.scales() && takes_result();
   }
   bool takes_result() const { return call_.receives(team_) && call_.dest.address != nullptr; }
 
@@ -107,19 +107,15 @@ class HierarchicalCollective::Run {
                  arch::width_of(call_.reduction.type));
   }
 
-  // As in one level: floats are averaged before they are summed, and integers after.
-  void scale(bool is_result, char* data, std::size_t bytes) const {
-    const bool scales_result =
-        call_.scaling.kind == arch::Scaling::kDivide && call_.reduction.type <= arch::Type::kInt64;
-    if (call_.scaling.kind == arch::Scaling::kNone || is_result != scales_result) return;
+  void scale(char* data, std::size_t bytes) const {
     arch::scale<arch::Cpu>(call_.reduction.type, call_.scaling, data, bytes);
   }
 
   void handshake(bool opens_call) const {
     if (neighbours() == 1) return;
     coll::Channel channel(cpu_, owner_.node_view_, 0, signature_);
-    if (opens_call && call_.kind != Kind::kSetup) channel.begin_call();
-    coll::announce(channel);
+    if (opens_call && call_.is_counted()) channel.begin_call();
+    channel.announce();
     channel.await();
     channel.leave();
   }
@@ -150,7 +146,7 @@ class HierarchicalCollective::Run {
     } else {
       copier_.load(to, from, length);
     }
-    scale(/*is_result=*/false, to, call_.parts_sent(team_) * length);
+    if (call_.scales_source()) scale(to, call_.parts_sent(team_) * length);
   }
 
   // A result has a part for each sender, by position, and each of those one for each neighbour; but
@@ -190,7 +186,7 @@ class HierarchicalCollective::Run {
     return packed;
   }
 
-  Algorithm run_rail() const {
+  std::optional<coll::Plan> run_rail() const {
     const std::size_t length = length_of(own());
     const int root_position =
         call_.is_rooted() ? std::ranges::find(owner_.ranks_, call_.root) - owner_.ranks_.begin()
@@ -200,7 +196,7 @@ class HierarchicalCollective::Run {
     const std::size_t result_bytes =
         length * (call_.scatters() ? neighbours() : 1) * (call_.gathers() ? team_.size : 1);
 
-    Algorithm algorithm = Algorithm::kTwoLevels;
+    std::optional<coll::Plan> plan;
     if (owner_.rail_) {
       const auto root = std::ranges::upper_bound(owner_.node_starts_, root_position) - 1;
       const coll::Call part{call_.kind,
@@ -209,12 +205,12 @@ class HierarchicalCollective::Run {
                             coll::Buffer::local(result),
                             coll::Buffer::local(source),
                             static_cast<int>(root - owner_.node_starts_.begin())};
-      algorithm = owner_.rail_->run(part, signature_.pack(), number_, team_.forced);
+      plan = owner_.rail_->run(part, signature_.pack(), number_, team_.forced);
     } else {
       arch::copy(cpu_, result, source, result_bytes);
     }
-    scale(/*is_result=*/true, result, result_bytes);
-    return algorithm;
+    if (call_.scales_result()) scale(result, result_bytes);
+    return plan;
   }
 
   HierarchicalCollective& owner_;
@@ -266,7 +262,8 @@ HierarchicalCollective::HierarchicalCollective(
   rail_.emplace(*inputs.network, std::move(counterparts), weights, node_, inputs.id);
 }
 
-Algorithm HierarchicalCollective::run(const coll::Call& call, StagingCopier& copier) {
+std::optional<coll::Plan> HierarchicalCollective::run(const coll::Call& call,
+                                                      StagingCopier& copier) {
   return Run(*this, call, copier, /*only_compares=*/false).run();
 }
 

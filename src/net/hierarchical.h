@@ -41,8 +41,8 @@ class HierarchicalCollective {
   HierarchicalCollective(const Inputs& inputs,
                          const std::function<Slots(std::size_t slot_bytes)>& reserve);
 
-  // Returns how the nodes' data crossed, or kTwoLevels if there is only one node.
-  coll::Algorithm run(const coll::Call& call, StagingCopier& copier);
+  // Returns how data last crossed between the nodes, if this member took it there.
+  std::optional<coll::Plan> run(const coll::Call& call, StagingCopier& copier);
   // Only checks that every member makes this call.
   void compare(const coll::Call& call);
 

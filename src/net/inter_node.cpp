@@ -11,10 +11,9 @@ namespace {
 
 using coll::Algorithm;
 using coll::Kind;
+using coll::kPiggybackBytes;
 using Request = std::unique_ptr<Network::Request>;
 
-// What may ride on the opening exchange. Each member sends it several times.
-constexpr std::size_t kPiggybackBytes = 16 << 10;
 // A ring passes data on in pieces, so that one travels while the last is reduced.
 constexpr std::size_t kRingPiece = 256 << 10;
 
@@ -38,24 +37,23 @@ class InterNodeCollective::Run {
         part_(call.part_bytes()),
         whole_(call.scatters() || call.gathers() ? owner.weights_before_.back() * part_ : part_) {}
 
-  Algorithm run(Algorithm forced) {
-    const bool is_small = whole_ <= kPiggybackBytes && forced != Algorithm::kRing;
-    if (call_.kind != Kind::kAlltoall && whole_ != 0 && (is_small || forced == Algorithm::kTree)) {
-      for (std::size_t at = 0; at < whole_; at += kPiggybackBytes) {
+  coll::Plan run(Algorithm forced) {
+    const coll::Plan plan = coll::select_between_nodes(call_.kind, whole_, forced);
+    if (plan.algorithm == Algorithm::kTree) {
+      std::size_t at = 0;
+      do {
         piggyback({at, std::min(kPiggybackBytes, whole_ - at)});
-      }
-      return Algorithm::kTree;
+      } while ((at += kPiggybackBytes) < whole_);
+      return plan;
     }
     Envelope empty;
     recursive_doubling(empty, 0);
-    if (whole_ == 0) return Algorithm::kTree;
-    if (call_.kind == Kind::kAlltoall || call_.kind == Kind::kGather ||
-        call_.kind == Kind::kScatter) {
+    if (plan.algorithm == Algorithm::kDirect) {
       swap_directly();
-      return Algorithm::kDirect;
+    } else {
+      call_.is_rooted() ? pass_along_chain() : pass_round_ring();
     }
-    call_.is_rooted() ? pass_along_chain() : pass_round_ring();
-    return Algorithm::kRing;
+    return plan;
   }
 
  private:
@@ -298,8 +296,8 @@ InterNodeCollective::InterNodeCollective(Network& network, std::vector<int> pes,
   std::partial_sum(weights.begin(), weights.end(), weights_before_.begin() + 1);
 }
 
-Algorithm InterNodeCollective::run(const coll::Call& call, arch::WordPair signature,
-                                   std::uint32_t number, Algorithm forced) {
+coll::Plan InterNodeCollective::run(const coll::Call& call, arch::WordPair signature,
+                                    std::uint32_t number, Algorithm forced) {
   return Run(*this, call, signature, number).run(forced);
 }
 

@@ -1,18 +1,18 @@
+// Collectives between nodes, on host buffers of a few megabytes. One PE stands for each node, and
+// has a weight: the number of PEs whose parts it sends and receives.
+//
+// Every call opens with the same exchange, by recursive doubling, in which the signatures are
+// compared. So members that disagree find out, and none gets past it unless all agree. Small data
+// piggybacks on that exchange. Large data then goes round a ring, or straight to its receivers.
 #pragma once
 
 #include <vector>
 
 #include "net/network.h"
-#include "sundog/coll/call.h"
+#include "sundog/coll/select.h"
 
 namespace sundog {
 
-// Collectives between nodes, on host buffers of a few megabytes. One PE stands for each node, and
-// has a weight: the number of PEs whose parts it sends and receives.
-//
-// Every call opens with the same exchange, by recursive doubling, in which the signatures are
-// compared. So members that disagree still meet, and none gets past it unless all agree. Small
-// messages ride along. Large ones then go round a ring, or straight to their receivers.
 class InterNodeCollective {
  public:
   InterNodeCollective(Network& network, std::vector<int> pes, const std::vector<int>& weights,
@@ -20,8 +20,8 @@ class InterNodeCollective {
 
   // The root is an index. Where a call has a part for each PE, they lie node by node. An all-to-all
   // has, for each node, this one's weight times that one's.
-  coll::Algorithm run(const coll::Call& call, arch::WordPair signature, std::uint32_t number,
-                      coll::Algorithm forced);
+  coll::Plan run(const coll::Call& call, arch::WordPair signature, std::uint32_t number,
+                 coll::Algorithm forced);
 
  private:
   class Run;

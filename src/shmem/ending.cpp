@@ -68,7 +68,7 @@ Watched& watched() {
 void linger(World& world) try {
   note({"exit"});
   world.network()->quiet();
-  world.team().barrier(coll::Kind::kFinalize);
+  world.team().barrier(coll::Control::kFinalize);
 } catch (const std::exception& error) {
   end_with_error(&world, "exit", error);
 }

@@ -87,7 +87,7 @@ void Job::quiet_network() const {
 void Job::finish() {
   if (Gpu* gpu = world_->gpu()) gpu->drain();
   quiet_network();
-  world_->team().barrier(coll::Kind::kFinalize);
+  world_->team().barrier(coll::Control::kFinalize);
   if (observer != nullptr) observer->finish(*this);
 }
 

@@ -8,7 +8,7 @@
 
 namespace sundog::shmem {
 
-using coll::Kind;
+using coll::Control;
 using shmem::kInvalidTeam;
 
 std::vector<int> progression(int start, int stride, int size) {
@@ -44,7 +44,7 @@ int Teams::translate(int from, int rank, int to) const {
 // Each split first compares its arguments, so that all PEs come to the same view of them.
 int Teams::split_strided(int parent, int start, int stride, int size, int contexts) {
   Team& team = at(parent);
-  team.barrier(Kind::kSplitStrided, pack_stride(start, stride, size));
+  team.barrier(Control::kSplitStrided, pack_stride(start, stride, size));
   const auto is_rank = [&](std::int64_t rank) { return rank >= 0 && rank < team.size(); };
   if (size < 1 || (stride == 0 && size > 1) || !is_rank(start) ||
       !is_rank(start + std::int64_t{stride} * (size - 1))) {
@@ -60,7 +60,7 @@ int Teams::split_list(int parent, std::span<const int> ranks) {
   Team& team = at(parent);
   std::uint64_t checksum = 0;
   for (const int rank : ranks) checksum = hash_combine(checksum, rank);
-  team.barrier(Kind::kSplitList, checksum >> 32);
+  team.barrier(Control::kSplitList, checksum >> 32);
   const std::string remedy = fmt::format(
       "list one or more distinct ranks from 0 to {}, counted in the parent", team.size() - 1);
   if (ranks.empty()) throw Refusal("the list is empty; " + remedy);
@@ -76,7 +76,7 @@ int Teams::split_list(int parent, std::span<const int> ranks) {
 
 Teams::Axes Teams::split_2d(int parent, int columns, int row_contexts, int column_contexts) {
   Team& team = at(parent);
-  team.barrier(Kind::kSplit2d, static_cast<unsigned>(columns));
+  team.barrier(Control::kSplit2d, static_cast<unsigned>(columns));
   if (columns < 1) {
     throw Refusal(fmt::format("an xrange of {} makes no grid; pass 1 or more", columns));
   }
@@ -111,7 +111,7 @@ void Teams::destroy(int handle) {
         "team {} is predefined, and lives as long as the job; destroy only teams that a split made",
         handle);
   }
-  team.barrier(Kind::kDestroy);
+  team.barrier(Control::kDestroy);
   Gpu* gpu = world_.gpu();
   if (gpu == nullptr) return release(handle);
   table_.close(handle);

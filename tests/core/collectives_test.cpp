@@ -68,8 +68,7 @@ TEST_P(Collectives, CrossEveryWrapAround) {
 }
 
 std::string name_of(const testing::TestParamInfo<Parameters>& info) {
-  constexpr const char* kNames[] = {"Auto", "Packets", "Direct"};
-  return fmt::format("{}{}", kNames[static_cast<int>(std::get<Algorithm>(info.param))],
+  return fmt::format("{}{}", info_of(std::get<Algorithm>(info.param)).name,
                      std::get<int>(info.param));
 }
 
@@ -92,7 +91,7 @@ TEST(ShortReduction, IsDoneWithEverySourceOnceAnyPeReturns) {
                         coll::Buffer::local(&counters[world.pe()])});
       counters[(world.pe() + 1) % 3]++;
       EXPECT_EQ(sum, 3 * round);
-      world.team().barrier(Kind::kBarrier);
+      world.team().barrier();
     }
   });
 }
@@ -105,9 +104,9 @@ TEST(Barrier, SeparatesWritesFromReads) {
       for (int round = 1; round <= 30; round++) {
         if (round % pes == world.pe()) fall_behind();
         rounds[world.pe()] = round;
-        world.team().barrier(Kind::kBarrier);
+        world.team().barrier();
         EXPECT_THAT(rounds, testing::Each(round));
-        world.team().barrier(Kind::kBarrier);
+        world.team().barrier();
       }
     });
   }

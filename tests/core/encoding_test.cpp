@@ -19,10 +19,14 @@ Field pick_up_to(Field last) {
 
 TEST(Signature, KeepsEveryFieldWhateverTheFlag) {
   EXPECT_TRUE(holds([] {
-    const Signature sent{pick_up_to(coll::Kind::kFinalize),
+    using coll::Control, coll::Kind;
+    const Control control = pick(0, 1) == 0 ? Control::kNone : pick_up_to(Control::kFinalize);
+    const Kind of_control = control == Control::kSetup ? Kind::kAllgather : Kind::kBarrier;
+    const Signature sent{control == Control::kNone ? pick_up_to(Kind::kBarrier) : of_control,
+                         control,
                          {pick_up_to(arch::Type::kComplexDouble), pick_up_to(arch::Op::kXor)},
-                         pick_up_to(coll::Algorithm::kTree),
-                         pick_up_to<std::uint16_t>(UINT16_MAX),
+                         coll::kAlgorithms[pick_up_to(coll::kAlgorithmCount - 1)].algorithm,
+                         pick_up_to<std::uint16_t>(coll::kMaxTeamSize),
                          pick_up_to(arch::Scaling::kDivide),
                          pick_up_to<std::uint16_t>((1 << 14) - 1),
                          pick_up_to(Signature::kMaxCount)};
@@ -32,8 +36,8 @@ TEST(Signature, KeepsEveryFieldWhateverTheFlag) {
     const std::uint64_t flag = pick_up_to(Signature::kFlagMask);
     const Signature seen = Signature::unpack({words.first | flag, words.second | flag});
     const auto fields = [](const Signature& of) {
-      return std::tie(of.kind, of.reduction.type, of.reduction.op, of.algorithm, of.root,
-                      of.scaling, of.placement, of.count);
+      return std::tie(of.kind, of.control, of.reduction.type, of.reduction.op, of.algorithm,
+                      of.root, of.scaling, of.placement, of.count);
     };
     const bool is_intact = fields(seen) == fields(sent);
     RC_ASSERT(is_intact);
@@ -41,7 +45,7 @@ TEST(Signature, KeepsEveryFieldWhateverTheFlag) {
 }
 
 TEST(Signature, AHugeCountIsNotTakenForASmallOne) {
-  const coll::Call call{.kind = coll::Kind::kAllocate, .count = Signature::kMaxCount + 2};
+  const coll::Call call{.count = Signature::kMaxCount + 2, .control = coll::Control::kAllocate};
   EXPECT_EQ(Signature::unpack(Signature::of({}, call, coll::Algorithm::kDirect).pack()).count,
             Signature::kMaxCount);
 }

@@ -7,7 +7,7 @@
 
 #include "exchange.h"
 #include "pes.h"
-#include "sundog/coll/collective.h"
+#include "sundog/coll/run.h"
 
 namespace sundog::test {
 namespace {
@@ -53,7 +53,7 @@ class Gpu {
   void launch_packets(const coll::Call& call, unsigned threads,
                       unsigned steps = coll::kAllSteps) const {
     launch_block(threads, [&](const Block& block) {
-      coll::run_by_packets(block, view_, call, ByteSum(), steps);
+      coll::run_packets(block, view_, call, ByteSum(), steps);
     });
   }
 
@@ -61,8 +61,7 @@ class Gpu {
                        unsigned steps) const {
     in_parallel(static_cast<int>(channels), [&](unsigned channel) {
       launch_block(1, [&](const Block& block) {
-        coll::run_directly(block, view_, call, call.reduction,
-                           {algorithm, steps, channel, channels});
+        coll::run_direct(block, view_, call, call.reduction, {steps, channel, channels}, algorithm);
       });
     });
   }
@@ -165,7 +164,7 @@ TEST_P(GpuProtocol, ChannelsShareADirectCollective) {
     for (const Exchange& exchange : every_exchange({1, 300, 2049})) {
       const unsigned channels = turn++ % 3 + 1;
       gpu.check(exchange, [&](const coll::Call& call) {
-        if (coll::choose(gpu.view(), call, 0) == Algorithm::kPackets) {
+        if (coll::select(call, gpu.view(), 0).algorithm == Algorithm::kPackets) {
           return gpu.launch_packets(call, 1);
         }
         gpu.launch_channels(call, channels, Algorithm::kDirect, coll::kAllSteps);
@@ -178,7 +177,7 @@ TEST_P(GpuProtocol, ALeaderWorksForAll) {
   on_each_gpu(4, [](Gpu& gpu) {
     for (const Exchange& exchange : every_exchange({1, 2049})) {
       gpu.check(exchange, [&](const coll::Call& call) {
-        if (coll::choose(gpu.view(), call, 0) == Algorithm::kPackets) {
+        if (coll::select(call, gpu.view(), 0).algorithm == Algorithm::kPackets) {
           return gpu.launch_packets(call, 1);
         }
         gpu.launch_channels(call, 1, Algorithm::kLeader, coll::kPostEntry | coll::kAwaitEntry);

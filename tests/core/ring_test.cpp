@@ -7,7 +7,7 @@
 
 #include "exchange.h"
 #include "pes.h"
-#include "sundog/coll/linked.h"
+#include "sundog/coll/run.h"
 
 namespace sundog::test {
 namespace {
@@ -25,7 +25,7 @@ struct OrderedStaging {
 
 void relay(World& world, const coll::Staging& staging, const coll::Call& call,
            coll::Algorithm algorithm) {
-  coll::RelayedCall(world.cpu(), world.team().view(), staging, call, 0, 1).run(algorithm);
+  coll::run_bulk(world.cpu(), world.team().view(), staging, call, call.reduction, {algorithm}, {});
 }
 
 TEST(Ring, GivesTheSameResultsInAnyOrder) {

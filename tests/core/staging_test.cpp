@@ -24,7 +24,7 @@ TEST(Staging, CarryCollectivesWithOnePeLate) {
   using coll::Buffer;
   using coll::Kind;
   constexpr int kPes = 4;
-  for (const Algorithm algorithm : {Algorithm::kStaged, Algorithm::kRing, Algorithm::kTree}) {
+  for (const Algorithm algorithm : {Algorithm::kOneShot, Algorithm::kRing, Algorithm::kTree}) {
     const auto body = [&](World& world) {
       world.team().open_staging();
       for (int root = 0; root < kPes; root++) {

@@ -83,7 +83,7 @@ TEST(Worlds, TwoLiveSideBySideAndOneOutlivesTheOthersFailure) {
       if (failing->pe() == 1) {
         failing->status_table().declare({.message = "given up"});
       } else {
-        EXPECT_THAT([&] { failing->team().barrier(Kind::kBarrier); },
+        EXPECT_THAT([&] { failing->team().barrier(); },
                     ThrowsMessage<Error>(HasSubstr("given up")));
       }
     }
@@ -94,8 +94,7 @@ TEST(Worlds, TwoLiveSideBySideAndOneOutlivesTheOthersFailure) {
 TEST(Worlds, APeThatLeftIsNamed) {
   run_pes(3, [](World& world) {
     if (world.pe() == 0) return;
-    EXPECT_THAT([&] { world.team().barrier(Kind::kBarrier); },
-                ThrowsMessage<Error>(HasSubstr("PE 0 has ended")));
+    EXPECT_THAT([&] { world.team().barrier(); }, ThrowsMessage<Error>(HasSubstr("PE 0 has ended")));
   });
 }
 
@@ -106,7 +105,7 @@ TEST(Heap, AQuickPutSurvivesASlowPeersZeroing) {
     for (int round = 0; round < 6; round++) {
       auto* block = static_cast<char*>(heap.allocate_zeroed(kBytes));
       *heap.view().in((world.pe() + 1) % 3, block + kBytes - 1 - round) = 1;
-      world.team().barrier(Kind::kBarrier);
+      world.team().barrier();
       EXPECT_EQ(std::string_view(block, kBytes).find(1), kBytes - 1 - round);
       EXPECT_EQ(std::string_view(block, kBytes).rfind(1), kBytes - 1 - round);
       heap.release(block);

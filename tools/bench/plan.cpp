@@ -16,7 +16,6 @@ constexpr std::array kTestNames{"put",           "get",       "halo",     "sendr
                                 "reducescatter", "allgather", "alltoall", "gather",
                                 "scatter",       "h2d",       "d2h",      "d2d"};
 constexpr std::array kViaNames{"nvshmem", "nccl", "pinned", "pageable", "device"};
-constexpr std::array kAlgorithmNames{"auto", "direct", "staged", "ring", "tree"};
 
 constexpr std::array kRequestTexts{&Request::begin,      &Request::end,   &Request::factor,
                                    &Request::iterations, &Request::tests, &Request::algorithms,
@@ -72,6 +71,14 @@ bool is_one_of(Test test, std::initializer_list<Test> tests) {
   return std::ranges::count(tests, test) > 0;
 }
 
+// For a test that is a collective with data.
+coll::Kind kind_of(Test test) {
+  using enum coll::Kind;
+  constexpr std::array kKinds{kBroadcast, kReduce,   kAllreduce, kReduceScatter,
+                              kAllgather, kAlltoall, kGather,    kScatter};
+  return kKinds.at(static_cast<int>(test) - static_cast<int>(Test::kBroadcast));
+}
+
 // A forced algorithm gives way to the usual one in a call that it cannot serve, so such pairs are
 // left out: their figures would have the wrong name.
 std::vector<Via> ways_of(Test test, Algorithm algorithm) {
@@ -79,20 +86,11 @@ std::vector<Via> ways_of(Test test, Algorithm algorithm) {
   const bool is_collective = test > kBarrier && !is_copy(test);
   const bool in_nvshmem =
       test <= kScatter && !is_one_of(test, {kSendrecv, kReduce, kGather, kScatter});
-  const bool has_tree = is_one_of(test, {kBroadcast, kReduce, kAllreduce});
-  const bool has_ring = has_tree || is_one_of(test, {kReduceScatter, kAllgather});
   const auto only = [](bool serves, Via via) { return std::vector<Via>(serves ? 1 : 0, via); };
-  switch (algorithm) {
-    case Algorithm::kDirect:
-      return only(is_collective && in_nvshmem, Via::kNvshmem);
-    case Algorithm::kStaged:
-      return only(is_collective, Via::kNccl);
-    case Algorithm::kRing:
-      return only(has_ring, Via::kNccl);
-    case Algorithm::kTree:
-      return only(has_tree, Via::kNccl);
-    case Algorithm::kAuto:
-      break;
+  if (algorithm != Algorithm::kAuto) {
+    const bool serves = is_collective && info_of(algorithm).serves(kind_of(test));
+    return info_of(algorithm).needs_staging() ? only(serves, Via::kNccl)
+                                              : only(serves && in_nvshmem, Via::kNvshmem);
   }
   if (test == kGpuToGpu) return {Via::kDevice};
   if (is_copy(test)) return {Via::kPinned, Via::kPageable};
@@ -105,9 +103,8 @@ std::vector<Via> ways_of(Test test, Algorithm algorithm) {
 
 const char* name_of(Test test) { return kTestNames[static_cast<int>(test)]; }
 const char* name_of(Via via) { return kViaNames[static_cast<int>(via)]; }
-const char* name_of(Algorithm algorithm) { return kAlgorithmNames[static_cast<int>(algorithm)]; }
 std::string test_names() { return joined(kTestNames); }
-std::string algorithm_names() { return joined(kAlgorithmNames); }
+std::string algorithm_names() { return sundog::algorithm_names(coll::Offered::kInBenchToo); }
 
 int parts_of(Test test, int pes) {
   if (test >= Test::kReduceScatter && test <= Test::kScatter) return pes;
@@ -145,9 +142,10 @@ Plan::Plan(const Request& request, bool on_gpu) : sizes(sizes_of(request, on_gpu
   const bool names_tests = !request.tests.empty() && request.tests != "all";
   const auto tests =
       parse_choices<Test>("--tests", names_tests ? request.tests : "all", test_names());
-  const auto algorithms = parse_choices<Algorithm>(
+  const auto chosen = parse_choices<std::size_t>(
       "--algorithms", request.algorithms.empty() ? "auto" : request.algorithms, algorithm_names());
-  for (const Algorithm algorithm : algorithms) {
+  for (const std::size_t index : chosen) {
+    const Algorithm algorithm = offered_algorithms(coll::Offered::kInBenchToo)[index];
     for (const Test test : tests) {
       if (is_copy(test) && !on_gpu) continue;
       for (const Via via : ways_of(test, algorithm)) series.push_back({test, via, algorithm});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/shell.h"
+#include "sundog/coll/algorithm.h"
 
 namespace sundog::bench {
 
@@ -32,11 +33,11 @@ enum class Test {
 // The face that is called; for a copy, the memory at its other end.
 enum class Via { kNvshmem, kNccl, kPinned, kPageable, kDevice };
 
-enum class Algorithm { kAuto, kDirect, kStaged, kRing, kTree };
+using coll::Algorithm;
 
 const char* name_of(Test test);
 const char* name_of(Via via);
-const char* name_of(Algorithm algorithm);
+inline const char* name_of(Algorithm algorithm) { return info_of(algorithm).name; }
 
 inline bool is_copy(Test test) { return test >= Test::kHostToGpu; }
 

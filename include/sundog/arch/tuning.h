@@ -18,9 +18,9 @@ constexpr std::size_t kStreamPacketTrafficPerMember = 16 << 10;  // and must wri
 constexpr unsigned kCpuStageBytes = 64 << 10;
 constexpr unsigned kStageBytesOfAGpu = 26 << 20;
 
-// How many bytes a team may read in all before an allreduce through scratch is faster in two hops.
-constexpr std::size_t kCpuOneHopTraffic = 64 << 10;
-constexpr std::size_t kGpuOneHopTraffic = 16 << 20;
+// How many bytes a team may read in all before an allreduce through scratch is faster in two shots.
+constexpr std::size_t kCpuOneShotTraffic = 64 << 10;
+constexpr std::size_t kGpuOneShotTraffic = 16 << 20;
 
 // The most that a GPU group takes of a buffer at once. With neighbouring blocks on neighbouring
 // tiles, the GPU works in few pages at a time.

@@ -7,18 +7,11 @@
 
 namespace sundog::coll {
 
-enum class Kind : std::uint8_t {
-  kBroadcast,
-  kAllreduce,
-  kReduceScatter,
-  kAllgather,
-  kAlltoall,
-  kReduce,
-  kGather,
-  kScatter,
-  kSetup,  // an allgather that Sundog makes for itself, and so leaves out when it counts calls
-  kBarrier,
-  // Barriers by other names, with an argument in `count` that the PEs must agree on.
+// Marks the calls that Sundog makes for itself, so that PEs which are in different ones find out.
+enum class Control : std::uint8_t {
+  kNone,
+  kSetup,  // an allgather, which is left out when calls are counted
+  // The rest are barriers, with an argument in `count` that the PEs must agree on.
   kCollect,  // these four open collectives that the host then carries out by itself
   kStridedAlltoall,
   kInclusiveScan,
@@ -80,9 +73,11 @@ struct Call {
   Buffer dest = {};
   Buffer source = {};
   int root = 0;
-  arch::Scaling scaling = {};  // only for the staged algorithm
+  Control control = Control::kNone;
+  arch::Scaling scaling = {};  // only on a communicator
 
-  SUNDOG_INLINE bool moves_data() const { return kind < Kind::kBarrier; }
+  SUNDOG_INLINE bool moves_data() const { return kind != Kind::kBarrier; }
+  SUNDOG_INLINE bool is_counted() const { return control != Control::kSetup; }
   SUNDOG_INLINE bool has_one_sender() const {
     return kind == Kind::kBroadcast || kind == Kind::kScatter;
   }
@@ -124,6 +119,19 @@ struct Call {
     dest = Buffer::symmetric(segment_of(dest.address, dest_bytes(team)), team.slot, dest.address);
     source = Buffer::symmetric(segment_of(source.address, source_bytes(team)), team.slot,
                                source.address);
+  }
+
+  // Floats are averaged before they are summed, lest they overflow; integers after, or they would
+  // lose their remainders.
+  SUNDOG_INLINE bool scales_result() const {
+    return scaling.kind == arch::Scaling::kDivide && reduction.type <= arch::Type::kInt64;
+  }
+  SUNDOG_INLINE bool scales() const { return scaling.kind != arch::Scaling::kNone; }
+  SUNDOG_INLINE bool scales_source() const { return scales() && !scales_result(); }
+
+  // The root of a broadcast in place has its result from the start.
+  SUNDOG_INLINE bool has_result_already(const TeamView& team) const {
+    return kind == Kind::kBroadcast && root == team.rank && dest.address == source.address;
   }
 
   // Whether the source is this PE's own part of the result, as in an allgather in place.

@@ -1,4 +1,5 @@
-// The one way in which the PEs of a team meet: each posts a header, and awaits everyone else's.
+// The one way in which the PEs of a team shake hands: each posts a header, and awaits everyone
+// else's.
 //
 // A header is the call's signature with the handshake's number, its epoch, as a flag. PEs that
 // disagree on a call thus find out at its first handshake, whatever algorithms they chose.
@@ -11,6 +12,24 @@
 #include "sundog/coll/signature.h"
 
 namespace sundog::coll {
+
+// A caller normally takes all the steps of a collective at once. A stream may spread them over
+// several kernels, to put a wait or a large grid in between.
+enum Steps : unsigned {
+  kPostEntry = 1,   // announce the call, with the data if that goes by mailbox
+  kAwaitEntry = 2,  // await the peers' announcements, and take their data
+  kWork = 4,        // load from and store to the peers' buffers
+  kPostExit = 8,    // announce that this is done
+  kAwaitExit = 16,  // await the same from the peers
+  kAllSteps = 31,
+};
+
+// Which part of a collective a group carries out.
+struct Share {
+  unsigned steps = kAllSteps;
+  unsigned channel = 0;
+  unsigned channels = 1;
+};
 
 // Kept in team memory, since a CUDA graph replays a kernel's arguments unchanged.
 struct alignas(8) Epochs {
@@ -34,7 +53,7 @@ class Channel {
         team_(team),
         index_(index),
         signature_(Group::kCompares ? signature.pack() : arch::WordPair{}) {
-    group.sync();  // any thread may have written the source, or the clock
+    group.sync();  // any thread may have written the source, or the epochs
     epochs_ = arch::bits_as<Epochs>(arch::load_ahead(stored_epochs()));
     if (Group::kFlagInData && last_first() < team.size) first_peer_ = team.members[last_first()];
     group.end_if_given_up();
@@ -42,7 +61,7 @@ class Channel {
 
   // Ends the group's turn in the channel. Its results are then ready for all of its threads.
   SUNDOG_INLINE void leave() const {
-    group_.sync();  // every thread has read the old clock
+    group_.sync();  // every thread has read the old epochs
     if (group_.rank() == 0) *stored_epochs() = arch::bits_as<std::uint64_t>(epochs_);
     group_.sync();
   }
@@ -83,6 +102,13 @@ class Channel {
   SUNDOG_INLINE void post() const {
     SUNDOG_NO_UNROLL
     for (int copy = last_first(); copy < copies(); copy += group_.size()) post_copy(copy);
+  }
+
+  // The first half of a handshake with no data. await() is the second.
+  SUNDOG_INLINE void announce() {
+    release();
+    begin_epoch();
+    post();
   }
 
   // Returns the mailbox.
@@ -157,7 +183,7 @@ class Channel {
     group_.sync();
   }
 
-  // On a GPU a thread's first peer is loaded beside the clock, which saves a trip to the L2 cache.
+  // On a GPU a thread's first peer is loaded beside the epochs, which saves a trip to the L2 cache.
   SUNDOG_INLINE Member member(int rank) const {
     return Group::kFlagInData && rank == last_first() ? first_peer_ : team_.members[rank];
   }

@@ -1,3 +1,4 @@
+// The unit of the LL protocol.
 #pragma once
 
 #include "sundog/arch/ordering.h"

@@ -1,5 +1,5 @@
-// How data lies in a mailbox, behind the header. A wire can send some parts, and copy or reduce one
-// part from a range of senders.
+// How data lies in a mailbox, behind the header. A protocol can send some parts, and copy or reduce
+// one part from a range of senders.
 #pragma once
 
 #include "sundog/coll/channel.h"
@@ -104,7 +104,7 @@ class CpuProtocol : public SimpleProtocol<Group> {
   bool is_kept_ = false;
 };
 
-// For GPUs: packets, which carry flags of their own.
+// For GPUs: packets, which carry flags of their own, as in NCCL's LL protocol.
 template <class Group>
 class LlProtocol {
  public:
@@ -294,6 +294,16 @@ class LlProtocol {
 
 template <class Group>
 using Protocol = std::conditional_t<Group::kFlagInData, LlProtocol<Group>, CpuProtocol<Group>>;
+
+// Takes the `length` bytes at `at` of each part that is meant for this PE.
+template <class AnyProtocol>
+SUNDOG_INLINE void gather_parts(const AnyProtocol& protocol, const TeamView& team, const Call& call,
+                                std::size_t at, unsigned length) {
+  if (!call.receives(team)) return;
+  protocol.gather(
+      {call.dest.address + at, call.part_bytes(), call.gathers() ? team.size : 1, length},
+      call.has_one_sender() ? call.root : 0, call.scatters() ? team.rank : 0);
+}
 
 // The most that each of `parts` parts can carry in one message. Whole elements of any type fit.
 SUNDOG_INLINE unsigned part_capacity(const TeamView& team, int parts, unsigned expansion) {

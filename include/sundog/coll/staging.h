@@ -1,3 +1,4 @@
+// A communicator's scratch for large calls and messages, whose buffers its peers cannot reach.
 #pragma once
 
 #include "sundog/arch/groups.h"
@@ -72,21 +73,21 @@ class Ring {
   SUNDOG_INLINE int distance(int origin, int rank) const {
     return wrap(place_of(rank) - place_of(origin));
   }
-  // The member so many places after `rank`, or up to two laps before it.
+  // The member so many places after `rank`, or up to a lap before it.
   SUNDOG_INLINE int after(int rank, int places) const {
     const int place = wrap(place_of(rank) + places);
     return place + table_[place].rank_less_place;
   }
 
  private:
-  SUNDOG_INLINE int wrap(int place) const { return (place + 2 * size_) % size_; }
+  SUNDOG_INLINE int wrap(int place) const { return (place + size_) % size_; }
   SUNDOG_INLINE int place_of(int rank) const { return rank + table_[rank].place_less_rank; }
 
   const Entry* table_;
   int size_;
 };
 
-// The larger scratch of a team whose buffers its peers cannot reach. Each member has a stage of two
+// Each member has a stage of two
 // halves for each channel, then some FIFOs for each of the first channels: three for a ring or a
 // tree, and one for its messages to each member. Last comes its own copy of the ring's table, which
 // is kept out of this struct so that no other algorithm has to carry it.
@@ -97,9 +98,8 @@ struct Staging {
   unsigned stride = 0;
   unsigned channels = 0;
   unsigned fifo_channels = 0;
-  unsigned stage_bytes = 0;       // in each half
-  std::size_t one_hop_bytes = 0;  // the largest allreduce in which each reads all the stages
-  bool has_windows = false;       // some buffers may be within the peers' reach after all
+  unsigned stage_bytes = 0;  // in each half
+  bool has_windows = false;  // some buffers may be within the peers' reach after all
   // Whether this member discards what it alone had to read. That costs a few percent, so it is for
   // a launch whose data would otherwise spill from a cache that all the members share.
   bool discards = false;
@@ -128,14 +128,12 @@ struct Staging {
   SUNDOG_INLINE ChunkFifo message_fifo(int sender, int receiver, unsigned channel) const {
     return neighbour_fifo(sender, kNeighbourFifos + receiver, channel);
   }
+  SUNDOG_INLINE Ring ring(int rank, int members) const {
+    return {ring_table(rank, members), members};
+  }
   SUNDOG_INLINE Ring::Entry* ring_table(int rank, int members) const {
     return reinterpret_cast<Ring::Entry*>(slot(rank) + bytes_before_ring(members));
   }
 };
-
-// For Staging, given what the whole team may read. A pair gains nothing by a second hop.
-SUNDOG_INLINE std::size_t one_hop_bytes(std::size_t traffic, int members) {
-  return members > 2 ? traffic / members / members : SIZE_MAX;
-}
 
 }  // namespace sundog::coll

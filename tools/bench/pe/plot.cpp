@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <tuple>
 
+#include "base/settings.h"
 #include "bench/pe/results.h"
 #include "common/svg.h"
 
@@ -25,9 +26,11 @@ constexpr double kPanelHeight = kChartHeight + 96;
 // Okabe and Ito's colours, which the colour-blind can tell apart.
 const char* colour_of(const Series& series) {
   constexpr const char* kOfVias[] = {"#0072b2", "#d55e00", "#0072b2", "#d55e00", "#009e73"};
-  constexpr const char* kOfAlgorithms[] = {nullptr, "#56b4e9", "#e69f00", "#009e73", "#cc79a7"};
-  const char* forced = kOfAlgorithms[static_cast<int>(series.algorithm)];
-  return forced != nullptr ? forced : kOfVias[static_cast<int>(series.via)];
+  if (series.algorithm == Algorithm::kAuto) return kOfVias[static_cast<int>(series.via)];
+  constexpr const char* kOfAlgorithms[] = {"#56b4e9", "#e69f00", "#009e73", "#cc79a7", "#000000"};
+  const std::vector<Algorithm> offered = offered_algorithms(coll::Offered::kInBenchToo);
+  const std::size_t forced = std::ranges::find(offered, series.algorithm) - offered.begin() - 1;
+  return kOfAlgorithms[forced % std::size(kOfAlgorithms)];
 }
 
 struct Axis {

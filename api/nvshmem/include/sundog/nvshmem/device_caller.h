@@ -1,8 +1,10 @@
 #pragma once
 
-#include "sundog/coll/collective.h"
+#include "sundog/coll/algorithms/direct.h"
+#include "sundog/coll/algorithms/packets.h"
+#include "sundog/coll/algorithms/scalar.h"
 #include "sundog/coll/proxy_mailbox.h"
-#include "sundog/coll/scalar.h"
+#include "sundog/coll/select.h"
 #include "sundog/nvshmem/kernel_state.h"
 
 namespace sundog::nvshmem {
@@ -112,13 +114,13 @@ class DeviceCaller {
           return coll::run_by_proxy(group_, state_.fifo, team.mailbox, my_pe(), call);
         }
       }
-      if (coll::choose(team, call, Group::kPacketTraffic) != coll::Algorithm::kPackets) {
-        return coll::run_directly(group_, team, call, reduction, {});
+      if (coll::select(call, team, Group::kPacketTraffic).algorithm != coll::Algorithm::kPackets) {
+        return coll::run_direct(group_, team, call, reduction, {});
       }
     }
     coll::is_scalar(group_, team, call)
         ? coll::run_scalar(group_, team, call, reduction)
-        : coll::run_by_packets(group_, team, call, reduction, coll::kAllSteps);
+        : coll::run_packets(group_, team, call, reduction, coll::kAllSteps);
   }
 
   SUNDOG_INLINE void* pointer(const void* address, int pe) const {
@@ -159,10 +161,9 @@ class DeviceCaller {
   SUNDOG_INLINE bool is_usual_allreduce(const coll::TeamView& team, const coll::Call& call) const {
     constexpr std::size_t kMost = Group::kPacketTraffic;
     return !kChecksAll && call.kind == coll::Kind::kAllreduce &&
-           ((call.part_bytes() - 1 < kMost) & coll::is_small(team, call, kMost) &
+           (coll::surely_selects_packets(call, team, kMost) &
             state_.heap.holds(call.dest.address, kMost) &
-            state_.heap.holds(call.source.address, kMost) & (team.mailbox == nullptr) &
-            (team.forced == coll::Algorithm::kAuto));
+            state_.heap.holds(call.source.address, kMost));
   }
 
   SUNDOG_INLINE void locate(const coll::TeamView& team, coll::Call& call) const {

@@ -165,8 +165,8 @@
 #define SUNDOG_SHMEM_ARITHMETIC(name, T, ROW)                                                \
   SUNDOG_SHMEM_REDUCE(ROW, name, _sum, T, kSum)                                              \
   SUNDOG_SHMEM_REDUCE(ROW, name, _prod, T, kProduct)                                         \
-  SUNDOG_SHMEM_COLLECTIVE(ROW, name, _sum_inscan, T, scan<Kind::kInclusiveScan, kTypeOf<T>>) \
-  SUNDOG_SHMEM_COLLECTIVE(ROW, name, _sum_exscan, T, scan<Kind::kExclusiveScan, kTypeOf<T>>)
+  SUNDOG_SHMEM_COLLECTIVE(ROW, name, _sum_inscan, T, scan<Control::kInclusiveScan, kTypeOf<T>>) \
+  SUNDOG_SHMEM_COLLECTIVE(ROW, name, _sum_exscan, T, scan<Control::kExclusiveScan, kTypeOf<T>>)
 
 /* ---- Deprecated families ---- */
 

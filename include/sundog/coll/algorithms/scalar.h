@@ -1,5 +1,5 @@
 // An allreduce of one packet in a user's kernel, as in a dot product or a test for convergence.
-// Most of its time in run_by_packets would be the branches of one thread. Here one warp does it
+// Most of its time in run_packets would be the branches of one thread. Here one warp does it
 // all, with a thread for each member. The messages are the same, so each PE may choose for itself.
 #pragma once
 
@@ -20,7 +20,7 @@ SUNDOG_INLINE bool is_scalar(const Group& group, const TeamView& team, const Cal
 }
 
 // Sends `own` to every member, and returns that of this thread's. The threads leave together: once
-// apart, they would have to meet again for each shuffle, which doubles the whole time.
+// apart, they would have to converge again for each shuffle, which doubles the whole time.
 template <class Group>
 SUNDOG_INLINE std::uint64_t trade_scalars(const Channel<Group>& channel, std::uint64_t own) {
   const Group& group = channel.group();
@@ -80,7 +80,7 @@ SUNDOG_INLINE void run_scalar(const Group& group, const TeamView& team, const Ca
   const int words = call.count * arch::width_of(call.reduction.type) > 4 ? 2 : 1;
   const auto* source = reinterpret_cast<const std::uint32_t*>(call.source.address);
   const int peer = channel.last_first();
-  // Loaded beside the clock. Whichever thread needs it has sent it before any result is stored, so
+  // Loaded beside the epochs. Whichever thread needs it has sent it before any result is stored, so
   // the call may be in place.
   const std::uint64_t own = peer < 32 ? source[0] | std::uint64_t{source[words - 1]} << 32 : 0;
   channel.begin_call();
