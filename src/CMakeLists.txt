@@ -10,8 +10,9 @@ target_link_libraries(sundog_status PUBLIC sundog_base)
 
 add_library(sundog SHARED
   net/hierarchical.cpp net/inter_node.cpp net/remote_messages.cpp
-  monitor/control_plane.cpp monitor/describe.cpp monitor/exit.cpp monitor/monitor.cpp
-  monitor/quiescence.cpp monitor/status_table.cpp monitor/waits.cpp monitor/watchdog.cpp
+  monitor/call_scope.cpp monitor/control_plane.cpp monitor/describe.cpp monitor/exit.cpp
+  monitor/monitor.cpp monitor/quiescence.cpp monitor/status_table.cpp monitor/waits.cpp
+  monitor/watchdog.cpp
   core/allocator.cpp core/discovery.cpp core/extents.cpp core/heap.cpp core/host_scratch_pool.cpp
   core/message_queues.cpp core/out_of_band.cpp core/team.cpp core/world.cpp
   host/executable.cpp host/globals.cpp host/host_memory.cpp host/last_thread.cpp host/limits.cpp

@@ -241,14 +241,13 @@ auto Communicator::on_this_thread(Body body) {
 }
 
 template <class Body>
-void Communicator::failing_all(const char* name, Body body) {
+void Communicator::failing_all(Body body) {
   World& connected = *world();
-  note({name});
   try {
     body(connected.team());
   } catch (const Error& error) {
     if (is_abandoned_ || connected.monitor().is_revoked()) throw;
-    const Failure failure = failure_in(connected.peers(), name, error);
+    const Failure failure = failure_in(connected.peers(), CallScope::current().name, error);
     if (connected.monitor().declare(failure)) say(failure.message);
     throw_if_failed(connected);
     throw;
@@ -256,10 +255,11 @@ void Communicator::failing_all(const char* name, Body body) {
 }
 
 void Communicator::run(const char* name, const coll::Call& call, Stream stream) {
-  failing_all(name, [&](Team& team) {
-    const coll::Plan plan = stream ? team.gpu()->run(through_windows(call), stream)
+  CallScope scope({.name = name, .bytes = call.part_bytes()});
+  failing_all([&](Team& team) {
+    scope.plan = stream ? team.gpu()->run(through_windows(call), stream)
                                    : on_this_thread([&] { return team.run(call); });
-    if (environment_.settings.verbose && team.rank() == 0) narrate_choice(name, call, plan);
+    if (environment_.settings.verbose && team.rank() == 0) narrate_choice(call.kind, scope);
   });
 }
 
@@ -279,16 +279,17 @@ coll::Call Communicator::through_windows(const coll::Call& call) const {
 }
 
 void Communicator::exchange(std::span<const coll::Message> messages, Stream stream) {
-  failing_all(messages.front().is_send ? "ncclSend" : "ncclRecv", [&](Team& team) {
+  const CallScope scope({messages.front().is_send ? "ncclSend" : "ncclRecv"});
+  failing_all([&](Team& team) {
     stream ? team.gpu()->exchange(messages, *stream)
            : on_this_thread([&] { team.exchange(messages); });
   });
 }
 
-void Communicator::narrate_choice(const char* name, const coll::Call& call, coll::Plan plan) {
-  if (!narrated_.emplace(call.kind, describe(plan, {}, {})).second) return;
-  narrate(fmt::format("rank 0: {} of {} goes by {}", name, format_bytes(call.part_bytes()),
-                      describe(plan, environment_.settings.algorithm, environment_.forced_by)));
+void Communicator::narrate_choice(coll::Kind kind, const CallInfo& call) {
+  if (!narrated_.emplace(kind, describe(call.plan, {}, {})).second) return;
+  narrate(fmt::format("rank 0: {} of {} goes by {}", call.name, format_bytes(call.bytes),
+                      describe(call.plan, environment_.settings.algorithm, environment_.forced_by)));
 }
 
 void Communicator::await_threads_inside(bootstrap::Deadline deadline) const {

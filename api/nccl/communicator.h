@@ -111,9 +111,9 @@ class Communicator {
   template <class Body>
   auto on_this_thread(Body body);
   template <class Body>
-  void failing_all(const char* name, Body body);
+  void failing_all(Body body);
   coll::Call through_windows(const coll::Call& call) const;
-  void narrate_choice(const char* name, const coll::Call& call, coll::Plan plan);
+  void narrate_choice(coll::Kind kind, const CallInfo& call);
 
   const Environment environment_;
   const cuda::Context context_;

@@ -29,7 +29,7 @@ ncclResult_t run_in_order(const std::vector<Setup>& setups) {
   ncclResult_t result = ncclSuccess;
   for (const Setup& setup : setups) {
     try {
-      note({setup.name});
+      const CallScope scope({setup.name});
       const Communicator& owner = setup.parent ? *setup.parent : *setup.made;
       if (result == ncclSuccess) cuda::beside_captures(owner.context(), setup.body);
     } catch (const std::exception& error) {

@@ -95,7 +95,7 @@ void split(Communicator& parent, std::uint64_t id, int color, int key, Communica
   const Communicator::Abortable by_parent(parent);
   std::optional<Communicator::Abortable> by_child;
   if (made != nullptr) by_child.emplace(*made);
-  note({.call = current_activity().call, .outlasts_revocation = true});
+  const CallScope scope({.name = CallScope::current().name, .outlasts_revocation = true});
 
   std::vector<int> members;
   bootstrap::UniqueId opened;

@@ -119,7 +119,7 @@ class ApiCall : public shmem::HostVerbs {
                             const void* source, More... more) const noexcept {
     call.dest = coll::Buffer::local(dest);
     call.source = coll::Buffer::local(source);
-    note({name(), team});
+    const CallScope scope({name(), team});
     guarded([&](shmem::Job& job) { algorithm(*this, job, job.teams().at(team), call, more...); });
     return 0;
   }

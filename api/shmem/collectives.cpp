@@ -46,10 +46,8 @@ void run_between_handshakes(const shmem::Job& job, const Team& team, Call call,
   }
   team.compare(call);
   if (call.count == 0) return;
-  const Activity activity = current_activity();
   work();
   job.quiet_network();
-  note(activity);
   team.synchronize();
 }
 

@@ -133,18 +133,18 @@ void Team::exchange(std::span<const coll::Message> messages) const {
         .run();
   };
   if (queued.far().empty()) return move_near();
-  const auto move_far = [&, activity = current_activity()] {
-    note(activity);
+  const auto move_far = [&, call = CallScope::current()] {
+    const CallScope scope(call);
     StagingCopier copier;
     exchange_remote(*world_.network(), view_, id_, queued.far(), copier);
   };
   if (queued.near().empty()) return move_far();
-  const auto failing_all = [&](const auto& body) {
+  const auto failing_all = [&, name = CallScope::current().name](const auto& body) {
     try {
       body();
     } catch (const Error& error) {
       world_.monitor().suspect(
-          failure_in(world_.peers(), current_activity().call, error));  // or the other would hang
+          failure_in(world_.peers(), name, error));  // or the other would hang
       throw;
     }
   };

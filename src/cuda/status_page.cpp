@@ -9,7 +9,7 @@ namespace sundog::cuda {
 
 // There is room for about a thousand. Any more are left empty.
 const char* StatusPage::name_of_call() {
-  const char* const name = current_activity().call;
+  const char* const name = CallScope::current().name;
   const std::lock_guard lock(mutex_);
   const char*& copy = copies_[name];
   if (copy != nullptr) return copy;

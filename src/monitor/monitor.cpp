@@ -140,7 +140,7 @@ void Monitor::check() const {
 bool Monitor::has_gone(int pe) const {
   if (const ControlPlane* open = control_plane()) open->network().poll();
   check();
-  if (is_revoked_ && !current_activity().outlasts_revocation) {
+  if (is_revoked_ && !CallScope::current().outlasts_revocation) {
     throw Error(Cause::kUsage, "the call was cut short, as its communicator was revoked");
   }
   CancellationScope::poll();

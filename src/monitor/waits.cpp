@@ -13,8 +13,6 @@
 namespace sundog {
 namespace {
 
-thread_local Activity noted_activity;
-
 class ListedWait;
 
 struct WaitList {
@@ -64,10 +62,6 @@ std::string words_for(const rma::Condition& condition) {
 
 }  // namespace
 
-void note(const Activity& activity) { noted_activity = activity; }
-
-const Activity& current_activity() { return noted_activity; }
-
 std::uint64_t this_process() {
   struct Name {
     std::uint64_t value = [] {
@@ -90,12 +84,12 @@ Wait wait_of(const PeerTable& peers, int awaited, std::chrono::steady_clock::tim
 }
 
 std::unique_ptr<arch::WaitRecord> list_wait(Wait wait) {
-  const auto& [call, team, condition, waiter, outlasts_revocation] = noted_activity;
+  const CallInfo& call = CallScope::current();
   wait.thread = gettid();
-  wait.waiter = waiter;
-  wait.call = call;
-  if (team != 0) wait.detail = fmt::format("on team {}", team);
-  if (condition) wait.detail = words_for(*condition);
+  wait.waiter = call.waiter;
+  wait.call = call.name;
+  if (call.team != 0) wait.detail = fmt::format("on team {}", call.team);
+  if (call.condition != nullptr) wait.detail = words_for(*call.condition);
   return std::make_unique<ListedWait>(std::move(wait));
 }
 

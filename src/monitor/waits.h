@@ -4,27 +4,14 @@
 #include <sys/types.h>
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "monitor/pe_status.h"
+#include "monitor/call_scope.h"
 #include "net/peer_table.h"
 #include "sundog/arch/cpu.h"
-#include "sundog/rma/condition.h"
 
 namespace sundog {
-
-// What the calling thread is doing, in case it comes to wait. It holds until the next is noted.
-struct Activity {
-  const char* call = "a call of Sundog";  // must last while it holds
-  int team = 0;                           // its handle, unless it is the world
-  std::optional<rma::Condition> condition = {};
-  Waiter waiter = Waiter::kThread;   // on whose behalf
-  bool outlasts_revocation = false;  // see Monitor::revoke()
-};
-void note(const Activity& activity);
-const Activity& current_activity();
 
 // Names this process. Unlike its id, that is unique between containers and hosts.
 std::uint64_t this_process();
@@ -54,7 +41,7 @@ struct Wait {
 // A wait of this PE for `awaited`, which may be arch::kAnyPe.
 Wait wait_of(const PeerTable& peers, int awaited, std::chrono::steady_clock::time_point since);
 
-// Lists a wait of the calling thread, with its activity, for as long as the result lives.
+// Lists a wait of the calling thread, with its CallScope, for as long as the result lives.
 std::unique_ptr<arch::WaitRecord> list_wait(Wait wait);
 
 // In the order in which they were listed.

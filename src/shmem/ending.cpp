@@ -66,7 +66,7 @@ Watched& watched() {
 
 // Mapped memory outlives its PE, but across a network a PE must serve it until all have finished.
 void linger(World& world) try {
-  note({"exit"});
+  const CallScope scope({"exit"});
   world.network()->quiet();
   world.team().barrier(coll::Control::kFinalize);
 } catch (const std::exception& error) {

@@ -82,21 +82,18 @@ inline HostCaller::Target HostCaller::find(const rma::Atomic& atomic, int pe) co
   return target;
 }
 
-Network& HostCaller::network() const {
-  note({call_});
-  return *job_->world().network();
-}
+Network& HostCaller::network() const { return *job_->world().network(); }
 
 // Null if this thread is to call the network itself.
 NetProxy* HostCaller::stream_proxy() const {
   Gpu* gpu = this->gpu();
-  note({call_});
   return gpu != nullptr && stream_ ? gpu->net_proxy() : nullptr;
 }
 
 // On a stream, as with a mapped peer, each transfer is complete before the next work begins.
 void HostCaller::put_far(const Target& dest, const void* source, const rma::Strides& strides,
                          Completion when) const {
+  const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
     net_proxy->transfer(rma::Request::kPut, dest.pe, dest.place.offset, source, strides, *stream_);
     return net_proxy->quiet(*stream_);
@@ -106,6 +103,7 @@ void HostCaller::put_far(const Target& dest, const void* source, const rma::Stri
 
 void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& strides,
                          Completion when) const {
+  const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
     net_proxy->transfer(rma::Request::kGet, source.pe, source.place.offset, dest, strides,
                         *stream_);
@@ -115,6 +113,7 @@ void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& s
 }
 
 void HostCaller::post_far(const Target& word, const rma::Atomic& atomic) const {
+  const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
     net_proxy->post(word.pe, word.place.offset, atomic, *stream_);
     return net_proxy->quiet(*stream_);
@@ -205,6 +204,7 @@ void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, s
     rma::Atomic signal = rma::signal_of(cpu, word, value, op);
     const Target target = find(signal, pe);
     if (target.mapped == nullptr && bytes != 0 && stream_proxy() == nullptr) {
+      const CallScope scope({call_});
       job.check_extent(source, bytes);
       return network().put_signal(pe, find(Access::kStore, dest, bytes, pe).place, source, bytes,
                                   target.place, signal, when);
@@ -218,7 +218,7 @@ void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, s
 }
 
 void HostCaller::post_slowly(rma::Atomic atomic, int pe) const noexcept {
-  guarded([&](Job& job) {
+  with_job([&](Job& job) {
     const Target target = find(atomic, pe);
     if (target.mapped == nullptr) return post_far(target, atomic);
     atomic.word = target.mapped;
@@ -228,7 +228,7 @@ void HostCaller::post_slowly(rma::Atomic atomic, int pe) const noexcept {
 }
 
 std::uint64_t HostCaller::fetch_slowly(rma::Atomic atomic, int pe) const noexcept {
-  return guarded([&](Job& job) {
+  return with_job([&](Job& job) {
     const Target target = find(atomic, pe);
     Gpu* gpu = this->gpu();
     if (target.mapped == nullptr) {
@@ -263,7 +263,7 @@ std::uint64_t HostCaller::wait(const rma::Condition& condition, rma::Quorum quor
   return guarded([&](Job& job) -> std::uint64_t {
     const arch::Cpu& cpu = job.world().cpu();
     rma::check_comparison(cpu, condition.comparison);
-    note({call_, 0, condition});
+    const CallScope scope({call_, 0, &condition});
     Gpu* gpu = this->gpu();
     if (gpu == nullptr)
       return rma::wait(cpu, rma::AcquiringReader{cpu.scope}, condition, quorum, indices);
@@ -288,12 +288,14 @@ void HostCaller::quiet() const noexcept {
 }
 
 void HostCaller::quiet_far() const {
+  const CallScope scope({call_});
   NetProxy* net_proxy = stream_proxy();
   net_proxy != nullptr ? net_proxy->quiet(*stream_) : job_->quiet_network();
 }
 
 void HostCaller::collective(int handle, coll::Call call) const noexcept {
   guarded([&](Job& job) {
+    const CallScope scope({call_, handle});
     Gpu* gpu = job.world().gpu();
     if (gpu != nullptr && !stream_) {
       gpu->quiet();
@@ -301,7 +303,6 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     }
     // After the kernels above, whose requests a barrier must complete too.
     if (!call.moves_data() && job.world().network() != nullptr) quiet_far();
-    note({call_, handle});
     const Team& team = job.teams().at(handle);
     if (handle == shmem::kWorld) job.place_heap(false);
     coll::check_root(job.world().cpu(), team.view(), call);

@@ -20,11 +20,11 @@ class HostCaller {
   // Returns body(job).
   template <class Body>
   decltype(auto) with_job(Body body) const noexcept {
-    note({call_});
+    const CallScope scope({call_});
     return guarded(body);
   }
 
-  // The same for a body that never waits, or that notes its own activity.
+  // The same for a body that never waits, or that opens its own CallScope.
   template <class Body>
   decltype(auto) guarded(Body body) const noexcept {
     try {

@@ -19,7 +19,7 @@ void start_job(FaceJob*& job, const char* call, Make make) noexcept {
     return HostCaller(job, call).with_job([](Job& running) { running.place_heap(false); });
   }
   try {
-    note({call});
+    const CallScope scope({call});
     job = make().release();
     if (observer != nullptr) observer->start(*job, call);
   } catch (const std::exception& error) {

@@ -59,7 +59,7 @@ void CollectiveProxy::work(const std::stop_token& stop) {
 }
 
 void CollectiveProxy::carry_out_call() {
-  note({.call = mailbox_.name, .waiter = Waiter::kKernel});
+  const CallScope scope({.name = mailbox_.name, .waiter = Waiter::kKernel});
   if (hierarchical_) {
     hierarchical_->run(mailbox_.call, *this);
   } else {

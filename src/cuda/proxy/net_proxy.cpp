@@ -38,11 +38,12 @@ CudaNetProxy::CudaNetProxy(const Device& device, Gpu& gpu)
   gpu.copy(fifo(), &start, sizeof start, {});
   gpu.copy(fifo() + 1, device.domains().slot_map().slots, device.world().size() * sizeof(int), {});
   gpu.quiet();
-  const auto prepare = [context = device.context()] {
-    driver().cuCtxPushCurrent(context);
-    note({.call = "a kernel's transfer"});
+  const auto prepare = [context = device.context()] { driver().cuCtxPushCurrent(context); };
+  const auto look = [this] {
+    const CallScope scope({"a kernel's transfer"});
+    return server_.look();
   };
-  network_.assign({prepare, [this] { return server_.look(); }});
+  network_.assign({prepare, look});
 }
 
 CudaNetProxy::~CudaNetProxy() { network_.assign({}); }
