@@ -258,7 +258,7 @@ void Communicator::run(const char* name, const coll::Call& call, Stream stream) 
   CallScope scope({.name = name, .bytes = call.part_bytes()});
   failing_all([&](Team& team) {
     scope.plan = stream ? team.gpu()->run(through_windows(call), stream)
-                                   : on_this_thread([&] { return team.run(call); });
+                        : on_this_thread([&] { return team.run(call); });
     if (environment_.settings.verbose && team.rank() == 0) narrate_choice(call.kind, scope);
   });
 }
@@ -288,8 +288,9 @@ void Communicator::exchange(std::span<const coll::Message> messages, Stream stre
 
 void Communicator::narrate_choice(coll::Kind kind, const CallInfo& call) {
   if (!narrated_.emplace(kind, describe(call.plan, {}, {})).second) return;
-  narrate(fmt::format("rank 0: {} of {} goes by {}", call.name, format_bytes(call.bytes),
-                      describe(call.plan, environment_.settings.algorithm, environment_.forced_by)));
+  narrate(
+      fmt::format("rank 0: {} of {} goes by {}", call.name, format_bytes(call.bytes),
+                  describe(call.plan, environment_.settings.algorithm, environment_.forced_by)));
 }
 
 void Communicator::await_threads_inside(bootstrap::Deadline deadline) const {

@@ -3,6 +3,7 @@
 #include "api/nvshmem/refuse.h"
 #include "api/nvshmem/units.h"
 #include "nvshmem.h"
+#include "cuda/cuda.h"
 
 using namespace sundog;
 using namespace sundog::nvshmem;
@@ -10,15 +11,15 @@ using namespace sundog::nvshmem;
 namespace {
 
 // Fills in the state of code that the program loaded through the driver.
-int inform(const char* call, Gpu::Code kind, void* code, bool is_finalizing) {
+int inform(const char* call, cuda::Code kind, void* code, bool is_finalizing) {
   return host_call(call).with_job([&](shmem::Job& job) -> int {
     Gpu* gpu = job.world().gpu();
     if (gpu == nullptr) {
       return refuse(call, "no GPU has the heap yet; choose one and call nvshmem_barrier_all first",
                     NVSHMEMX_ERROR_GPU_NOT_SELECTED);
     }
-    void* variable =
-        code != nullptr ? gpu->find_variable(kind, code, "sundog_kernel_state") : nullptr;
+    void* variable = nullptr;
+    if (code != nullptr) gpu->with_context([&] { variable = cuda::find_variable(kind, code, "sundog_kernel_state"); });
     if (variable == nullptr) {
       return refuse(
           call,
@@ -34,19 +35,19 @@ int inform(const char* call, Gpu::Code kind, void* code, bool is_finalizing) {
 }  // namespace
 
 int nvshmemx_cumodule_init(CUmod_st* module) {
-  return inform(__func__, Gpu::Code::kModule, module, false);
+  return inform(__func__, cuda::Code::kModule, module, false);
 }
 
 int nvshmemx_cumodule_finalize(CUmod_st* module) {
-  return inform(__func__, Gpu::Code::kModule, module, true);
+  return inform(__func__, cuda::Code::kModule, module, true);
 }
 
 int nvshmemx_culibrary_init(CUlib_st* library) {
-  return inform(__func__, Gpu::Code::kLibrary, library, false);
+  return inform(__func__, cuda::Code::kLibrary, library, false);
 }
 
 int nvshmemx_culibrary_finalize(CUlib_st* library) {
-  return inform(__func__, Gpu::Code::kLibrary, library, true);
+  return inform(__func__, cuda::Code::kLibrary, library, true);
 }
 
 void sundog_nvshmem_add_unit(int abi, const char* version, sundog_nvshmem_uploader upload) {

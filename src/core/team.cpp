@@ -143,8 +143,7 @@ void Team::exchange(std::span<const coll::Message> messages) const {
     try {
       body();
     } catch (const Error& error) {
-      world_.monitor().suspect(
-          failure_in(world_.peers(), name, error));  // or the other would hang
+      world_.monitor().suspect(failure_in(world_.peers(), name, error));  // or the other would hang
       throw;
     }
   };

@@ -38,6 +38,10 @@ void beside_captures(Context context, const std::function<void()>& use);
 // Loads every kernel of the module that holds `function`, if the driver is new enough to list them.
 void load_kernels_beside(void* function);
 
+// Where a variable lies in code that the program loaded into the current context, or null.
+enum class Code { kModule, kLibrary };
+void* find_variable(Code kind, void* code, const char* name);
+
 GpuBuffer allocate(Context context, std::size_t bytes);
 // Whole granules, which Segment::register_buffer() accepts. Freeing them waits for no kernel.
 GpuBuffer allocate_shareable(Context context, std::size_t bytes);

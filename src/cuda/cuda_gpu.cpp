@@ -1,3 +1,4 @@
+// The CUDA driver behind the interfaces of core/gpu.h.
 #include <cstring>
 #include <mutex>
 
@@ -40,7 +41,7 @@ class CudaGpu final : public Gpu {
   arch::Scope scope() const override { return device_.scope(); }
   arch::DeviceStatus* device_status() const override { return device_.status_on_gpu(); }
 
-  bool reaches_pageable_memory() const override { return device_.reaches_pageable_memory(); }
+  bool reaches_pageable_memory() const override { return device_.physical().identity().reaches_pageable_memory; }
 
   bool is_cuda_memory(const void* address) const override {
     const ContextScope scope(device_.context());
@@ -50,18 +51,6 @@ class CudaGpu final : public Gpu {
   void with_context(const std::function<void()>& use) override {
     const ContextScope scope(device_.context());
     use();
-  }
-
-  void* find_variable(Code kind, void* code, const char* name) override {
-    const ContextScope scope(device_.context());
-    auto* module = static_cast<CUmodule>(code);
-    if (kind == Code::kLibrary && (driver().cuLibraryGetModule == nullptr ||
-                                   driver().cuLibraryGetModule(&module, code) != CUDA_SUCCESS)) {
-      return nullptr;
-    }
-    CUdeviceptr address = 0;
-    driver().cuModuleGetGlobal(&address, nullptr, module, name);
-    return host_pointer(address);
   }
 
   void copy(void* dest, const void* source, std::size_t bytes, Stream stream) override {

@@ -107,9 +107,7 @@ void CudaTeam::open_staging(Team& whole) {
 
 // Rank 0 alone asks NVML, so that all agree. Without an answer the ring stays in rank order.
 void CudaTeam::order_ring(const Team& team) const {
-  CUuuid uuid{};
-  check(driver().cuDeviceGetUuid(&uuid, device_.ordinal()), "identify the GPU");
-  const std::vector<topo::Uuid> gpus = team.allgather(std::to_array(uuid.bytes));
+  const std::vector<topo::Uuid> gpus = team.allgather(device_.physical().identity().uuid);
   if (std::set(gpus.begin(), gpus.end()).size() < 3 || team.size() > arch::kMaxGpuTeam) return;
 
   std::array<coll::Ring::Entry, arch::kMaxGpuTeam> table{};

@@ -1,23 +1,14 @@
+// One world's use of a PhysicalGpu: its placement, its status page, and how it launches kernels.
 #pragma once
 
 #include <memory>
 
-#include "core/world.h"
-#include "cuda/driver.h"
 #include "cuda/launch.h"
+#include "cuda/placement.h"
 #include "cuda/status_page.h"
 
 namespace sundog::cuda {
 
-// How the PEs of a world are spread over GPUs. Every PE works out the same answer.
-struct Placement {
-  bool one_gpu = false;      // they all share one, so the shortcuts for that are open
-  bool time_sliced = false;  // some share a GPU without MPS, and take turns of milliseconds
-  int sharers = 1;           // the most on any GPU
-  unsigned channels = 1;     // waiting blocks that a PE may launch, such that all PEs' blocks fit
-};
-
-// A PE's hold on its GPU: the context, the kernels and the device status.
 class Device {
  public:
   // Collective.
@@ -27,18 +18,16 @@ class Device {
   ~Device();
 
   World& world() const { return world_; }
-  CUdevice ordinal() const { return ordinal_; }
+  CUdevice ordinal() const { return physical_->ordinal(); }
   CUcontext context() const { return context_; }
   const Placement& placement() const { return placement_; }
   // Whose GPU memory this PE can map.
-  const Domains& domains() const { return domains_ ? *domains_ : world_.domains(); }
+  const Domains& domains() const { return placement_.domains ? *placement_.domains : world_.domains(); }
   PhysicalGpu& physical() const { return *physical_; }
   const Kernels& kernels() const { return physical_->kernels(); }
   StatusPage& status_page() const { return *status_page_; }
   arch::DeviceStatus* device_status() const { return &status_page_->page().device_status; }
   arch::DeviceStatus* status_on_gpu() const { return status_page_->on_gpu(device_status()); }
-  // Whether kernels can use any host memory, as with HMM or on Grace.
-  bool reaches_pageable_memory() const { return reaches_pageable_memory_; }
   arch::Scope scope() const {
     return placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem;
   }
@@ -82,15 +71,11 @@ class Device {
  private:
   static void launch_by_address(CUfunction kernel, Grid grid, CUstream stream, void* argument,
                                 Start start);
-  void survey();
 
   World& world_;
-  CUdevice ordinal_ = 0;
   CUcontext context_ = nullptr;
   PhysicalGpu* physical_ = nullptr;
-  bool reaches_pageable_memory_ = false;
   Placement placement_;
-  std::optional<Domains> domains_;  // where it is not the world's
   std::unique_ptr<StatusPage> status_page_;
   GpuBuffer has_given_up_;
   std::unique_ptr<OwnStream> stream_;

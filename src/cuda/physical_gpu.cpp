@@ -13,6 +13,15 @@ namespace {
 // So that blocks of nearly one size can serve each other. No page is larger.
 constexpr std::size_t kBlockStep = 64 << 10;
 
+// Named by cuda.h from 12.3 on. An older driver refuses it, which we take for a no.
+constexpr int kAttributeMpsEnabled = 133;
+
+int attribute(CUdevice ordinal, int which) {
+  int value = 0;
+  driver().cuDeviceGetAttribute(&value, static_cast<CUdevice_attribute>(which), ordinal);
+  return value;
+}
+
 char* pin_new_block(std::size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail_errno("allocate host memory");
@@ -29,6 +38,38 @@ char* allocate_new_block(std::size_t bytes) {
 }
 
 }  // namespace
+
+Uuid uuid_of(CUdevice ordinal) {
+  CUuuid uuid{};
+  check(driver().cuDeviceGetUuid(&uuid, ordinal), "identify the GPU");
+  return std::to_array(uuid.bytes);
+}
+
+CUdevice PhysicalGpu::current_ordinal() {
+  CUdevice ordinal = 0;
+  check(driver().cuCtxGetDevice(&ordinal), "identify the GPU");
+  context_of(ordinal);  // or the runtime's exit handler could destroy it before finalize
+  return ordinal;
+}
+
+PhysicalGpu::Identity PhysicalGpu::identify() const {
+  if (attribute(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7) {
+    fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
+  }
+  return {uuid_of(ordinal_), attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          attribute(ordinal_, kAttributeMpsEnabled) != 0,
+          attribute(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0};
+}
+
+bool PhysicalGpu::can_map(const Uuid& peer) const {
+  for (CUdevice ordinal = 0; ordinal < count_gpus(); ordinal++) {
+    if (uuid_of(ordinal) != peer) continue;
+    int can = 0;
+    return ordinal == ordinal_ ||
+           (driver().cuDeviceCanAccessPeer(&can, ordinal_, ordinal) == CUDA_SUCCESS && can != 0);
+  }
+  return false;
+}
 
 PhysicalGpu& PhysicalGpu::of(CUcontext context) {
   static std::mutex mutex;

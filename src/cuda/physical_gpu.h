@@ -1,9 +1,10 @@
-// What a process keeps for each GPU, and shares among its worlds. Freeing GPU memory, unpinning
+// A real GPU, as one process knows it: its identity, and what all its worlds there share. Freeing GPU memory, unpinning
 // host memory and loading kernels each wait for every kernel of the process, and one of those may
 // be waiting for a peer that is waiting for us. So these are made once, and handed from a world
 // that ends to the next.
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -36,11 +37,25 @@ class Pinned {
   char* on_gpu_;
 };
 
+using Uuid = std::array<char, 16>;
+Uuid uuid_of(CUdevice ordinal);
+
 // Its calls need the context to be current.
 class PhysicalGpu {
  public:
   // It is never destroyed. After a reset of the GPU this gives a new one.
   static PhysicalGpu& of(CUcontext context);
+
+  struct Identity {
+    Uuid uuid;  // the same in every process, which an ordinal is not
+    int multiprocessors;
+    bool has_mps;
+    bool reaches_pageable_memory;  // as with HMM or on Grace
+  };
+  const Identity& identity() const { return identity_; }
+  CUdevice ordinal() const { return ordinal_; }
+  // Whether it can map the memory of another GPU. It cannot if this process does not see that one.
+  bool can_map(const Uuid& peer) const;
 
   const Kernels& kernels() const { return kernels_; }
 
@@ -57,6 +72,11 @@ class PhysicalGpu {
   template <class Make>
   std::shared_ptr<char> take(FreeBlocks& blocks, std::size_t bytes, Make make);
 
+  static CUdevice current_ordinal();
+  Identity identify() const;
+
+  CUdevice ordinal_ = current_ordinal();
+  Identity identity_ = identify();
   Kernels kernels_;
   std::mutex mutex_;
   FreeBlocks on_gpu_;

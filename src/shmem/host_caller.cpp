@@ -12,7 +12,7 @@ using shmem::Completion;
 
 // Reads a variable that only the GPU can address.
 struct GpuReader {
-  Gpu& gpu;
+  GpuRma& gpu;
 
   std::uint64_t operator()(const void* variable, std::size_t width) const {
     return gpu.fetch({const_cast<void*>(variable), static_cast<std::uint8_t>(width), Access::kLoad},

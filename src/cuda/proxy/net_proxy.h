@@ -8,7 +8,7 @@ namespace sundog::cuda {
 class CudaNetProxy final : public NetProxy {
  public:
   // Collective.
-  CudaNetProxy(const Device& device, Gpu& gpu);
+  CudaNetProxy(const Device& device, GpuRma& gpu);
   CudaNetProxy(const CudaNetProxy&) = delete;
   CudaNetProxy& operator=(const CudaNetProxy&) = delete;
   ~CudaNetProxy() override;
@@ -36,7 +36,7 @@ class CudaNetProxy final : public NetProxy {
   void enqueue(const RequestLaunch& launch, void* stream) const;
 
   const Device& device_;
-  Gpu& gpu_;
+  GpuRma& gpu_;
   Network& network_;
 
   Pinned slots_;

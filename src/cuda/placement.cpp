@@ -1,0 +1,106 @@
+#include "cuda/placement.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/log.h"
+
+namespace sundog::cuda {
+namespace {
+
+// What a PE tells the others.
+struct GpuInfo {
+  PhysicalGpu::Identity gpu;
+  std::uint64_t process;
+  bool forces_multi_gpu;
+  bool allows_p2p;
+};
+
+// Collective. Unless every GPU of every node maps all the others there, PEs map only their own GPU.
+std::optional<Domains> domains_without_p2p(const World& world, const PhysicalGpu& own,
+                                           const std::vector<GpuInfo>& infos) {
+  const GpuInfo& mine = infos[world.pe()];
+  const auto is_apart = [&](int pe) {
+    return infos[pe].gpu.uuid != mine.gpu.uuid || mine.forces_multi_gpu;
+  };
+  const auto is_mapped = [&](int pe) {
+    return pe == world.pe() || !is_apart(pe) ||
+           (mine.allows_p2p && own.can_map(infos[pe].gpu.uuid));
+  };
+  if (world.team().all(std::ranges::all_of(world.domains().neighbours(), is_mapped))) return {};
+  std::vector<std::tuple<int, Uuid, int>> keys;
+  for (int pe = 0; const GpuInfo& info : infos) {
+    keys.emplace_back(world.domains().domain_of(pe), info.gpu.uuid,
+                      info.forces_multi_gpu ? pe : -1);
+    pe++;
+  }
+  return Domains(keys, world.pe());
+}
+
+// Only a process's first world is judged: later ones are often parts of it, with fewer GPUs.
+void warn_of_idle_gpus(const World& world, const std::vector<GpuInfo>& infos) {
+  static std::atomic<bool> has_judged;
+  const bool has_real_gpus = !is_cpu_target() || world.settings().cpu_devices;
+  if (has_judged.exchange(true) || world.pe() != 0 || !has_real_gpus) return;
+  std::set<Uuid> used;
+  for (const GpuInfo& info : infos) used.insert(info.gpu.uuid);
+  const int gpus = count_gpus();
+  if (std::ssize(used) >= std::min(gpus, world.size())) return;
+  say(fmt::format(
+      "{0} {1}s use only {2} of the {3} GPUs that they can see, and the rest stay idle; to spread "
+      "them, have each call cudaSetDevice with its number on the node before it starts",
+      world.size(), world.peers().noun, used.size(), gpus));
+}
+
+Placement count_sharers(const std::vector<GpuInfo>& infos, bool is_one_domain) {
+  std::map<Uuid, std::vector<const GpuInfo*>> infos_by_gpu;
+  for (const GpuInfo& info : infos) infos_by_gpu[info.gpu.uuid].push_back(&info);
+  Placement placement{.one_gpu = is_one_domain};
+  placement.channels = coll::scratch::kChannels;
+  for (const GpuInfo& info : infos) {
+    const std::vector<const GpuInfo*>& others = infos_by_gpu[info.gpu.uuid];
+    const auto sharers = static_cast<int>(others.size());
+    placement.time_sliced |=
+        !info.gpu.has_mps && std::ranges::count(others, info.process, &GpuInfo::process) != sharers;
+    // Waiting blocks spread out, one to a multiprocessor. A late PE's own kernels may need whole
+    // ones, as matrix products do, so some must stay empty even while the others wait in two calls.
+    // A pair is often one of several on its GPU, so it takes no more than a third.
+    const unsigned waiting = info.gpu.multiprocessors * 5 / 11 / std::max(sharers - 1, 1);
+    const unsigned most =
+        sharers > 1 ? std::min<unsigned>(waiting, info.gpu.multiprocessors / 3) : waiting;
+    placement.channels = std::clamp(most, 1U, placement.channels);
+    placement.sharers = std::max(placement.sharers, sharers);
+    placement.one_gpu &= sharers == std::ssize(infos) && !info.forces_multi_gpu;
+  }
+  return placement;
+}
+
+void announce(const World& world, const Placement& placement) {
+  if (placement.time_sliced && world.settings().mps) {
+    say("processes share a GPU without MPS, so each hand-off takes milliseconds; start the job "
+        "with `sundog run`, or put `sundog exec` before its launcher");
+  }
+  if (world.settings().verbose) {
+    if (placement.domains) narrate("some GPUs lack peer-to-peer, so they talk through the host");
+    narrate(fmt::format("up to {} on a GPU, {}; {} path; {} blocks each for a stream collective",
+                        placement.sharers,
+                        placement.time_sliced ? "taking turns" : "running at once",
+                        placement.one_gpu ? "one-GPU" : "several-GPU", placement.channels));
+  }
+}
+
+}  // namespace
+
+Placement find_placement(const World& world, const PhysicalGpu& gpu) {
+  const Settings& settings = world.settings();
+  const std::vector<GpuInfo> infos = world.team().allgather(
+      GpuInfo{gpu.identity(), this_process(), settings.force_multi_gpu, settings.p2p});
+  std::optional<Domains> domains = domains_without_p2p(world, gpu, infos);
+  Placement placement = count_sharers(infos, !domains.value_or(world.domains()).spans());
+  placement.domains = std::move(domains);
+  warn_of_idle_gpus(world, infos);
+  if (world.pe() == 0) announce(world, placement);
+  return placement;
+}
+
+}  // namespace sundog::cuda
