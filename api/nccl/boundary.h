@@ -22,12 +22,6 @@ void record(const std::string& message, bool is_news);
 ncclResult_t report(std::optional<int> rank, const char* call,
                     const std::exception& error) noexcept;
 
-// An error whose message is whole, and has been said by whichever rank found it.
-class Reported : public Error {
- public:
-  using Error::Error;
-};
-
 // For a call that needs no communicator.
 template <class Body>
 ncclResult_t guarded(const char* call, Body body) noexcept {

@@ -20,8 +20,15 @@ struct Group {
 
 thread_local Group open_group;
 
+ncclResult_t launch_reporting(std::span<const Operation> operations) {
+  const Reporter reporter = [](const Operation& failed, const std::exception& error) noexcept {
+    return ErrorCode{report(failed.communicator->world().pe(), failed.name, error)};
+  };
+  return static_cast<ncclResult_t>(launch(operations, reporter));
+}
+
 void end(const Setup& setup, ncclResult_t result) {
-  Communicator::end_setup({setup.parent.get(), setup.made.get()}, result);
+  Comm::end_setup({setup.parent.get(), setup.made.get()}, result);
 }
 
 // Several set-ups of one parent keep their order, as they all use its team.
@@ -30,7 +37,7 @@ ncclResult_t run_in_order(const std::vector<Setup>& setups) {
   for (const Setup& setup : setups) {
     try {
       const CallScope scope({setup.name});
-      const Communicator& owner = setup.parent ? *setup.parent : *setup.made;
+      const Comm& owner = setup.parent ? *setup.parent : *setup.made;
       if (result == ncclSuccess) cuda::beside_captures(owner.context(), setup.body);
     } catch (const std::exception& error) {
       result = report(setup.rank, setup.name, error);
@@ -41,10 +48,10 @@ ncclResult_t run_in_order(const std::vector<Setup>& setups) {
 }
 
 ncclResult_t run_setups(const std::vector<Setup>& setups) {
-  std::map<const Communicator*, std::vector<Setup>> chains;
+  std::map<const Comm*, std::vector<Setup>> chains;
   bool blocks = true;
   for (const Setup& setup : setups) {
-    const Communicator* owner = setup.parent ? setup.parent.get() : setup.made.get();
+    const Comm* owner = setup.parent ? setup.parent.get() : setup.made.get();
     chains[owner].push_back(setup);
     blocks &= owner->blocks();
   }
@@ -53,7 +60,7 @@ ncclResult_t run_setups(const std::vector<Setup>& setups) {
   for (auto& [owner, chain] : chains) {
     tasks.emplace_back([list = std::move(chain)] { return run_in_order(list); });
   }
-  if (blocks) return run_together(tasks);
+  if (blocks) return static_cast<ncclResult_t>(run_together(tasks));
   for (const Task& task : tasks) start_detached(task);
   return ncclInProgress;
 }
@@ -81,7 +88,7 @@ ncclResult_t submit(Setup setup) {
 }
 
 ncclResult_t submit(Operation operation) {
-  if (open_group.depth == 0) return launch({&operation, 1});
+  if (open_group.depth == 0) return launch_reporting({&operation, 1});
   open_group.operations.reserve(kUsualGroupSize);
   open_group.operations.push_back(std::move(operation));
   return ncclSuccess;
@@ -107,7 +114,7 @@ ncclResult_t ncclGroupEnd() {
     std::optional<Group> group = close_group();
     if (!group) return ncclSuccess;
     const ncclResult_t result =
-        group->error != ncclSuccess ? group->error : launch(group->operations);
+        group->error != ncclSuccess ? group->error : launch_reporting(group->operations);
     return result != ncclSuccess ? drop(*group, result) : run_setups(group->setups);
   });
 }

@@ -4,7 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "api/nccl/launch.h"
+#include "api/nccl/comm.h"
+#include "core/group_launch.h"
 
 namespace sundog::nccl {
 
@@ -12,8 +13,8 @@ namespace sundog::nccl {
 struct Setup {
   const char* name;
   int rank;
-  std::shared_ptr<Communicator> made;    // null for a rank that a split leaves out
-  std::shared_ptr<Communicator> parent;  // null for an init
+  std::shared_ptr<Comm> made;    // null for a rank that a split leaves out
+  std::shared_ptr<Comm> parent;  // null for an init
   std::function<void()> body;
 };
 

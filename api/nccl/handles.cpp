@@ -15,7 +15,7 @@ namespace {
 constexpr std::chrono::milliseconds kTimeForKernelsToEnd(200);
 
 struct Entry {
-  std::shared_ptr<Communicator> communicator;
+  std::shared_ptr<Comm> communicator;
   pid_t process = getpid();  // a forked child inherits the entry, but is not the rank
 };
 
@@ -40,7 +40,7 @@ Registry& registry() {
   }
 }
 
-std::shared_ptr<Communicator> remove_handle(ncclComm_t handle) {
+std::shared_ptr<Comm> remove_handle(ncclComm_t handle) {
   const std::lock_guard lock(registry().mutex);
   auto node = registry().live.extract(handle);
   return node ? std::move(node.mapped().communicator) : nullptr;
@@ -48,7 +48,7 @@ std::shared_ptr<Communicator> remove_handle(ncclComm_t handle) {
 
 }  // namespace
 
-ncclComm_t add_handle(std::shared_ptr<Communicator> communicator) {
+ncclComm_t add_handle(std::shared_ptr<Comm> communicator) {
   exit_status();  // from now on it is known
   const std::lock_guard lock(registry().mutex);
   auto* const handle =
@@ -57,7 +57,7 @@ ncclComm_t add_handle(std::shared_ptr<Communicator> communicator) {
   return handle;
 }
 
-std::shared_ptr<Communicator> find(ncclComm_t handle) {
+std::shared_ptr<Comm> find(ncclComm_t handle) {
   const std::lock_guard lock(registry().mutex);
   const auto found = registry().live.find(handle);
   if (found != registry().live.end()) return found->second.communicator;
@@ -70,7 +70,7 @@ std::shared_ptr<Communicator> find(ncclComm_t handle) {
 void retire(ncclComm_t handle) { remove_handle(handle); }
 
 void retire_aborted(ncclComm_t handle) {
-  std::shared_ptr<Communicator> communicator = remove_handle(handle);
+  std::shared_ptr<Comm> communicator = remove_handle(handle);
   if (communicator == nullptr || communicator->order() == nullptr) return;
   const std::uint64_t own = communicator->world()->id();
   std::packaged_task<void()> release([last = std::move(communicator)]() mutable { last.reset(); });

@@ -4,14 +4,14 @@
 
 #include <memory>
 
-#include "api/nccl/communicator.h"
+#include "api/nccl/comm.h"
 
 namespace sundog::nccl {
 
-ncclComm_t add_handle(std::shared_ptr<Communicator> communicator);
+ncclComm_t add_handle(std::shared_ptr<Comm> communicator);
 
 // Throws if the handle names none.
-std::shared_ptr<Communicator> find(ncclComm_t handle);
+std::shared_ptr<Comm> find(ncclComm_t handle);
 
 // These end a handle, and free its communicator once its own calls have ended. Both wait for that.
 // But an abort's kernels may be queued behind another communicator's, which the program is going to
@@ -22,7 +22,7 @@ void retire_aborted(ncclComm_t handle);
 // For a call on a communicator: body(communicator), with errors reported in its rank's name.
 template <class Body>
 ncclResult_t with_communicator(const char* call, ncclComm_t handle, Body body) noexcept {
-  std::shared_ptr<Communicator> communicator;
+  std::shared_ptr<Comm> communicator;
   try {
     communicator = find(handle);
     return body(communicator);

@@ -14,7 +14,7 @@ using namespace sundog::nccl;
 
 namespace {
 
-using Shared = std::shared_ptr<Communicator>;
+using Shared = std::shared_ptr<Comm>;
 
 // A configuration may be older or newer than ours, so this reads no further than its own size.
 std::optional<bool> blocking_in(const ncclConfig_t* config) {
@@ -57,7 +57,7 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
                                   : device ? cuda::context_of(*device)
                                            : cuda::chosen_context();
     const auto unique_id = std::bit_cast<bootstrap::UniqueId>(ids[0]);
-    const auto made = Communicator::create(context, blocking_in(config).value_or(true), unique_id);
+    const auto made = Comm::create(context, blocking_in(config).value_or(true), unique_id);
     const auto spare = rank > 0 && rank < std::ssize(ids) && !bootstrap::is_fixed(unique_id)
                            ? std::optional(std::bit_cast<bootstrap::UniqueId>(ids[rank]))
                            : std::nullopt;
@@ -69,12 +69,12 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
   }));
 }
 
-Shared child_of(const Communicator& parent, const ncclConfig_t* config) {
-  return Communicator::create(parent.context(), blocking_in(config).value_or(parent.blocks()));
+Shared child_of(const Comm& parent, const ncclConfig_t* config) {
+  return Comm::create(parent.context(), blocking_in(config).value_or(parent.blocks()));
 }
 
 // Unlike idle_world(), this allows a split of it to be pending, as in an open group.
-const World& connected_world(const Communicator& communicator) {
+const World& connected_world(const Comm& communicator) {
   return communicator.world() != nullptr ? *communicator.world() : communicator.idle_world();
 }
 
@@ -85,15 +85,15 @@ bootstrap::UniqueId open_child_rendezvous(const World& parent) {
 }
 
 // A revocation leaves the parent's own team out of step, so each split makes one for the purpose.
-void split(Communicator& parent, std::uint64_t id, int color, int key, Communicator* made) {
+void split(Comm& parent, std::uint64_t id, int color, int key, Comm* made) {
   struct Wish {
     int color;
     int key;
     int rank;
   };
   World& world = *parent.world();
-  const Communicator::Abortable by_parent(parent);
-  std::optional<Communicator::Abortable> by_child;
+  const Comm::Abortable by_parent(parent);
+  std::optional<Comm::Abortable> by_child;
   if (made != nullptr) by_child.emplace(*made);
   const CallScope scope({.name = CallScope::current().name, .outlasts_revocation = true});
 
@@ -250,7 +250,7 @@ ncclResult_t ncclCommShrink(ncclComm_t comm, int* excluded, int excluded_count, 
     const Shared made = child_of(*parent, config);
     const std::uint64_t tag = parent->next_shrink_tag(checksum);
     return make(*newcomm, {call, world.pe(), made, parent, [=] {
-                             const Communicator::Abortable by_parent(*parent);
+                             const Comm::Abortable by_parent(*parent);
                              World& old = *parent->world();
                              if (revokes && parent->order() != nullptr)
                                parent->order()->synchronize();

@@ -10,7 +10,7 @@ using namespace sundog::nccl;
 
 namespace {
 
-using Shared = std::shared_ptr<Communicator>;
+using Shared = std::shared_ptr<Comm>;
 
 struct Allocation {
   std::shared_ptr<char> memory;
@@ -38,18 +38,17 @@ Stretch stretch_of(void* address, std::size_t bytes) {
 }
 
 template <class Handle>
-Handle add_registration(Communicator& communicator, Handle* handle) {
+Handle add_registration(Comm& communicator, Handle* handle) {
   static std::atomic<std::uintptr_t> last = 0;
   required(handle, "handle") = reinterpret_cast<Handle>(++last);
-  communicator.registrations().emplace(*handle, std::nullopt);
+  communicator.registrations().insert(*handle);
   return *handle;
 }
 
 ncclResult_t remove_registration(const char* call, ncclComm_t comm, const void* handle) {
   return with_communicator(call, comm, [&](const Shared& communicator) {
-    const auto registration = communicator->registrations().extract(handle);
-    if (registration && registration.mapped()) communicator->order()->synchronize();
-    if (handle == nullptr || registration) return ncclSuccess;
+    if (Communicator* connected = communicator->connected()) connected->close_window(handle);
+    if (handle == nullptr || communicator->registrations().erase(handle) == 1) return ncclSuccess;
     fail(Cause::kArgument, "{} is not a registration of this communicator; end each once", handle);
   });
 }
@@ -102,8 +101,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, nc
       return ncclSuccess;
     }
     return submit(Setup{call, world->pe(), nullptr, communicator, [=] {
-                          communicator->registrations()[handle] =
-                              Window::open(*world, stretch_of(buff, size));
+                          communicator->connected()->open_window(handle, stretch_of(buff, size));
                         }});
   }));
 }

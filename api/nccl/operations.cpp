@@ -12,7 +12,7 @@ using namespace sundog::nccl;
 namespace {
 
 using coll::Kind;
-using Shared = std::shared_ptr<Communicator>;
+using Shared = std::shared_ptr<Comm>;
 
 arch::Type type_of(ncclDataType_t datatype) {
   using enum arch::Type;
@@ -24,7 +24,7 @@ arch::Type type_of(ncclDataType_t datatype) {
   fail(Cause::kArgument, "{} is not a data type; pass one of ncclDataType_t's names", index);
 }
 
-void set_operation(coll::Call& call, ncclRedOp_t op, Communicator& communicator) {
+void set_operation(coll::Call& call, ncclRedOp_t op, Comm& communicator) {
   using enum arch::Op;
   constexpr std::array kOps{kSum, kProduct, kMax, kMin};
   const auto index = static_cast<int>(op);
@@ -120,7 +120,7 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
                {"recvbuff", recvbuff, call.receives(team) ? call.dest_bytes(team) : 0},
                {"scalar", call.scaling.factor, call.scaling.factor != nullptr && count != 0}},
               stream);
-    return submit(Operation{name, communicator, where, call, launch_event_in(config)});
+    return submit(Operation{name, {communicator, communicator->connected()}, where, call, launch_event_in(config)});
   }));
 }
 
@@ -131,7 +131,7 @@ ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t 
     check_rank(world, "peer", peer);
     const std::size_t bytes = rma::bytes_of(count, arch::width_of(type_of(datatype)));
     const Stream where = place(world, {{is_send ? "sendbuff" : "recvbuff", buffer, bytes}}, stream);
-    return submit(Operation{name, communicator, where,
+    return submit(Operation{name, {communicator, communicator->connected()}, where,
                             coll::Message{coll::Buffer::local(buffer).address, bytes,
                                           static_cast<std::int16_t>(peer), is_send, -1}});
   }));
@@ -265,7 +265,7 @@ ncclResult_t ncclRecv(void* recvbuff, size_t count, ncclDataType_t datatype, int
 ncclResult_t ncclRedOpCreatePreMulSum(ncclRedOp_t* op, void* scalar, ncclDataType_t datatype,
                                       ncclScalarResidence_t residence, ncclComm_t comm) {
   return with_communicator(__func__, comm, [&](const Shared& communicator) {
-    Communicator::Factor factor{type_of(datatype), {arch::Scaling::kMultiply}};
+    Comm::Factor factor{type_of(datatype), {arch::Scaling::kMultiply}};
     required(static_cast<char*>(scalar), "scalar");
     if (residence == ncclScalarDevice) {
       factor.scaling.factor = scalar;

@@ -2,8 +2,8 @@
 #include "api/nvshmem/job.h"
 #include "api/nvshmem/refuse.h"
 #include "api/nvshmem/units.h"
-#include "nvshmem.h"
 #include "cuda/cuda.h"
+#include "nvshmem.h"
 
 using namespace sundog;
 using namespace sundog::nvshmem;
@@ -19,7 +19,8 @@ int inform(const char* call, cuda::Code kind, void* code, bool is_finalizing) {
                     NVSHMEMX_ERROR_GPU_NOT_SELECTED);
     }
     void* variable = nullptr;
-    if (code != nullptr) gpu->with_context([&] { variable = cuda::find_variable(kind, code, "sundog_kernel_state"); });
+    if (code != nullptr)
+      gpu->with_context([&] { variable = cuda::find_variable(kind, code, "sundog_kernel_state"); });
     if (variable == nullptr) {
       return refuse(
           call,

@@ -34,6 +34,12 @@ class Refusal : public Error {
   explicit Refusal(const std::string& message) : Error(Cause::kArgument, message) {}
 };
 
+// An error whose message is whole, and has been said by whichever rank found it.
+class Reported : public Error {
+ public:
+  using Error::Error;
+};
+
 [[noreturn]] void throw_error(Cause cause, fmt::string_view format, fmt::format_args args);
 
 template <class... Args>

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/memory.h"
+#include "core/stream_order.h"
 #include "monitor/gpu_monitor.h"
 #include "net/domains.h"
 #include "sundog/coll/select.h"
@@ -98,6 +99,8 @@ class Gpu : public GpuMonitor, public GpuRma {
 
   // Collective over the team.
   virtual std::unique_ptr<GpuTeam> adopt(Team& team) = 0;
+  // Without `orders_graphs` the program must order the launches of its graphs itself.
+  virtual std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) = 0;
 
   // Whose GPU memory this PE can map. Unless that is everyone's, there is a proxy.
   virtual const Domains& domains() const = 0;

@@ -1,7 +1,7 @@
 add_library(sundog_cuda OBJECT
-  cuda.cpp cuda_gpu.cpp cuda_team.cpp device.cpp driver.cpp gpu_memory.cpp kernels.cpp
-  message_launcher.cpp peer_paths.cpp physical_gpu.cpp placement.cpp scratch_pool.cpp sizing.cpp
-  status_page.cpp stream_barrier.cpp stream_order.cpp virtual_memory.cpp
+  cuda.cpp cuda_gpu.cpp cuda_team.cpp device.cpp driver.cpp event_order.cpp gpu_memory.cpp
+  kernels.cpp message_launcher.cpp peer_paths.cpp physical_gpu.cpp placement.cpp scratch_pool.cpp
+  sizing.cpp status_page.cpp stream_barrier.cpp virtual_memory.cpp
   proxy/collective_proxy.cpp proxy/fifo_consumer.cpp proxy/net_proxy.cpp)
 target_link_libraries(sundog_cuda PUBLIC sundog_base)
 

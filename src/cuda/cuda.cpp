@@ -79,15 +79,15 @@ GpuBuffer allocate_shareable(Context context, std::size_t bytes) {
   return {range, range->start()};
 }
 
-  void* find_variable(Code kind, void* code, const char* name) {
-    auto* module = static_cast<CUmodule>(code);
-    if (kind == Code::kLibrary && (driver().cuLibraryGetModule == nullptr ||
-                                   driver().cuLibraryGetModule(&module, code) != CUDA_SUCCESS)) {
-      return nullptr;
-    }
-    CUdeviceptr address = 0;
-    driver().cuModuleGetGlobal(&address, nullptr, module, name);
-    return host_pointer(address);
+void* find_variable(Code kind, void* code, const char* name) {
+  auto* module = static_cast<CUmodule>(code);
+  if (kind == Code::kLibrary && (driver().cuLibraryGetModule == nullptr ||
+                                 driver().cuLibraryGetModule(&module, code) != CUDA_SUCCESS)) {
+    return nullptr;
   }
+  CUdeviceptr address = 0;
+  driver().cuModuleGetGlobal(&address, nullptr, module, name);
+  return host_pointer(address);
+}
 
 }  // namespace sundog::cuda

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "cuda/cuda.h"
 #include "cuda/cuda_team.h"
+#include "cuda/event_order.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/proxy/net_proxy.h"
 
@@ -33,6 +34,10 @@ class CudaGpu final : public Gpu {
     return std::make_unique<CudaTeam>(device_, pool_, *barriers_, net_proxy(), team);
   }
 
+  std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) override {
+    return std::make_unique<EventOrder>(device_.context(), orders_graphs);
+  }
+
   const Domains& domains() const override { return device_.domains(); }
   CudaNetProxy* net_proxy() override { return net_proxy_ ? &*net_proxy_ : nullptr; }
 
@@ -41,7 +46,9 @@ class CudaGpu final : public Gpu {
   arch::Scope scope() const override { return device_.scope(); }
   arch::DeviceStatus* device_status() const override { return device_.status_on_gpu(); }
 
-  bool reaches_pageable_memory() const override { return device_.physical().identity().reaches_pageable_memory; }
+  bool reaches_pageable_memory() const override {
+    return device_.physical().identity().reaches_pageable_memory;
+  }
 
   bool is_cuda_memory(const void* address) const override {
     const ContextScope scope(device_.context());

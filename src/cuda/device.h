@@ -22,7 +22,9 @@ class Device {
   CUcontext context() const { return context_; }
   const Placement& placement() const { return placement_; }
   // Whose GPU memory this PE can map.
-  const Domains& domains() const { return placement_.domains ? *placement_.domains : world_.domains(); }
+  const Domains& domains() const {
+    return placement_.domains ? *placement_.domains : world_.domains();
+  }
   PhysicalGpu& physical() const { return *physical_; }
   const Kernels& kernels() const { return physical_->kernels(); }
   StatusPage& status_page() const { return *status_page_; }

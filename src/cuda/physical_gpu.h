@@ -1,7 +1,7 @@
-// A real GPU, as one process knows it: its identity, and what all its worlds there share. Freeing GPU memory, unpinning
-// host memory and loading kernels each wait for every kernel of the process, and one of those may
-// be waiting for a peer that is waiting for us. So these are made once, and handed from a world
-// that ends to the next.
+// A real GPU, as one process knows it: its identity, and what all its worlds there share. Freeing
+// GPU memory, unpinning host memory and loading kernels each wait for every kernel of the process,
+// and one of those may be waiting for a peer that is waiting for us. So these are made once, and
+// handed from a world that ends to the next.
 #pragma once
 
 #include <array>

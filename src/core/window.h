@@ -1,3 +1,4 @@
+// A buffer of each rank that all the ranks map, so that a collective on it needs no stage.
 #pragma once
 
 #include <memory>
@@ -5,9 +6,9 @@
 
 #include "core/world.h"
 
-namespace sundog::nccl {
+namespace sundog {
 
-// Some of an allocation of ncclMemAlloc.
+// Some of an allocation that Segment::register_buffer() accepts.
 struct Stretch {
   char* allocation = nullptr;  // null if there is none
   std::size_t allocation_bytes = 0;
@@ -15,7 +16,6 @@ struct Stretch {
   std::size_t bytes = 0;
 };
 
-// A buffer of each rank that all the ranks map, so that a collective on it needs no stage.
 class Window {
  public:
   // Collective. Gives none, on every rank, unless all can map each other and their buffers are
@@ -35,4 +35,4 @@ class Window {
   std::uint64_t name_;  // a hash that all ranks share: it tells offsets in two windows apart
 };
 
-}  // namespace sundog::nccl
+}  // namespace sundog

@@ -1,4 +1,4 @@
-#include "cuda/stream_order.h"
+#include "cuda/event_order.h"
 
 #include <array>
 #include <atomic>
@@ -52,7 +52,7 @@ class RecordNode {
 
 // The plain calls, or those of one capture. A capture cannot use what another has: an event that
 // was recorded in it, or a stream that has joined it.
-struct StreamOrder::Sequence {
+struct EventOrder::Sequence {
   OwnEvent latest;
   std::array<std::optional<OwnStream>, 2> branches;
 
@@ -61,7 +61,7 @@ struct StreamOrder::Sequence {
   RecordNode record;
 };
 
-struct StreamOrder::State {
+struct EventOrder::State {
   OwnEvent scratch;
   Sequence plain;
   std::map<cuuint64_t, Sequence> captures;
@@ -69,23 +69,23 @@ struct StreamOrder::State {
   std::atomic<bool> has_graphs = false;
 };
 
-StreamOrder::StreamOrder(Context context, bool orders_graphs)
+EventOrder::EventOrder(Context context, bool orders_graphs)
     : context_(context), orders_graphs_(orders_graphs) {
   const ContextScope scope(context_);
   state_ = std::make_unique<State>();
 }
 
-StreamOrder::~StreamOrder() {
+EventOrder::~EventOrder() {
   const ContextScope scope(context_);
   state_.reset();
 }
 
-StreamOrder::Sequence& StreamOrder::sequence_of(void* stream) {
+EventOrder::Sequence& EventOrder::sequence_of(void* stream) {
   const std::optional<cuuint64_t> capture = capture_of(static_cast<CUstream>(stream));
   return capture ? state_->captures[*capture] : state_->plain;
 }
 
-void StreamOrder::begin(void* stream) {
+void EventOrder::begin(void* stream) {
   const ContextScope scope(context_);
   auto* const queue = static_cast<CUstream>(stream);
   Sequence& sequence = sequence_of(stream);
@@ -107,7 +107,7 @@ void StreamOrder::begin(void* stream) {
   sequence.latest.hold(sequence.member.emplace().get());
 }
 
-void StreamOrder::end(void* stream) {
+void EventOrder::end(void* stream) {
   const ContextScope scope(context_);
   auto* const queue = static_cast<CUstream>(stream);
   Sequence& sequence = sequence_of(stream);
@@ -117,7 +117,7 @@ void StreamOrder::end(void* stream) {
   }
 }
 
-void* StreamOrder::fork(void* stream, Branch branch) {
+void* EventOrder::fork(void* stream, Branch branch) {
   const ContextScope scope(context_);
   std::optional<OwnStream>& own = sequence_of(stream).branches[static_cast<int>(branch)];
   if (!own) own.emplace();
@@ -125,32 +125,32 @@ void* StreamOrder::fork(void* stream, Branch branch) {
   return own->get();
 }
 
-void StreamOrder::join(void* waiting, void* awaited) const {
+void EventOrder::join(void* waiting, void* awaited) const {
   if (waiting == awaited) return;
   const ContextScope scope(context_);
   state_->scratch.record(static_cast<CUstream>(awaited));
   state_->scratch.hold(static_cast<CUstream>(waiting));
 }
 
-void StreamOrder::record(void* event, void* stream) const {
+void EventOrder::record(void* event, void* stream) const {
   const ContextScope scope(context_);
   check(driver().cuEventRecord(static_cast<CUevent>(event), static_cast<CUstream>(stream)),
         "record the configuration's launchCompletionEvent");
 }
 
-std::optional<std::uint64_t> StreamOrder::capture_id(void* stream) const {
+std::optional<std::uint64_t> EventOrder::capture_id(void* stream) const {
   const ContextScope scope(context_);
   return capture_of(static_cast<CUstream>(stream));
 }
 
 // A context that has failed runs no kernel, so here and below an error is as good as an end.
-bool StreamOrder::is_idle() const {
+bool EventOrder::is_idle() const {
   const ContextScope scope(context_);
   const RelaxedCapture relaxed;
   return driver().cuEventQuery(state_->plain.latest.get()) != CUDA_ERROR_NOT_READY;
 }
 
-void StreamOrder::synchronize() const noexcept {
+void EventOrder::synchronize() const noexcept {
   const ContextScope scope(context_);
   const RelaxedCapture relaxed;
   if (state_->has_graphs && !orders_graphs_) {

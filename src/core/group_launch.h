@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "api/nccl/communicator.h"
+#include "core/communicator.h"
 
-namespace sundog::nccl {
+namespace sundog {
 
 struct Operation {
   const char* name;
@@ -19,12 +19,16 @@ struct Operation {
   void* launch_event = nullptr;  // the program's, to be recorded as the call starts
 };
 
-// Those on host buffers are complete on return.
-ncclResult_t launch(std::span<const Operation> operations);
+// A face's code for an error, or 0.
+using ErrorCode = int;
+using Reporter = ErrorCode (*)(const Operation& failed, const std::exception& error) noexcept;
+
+// Those on host buffers are complete on return. Every error is reported, and the first returned.
+ErrorCode launch(std::span<const Operation> operations, Reporter report);
 
 // One thread may drive several ranks, which wait for each other: so each task gets a thread. Gives
 // the first error.
-using Task = std::function<ncclResult_t()>;
-ncclResult_t run_together(const std::vector<Task>& tasks);
+using Task = std::function<ErrorCode()>;
+ErrorCode run_together(const std::vector<Task>& tasks);
 
-}  // namespace sundog::nccl
+}  // namespace sundog

@@ -1,3 +1,6 @@
+// What an ncclComm_t stands for: a Communicator with a world of its own, and before that the set-up
+// that makes them. One thread at a time makes calls on it, though any may ask for its status or
+// abandon it.
 #pragma once
 
 #include <atomic>
@@ -10,20 +13,17 @@
 
 #include "api/nccl/boundary.h"
 #include "api/nccl/environment.h"
-#include "api/nccl/window.h"
 #include "base/cancellation.h"
-#include "core/world.h"
-#include "cuda/stream_order.h"
+#include "core/communicator.h"
+#include "cuda/cuda.h"
 
 namespace sundog::nccl {
 
-// One rank's end of a communicator: a world of its own, whose team has staging. One thread at a
-// time makes calls on it, though any may ask for its status or abandon it.
-class Communicator {
+class Comm {
  public:
   // `context` is null where there is no GPU. `blocks` is the configuration's word, and `id` is the
   // unique id of an init. Whoever lets go of it last waits for its calls on the GPU.
-  static std::shared_ptr<Communicator> create(cuda::Context context, bool blocks,
+  static std::shared_ptr<Comm> create(cuda::Context context, bool blocks,
                                               const bootstrap::UniqueId& id = {});
 
   const Environment& environment() const { return environment_; }
@@ -33,17 +33,17 @@ class Communicator {
   // While this lives, an abort of the communicator ends the calling thread's waits.
   class Abortable {
    public:
-    explicit Abortable(Communicator& communicator);
+    explicit Abortable(Comm& comm);
     Abortable(const Abortable&) = delete;
     Abortable& operator=(const Abortable&) = delete;
-    ~Abortable() { communicator_.threads_inside_--; }
+    ~Abortable() { comm_.threads_inside_--; }
 
    private:
-    Communicator& communicator_;
+    Comm& comm_;
     CancellationScope scope_;
   };
 
-  // Collective. Meets the other ranks at the unique id.
+  // Collective. Joins the other ranks at the unique id.
   void connect(int rank, int size);
   // The same for a split or a shrink. `members` are the ranks of `parent` that join, in their new
   // order. A lost member ends the wait, in `get_unique_id` too, and is named by its rank in
@@ -51,10 +51,10 @@ class Communicator {
   void connect(World& parent, std::span<const int> members,
                const std::function<bootstrap::UniqueId()>& get_unique_id);
 
-  // Null until it has connected.
-  World* world() const { return world_.load(std::memory_order_acquire); }
-  // Likewise, and where there is no GPU.
-  cuda::StreamOrder* order() const { return world() != nullptr ? order_.get() : nullptr; }
+  // These are null until it has connected, and the last also where there is no GPU.
+  Communicator* connected() const { return connected_.load(std::memory_order_acquire); }
+  World* world() const { return connected() != nullptr ? &connected()->world() : nullptr; }
+  StreamOrder* order() const { return connected() != nullptr ? connected()->order() : nullptr; }
   // Throws unless it is connected, idle and in good health.
   World& usable_world() const;
   // The same, but it may have failed or been revoked.
@@ -65,12 +65,7 @@ class Communicator {
   ncclResult_t status() const;
   void begin_setup() { setups_++; }
   // Ends it for all at once, since a program polls one and then uses another. Any may be null.
-  static void end_setup(std::initializer_list<Communicator*> involved, ncclResult_t result);
-
-  // Carry out calls, on this thread or by queueing them on a stream. An error here fails every
-  // rank, since the others would wait for ever.
-  void run(const char* name, const coll::Call& call, Stream stream);
-  void exchange(std::span<const coll::Message> messages, Stream stream);
+  static void end_setup(std::initializer_list<Comm*> involved, ncclResult_t result);
 
   // Waits for its calls on the GPU. If it does not block, status() tells when they have ended.
   ncclResult_t quiesce();
@@ -87,8 +82,8 @@ class Communicator {
   };
   std::map<int, Factor>& factors() { return factors_; }
 
-  // By handle, which rises with each. Most have no window, and are only for the books.
-  std::map<const void*, std::optional<Window>>& registrations() { return registrations_; }
+  // The handles of registered buffers, of which few are windows.
+  std::set<const void*>& registrations() { return registrations_; }
 
   // A tag that the ranks of a shrink agree on without talking.
   std::uint64_t next_shrink_tag(std::uint64_t excluded) {
@@ -99,21 +94,13 @@ class Communicator {
   std::uint64_t next_split_id() { return hash_combine(std::uint64_t{1} << 63, splits_++); }
 
  private:
-  Communicator(cuda::Context context, bool blocks, const bootstrap::UniqueId& id);
-  static void destroy(Communicator* communicator);
+  Comm(cuda::Context context, bool blocks, const bootstrap::UniqueId& id);
+  static void destroy(Comm* communicator);
 
   void start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child);
   void finish_connecting();
   void drop_world();
   void throw_if_abandoned() const;
-  void await_threads_inside(std::chrono::steady_clock::time_point deadline) const;
-
-  template <class Body>
-  auto on_this_thread(Body body);
-  template <class Body>
-  void failing_all(Body body);
-  coll::Call through_windows(const coll::Call& call) const;
-  void narrate_choice(coll::Kind kind, const CallInfo& call);
 
   const Environment environment_;
   const cuda::Context context_;
@@ -121,20 +108,19 @@ class Communicator {
   const bootstrap::UniqueId id_;
 
   bootstrap::UniqueId unique_id_;  // unlike an id from NCCL_COMM_ID, no other communicator has it
-  std::map<const void*, std::optional<Window>> registrations_;  // outlive the world's kernels
   std::unique_ptr<World> owned_world_;
-  std::unique_ptr<cuda::StreamOrder> order_;
-  std::atomic<World*> world_ = nullptr;
+  std::optional<Communicator> communicator_;
+  std::atomic<Communicator*> connected_ = nullptr;
   std::atomic<int> setups_ = 0;
   std::atomic<ncclResult_t> setup_error_ = ncclSuccess;
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_quiescing_ = false;
-  std::atomic<int> threads_inside_ = 0;  // in a set-up, or in a call on host buffers
+  std::atomic<int> threads_inside_ = 0;  // in a set-up
 
   std::map<int, Factor> factors_;
   std::map<std::uint64_t, int> shrinks_;
   std::uint64_t splits_ = 0;
-  std::set<std::pair<coll::Kind, std::string>> narrated_;
+  std::set<const void*> registrations_;
 };
 
 // Throws the `error` of a split or a shrink. If it came of losing one of the `members`, the message

@@ -1,8 +1,8 @@
-#include "api/nccl/window.h"
+#include "core/window.h"
 
 #include <algorithm>
 
-namespace sundog::nccl {
+namespace sundog {
 
 std::optional<Window> Window::open(World& world, const Stretch& own) {
   Team& team = world.team();
@@ -26,4 +26,4 @@ std::optional<coll::Buffer> Window::locate(const char* address, std::size_t byte
   return buffer;
 }
 
-}  // namespace sundog::nccl
+}  // namespace sundog

@@ -2,17 +2,17 @@
 // which runs beside the rest, since a peer may make the matching calls before or after its own
 // collectives. On each GPU the group starts when all its streams have reached it, and they go on
 // when all of it is complete.
-#include "api/nccl/launch.h"
+#include "core/group_launch.h"
 
 #include <algorithm>
 #include <array>
 #include <functional>
 #include <future>
 
-namespace sundog::nccl {
+namespace sundog {
 namespace {
 
-using Branch = cuda::StreamOrder::Branch;
+using Branch = StreamOrder::Branch;
 
 // One rank's operations in a group: those on streams, or those on host buffers.
 struct RankWork {
@@ -27,7 +27,7 @@ struct RankWork {
   void* message_stream = nullptr;
 
   bool is_on_gpu() const { return !streams.empty(); }
-  cuda::StreamOrder& order() const { return *communicator->order(); }
+  StreamOrder& order() const { return *communicator->order(); }
 };
 
 std::vector<RankWork> by_rank(std::span<const Operation> operations) {
@@ -59,7 +59,7 @@ void check_own_messages(const Communicator& communicator, std::span<const coll::
   int sends = 0;
   int receives = 0;
   for (const coll::Message& message : messages) {
-    if (message.peer == communicator.world()->pe()) (message.is_send ? sends : receives)++;
+    if (message.peer == communicator.world().pe()) (message.is_send ? sends : receives)++;
   }
   if (sends == receives) return;
   fail(Cause::kUsage,
@@ -72,7 +72,7 @@ void check_own_messages(const Communicator& communicator, std::span<const coll::
 std::array<coll::Message, 2> accesses_of(const Operation& operation) {
   if (const auto* message = std::get_if<coll::Message>(&operation.work)) return {*message, {}};
   const auto& call = std::get<coll::Call>(operation.work);
-  const coll::TeamView& team = operation.communicator->world()->team().view();
+  const coll::TeamView& team = operation.communicator->world().team().view();
   return {{{call.source.address, call.sends(team) ? call.source_bytes(team) : 0, 0, true, -1},
            {call.dest.address, call.receives(team) ? call.dest_bytes(team) : 0, 0, false, -1}}};
 }
@@ -99,28 +99,28 @@ void start(const Operation& operation, std::span<const coll::Message> messages, 
   if (const auto* call = std::get_if<coll::Call>(&operation.work)) {
     communicator.run(operation.name, *call, stream);
   } else {
-    communicator.exchange(messages, stream);
+    communicator.exchange(operation.name, messages, stream);
   }
 }
 
 // Errors are reported in the name of the operation that `body` last set.
 template <class Body>
-ncclResult_t reporting(const Operation* current, Body body) noexcept {
+ErrorCode reporting(Reporter report, const Operation* current, Body body) noexcept {
   try {
     body(current);
-    return ncclSuccess;
+    return 0;
   } catch (const std::exception& error) {
-    return report(current->communicator->world()->pe(), current->name, error);
+    return report(*current, error);
   }
 }
 
 // Where kernels can write ordinary host memory, a call's null stream may still have some that do.
 void await_null_stream(const Communicator& communicator) {
-  Gpu* gpu = communicator.world()->gpu();
+  Gpu* gpu = communicator.world().gpu();
   if (gpu != nullptr && gpu->reaches_pageable_memory()) gpu->synchronize(nullptr);
 }
 
-// The common case, without a group's books.
+// The common case, which needs no plan of streams and turns.
 void launch_one(const Operation& operation) {
   Communicator& communicator = *operation.communicator;
   const auto* message = std::get_if<coll::Message>(&operation.work);
@@ -150,11 +150,11 @@ class HostLaunch {
     if (!sequence.empty()) add(std::move(sequence));
   }
 
-  std::vector<Task> tasks() const {
+  std::vector<Task> tasks(Reporter report) const {
     std::vector<Task> tasks;
     for (const Sequence& sequence : sequences_) {
-      tasks.emplace_back([&sequence] {
-        return reporting(sequence[0].operation, [&](const Operation*& current) {
+      tasks.emplace_back([&sequence, report] {
+        return reporting(report, sequence[0].operation, [&](const Operation*& current) {
           for (const Step& step : sequence) {
             start(*(current = step.operation), step.work->messages, {});
           }
@@ -192,7 +192,7 @@ class HostLaunch {
   }
 
   static bool are_dependent(const Step& one, const Step& other) {
-    return one.work->communicator->world()->id() != other.work->communicator->world()->id() &&
+    return one.work->communicator->world().id() != other.work->communicator->world().id() &&
            conflicts(one.accesses(), other.accesses());
   }
 
@@ -258,13 +258,13 @@ class StreamLaunch {
     for (const RankWork& earlier : std::span<const RankWork>(ranks_.data(), &work)) {
       void* const own = work.streams[0];
       void* const theirs = earlier.streams[0];
-      if (own == theirs || earlier.communicator->context() != work.communicator->context() ||
+      if (own == theirs || earlier.order().context() != work.order().context() ||
           std::ranges::find_first_of(work.streams, earlier.streams) == work.streams.end()) {
         continue;
       }
       for (RankWork& other : ranks_) {
         const bool moves = other.streams[0] == own &&
-                           other.communicator->context() == work.communicator->context();
+                           other.order().context() == work.order().context();
         if (moves) other.streams.insert(other.streams.begin(), theirs);
       }
     }
@@ -274,8 +274,8 @@ class StreamLaunch {
   void* origin_of(const RankWork& work) const {
     return std::ranges::find_if(ranks_,
                                 [&](const RankWork& other) {
-                                  return other.communicator->context() ==
-                                             work.communicator->context() &&
+                                  return other.order().context() ==
+                                             work.order().context() &&
                                          other.capture == work.capture;
                                 })
         ->streams[0];
@@ -288,7 +288,7 @@ class StreamLaunch {
   // The null stream, whose other handle is 1, takes turns with all but non-blocking streams.
   static bool share_stream(const RankWork& one, const RankWork& other) {
     const auto is_null = [](const void* stream) { return arch::address_of(stream) <= 1; };
-    return one.communicator->context() == other.communicator->context() &&
+    return one.order().context() == other.order().context() &&
            (one.streams[0] == other.streams[0] || is_null(one.streams[0]) ||
             is_null(other.streams[0]));
   }
@@ -301,7 +301,7 @@ class StreamLaunch {
   // stream of its own.
   void place_kernels(RankWork& work) {
     const auto is_peer = [&](const RankWork& other) {
-      return other.communicator->world()->id() == work.communicator->world()->id();
+      return other.communicator->world().id() == work.communicator->world().id();
     };
     const bool is_taken = std::any_of(ranks_.data(), &work, [&](const RankWork& other) {
       return is_peer(other) && share_stream(work, other);
@@ -354,16 +354,16 @@ class StreamLaunch {
 
 }  // namespace
 
-ncclResult_t launch(std::span<const Operation> operations) {
-  if (operations.empty()) return ncclSuccess;
+ErrorCode launch(std::span<const Operation> operations, Reporter report) {
+  if (operations.empty()) return 0;
   if (operations.size() == 1) {
-    return reporting(operations.data(), [](const Operation* only) { launch_one(*only); });
+    return reporting(report, operations.data(), [](const Operation* only) { launch_one(*only); });
   }
   std::vector<RankWork> ranks = by_rank(operations);
   const auto first_on_host =
       std::stable_partition(ranks.begin(), ranks.end(), std::mem_fn(&RankWork::is_on_gpu));
   HostLaunch on_host;
-  const ncclResult_t result = reporting(operations.data(), [&](const Operation*& current) {
+  const ErrorCode result = reporting(report, operations.data(), [&](const Operation*& current) {
     for (const RankWork& work : ranks) {
       if (work.first_message == nullptr) continue;
       current = work.first_message;
@@ -375,19 +375,19 @@ ncclResult_t launch(std::span<const Operation> operations) {
     }
     StreamLaunch(operations, {ranks.begin(), first_on_host}).run(current);
   });
-  return result != ncclSuccess ? result : run_together(on_host.tasks());
+  return result != 0 ? result : run_together(on_host.tasks(report));
 }
 
-ncclResult_t run_together(const std::vector<Task>& tasks) {
+ErrorCode run_together(const std::vector<Task>& tasks) {
   if (tasks.size() == 1) return tasks[0]();
-  std::vector<std::future<ncclResult_t>> futures;
+  std::vector<std::future<ErrorCode>> futures;
   futures.reserve(tasks.size());
   for (const Task& task : tasks) futures.push_back(std::async(std::launch::async, task));
-  ncclResult_t result = ncclSuccess;
+  ErrorCode result = 0;
   for (auto& future : futures) {
-    if (const ncclResult_t own = future.get(); result == ncclSuccess) result = own;
+    if (const ErrorCode own = future.get(); result == 0) result = own;
   }
   return result;
 }
 
-}  // namespace sundog::nccl
+}  // namespace sundog

@@ -1,0 +1,125 @@
+#include "core/communicator.h"
+
+#include "base/log.h"
+#include "bootstrap/socket.h"
+#include "monitor/describe.h"
+
+namespace sundog {
+
+Communicator::Communicator(World& world, const Options& options) : world_(world), options_(options) {
+  world.team().open_staging();
+  if (Gpu* gpu = world.gpu()) order_ = gpu->make_stream_order(options.orders_graphs);
+}
+
+std::optional<Failure> Communicator::failure() const {
+  std::optional<Monitor::DecidedFailure> decided = world_.monitor().examine();
+  if (!decided) return std::nullopt;
+  if (decided->is_ours && world_.monitor().is_news(decided->failure)) say(decided->failure.message);
+  return std::move(decided->failure);
+}
+
+void Communicator::throw_if_revoked() const {
+  if (!world_.monitor().is_revoked()) return;
+  fail(Cause::kUsage, "the communicator was revoked; split, shrink or destroy it");
+}
+
+void Communicator::throw_if_failed() const {
+  if (const auto found = failure()) throw Reported(found->cause, found->message);
+}
+
+void Communicator::require_usable() const {
+  throw_if_revoked();
+  throw_if_failed();
+}
+
+// Sequentially consistent with revoke(): either this sees the revocation, or that waits for this.
+template <class Body>
+auto Communicator::on_this_thread(Body body) {
+  struct Counted {
+    std::atomic<int>& calls;
+    ~Counted() { calls--; }
+  };
+  calls_on_host_++;
+  const Counted counted{calls_on_host_};
+  throw_if_revoked();
+  return body();
+}
+
+template <class Body>
+void Communicator::failing_all(Body body) {
+  try {
+    body(world_.team());
+  } catch (const Error& error) {
+    if (is_abandoned_ || world_.monitor().is_revoked()) throw;
+    const Failure own = failure_in(world_.peers(), CallScope::current().name, error);
+    if (world_.monitor().declare(own)) say(own.message);
+    throw_if_failed();
+    throw;
+  }
+}
+
+void Communicator::run(const char* name, const coll::Call& call, Stream stream) {
+  CallScope scope({.name = name, .bytes = call.part_bytes()});
+  failing_all([&](Team& team) {
+    scope.plan = stream ? team.gpu()->run(through_windows(call), stream)
+                        : on_this_thread([&] { return team.run(call); });
+  });
+  if (world_.settings().verbose && world_.pe() == 0) narrate_choice(call.kind, scope);
+}
+
+void Communicator::exchange(const char* name, std::span<const coll::Message> messages,
+                            Stream stream) {
+  const CallScope scope({name});
+  failing_all([&](Team& team) {
+    stream ? team.gpu()->exchange(messages, *stream)
+           : on_this_thread([&] { team.exchange(messages); });
+  });
+}
+
+// Once for each kind of call and each plan.
+void Communicator::narrate_choice(coll::Kind kind, const CallInfo& call) {
+  const std::string plan = describe(call.plan, world_.settings().algorithm, options_.forced_by);
+  if (!narrated_.emplace(kind, plan).second) return;
+  narrate(fmt::format("{}: {} of {} goes by {}", world_.peers().name_of(0), call.name,
+                      format_bytes(call.bytes), plan));
+}
+
+void Communicator::open_window(const void* handle, const Stretch& own) {
+  if (auto window = Window::open(world_, own)) windows_.emplace(handle, std::move(*window));
+}
+
+void Communicator::close_window(const void* handle) {
+  if (const auto window = windows_.extract(handle)) order_->synchronize();
+}
+
+coll::Call Communicator::through_windows(const coll::Call& call) const {
+  if (windows_.empty()) return call;
+  const auto locate = [&](const coll::Buffer& buffer, std::size_t bytes) {
+    for (const auto& [handle, window] : windows_) {
+      if (const auto located = window.locate(buffer.address, bytes)) return *located;
+    }
+    return buffer;
+  };
+  coll::Call located = call;
+  located.dest = locate(call.dest, call.dest_bytes(world_.team().view()));
+  located.source = locate(call.source, call.source_bytes(world_.team().view()));
+  return located.dest.stride != 0 && located.source.stride != 0 ? located : call;
+}
+
+void Communicator::await_calls_on_host(bootstrap::Deadline deadline) const {
+  while (calls_on_host_ > 0 && bootstrap::nap(deadline)) {
+  }
+}
+
+void Communicator::revoke() {
+  world_.monitor().revoke();
+  await_calls_on_host(bootstrap::Deadline::max());
+}
+
+void Communicator::abandon(bootstrap::Deadline deadline) {
+  is_abandoned_ = true;
+  world_.monitor().abandon();
+  await_calls_on_host(deadline);
+}
+
+}  // namespace sundog
