@@ -60,7 +60,7 @@ Comm::Comm(cuda::Context context, bool blocks, const bootstrap::UniqueId& id)
     : context_(context), blocks_(environment_.blocks.value_or(blocks)), id_(id) {}
 
 std::shared_ptr<Comm> Comm::create(cuda::Context context, bool blocks,
-                                                   const bootstrap::UniqueId& id) {
+                                   const bootstrap::UniqueId& id) {
   return {new Comm(context, blocks, id), destroy};
 }
 
@@ -73,7 +73,8 @@ void Comm::destroy(Comm* communicator) {
   };
   if (communicator->order() != nullptr && is_alive()) communicator->order()->synchronize();
   // Nobody else may have looked since a kernel failed.
-  if (world != nullptr && world->gpu() != nullptr && world->gpu()->report()) failure_of(*communicator->connected());
+  if (world != nullptr && world->gpu() != nullptr && world->gpu()->report())
+    failure_of(*communicator->connected());
   if (is_alive()) {
     return cuda::beside_captures(communicator->context_, [&] { delete communicator; });
   }
@@ -83,7 +84,8 @@ void Comm::destroy(Comm* communicator) {
   beyond_freeing.push_back(communicator);
 }
 
-Comm::Abortable::Abortable(Comm& comm) : comm_(comm), scope_([&comm] { comm.throw_if_abandoned(); }) {
+Comm::Abortable::Abortable(Comm& comm)
+    : comm_(comm), scope_([&comm] { comm.throw_if_abandoned(); }) {
   comm.threads_inside_++;
 }
 
@@ -113,7 +115,7 @@ void Comm::connect(int rank, int size) {
 }
 
 void Comm::connect(World& parent, std::span<const int> members,
-                           const std::function<bootstrap::UniqueId()>& get_unique_id) {
+                   const std::function<bootstrap::UniqueId()>& get_unique_id) {
   const Abortable abortable(*this);
   const auto rank = static_cast<int>(std::ranges::find(members, parent.pe()) - members.begin());
   try {
@@ -130,8 +132,7 @@ void Comm::connect(World& parent, std::span<const int> members,
   }
 }
 
-void Comm::start_world(const bootstrap::UniqueId& unique_id, int rank, int size,
-                               bool is_child) {
+void Comm::start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child) {
   unique_id_ = unique_id;
   // A world of one meets nobody, but its rendezvous would wait for ever.
   if (size == 1) bootstrap::allgather(unique_id, 0, 1, {}, environment_.settings.start_timeout);
@@ -160,7 +161,8 @@ void Comm::finish_connecting() {
          "CUDA_VISIBLE_DEVICES=");
   }
   if (has_gpu) world.attach(cuda::make_gpu(world, context_, /*may_trap=*/false));
-  communicator_.emplace(world, Communicator::Options{environment_.mixes_graphs, environment_.forced_by});
+  communicator_.emplace(world,
+                        Communicator::Options{environment_.mixes_graphs, environment_.forced_by});
   if (environment_.prints_version && world.pe() == 0) {
     narrate(fmt::format("Sundog {}, with the API of NCCL {}.{}: {} ranks, {}",
                         SUNDOG_VERSION_STRING, NCCL_MAJOR, NCCL_MINOR, world.size(),

@@ -24,7 +24,7 @@ class Comm {
   // `context` is null where there is no GPU. `blocks` is the configuration's word, and `id` is the
   // unique id of an init. Whoever lets go of it last waits for its calls on the GPU.
   static std::shared_ptr<Comm> create(cuda::Context context, bool blocks,
-                                              const bootstrap::UniqueId& id = {});
+                                      const bootstrap::UniqueId& id = {});
 
   const Environment& environment() const { return environment_; }
   cuda::Context context() const { return context_; }

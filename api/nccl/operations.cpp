@@ -120,7 +120,8 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
                {"recvbuff", recvbuff, call.receives(team) ? call.dest_bytes(team) : 0},
                {"scalar", call.scaling.factor, call.scaling.factor != nullptr && count != 0}},
               stream);
-    return submit(Operation{name, {communicator, communicator->connected()}, where, call, launch_event_in(config)});
+    return submit(Operation{
+        name, {communicator, communicator->connected()}, where, call, launch_event_in(config)});
   }));
 }
 
@@ -131,7 +132,9 @@ ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t 
     check_rank(world, "peer", peer);
     const std::size_t bytes = rma::bytes_of(count, arch::width_of(type_of(datatype)));
     const Stream where = place(world, {{is_send ? "sendbuff" : "recvbuff", buffer, bytes}}, stream);
-    return submit(Operation{name, {communicator, communicator->connected()}, where,
+    return submit(Operation{name,
+                            {communicator, communicator->connected()},
+                            where,
                             coll::Message{coll::Buffer::local(buffer).address, bytes,
                                           static_cast<std::int16_t>(peer), is_send, -1}});
   }));

@@ -4,32 +4,33 @@
 
 #include "sundog/coll/channel.h"
 #include "sundog/coll/proxy_mailbox.h"
-#include "sundog/nvshmem/kernel_state.h"
+#include "sundog/device/kernel_state.h"
 #include "sundog/version.h"
 
 namespace sundog {
 
 static_assert(SUNDOG_ABI_VERSION == 4, "the numbers below are those of this version");
 
-static_assert(sizeof(nvshmem::KernelState) == 264);
-static_assert(offsetof(nvshmem::KernelState, predefined) == 40);
-static_assert(offsetof(nvshmem::KernelState, teams) == 200);
-static_assert(offsetof(nvshmem::KernelState, extents) == 208);
-static_assert(offsetof(nvshmem::KernelState, device_status) == 216);
-static_assert(offsetof(nvshmem::KernelState, fifo) == 224);
-static_assert(offsetof(nvshmem::KernelState, slot_map) == 232);
-static_assert(offsetof(nvshmem::KernelState, scope) == 256);
+static_assert(sizeof(device::KernelState) == 264);
+static_assert(offsetof(device::KernelState, predefined) == 40);
+static_assert(offsetof(device::KernelState, teams) == 200);
+static_assert(offsetof(device::KernelState, extents) == 208);
+static_assert(offsetof(device::KernelState, device_status) == 216);
+static_assert(offsetof(device::KernelState, fifo) == 224);
+static_assert(offsetof(device::KernelState, slot_map) == 232);
+static_assert(offsetof(device::KernelState, scope) == 256);
 
-static_assert(sizeof(nvshmem::KernelTeam) == 48);
-static_assert(offsetof(nvshmem::KernelTeam, handle) == 40);
+static_assert(sizeof(device::KernelTeam) == 48);
+static_assert(offsetof(device::KernelTeam, handle) == 40);
 
-static_assert(sizeof(nvshmem::KernelExtents) == 65544);
-static_assert(offsetof(nvshmem::KernelExtents, blocks) == 8);
+static_assert(sizeof(device::KernelExtents) == 65544);
+static_assert(offsetof(device::KernelExtents, blocks) == 8);
 
 static_assert(sizeof(rma::SegmentView) == 40);
 static_assert(offsetof(rma::SegmentView, slots) == 8);
 static_assert(offsetof(rma::SegmentView, stride) == 16);
 static_assert(offsetof(rma::SegmentView, bytes) == 24);
+static_assert(offsetof(rma::SegmentView, number) == 32);
 
 static_assert(sizeof(rma::SlotMap) == 24);
 static_assert(offsetof(rma::SlotMap, row) == 4);
@@ -66,7 +67,7 @@ static_assert(sizeof(rma::Request) == 512);
 static_assert(offsetof(rma::Request, kind) == 4);
 static_assert(offsetof(rma::Request, is_awaited) == 5);
 static_assert(offsetof(rma::Request, pe) == 8);
-static_assert(offsetof(rma::Request, offset) == 16);
+static_assert(offsetof(rma::Request, target) == 16);
 static_assert(offsetof(rma::Request, buffer) == 24);
 static_assert(offsetof(rma::Request, strides) == 32);
 static_assert(offsetof(rma::Request, atomic) == 64);

@@ -67,35 +67,12 @@ void Job::attach(bool heap_on_gpu) {
                         : "the heap is in host memory that the GPU maps");
   }
 
-  constexpr std::size_t kTableBytes = shmem::kMaxTeams * sizeof(KernelTeam);
-  kernel_teams_ = cuda::allocate(cuda::chosen_context(), kTableBytes);
-  gpu.gpu_memory().zero(kernel_teams_.get(), kTableBytes);
-  teams().listen([this](int handle, const Team* team) { publish_team(handle, team); });
-  kernel_state_.heap = heap().view();
-  kernel_state_.teams = reinterpret_cast<const KernelTeam*>(kernel_teams_.get());
-  kernel_state_.extents = extent_table_.emplace(gpu, heap()).on_gpu();
-  kernel_state_.device_status = gpu.device_status();
-  const NetProxy* net_proxy = gpu.net_proxy();
-  kernel_state_.fifo = net_proxy != nullptr ? net_proxy->fifo() : nullptr;
-  kernel_state_.slot_map = net_proxy != nullptr ? net_proxy->slot_map() : slot_map();
-  // Only system scope orders accesses to host memory for the host as well.
-  kernel_state_.scope = heap_on_gpu ? gpu.scope() : arch::Scope::kSystem;
-  gpu.with_context([&] { upload_to_units(kernel_state_, /*must_succeed=*/true); });
+  const KernelState& state = tables_.emplace(*this, heap_on_gpu).state();
+  gpu.with_context([&] { upload_to_units(state, /*must_succeed=*/true); });
 }
 
 void Job::publish_extents() {
-  if (extent_table_) extent_table_->refresh();
-}
-
-void Job::publish_team(int handle, const Team* team) {
-  if (handle < shmem::kPredefinedTeams) {
-    kernel_state_.predefined[handle] = team->gpu()->view();
-    return;
-  }
-  const KernelTeam entry = team != nullptr ? KernelTeam{team->gpu()->view(), handle} : KernelTeam{};
-  Gpu& gpu = *world().gpu();
-  gpu.copy(kernel_teams_.get() + shmem::place_of(handle) * sizeof entry, &entry, sizeof entry, {});
-  gpu.quiet();
+  if (tables_) tables_->refresh_extents();
 }
 
 void Job::inform_kernels_on(int device) const {
@@ -107,7 +84,7 @@ void Job::inform_kernels_on(int device) const {
 void Job::inform_new_kernels() const {
   if (!has_units()) return;
   if (Gpu* gpu = world().gpu()) {
-    return gpu->with_context([&] { upload_to_new_units(kernel_state_); });
+    return gpu->with_context([&] { upload_to_new_units(tables_ ? kernel_state() : identity_); });
   }
   // With one GPU a program may launch a kernel without ever choosing it.
   if (cuda::has_context()) {

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "api/nvshmem/extent_table.h"
+#include "shmem/kernel_tables.h"
 #include "api/nvshmem/gpu_heap_guard.h"
+#include "api/nvshmem/units.h"
 #include "shmem/host_caller.h"
-#include "sundog/nvshmem/kernel_state.h"
 #include "sundog/nvshmem/verbs.h"
 
 namespace sundog::nvshmem {
@@ -19,7 +19,8 @@ class Job final : public shmem::Job {
   using shmem::Job::has_heap;
   void place_heap(bool needs_heap) override;
 
-  const KernelState& kernel_state() const { return kernel_state_; }
+  // Once a GPU has the heap.
+  const KernelState& kernel_state() const { return tables_->state(); }
 
   // Tells the program's kernels on the calling thread's GPU what they may know.
   void inform_kernels_on(int device) const;
@@ -29,12 +30,9 @@ class Job final : public shmem::Job {
 
  private:
   void attach(bool heap_on_gpu);
-  void publish_team(int handle, const Team* team);
 
   KernelState identity_;  // all that a GPU without the heap is told
-  KernelState kernel_state_;
-  GpuBuffer kernel_teams_;
-  std::optional<ExtentTable> extent_table_;
+  std::optional<shmem::KernelTables> tables_;
   std::optional<GpuHeapGuard> guard_;
 };
 

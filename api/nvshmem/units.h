@@ -3,9 +3,11 @@
 #pragma once
 
 #include "nvshmem.h"
-#include "sundog/nvshmem/kernel_state.h"
+#include "sundog/device/kernel_state.h"
 
 namespace sundog::nvshmem {
+
+using device::KernelState;
 
 void add_unit(int abi, const char* version, sundog_nvshmem_uploader upload);
 void remove_unit(sundog_nvshmem_uploader upload);

@@ -6,7 +6,8 @@
 
 namespace sundog {
 
-Communicator::Communicator(World& world, const Options& options) : world_(world), options_(options) {
+Communicator::Communicator(World& world, const Options& options)
+    : world_(world), options_(options) {
   world.team().open_staging();
   if (Gpu* gpu = world.gpu()) order_ = gpu->make_stream_order(options.orders_graphs);
 }

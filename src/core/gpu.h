@@ -54,9 +54,6 @@ class NetProxy {
   virtual void copy(void* dest, const void* source, const rma::Strides& strides) = 0;
   virtual std::uint64_t perform(const rma::Atomic& atomic) = 0;
 
-  // Says which segment the offsets of requests count in.
-  virtual void serve(std::uint32_t heap) = 0;
-
   // For kernels. Both point into GPU memory.
   virtual rma::ProxyFifo* fifo() const = 0;
   virtual rma::SlotMap slot_map() const = 0;
@@ -64,9 +61,9 @@ class NetProxy {
   virtual void flush() = 0;
 
   // These queue requests on a stream, which goes on without waiting for them until a quiet.
-  virtual void transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+  virtual void transfer(rma::Request::Kind kind, int pe, rma::RemoteAddress target, const void* own,
                         const rma::Strides& strides, void* stream) = 0;
-  virtual void post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) = 0;
+  virtual void post(int pe, rma::RemoteAddress target, const rma::Atomic& atomic, void* stream) = 0;
   virtual void quiet(void* stream) = 0;
 };
 

@@ -263,8 +263,8 @@ class StreamLaunch {
         continue;
       }
       for (RankWork& other : ranks_) {
-        const bool moves = other.streams[0] == own &&
-                           other.order().context() == work.order().context();
+        const bool moves =
+            other.streams[0] == own && other.order().context() == work.order().context();
         if (moves) other.streams.insert(other.streams.begin(), theirs);
       }
     }
@@ -274,8 +274,7 @@ class StreamLaunch {
   void* origin_of(const RankWork& work) const {
     return std::ranges::find_if(ranks_,
                                 [&](const RankWork& other) {
-                                  return other.order().context() ==
-                                             work.order().context() &&
+                                  return other.order().context() == work.order().context() &&
                                          other.capture == work.capture;
                                 })
         ->streams[0];

@@ -36,7 +36,6 @@ class StreamOrder {
   virtual bool is_idle() const = 0;
   // Waits until they have. Unordered graphs can only be awaited with all else on the GPU.
   virtual void synchronize() const noexcept = 0;
-
 };
 
 }  // namespace sundog

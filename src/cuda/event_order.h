@@ -1,6 +1,6 @@
-// A StreamOrder made of CUDA events. One event stands for the latest call. A plain call waits for it and then records it. A graph does
-// the same at each launch: it has a node that waits before its first call, and one that records
-// after its last.
+// A StreamOrder made of CUDA events. One event stands for the latest call. A plain call waits for
+// it and then records it. A graph does the same at each launch: it has a node that waits before its
+// first call, and one that records after its last.
 #pragma once
 
 #include <memory>

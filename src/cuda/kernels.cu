@@ -177,12 +177,12 @@ SUNDOG_KERNEL sundog_proxy(const ProxyLaunch launch) {
 }
 
 SUNDOG_KERNEL sundog_request(const RequestLaunch launch) {
-  const auto& [context, fifo, kind, pe, offset, buffer, strides, atomic] = launch;
+  const auto& [context, fifo, kind, pe, target, buffer, strides, atomic] = launch;
   group_at<arch::Thread>(context);
   if (kind == rma::Request::kPost) {
-    rma::request</*Fetches=*/false>(fifo, context.call, pe, offset, atomic);
+    rma::request</*Fetches=*/false>(fifo, context.call, pe, target, atomic);
   } else {
-    rma::request_by_address(fifo, context.call, kind, kind == rma::Request::kQuiet, pe, offset,
+    rma::request_by_address(fifo, context.call, kind, kind == rma::Request::kQuiet, pe, target,
                             buffer, strides.dest, strides.source, strides.width, strides.count);
   }
 }

@@ -59,7 +59,7 @@ struct RequestLaunch {
   rma::ProxyFifo* fifo;
   rma::Request::Kind kind;
   int pe;
-  std::size_t offset;
+  std::uint64_t target;
   char* buffer;
   rma::Strides strides;
   rma::Atomic atomic;

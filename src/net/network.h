@@ -12,16 +12,13 @@
 #include "base/error.h"
 #include "sundog/arch/cpu.h"
 #include "sundog/arch/wait.h"
+#include "sundog/rma/segment.h"
 #include "sundog/rma/transfer.h"
 #include "sundog/shmem/verbs.h"
 
 namespace sundog {
 
-// An address that means the same to every PE of a world.
-struct RemoteAddress {
-  std::uint32_t segment = 0;
-  std::uint64_t offset = 0;
-};
+using rma::RemoteAddress;
 
 // How a PE reaches the peers whose memory it cannot map. Any number of threads may call at once,
 // and a caller's buffer may be on its GPU.

@@ -65,7 +65,7 @@ inline HostCaller::Target HostCaller::find(Access access, const void* address, s
   const int slot = job_->slot_map().slot_of(job_->world().cpu(), pe);
   const rma::SegmentView& segment = job_->segment_of(address, bytes, access);
   if (slot != rma::kRemote || segment.stride == 0) return {segment.in(slot, address), {}, pe};
-  return {nullptr, {segment.number, segment.offset_of(address)}, pe};
+  return {nullptr, segment.remote(address), pe};
 }
 
 HostCaller::Target HostCaller::find(Access access, const void* address, const rma::Strides& strides,
@@ -95,7 +95,7 @@ void HostCaller::put_far(const Target& dest, const void* source, const rma::Stri
                          Completion when) const {
   const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
-    net_proxy->transfer(rma::Request::kPut, dest.pe, dest.place.offset, source, strides, *stream_);
+    net_proxy->transfer(rma::Request::kPut, dest.pe, dest.place, source, strides, *stream_);
     return net_proxy->quiet(*stream_);
   }
   network().put(dest.pe, dest.place, source, strides, when);
@@ -105,7 +105,7 @@ void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& s
                          Completion when) const {
   const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
-    net_proxy->transfer(rma::Request::kGet, source.pe, source.place.offset, dest, strides,
+    net_proxy->transfer(rma::Request::kGet, source.pe, source.place, dest, strides,
                         *stream_);
     return net_proxy->quiet(*stream_);
   }
@@ -115,7 +115,7 @@ void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& s
 void HostCaller::post_far(const Target& word, const rma::Atomic& atomic) const {
   const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
-    net_proxy->post(word.pe, word.place.offset, atomic, *stream_);
+    net_proxy->post(word.pe, word.place, atomic, *stream_);
     return net_proxy->quiet(*stream_);
   }
   network().post(word.pe, word.place, atomic);

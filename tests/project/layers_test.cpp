@@ -29,6 +29,7 @@ const std::vector<Lines> kLayers = {
     {"include/sundog/coll/"},
     {"include/sundog/shmem/"},
     {"include/sundog/check/"},
+    {"include/sundog/device/"},
     {"src/base/"},
     {"src/bootstrap/", "src/topo/"},
     {"src/net/"},

@@ -13,7 +13,7 @@ namespace sundog::coll {
 struct ProxyMailbox {
   static constexpr int kMaxMessages = 160;
 
-  // The kernel's, published by its request in the ring.
+  // The kernel's, published by its request in the FIFO.
   arch::DeviceStatus::Name name;
   Call call;
   // In place of the call, at a proxy mailbox for messages. More than fit here are in a list in GPU
@@ -22,11 +22,11 @@ struct ProxyMailbox {
   const Message* message_list;
   Message messages[kMaxMessages];
 
-  // The host's, published by `requested`. An order for no bytes ends the call.
+  // The host's, published by `requested`. A request for no bytes ends the call.
   alignas(128) std::uint32_t requested;
   arch::Piece request;
 
-  alignas(128) std::uint32_t acked;  // the kernel's count of the orders that it has carried out
+  alignas(128) std::uint32_t acked;  // the kernel's count of the requests that it has carried out
 };
 
 #ifdef __CUDACC__

@@ -1,4 +1,4 @@
-// How kernels reach the PEs that they cannot map: a ring of requests in host memory, which the
+// How kernels reach the PEs that they cannot map: a FIFO of requests in host memory, which the
 // network's thread serves in order. It is slow beside a store, so none of it is inlined.
 #pragma once
 
@@ -18,7 +18,7 @@ struct Request {
   Kind kind;
   bool is_awaited;
   int pe;
-  std::size_t offset;  // in the heap
+  std::uint64_t target;  // a packed RemoteAddress
   char* buffer;        // or null for the payload
   Strides strides;
   Atomic atomic;
@@ -38,7 +38,7 @@ struct ProxyFifo {
 
 #ifdef __CUDACC__
 
-// A thread that waits for a free slot. The host knows why the ring is full, so this files no
+// A thread that waits for a free slot. The host knows why the FIFO is full, so this files no
 // report, and a kernel that only stores needs no registers for one.
 struct Queuer {
   const ProxyFifo* fifo;
@@ -59,7 +59,7 @@ struct Queuer {
 // One thread's hold on a slot.
 class Ticket {
  public:
-  // Waits while the ring is full.
+  // Waits while the FIFO is full.
   SUNDOG_INLINE Ticket(ProxyFifo* fifo, const char* call, Request::Kind kind, int pe)
       : fifo_(fifo), call_(call), pe_(pe) {
     const std::uint32_t ticket =
@@ -111,11 +111,11 @@ struct AtomicForm {
 
 template <bool Fetches>
 static SUNDOG_APART std::uint64_t request_atomic(ProxyFifo* fifo, const char* call, int pe,
-                                                 std::size_t offset, std::uint32_t packed_form,
+                                                 std::uint64_t target, std::uint32_t packed_form,
                                                  std::uint64_t value, std::uint64_t expected) {
   const auto form = arch::bits_as<AtomicForm>(packed_form);
   const Ticket ticket(fifo, call, Fetches ? Request::kFetch : Request::kPost, pe);
-  ticket->offset = offset;
+  ticket->target = target;
   ticket->atomic = {nullptr, form.width, form.access, form.update, value, Fetches ? expected : 0};
   ticket.submit(Fetches);
   if (!Fetches) return 0;
@@ -127,12 +127,12 @@ static SUNDOG_APART std::uint64_t request_atomic(ProxyFifo* fifo, const char* ca
 // The host copies to or from the buffer itself, so it must be able to name it.
 template <class = void>
 static SUNDOG_APART void request_by_address(ProxyFifo* fifo, const char* call, Request::Kind kind,
-                                            bool is_awaited, int pe, std::size_t offset,
+                                            bool is_awaited, int pe, std::uint64_t target,
                                             char* buffer, std::ptrdiff_t dest_stride,
                                             std::ptrdiff_t source_stride, std::size_t width,
                                             std::size_t count) {
   const Ticket ticket(fifo, call, kind, pe);
-  ticket->offset = offset;
+  ticket->target = target;
   ticket->buffer = buffer;
   ticket->strides = {dest_stride, source_stride, width, count};
   ticket.submit(is_awaited);
@@ -142,13 +142,13 @@ static SUNDOG_APART void request_by_address(ProxyFifo* fifo, const char* call, R
 // The bytes travel in the slots, so the buffer may be in shared memory or on the stack.
 template <class = void>
 static SUNDOG_APART void request_by_payload(ProxyFifo* fifo, const char* call, Request::Kind kind,
-                                            int pe, std::size_t offset, char* buffer,
+                                            int pe, std::uint64_t target, char* buffer,
                                             std::size_t bytes) {
   SUNDOG_NO_UNROLL
   for (std::size_t at = 0; at < bytes; at += Request::kPayload) {
     const unsigned length = arch::lesser<std::size_t>(Request::kPayload, bytes - at);
     const Ticket ticket(fifo, call, kind, pe);
-    ticket->offset = offset + at;
+    ticket->target = target + at;
     ticket->buffer = nullptr;
     ticket->strides = {0, 0, length, 1};
     if (kind == Request::kGet) ticket.submit(true);
@@ -167,29 +167,29 @@ SUNDOG_INLINE void request_quiet(ProxyFifo* fifo, const char* call) {
 
 // A compare-and-swap must fetch.
 template <bool Fetches>
-SUNDOG_INLINE std::uint64_t request(ProxyFifo* fifo, const char* call, int pe, std::size_t offset,
+SUNDOG_INLINE std::uint64_t request(ProxyFifo* fifo, const char* call, int pe, std::uint64_t target,
                                     const Atomic& atomic) {
   const AtomicForm form{atomic.width, atomic.access, atomic.update};
-  return request_atomic<Fetches>(fifo, call, pe, offset, arch::bits_as<std::uint32_t>(form),
+  return request_atomic<Fetches>(fifo, call, pe, target, arch::bits_as<std::uint32_t>(form),
                                  atomic.value, atomic.expected);
 }
 
 // A put or a get by a whole group. Unless it is awaited, the buffer is in use until a quiet.
 template <class Group>
 SUNDOG_INLINE void request(const Group& group, ProxyFifo* fifo, Request::Kind kind, bool is_awaited,
-                           int pe, std::size_t offset, const void* own, const Strides& strides) {
+                           int pe, std::uint64_t target, const void* own, const Strides& strides) {
   constexpr std::size_t kQuickerInASlot = 64;
   char* buffer = static_cast<char*>(const_cast<void*>(own));
   group.sync();
   if (group.rank() == 0) {
     if (arch::is_global(buffer) && (strides.count > 1 || strides.width > kQuickerInASlot)) {
-      request_by_address(fifo, group.call, kind, is_awaited, pe, offset, buffer, strides.dest,
+      request_by_address(fifo, group.call, kind, is_awaited, pe, target, buffer, strides.dest,
                          strides.source, strides.width, strides.count);
     } else {
       SUNDOG_NO_UNROLL
       for (std::size_t block = 0; block < strides.count; block++) {
-        request_by_payload(fifo, group.call, kind, pe, offset, buffer, strides.width);
-        offset += kind == Request::kPut ? strides.dest : strides.source;
+        request_by_payload(fifo, group.call, kind, pe, target, buffer, strides.width);
+        target += kind == Request::kPut ? strides.dest : strides.source;
         buffer += kind == Request::kPut ? strides.source : strides.dest;
       }
     }

@@ -4,6 +4,20 @@
 
 namespace sundog::rma {
 
+// An address that means the same to every PE of a world.
+struct RemoteAddress {
+  static constexpr int kOffsetBits = 56;
+
+  std::uint32_t segment = 0;
+  std::uint64_t offset = 0;
+
+  // As one word, to which a kernel can add as to an offset.
+  SUNDOG_INLINE std::uint64_t packed() const { return (std::uint64_t{segment} << kOffsetBits) + offset; }
+  static SUNDOG_INLINE RemoteAddress unpack(std::uint64_t word) {
+    return {static_cast<std::uint32_t>(word >> kOffsetBits), word % (std::uint64_t{1} << kOffsetBits)};
+  }
+};
+
 // Memory with the same offsets on every PE. The slots of the PEs that this one can map lie side by
 // side, so a peer's address is one multiply-add.
 struct SegmentView {
@@ -16,6 +30,8 @@ struct SegmentView {
   SUNDOG_INLINE std::size_t offset_of(const void* address) const {
     return arch::address_of(address) - arch::address_of(local);
   }
+
+  SUNDOG_INLINE RemoteAddress remote(const void* address) const { return {number, offset_of(address)}; }
 
   SUNDOG_INLINE bool holds(const void* address, std::size_t length) const {
     return (length <= bytes) & (offset_of(address) <= bytes - length);  // with no jump

@@ -33,7 +33,7 @@ class CollectiveProxy final : private StagingCopier {
   void work(const std::stop_token& stop);
   void carry_out_call();
   void exchange_messages();
-  // Each order first waits for the last to be obeyed.
+  // Each request first waits for the last one's ack.
   void request(const arch::Piece& piece);
   void await_ack() const;
   char* bounce_buffer(std::size_t at) const;

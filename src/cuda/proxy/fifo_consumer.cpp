@@ -35,7 +35,7 @@ bool FifoConsumer::look() {
 }
 
 bool FifoConsumer::issue(Request& request) {
-  const RemoteAddress place{heap_, request.offset};
+  const RemoteAddress place = RemoteAddress::unpack(request.target);
   const bool has_payload = request.buffer == nullptr;
   char* const buffer = has_payload ? request.payload : request.buffer;
   switch (request.kind) {

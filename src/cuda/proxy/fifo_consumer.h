@@ -17,7 +17,6 @@ class FifoConsumer {
  public:
   FifoConsumer(Network& network, rma::Request* slots) : network_(network), slots_(slots) {}
 
-  void set_heap(std::uint32_t number) { heap_ = number; }
   // `doorbell` is rung when a kernel comes to the proxy mailbox, and must not wait. An empty one
   // ends that.
   void listen(const coll::ProxyMailbox* mailbox, std::function<void()> doorbell);
@@ -35,7 +34,6 @@ class FifoConsumer {
 
   Network& network_;
   rma::Request* slots_;
-  std::atomic<std::uint32_t> heap_ = 0;
 
   std::mutex mutex_;
   std::atomic<std::uint32_t> next_ = 0;

@@ -139,19 +139,19 @@ void CudaNetProxy::flush() {
   });
 }
 
-void CudaNetProxy::transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+void CudaNetProxy::transfer(rma::Request::Kind kind, int pe, rma::RemoteAddress target, const void* own,
                             const rma::Strides& strides, void* stream) {
   char* const buffer = coll::Buffer::local(own).address;
-  enqueue({device_.kernel_context(), fifo(), kind, pe, offset, buffer, strides, {}}, stream);
+  enqueue({device_.kernel_context(), fifo(), kind, pe, target.packed(), buffer, strides, {}}, stream);
 }
 
-void CudaNetProxy::post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) {
-  enqueue({device_.kernel_context(), fifo(), rma::Request::kPost, pe, offset, nullptr, {}, atomic},
+void CudaNetProxy::post(int pe, rma::RemoteAddress target, const rma::Atomic& atomic, void* stream) {
+  enqueue({device_.kernel_context(), fifo(), rma::Request::kPost, pe, target.packed(), nullptr, {}, atomic},
           stream);
 }
 
 void CudaNetProxy::quiet(void* stream) {
-  transfer(rma::Request::kQuiet, arch::kAnyPe, 0, nullptr, {}, stream);
+  transfer(rma::Request::kQuiet, arch::kAnyPe, {}, nullptr, {}, stream);
 }
 
 void CudaNetProxy::enqueue(const RequestLaunch& launch, void* stream) const {

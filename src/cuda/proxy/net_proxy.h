@@ -19,14 +19,13 @@ class CudaNetProxy final : public NetProxy {
   void copy(void* dest, const void* source, const rma::Strides& strides) override;
   std::uint64_t perform(const rma::Atomic& atomic) override;
 
-  void serve(std::uint32_t heap) override { server_.set_heap(heap); }
   rma::ProxyFifo* fifo() const override { return reinterpret_cast<rma::ProxyFifo*>(on_gpu_.get()); }
   rma::SlotMap slot_map() const override;
   void flush() override;
 
-  void transfer(rma::Request::Kind kind, int pe, std::size_t offset, const void* own,
+  void transfer(rma::Request::Kind kind, int pe, rma::RemoteAddress target, const void* own,
                 const rma::Strides& strides, void* stream) override;
-  void post(int pe, std::size_t offset, const rma::Atomic& atomic, void* stream) override;
+  void post(int pe, rma::RemoteAddress target, const rma::Atomic& atomic, void* stream) override;
   void quiet(void* stream) override;
 
  private:
@@ -40,7 +39,7 @@ class CudaNetProxy final : public NetProxy {
   Network& network_;
 
   Pinned slots_;
-  GpuBuffer on_gpu_;  // the ring, and then the table of the PEs' slots
+  GpuBuffer on_gpu_;  // the FIFO, and then the table of the PEs' slots
   FifoConsumer server_;
 
   // The driver passes pageable memory through buffers of its own, which a thread of the program

@@ -15,7 +15,7 @@ struct Shared;
 
 }  // namespace checks
 
-namespace sundog::nvshmem {
+namespace sundog::device {
 
 #define SHARE(operation)                                                 \
   template <class... Arguments>                                          \
@@ -53,7 +53,7 @@ class DeviceCaller<checks::Shared<Group>> : public DeviceCaller<Group> {
   }
 };
 
-}  // namespace sundog::nvshmem
+}  // namespace sundog::device
 
 namespace checks {
 namespace {

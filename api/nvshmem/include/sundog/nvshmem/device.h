@@ -2,18 +2,18 @@
 // the library fills in, so nothing needs device linking.
 #pragma once
 
-#include "sundog/nvshmem/device_caller.h"
+#include "sundog/device/caller.h"
 #include "sundog/nvshmem/host.h"
 #include "sundog/nvshmem/verbs.h"
 #ifdef SUNDOG_CHECK
-#include "sundog/nvshmem/checked_caller.h"
+#include "sundog/device/checked_caller.h"
 #endif
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #error "Sundog needs compute capability 7.0 or later; give nvcc -arch=native, or -arch=sm_70 and up"
 #endif
 
-static __constant__ sundog::nvshmem::KernelState sundog_kernel_state;
+static __constant__ sundog::device::KernelState sundog_kernel_state;
 
 namespace sundog::nvshmem {
 
@@ -36,7 +36,7 @@ class Registrar {
  public:
   Registrar() {
     sundog_nvshmem_add_unit(SUNDOG_ABI_VERSION, SUNDOG_VERSION_STRING, upload);
-    if (kChecksAll) sundog_nvshmem_list_extents();
+    if (device::kChecksAll) sundog_nvshmem_list_extents();
 #ifdef SUNDOG_CHECK
     check::add_checked_unit();
 #endif
@@ -45,7 +45,7 @@ class Registrar {
 
  private:
   static int upload(const void* state, void** any_kernel) {
-    cudaError_t error = cudaMemcpyToSymbol(sundog_kernel_state, state, sizeof(KernelState));
+    cudaError_t error = cudaMemcpyToSymbol(sundog_kernel_state, state, sizeof(device::KernelState));
     if (error == cudaSuccess) error = cudaStreamSynchronize(nullptr);
     // The program must not take an error here for its own.
     if (error != cudaSuccess || find_any_kernel(any_kernel) != cudaSuccess) cudaGetLastError();
@@ -59,11 +59,11 @@ const Registrar registrar;
 }  // namespace sundog::nvshmem
 
 #ifdef SUNDOG_CHECK
-#define SUNDOG_DEVICE_CALLER sundog::nvshmem::CheckedDeviceCaller<Group>
+#define SUNDOG_DEVICE_CALLER sundog::device::CheckedDeviceCaller<Group>
 #define SUNDOG_DEVICE_CALL(name) sundog::check::called_here(name)
 #define SUNDOG_WRAPPER SUNDOG_AT_CALLERS_LINE static
 #else
-#define SUNDOG_DEVICE_CALLER sundog::nvshmem::DeviceCaller<Group>
+#define SUNDOG_DEVICE_CALLER sundog::device::DeviceCaller<Group>
 #define SUNDOG_DEVICE_CALL(name) name
 #define SUNDOG_WRAPPER static
 #endif

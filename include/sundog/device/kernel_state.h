@@ -4,7 +4,7 @@
 #include "sundog/rma/proxy_fifo.h"
 #include "sundog/shmem/verbs.h"
 
-namespace sundog::nvshmem {
+namespace sundog::device {
 
 struct KernelTeam {
   coll::TeamView view;
@@ -32,4 +32,4 @@ struct KernelState {
   arch::Scope scope = {};
 };
 
-}  // namespace sundog::nvshmem
+}  // namespace sundog::device

@@ -1,16 +1,18 @@
-#include "api/nvshmem/extent_table.h"
+#include "shmem/extent_table.h"
 
 #include <algorithm>
 
 #include "base/log.h"
 #include "cuda/cuda.h"
 
-namespace sundog::nvshmem {
+namespace sundog::shmem {
+
+std::atomic<bool> ExtentTable::is_wanted = false;
 
 ExtentTable::ExtentTable(Gpu& gpu, const Heap& heap)
     : gpu_(gpu),
       heap_(heap),
-      on_gpu_(cuda::allocate(cuda::chosen_context(), sizeof(KernelExtents))) {
+      on_gpu_(cuda::allocate(cuda::chosen_context(), sizeof(device::KernelExtents))) {
   table_->blocks[table_->count++] = {0, heap.view().bytes};
   upload();
 }
@@ -18,10 +20,10 @@ ExtentTable::ExtentTable(Gpu& gpu, const Heap& heap)
 void ExtentTable::refresh() {
   if (!is_wanted || has_overflowed_) return;
   std::map<std::size_t, std::size_t> unlisted = heap_.extents().ends_by_start();
-  has_overflowed_ = unlisted.size() > KernelExtents::kCapacity;
+  has_overflowed_ = unlisted.size() > device::KernelExtents::kCapacity;
   if (has_overflowed_) {
     say(fmt::format("the heap has over {} blocks, so kernels no longer check for their ends",
-                    KernelExtents::kCapacity));
+                    device::KernelExtents::kCapacity));
     table_->blocks[0] = {0, heap_.view().bytes};
     return upload();
   }
@@ -44,8 +46,8 @@ void ExtentTable::refresh() {
 
 void ExtentTable::upload() const {
   gpu_.copy(on_gpu_.get(), table_.get(),
-            offsetof(KernelExtents, blocks) + table_->count * sizeof(rma::Extent), {});
+            offsetof(device::KernelExtents, blocks) + table_->count * sizeof(rma::Extent), {});
   gpu_.quiet();
 }
 
-}  // namespace sundog::nvshmem
+}  // namespace sundog::shmem

@@ -1,3 +1,5 @@
+// The calls of a group of GPU threads: transfers, atomics, waits and collectives. It knows only the
+// KernelState, so any face's device API can be built on it.
 #pragma once
 
 #include "sundog/coll/algorithms/direct.h"
@@ -5,9 +7,9 @@
 #include "sundog/coll/algorithms/scalar.h"
 #include "sundog/coll/proxy_mailbox.h"
 #include "sundog/coll/select.h"
-#include "sundog/nvshmem/kernel_state.h"
+#include "sundog/device/kernel_state.h"
 
-namespace sundog::nvshmem {
+namespace sundog::device {
 
 // The checks that would slow every transfer.
 #ifdef SUNDOG_KERNEL_CHECKS
@@ -17,7 +19,7 @@ constexpr bool kChecksAll = false;
 #endif
 
 // One call by a group of GPU threads. A transfer with a mapped peer is done by the time that it
-// returns, and the others go through the ring.
+// returns, and the others go through the proxy.
 template <class Group>
 class DeviceCaller {
  public:
@@ -214,7 +216,7 @@ class DeviceCaller {
 
   template <bool Fetches>
   SUNDOG_INLINE std::uint64_t request(const rma::Atomic& atomic, int pe) const {
-    return rma::request<Fetches>(state_.fifo, group_.call, pe, state_.heap.offset_of(atomic.word),
+    return rma::request<Fetches>(state_.fifo, group_.call, pe, state_.heap.remote(atomic.word).packed(),
                                  atomic);
   }
 
@@ -222,7 +224,7 @@ class DeviceCaller {
                              const rma::Strides& strides, int pe,
                              shmem::Completion when = shmem::kOnReturn) const {
     rma::request(group_, state_.fifo, kind, when == shmem::kOnReturn, pe,
-                 state_.heap.offset_of(symmetric), own, strides);
+                 state_.heap.remote(symmetric).packed(), own, strides);
   }
 
   // A barrier includes a quiet, for what any of the group's threads has requested.
@@ -263,4 +265,4 @@ class DeviceCaller {
   Group group_;
 };
 
-}  // namespace sundog::nvshmem
+}  // namespace sundog::device

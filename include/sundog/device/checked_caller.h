@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sundog/check/watched.h"
-#include "sundog/nvshmem/device_caller.h"
+#include "sundog/device/caller.h"
 
-namespace sundog::nvshmem {
+namespace sundog::device {
 
 template <class Group>
 class GroupCaller : public DeviceCaller<Group> {
@@ -36,4 +36,4 @@ class GroupCaller : public DeviceCaller<Group> {
 template <class Group>
 using CheckedDeviceCaller = check::Watched<GroupCaller<Group>>;
 
-}  // namespace sundog::nvshmem
+}  // namespace sundog::device
