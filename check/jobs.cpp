@@ -77,8 +77,8 @@ class JobObserver final : public shmem::Observer {
     if (!job.world().team().all(unchecked_units == 0)) expect_opaque_kernels();
   }
 
-  void start(shmem::Job& job, const char* init_call) override {
-    if (std::string_view(init_call).starts_with("nvshmem")) running_nvshmem_job = &job;
+  void start(shmem::Job& job, shmem::Face face) override {
+    if (face == shmem::Face::kNvshmem) running_nvshmem_job = &job;
   }
 
   void finish(shmem::Job& job) override {

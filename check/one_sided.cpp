@@ -11,24 +11,11 @@
 namespace sundog::check {
 namespace {
 
-// One verb serves several calls, which mean the same to a mapped peer but not to the standards.
-struct Name {
-  std::string_view text;
-
-  bool is_scalar_transfer() const {
-    const std::string_view stem = text.substr(0, text.rfind("_on_stream"));
-    return stem.ends_with("_p") || stem.ends_with("_g");
-  }
-  bool is_non_blocking() const { return text.ends_with("_nbi"); }
-  // As Manner has it. Signals are for any atomic to read.
-  std::uint8_t type_of(const rma::Atomic& atomic) const {
-    if (has("signal")) return 0;
-    return 2 * atomic.width + (has("float") || has("double") ? 1 : 0);
-  }
-
- private:
-  bool has(std::string_view part) const { return text.find(part) != text.npos; }
-};
+// As Manner has it. Signals are for any atomic to read.
+std::uint8_t type_of(const Origin& origin, const rma::Atomic& atomic) {
+  if (origin.has(shmem::Trait::kOnSignal)) return 0;
+  return 2 * atomic.width + (origin.has(shmem::Trait::kOnFloat) ? 1 : 0);
+}
 
 // What a symmetric range is on a PE, or null if the library would refuse it.
 char* translate(const Origin& origin, const void* address, std::size_t bytes, rma::Access access,
@@ -111,15 +98,14 @@ class Operation {
   std::uint64_t update(const rma::Atomic& atomic, bool fetches, Event data = 0) const {
     const std::optional<Location> place = place_of(atomic.word);
     if (!place) return rma::perform(arch::Cpu{}, atomic);
-    const Name name{origin_.call};
     const bool writes = atomic.access != rma::Access::kLoad;
-    const Manner manner{Manner::kAtomic, name.type_of(atomic), std::uint8_t(origin_.domain)};
+    const Manner manner{Manner::kAtomic, type_of(origin_, atomic), std::uint8_t(origin_.domain)};
     const unsigned here = site(manner);
 
     HeldWord word(*place, atomic.word, atomic.width);
     if (fetches) word.acquire_all(strand_);
     Strand::Delivery delivery = !fetches                 ? strand_.send(route_)
-                                : name.is_non_blocking() ? strand_.request(route_)
+                                : origin_.has(shmem::Trait::kNonBlocking) ? strand_.request(route_)
                                                          : strand_.send_and_await(route_);
     if (data != 0) delivery.carried.add(data);
     record(actor_, atomic.word, atomic.width,
@@ -224,7 +210,7 @@ std::uint64_t perform(const Origin& origin, const rma::Atomic& atomic, int pe, b
   operate(origin, pe, [&](const Operation& operation) {
     const End far{static_cast<char*>(mapped.word), 0};
     const rma::Strides one{0, 0, atomic.width, 1};
-    if (!Name{origin.call}.is_scalar_transfer()) {
+    if (!origin.has(shmem::Trait::kPlainAccess)) {
       old = operation.update(mapped, fetches);
     } else if (fetches) {
       operation.touch_now(far, one, /*writes=*/false);

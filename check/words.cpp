@@ -16,9 +16,9 @@ Word& word_at(Location place) {
 // What a call tells the program, and so what the program may rely on.
 enum class Answer { kThatItHolds, kAValueThatMeetsIt, kThePresentValue };
 
-Answer answer_of(std::string_view call) {
-  if (call.ends_with("signal_fetch")) return Answer::kThePresentValue;
-  return call.ends_with("signal_wait_until") ? Answer::kAValueThatMeetsIt : Answer::kThatItHolds;
+Answer answer_of(const Origin& origin) {
+  if (origin.has(shmem::Trait::kReturnsPresent)) return Answer::kThePresentValue;
+  return origin.has(shmem::Trait::kReturnsMatch) ? Answer::kAValueThatMeetsIt : Answer::kThatItHolds;
 }
 
 // If the program gets a value, it may rely on that. So it gets the earliest that it could have
@@ -83,7 +83,7 @@ std::optional<std::uint64_t> observe(Actor& actor, const Origin& origin,
   acquire_from_opaque_kernels(strand);
   if (!place) return std::nullopt;
 
-  const Answer answer = answer_of(origin.call);
+  const Answer answer = answer_of(origin);
   CounterWait wait{&word_at(*place), {}, 0, strand.release(), {}};
   review_waits(wait.word);
   bool is_counter = false;

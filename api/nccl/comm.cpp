@@ -17,15 +17,6 @@ constexpr std::chrono::milliseconds kTimeForTheParentToLearn(500);
 // A set-up that is stuck in CUDA must not hold up an abort.
 constexpr std::chrono::seconds kAbortPatience(1);
 
-// The rendezvous serves every face, and speaks of PEs.
-std::string in_ranks(const Error& error) {
-  std::string text = error.what();
-  for (auto at = text.find("PE"); at != std::string::npos; at = text.find("PE", at + 1)) {
-    if (at == 0 || text[at - 1] == ' ' || text[at - 1] == '(') text.replace(at, 2, "rank");
-  }
-  return text;
-}
-
 // Throws if a member cannot come to a split or a shrink. None of them can have finished that yet,
 // so even one that has left the parent in good order is missing.
 void require_all(const World& parent, std::span<const int> members) {
@@ -53,7 +44,7 @@ void blame_lost_rank(const World& parent, std::span<const int> members, const Er
       throw Error(Cause::kPeer, *loss);
     if (!bootstrap::nap(deadline, CancellationScope::kInterval)) break;
   }
-  throw Error(error.cause(), in_ranks(error));
+  throw Error(error.cause(), error.what());
 }
 
 Comm::Comm(cuda::Context context, bool blocks, const bootstrap::UniqueId& id)
@@ -110,7 +101,7 @@ void Comm::connect(int rank, int size) {
     if (bootstrap::is_fixed(id_)) bootstrap::close_rendezvous(unique_id_, error.what());
     drop_world();
     throw_if_abandoned();
-    throw Error(error.cause(), in_ranks(error));
+    throw;
   }
 }
 
@@ -135,7 +126,7 @@ void Comm::connect(World& parent, std::span<const int> members,
 void Comm::start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child) {
   unique_id_ = unique_id;
   // A world of one meets nobody, but its rendezvous would wait for ever.
-  if (size == 1) bootstrap::allgather(unique_id, 0, 1, {}, environment_.settings.start_timeout);
+  if (size == 1) bootstrap::allgather(unique_id, 0, 1, {}, environment_.settings.start_timeout, "rank");
   const auto on_failure = [this, is_child](Monitor& failed, const Failure& failure, bool is_ours) {
     // Until the program has the new numbers, the parent is the one to name a dead rank.
     if (is_child && world() == nullptr && failure.kind == Failure::Kind::kDeath) return;

@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "shmem/kernel_tables.h"
 #include "api/nvshmem/gpu_heap_guard.h"
 #include "api/nvshmem/units.h"
 #include "shmem/host_caller.h"
+#include "shmem/kernel_tables.h"
 #include "sundog/nvshmem/verbs.h"
 
 namespace sundog::nvshmem {
@@ -13,6 +13,8 @@ namespace sundog::nvshmem {
 // A job whose heap finds its place late, since programs choose their GPU after init.
 class Job final : public shmem::Job {
  public:
+  static constexpr shmem::Face kFace = shmem::Face::kNvshmem;
+
   Job(World::Options options, Heap::Limit limit);
   ~Job() override;
 
@@ -42,7 +44,7 @@ inline Job* current_job = nullptr;
 using HostVerbs = Verbs<shmem::HostCaller>;
 
 inline HostVerbs host_call(const char* name, Stream stream = {}) {
-  return {current_job, name, stream};
+  return {Job::kFace, current_job, name, stream};
 }
 
 // For the end of each call that changes the heap.

@@ -5,6 +5,7 @@
 #include "api/nvshmem/job.h"
 #include "api/nvshmem/refuse.h"
 #include "nvshmem.h"
+#include "shmem/heap_calls.h"
 
 using namespace sundog;
 using namespace sundog::nvshmem;
@@ -24,19 +25,19 @@ Result published(const char* call, Result result) {
 }  // namespace
 
 void* nvshmem_malloc(size_t size) {
-  return published(__func__, host_call(__func__).allocate(size));
+  return published(__func__, shmem::allocate(host_call(__func__), size));
 }
 
 void* nvshmem_calloc(size_t count, size_t size) {
-  return published(__func__, host_call(__func__).allocate_zeroed(count, size));
+  return published(__func__, shmem::allocate_zeroed(host_call(__func__), count, size));
 }
 
 void* nvshmem_align(size_t alignment, size_t size) {
-  return published(__func__, host_call(__func__).allocate(size, alignment));
+  return published(__func__, shmem::allocate(host_call(__func__), size, alignment));
 }
 
 void nvshmem_free(void* ptr) {
-  host_call(__func__).release(ptr);
+  shmem::release(host_call(__func__), ptr);
   if (ptr != nullptr) publish_extents(__func__);
 }
 

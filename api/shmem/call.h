@@ -2,7 +2,7 @@
 
 #include "api/shmem/collectives.h"
 #include "api/shmem/job.h"
-#include "shmem/host_caller.h"
+#include "shmem/heap_calls.h"
 #include "sundog/openshmem/types.h"
 
 namespace sundog::arch {
@@ -25,7 +25,7 @@ inline shmem_team_t team_of(int handle) {
 // One call of the API: what OpenSHMEM adds to the verbs that it shares with NVSHMEM.
 class ApiCall : public shmem::HostVerbs {
  public:
-  explicit ApiCall(const char* name) : shmem::HostVerbs(current_job, name) {}
+  explicit ApiCall(const char* name) : shmem::HostVerbs(Job::kFace, current_job, name) {}
 
   int start(int requested, int* provided) const noexcept;
   void start_once() const noexcept;

@@ -4,12 +4,15 @@
 #include "api/shmem/contexts.h"
 #include "host/globals.h"
 #include "shmem/job.h"
+#include "shmem/observer.h"
 
 namespace sundog::openshmem {
 
 // A job whose heap is in host memory from the start, and whose global variables are symmetric.
 class Job final : public shmem::Job {
  public:
+  static constexpr shmem::Face kFace = shmem::Face::kOpenShmem;
+
   // Collective.
   Job(World::Options options, Heap::Limit limit, int thread_level);
 

@@ -9,6 +9,7 @@ using sundog::arch::Type;
 using sundog::arch::Update;
 using sundog::coll::Control;
 using sundog::coll::Kind;
+using sundog::shmem::Trait;
 using sundog::openshmem::handle_of;
 using sundog::rma::Quorum;
 using sundog::shmem::kOnQuiet;

@@ -11,7 +11,7 @@
 namespace sundog::check {
 
 // When an assertion fails, raise SUNDOG_CHECK_ABI_VERSION, and then correct the numbers here.
-static_assert(SUNDOG_CHECK_ABI_VERSION == 1, "the numbers below are those of this version");
+static_assert(SUNDOG_CHECK_ABI_VERSION == 2, "the numbers below are those of this version");
 
 // What hooks/loads_and_stores.cpp reads and writes.
 static_assert(sizeof(FastPathCache) == 152);
@@ -39,7 +39,7 @@ static_assert(std::bit_cast<std::uint64_t>(Access(3, 5, Access::kWrites | Access
               (3 << 26 | 5 << 10 | 3 << 8 | 7));
 
 // What a checked kernel passes to the library.
-static_assert(sizeof(Origin) == 32);
+static_assert(sizeof(Origin) == 40);
 static_assert(sizeof(Transfer) == 96);
 static_assert(sizeof(Look) == 80);
 static_assert(sizeof(Meeting) == 80);

@@ -11,4 +11,4 @@
 
 /* The same for the race checker's hooks, which are linked into programs. check/hooks/abi.cpp
  * pins their layouts. */
-#define SUNDOG_CHECK_ABI_VERSION 1
+#define SUNDOG_CHECK_ABI_VERSION 2

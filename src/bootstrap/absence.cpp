@@ -19,15 +19,15 @@ std::string_view has_or_have(std::span<const int> ranks) {
 
 }  // namespace
 
-std::string format_absent(const std::vector<bool>& present) {
-  return format_ranks("PE", ranks_where(present, false));
+std::string format_absent(const std::vector<bool>& present, std::string_view noun) {
+  return format_ranks(noun, ranks_where(present, false));
 }
 
-std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout) {
+std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout, std::string_view noun) {
   return fmt::format(
-      "{} did not arrive within {}; all {} PEs must make this call. If they are only slow, raise "
+      "{} did not arrive within {}; all {} {}s must make this call. If they are only slow, raise "
       "SUNDOG_START_TIMEOUT",
-      who, format_seconds(timeout), size);
+      who, format_seconds(timeout), size, noun);
 }
 
 StallNotice::StallNotice(std::optional<std::chrono::milliseconds> stall_time, std::string_view noun)

@@ -11,10 +11,10 @@
 namespace sundog::bootstrap {
 
 // "PE 2" or "PEs 2, 5-7": the ranks for which `present` is false.
-std::string format_absent(const std::vector<bool>& present);
+std::string format_absent(const std::vector<bool>& present, std::string_view noun = "PE");
 
 // The message for a start-up at which `who` did not arrive.
-std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout);
+std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout, std::string_view noun = "PE");
 
 // Reports, once, a start-up that has waited for long. The time counts from construction.
 class StallNotice {

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/bytes.h"
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "bootstrap/absence.h"
@@ -21,45 +22,45 @@ constexpr int kMaxCalls = 16;
 
 constexpr std::chrono::milliseconds kRedialPause(20);
 
-constexpr std::string_view kMaker = "the process that made the unique id (PE 0 under a launcher)";
-constexpr std::string_view kOneUse =
-    "Each id serves one start-up, and its maker must live until all PEs have joined";
 constexpr std::string_view kChooseInterface =
     "Set SUNDOG_INTERFACE (or NCCL_SOCKET_IFNAME) to an interface that connects the hosts";
 
 class Client {
  public:
-  Client(const UniqueIdFields& fields, Hello hello) : fields_(fields), hello_(std::move(hello)) {
+  // What "{pe}" stands for in a message.
+  auto noun() const { return fmt::arg("pe", noun_); }
+
+  Client(const UniqueIdFields& fields, Hello hello, const char* noun) : fields_(fields), hello_(std::move(hello)), noun_(noun) {
     hello_.process = getpid();
     hello_.node = here_.name();
-    // A meeting at a fixed address only passes on a unique id, so it never needs a second round.
+    // A rendezvous at a fixed address only passes on a unique id, so it never needs a second round.
     if (!fields_.is_fixed()) {
-      hello_.identity.assign(reinterpret_cast<const char*>(&here_.identity), sizeof here_.identity);
+      hello_.identity = encode(here_.identity);
     }
     if (encode_hello(hello_).size() > kMaxRequestBytes) {
-      fail(Cause::kArgument, "a card of {} bytes is too large for a rendezvous",
+      fail(Cause::kArgument, "a peer info of {} bytes is too large for a rendezvous",
            hello_.peer_info.size());
     }
   }
 
-  FirstAllgather make() {
+  FirstAllgather run() {
     const bool is_remote = fields_.endpoint && !fields_.is_from(here_);
     const Transfer outcome = is_remote ? call_by_tcp() : call_by_unix_socket();
     if (outcome == Transfer::kDone) return {std::move(peer_infos_), std::move(monitor_)};
     if (fields_.is_fixed()) {
-      fail(Cause::kPeer, "PE 0 {} {}; see that it runs, and that no other program has that port",
-           fixed_place(), outcome == Transfer::kTimedOut ? "did not answer" : "hung up");
+      fail(Cause::kPeer, "{pe} 0 {} {}; see that it runs, and that no other program has that port",
+           fixed_place(), outcome == Transfer::kTimedOut ? "did not answer" : "hung up", noun());
     }
     const std::string maker =
-        is_remote ? fmt::format("{} {}", kMaker, place()) : std::string(kMaker);
+        is_remote ? fmt::format("{} {}", maker_, place()) : maker_;
     if (outcome == Transfer::kTimedOut) {
       fail(Cause::kPeer, "{} did not answer within {}; see whether it is stopped{}", maker,
            format_seconds(hello_.timeout), is_remote ? ", or the link to it is down" : "");
     }
     fail(Cause::kPeer,
-         "{} hung up before all PEs had met: it has died, or this copy of the id is damaged; look "
+         "{} hung up before all {pe}s had met: it has died, or this copy of the id is damaged; look "
          "for an earlier message from it",
-         maker);
+         maker, noun());
   }
 
  private:
@@ -73,8 +74,8 @@ class Client {
     // That port of our own loopback is somebody else's, who must not get the secret.
     if (!fields_.is_fixed() && fields_.endpoint.address.is_loopback() &&
         !fields_.shares_loopback_with(here_)) {
-      fail(Cause::kUsage, "PE {} on {} cannot reach {} {}, as that is a loopback address. {}",
-           hello_.rank, here_.name(), kMaker, place(), kChooseInterface);
+      fail(Cause::kUsage, "{pe} {} on {} cannot reach {} {}, as that is a loopback address. {}",
+           hello_.rank, here_.name(), maker_, place(), kChooseInterface, noun());
     }
     for (int calls = 1;; calls++) {
       Dialled dialled = fields_.is_fixed() ? dial_fixed(/*waits=*/calls == 1) : dial_maker();
@@ -89,7 +90,7 @@ class Client {
     }
   }
 
-  // The listener is older than its invitation, so this need not wait for anyone. It gives up early
+  // The listener is older than its unique id, so this need not wait for anyone. It gives up early
   // in order to tell the cause before the server reports a mere absence.
   Dialled dial_maker() const {
     Dialled dialled = dial(fields_.endpoint, deadline_after(hello_.timeout / 2));
@@ -104,15 +105,15 @@ class Client {
       Dialled dialled = dial(fields_.endpoint, deadline, fields_.scope());
       if (dialled.connection) return dialled;
       if (!waits) {
-        fail(Cause::kPeer, "PE 0 {} has died or given up; look for an earlier message from it",
-             fixed_place());
+        fail(Cause::kPeer, "{pe} 0 {} has died or given up; look for an earlier message from it",
+             fixed_place(), noun());
       }
       if (nap(deadline, kRedialPause)) continue;
       fail(Cause::kPeer,
-           "PE 0 could not be reached {} within {}: {}. See that it runs on that host, and that no "
+           "{pe} 0 could not be reached {} within {}: {}. See that it runs on that host, and that no "
            "firewall is in the way. If it is only slow, raise SUNDOG_START_TIMEOUT",
            fixed_place(), format_seconds(hello_.timeout),
-           std::generic_category().message(dialled.error));
+           std::generic_category().message(dialled.error), noun());
     }
   }
 
@@ -132,7 +133,7 @@ class Client {
       StartupMonitor(std::move(connection)).give_up(error.what());
       throw;
     }
-    monitor_ = StartupMonitor(std::move(connection), std::move(unread));
+    monitor_ = StartupMonitor(std::move(connection), std::move(unread), noun_);
     const CancellationScope scope([&] { monitor_.check(); });
     if (answer.reply.empty() && answer.redirect) answer.reply = follow(*answer.redirect);
     if (relay_ && answer.redirect) {
@@ -164,10 +165,10 @@ class Client {
         Relay::call(redirect.address, deadline_after(hello_.timeout / 2));
     if (!dialled.connection) {
       fail(Cause::kSystem,
-           "PE {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
+           "{pe} {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
            "any firewall between them",
            hello_.rank, here_.name(), redirect.name, endpoint.text(),
-           std::generic_category().message(dialled.error), kChooseInterface);
+           std::generic_category().message(dialled.error), kChooseInterface, noun());
     }
     std::string unread;
     Answer answer;
@@ -190,27 +191,27 @@ class Client {
       fail(Cause::kPeer,
            "nobody is listening at @{}: the process that made the unique id has ended or has given "
            "up, or the id has been used already. {}",
-           fields_.address.socket_name(), kOneUse);
+           fields_.address.socket_name(), one_use_);
     }
     fail(Cause::kUsage,
-         "PE {} on {} cannot reach {} on {}: that is another host, another user or another network "
+         "{pe} {} on {} cannot reach {} on {}: that is another host, another user or another network "
          "namespace, and it opened no network port. Either its launcher announced one node, or it "
          "has no interface that is up; SUNDOG_VERBOSE=on makes it report the latter",
-         hello_.rank, here_.name(), kMaker, fields_.maker_name());
+         hello_.rank, here_.name(), maker_, fields_.maker_name(), noun());
   }
 
   [[noreturn]] void fail_unreachable(const Dialled& dialled) const {
-    std::string caller = fmt::format("PE {} on {}", hello_.rank, here_.name());
+    std::string caller = fmt::format("{pe} {} on {}", hello_.rank, here_.name(), noun());
     const std::vector<Interface> interfaces = list_interfaces();
     const auto used = std::ranges::find(interfaces, dialled.source, &Interface::address);
     if (used != interfaces.end()) caller += fmt::format(" (interface {})", used->name);
-    const std::string failure = fmt::format("{} cannot reach {} {}: {}", caller, kMaker, place(),
+    const std::string failure = fmt::format("{} cannot reach {} {}: {}", caller, maker_, place(),
                                             std::generic_category().message(dialled.error));
     if (dialled.error == ECONNREFUSED || dialled.error == ECONNRESET) {
       fail(Cause::kPeer,
            "{}. It has ended or has given up, the id has been used already, or a firewall is in "
            "the way. {}",
-           failure, kOneUse);
+           failure, one_use_);
     }
     fail(Cause::kSystem, "{}. {}, and let TCP through any firewall between them", failure,
          kChooseInterface);
@@ -218,6 +219,9 @@ class Client {
 
   const UniqueIdFields& fields_;
   Hello hello_;
+  const char* noun_;
+  const std::string maker_ = fmt::format("the process that made the unique id ({} 0 under a launcher)", noun_);
+  const std::string one_use_ = fmt::format("Each id serves one start-up, and its maker must live until all {}s have joined", noun_);
   const Node here_ = this_node();
   const Deadline deadline_ = deadline_after(hello_.timeout) + kGrace;
   std::optional<Relay> relay_;
@@ -227,8 +231,8 @@ class Client {
 
 }  // namespace
 
-FirstAllgather run_client(const UniqueIdFields& fields, Hello hello) {
-  return Client(fields, std::move(hello)).make();
+FirstAllgather run_client(const UniqueIdFields& fields, Hello hello, const char* noun) {
+  return Client(fields, std::move(hello), noun).run();
 }
 
 }  // namespace sundog::bootstrap

@@ -8,6 +8,6 @@ namespace sundog::bootstrap {
 
 // A PE's side of a rendezvous: by the Unix socket on the maker's node, and by TCP from any other.
 // Returns the peer infos, or throws the reason why there are none.
-FirstAllgather run_client(const UniqueIdFields& fields, Hello hello);
+FirstAllgather run_client(const UniqueIdFields& fields, Hello hello, const char* noun);
 
 }  // namespace sundog::bootstrap

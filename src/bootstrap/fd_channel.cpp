@@ -35,13 +35,13 @@ void FdChannel::send(const std::string& address, std::uint64_t tag, int fd) {
   const Transfer outcome = call(destination, body, deadline_after(kSendPatience), fd).outcome;
   if (outcome == Transfer::kHungUp) {
     fail(Cause::kPeer,
-         "cannot share memory with a PE that has ended, runs as another user or is on another "
+         "cannot share memory with a peer that has ended, runs as another user or is on another "
          "host; look for an earlier message from it");
   }
   if (outcome == Transfer::kTimedOut) {
     fail(Cause::kSystem,
          "cannot share memory: for {} s too many descriptors have waited to be received; look for "
-         "a stopped PE, or raise the limit on open files (ulimit -n)",
+         "a stopped peer, or raise the limit on open files (ulimit -n)",
          kSendPatience.count());
   }
 }
@@ -82,7 +82,7 @@ bool FdChannel::take_turn(std::unique_lock<std::mutex>& lock, Deadline deadline)
   if (!tag || !body.empty()) return true;
   if (!request->enclosed) {
     errno = EMFILE;  // for which the kernel drops a descriptor and delivers the rest
-    fail_errno("receive a descriptor from another PE");
+    fail_errno("receive a descriptor from a peer");
   }
   arrived_.emplace(*tag, std::move(request->enclosed));
   return true;

@@ -46,9 +46,9 @@ Address listen_at_fixed(const UniqueIdFields& fixed, const Settings& settings, c
     listener.open_to_network(fixed.endpoint, fixed.scope());
   } catch (const Error& error) {
     fail(Cause::kSystem,
-         "{}. {} must give an address of PE 0's host, here {}, and a port that no other program or "
+         "{}. {} must give an address of {} 0's host, here {}, and a port that no other program or "
          "unfinished start-up is using",
-         error.what(), fixed.maker_name(), this_node().name());
+         error.what(), fixed.maker_name(), noun, this_node().name());
   }
   const Address address = listener.address();
   serve(std::move(listener), {settings.stall_time, noun});
@@ -114,7 +114,7 @@ SharedRendezvous share_rendezvous_at(const UniqueId& fixed, int rank, int size,
       unique_id = open_rendezvous(Reach::kNetworkIfAny, settings, noun);
       peer_info = {reinterpret_cast<const char*>(&unique_id), sizeof unique_id};
     }
-    FirstAllgather gathered = first_allgather(fixed, rank, size, peer_info, settings.start_timeout);
+    FirstAllgather gathered = first_allgather(fixed, rank, size, peer_info, settings.start_timeout, noun);
     gathered.peer_infos[0].copy(reinterpret_cast<char*>(&unique_id), sizeof unique_id);
     gathered.monitor.set_server_rank(0);
     return {unique_id, std::move(gathered.monitor)};

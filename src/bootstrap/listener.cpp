@@ -32,7 +32,7 @@ Call dial(const Address& address, Deadline deadline) {
   Descriptor connection = unix_socket(SOCK_STREAM);
   while (!connect_to(connection, address.socket_name())) {
     if (errno == ECONNREFUSED) return {Transfer::kHungUp, {}};
-    if (errno != EAGAIN && errno != EINTR) fail_errno("connect to another PE");
+    if (errno != EAGAIN && errno != EINTR) fail_errno("connect to a peer");
     if (!nap(deadline)) return {Transfer::kTimedOut, {}};  // the backlog stayed full
   }
   // Anyone may take over a name once its owner has gone.

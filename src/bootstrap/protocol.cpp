@@ -18,7 +18,7 @@ constexpr std::uint64_t kLastReplyCode = 255;
 [[noreturn]] void fail_foreign_reply() {
   fail(Cause::kSystem,
        "something other than Sundog answers at the address in the unique id; see that its maker "
-       "still runs, and that all PEs have the same, new id");
+       "still runs, and that all have the same, new id");
 }
 
 std::string encode_reply(ReplyCode code, std::string_view content) {
@@ -52,19 +52,19 @@ std::optional<Hello> decode_hello(std::string_view message) {
   const auto size = wire::take_number(message);
   const auto timeout = wire::take_number(message);
   const auto peer_info = wire::take_text(message);
-  if (!version || !rank || !size || !timeout || !peer_info) return std::nullopt;
+  const auto process = wire::take_number(message);
+  const auto node = wire::take_text(message);
+  const auto identity = wire::take_text(message);
+  const auto relay = wire::take_text(message);
+  if (!version || !rank || !size || !timeout || !peer_info || !process || !node || !identity || !relay) return std::nullopt;
   if (*rank >= *size || *size > kMaxPes || *timeout > std::numeric_limits<std::int64_t>::max()) {
     return std::nullopt;
   }
-  const std::uint64_t process = wire::take_number(message).value_or(0);
-  const std::string_view node = wire::take_text(message).value_or("");
-  const std::string_view identity = wire::take_text(message).value_or("");
-  const std::string_view relay = wire::take_text(message).value_or("");
   return Hello{std::string(*version),   static_cast<int>(*rank),
                static_cast<int>(*size), std::chrono::milliseconds(*timeout),
-               std::string(*peer_info), process,
-               std::string(node),       std::string(identity),
-               std::string(relay)};
+               std::string(*peer_info), *process,
+               std::string(*node),       std::string(*identity),
+               std::string(*relay)};
 }
 
 std::string encode_redirect(const Redirect& redirect) {

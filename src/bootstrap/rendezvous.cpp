@@ -49,14 +49,14 @@ void close_rendezvous(const UniqueId& unique_id, const std::string& reason) {
 }
 
 std::vector<std::string> allgather(const UniqueId& unique_id, int rank, int size,
-                                   std::string_view peer_info, std::chrono::milliseconds timeout) {
-  FirstAllgather gathered = first_allgather(unique_id, rank, size, peer_info, timeout);
+                                   std::string_view peer_info, std::chrono::milliseconds timeout, const char* noun) {
+  FirstAllgather gathered = first_allgather(unique_id, rank, size, peer_info, timeout, noun);
   gathered.monitor.finish();
   return std::move(gathered.peer_infos);
 }
 
 FirstAllgather first_allgather(const UniqueId& unique_id, int rank, int size,
-                               std::string_view peer_info, std::chrono::milliseconds timeout) {
+                               std::string_view peer_info, std::chrono::milliseconds timeout, const char* noun) {
   const auto fields = std::bit_cast<UniqueIdFields>(unique_id);
   if (fields.magic != UniqueIdFields::kMagic) {
     fail(Cause::kArgument,
@@ -65,13 +65,13 @@ FirstAllgather first_allgather(const UniqueId& unique_id, int rank, int size,
          sizeof unique_id);
   }
   if (size < 1 || size > kMaxPes) {
-    fail(Cause::kArgument, "the number of PEs is {}; it must be from 1 to {}", size, kMaxPes);
+    fail(Cause::kArgument, "the number of {}s is {}; it must be from 1 to {}", noun, size, kMaxPes);
   }
   if (rank < 0 || rank >= size) {
-    fail(Cause::kArgument, "the rank is {}; with {} PEs it must be from 0 to {}", rank, size,
+    fail(Cause::kArgument, "the rank is {}; with {} {}s it must be from 0 to {}", rank, size, noun,
          size - 1);
   }
-  return run_client(fields, {own_version(), rank, size, timeout, std::string(peer_info)});
+  return run_client(fields, {own_version(), rank, size, timeout, std::string(peer_info)}, noun);
 }
 
 }  // namespace sundog::bootstrap

@@ -31,6 +31,9 @@ struct Peer {
 
 class Server {
  public:
+  // What "{pe}" stands for in a message.
+  auto noun() const { return fmt::arg("pe", noun_); }
+
   Server(Listener listener, const ServerOptions& options, const StopReason& stop_reason)
       : listener_(std::move(listener)),
         stall_time_(options.stall_time),
@@ -74,7 +77,7 @@ class Server {
         check(*peer);
         if (arrivals_ == 1) stall = StallNotice(stall_time_, noun_);
       } else if (Clock::now() >= deadline_) {
-        throw Error(Cause::kPeer, absence_message(format_absent(present()), size_, timeout_));
+        throw Error(Cause::kPeer, absence_message(format_absent(present(), noun_), size_, timeout_, noun_));
       } else if (Clock::now() >= stall.due()) {
         stall.give(present(), timeout_, other_hindrance());
       } else {
@@ -157,20 +160,20 @@ class Server {
     const Hello& hello = peer.hello;
     if (hello.version != own_version()) {
       fail(Cause::kUsage,
-           "PE {} ({}) runs Sundog {}, but the process that began the start-up, on {}, runs {}; "
-           "install one release on every host, and load its libsundog.so in all PEs",
-           hello.rank, peer.origin(), hello.version, this_node().name(), own_version());
+           "{pe} {} ({}) runs Sundog {}, but the process that began the start-up, on {}, runs {}; "
+           "install one release on every host, and load its libsundog.so in all {pe}s",
+           hello.rank, peer.origin(), hello.version, this_node().name(), own_version(), noun());
     }
     if (const Peer& first = peers_.lower_bound(hello.rank)->second; &first != &peer) {
-      fail(Cause::kUsage, "PE {} arrived twice, from {} and {}; give each PE a rank of its own",
-           hello.rank, first.origin(), peer.origin());
+      fail(Cause::kUsage, "{pe} {} arrived twice, from {} and {}; give each {pe} a rank of its own",
+           hello.rank, first.origin(), peer.origin(), noun());
     }
     // Earlier peers agree with each other, so any one of them will do.
     const Peer& lowest = peers_.begin()->second;
     const Hello& other = (&lowest != &peer ? lowest : peers_.rbegin()->second).hello;
     if (other.size != hello.size) {
-      fail(Cause::kUsage, "PE {} expects {} PEs, but PE {} expects {}; give all the same number",
-           other.rank, other.size, hello.rank, hello.size);
+      fail(Cause::kUsage, "{pe} {} expects {} {pe}s, but {pe} {} expects {}; give all the same number",
+           other.rank, other.size, hello.rank, hello.size, noun());
     }
   }
 
@@ -179,7 +182,7 @@ class Server {
     await_any(sockets, std::min(until, deadline_after(CancellationScope::kInterval)));
   }
 
-  // Throws if a PE has died or given up, or if the meeting is to stop.
+  // Throws if a PE has died or given up, or if the rendezvous is to stop.
   void await_news(Deadline until) {
     std::vector<pollfd> sockets = listener_.sockets();
     std::size_t next = sockets.size();
@@ -201,24 +204,24 @@ class Server {
   }
 
   // Returns whether the peer has finished, and throws if it has died.
-  static bool read_last_word(const Peer& peer, std::string& trouble) {
+  bool read_last_word(const Peer& peer, std::string& trouble) const {
     std::string word;
     if (receive_some(peer.connection.get(), word, Deadline()) == Transfer::kTimedOut) return false;
     if (word.starts_with(kFinished)) return true;
     if (!word.starts_with(kGaveUp)) {
       fail(Cause::kPeer,
-           "PE {} ({}) died during start-up; look for an earlier message from it or from the "
+           "{pe} {} ({}) died during start-up; look for an earlier message from it or from the "
            "launcher",
-           peer.hello.rank, peer.origin());
+           peer.hello.rank, peer.origin(), noun());
     }
     if (trouble.empty()) {
-      trouble = fmt::format("PE {} ({}) gave up its start-up: {}", peer.hello.rank, peer.origin(),
-                            word.substr(1));
+      trouble = fmt::format("{pe} {} ({}) gave up its start-up: {}", peer.hello.rank, peer.origin(),
+                            word.substr(1), noun());
     }
     return false;
   }
 
-  // The relays form a heap in rank order, whose top is this meeting.
+  // The relays form a heap in rank order, whose top is this server.
   void hand_out(std::string_view peer_infos) {
     std::vector<Peer*> relays;
     for (auto& [rank, peer] : peers_) {

@@ -151,7 +151,7 @@ Descriptor accept_next(const Descriptor& listener) {
   Descriptor result =
       open_with_room([&] { return accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC); });
   if (!result && errno != EAGAIN && errno != EINTR && !is_lost(errno)) {
-    fail_errno("accept a connection from another PE");
+    fail_errno("accept a connection from a peer");
   }
   return result;
 }

@@ -6,8 +6,8 @@
 
 namespace sundog::bootstrap {
 
-StartupMonitor::StartupMonitor(Descriptor connection, std::string unread)
-    : connection_(std::move(connection)), unread_(std::move(unread)) {}
+StartupMonitor::StartupMonitor(Descriptor connection, std::string unread, const char* noun)
+    : connection_(std::move(connection)), unread_(std::move(unread)), noun_(noun) {}
 
 void StartupMonitor::check(std::chrono::milliseconds patience) {
   const Deadline deadline = deadline_after(patience);
@@ -17,8 +17,8 @@ void StartupMonitor::check(std::chrono::milliseconds patience) {
     if (outcome == Transfer::kTimedOut) return;
     if (outcome == Transfer::kDone) continue;
     if (server_rank_) {
-      fail(Cause::kPeer, "PE {} died during start-up; look for an earlier message from it",
-           *server_rank_);
+      fail(Cause::kPeer, "{} {} died during start-up; look for an earlier message from it",
+           noun_, *server_rank_);
     }
     connection_ = {};  // a server that is no PE may end once all have met
   }

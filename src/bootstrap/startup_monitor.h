@@ -15,7 +15,7 @@ class StartupMonitor {
  public:
   StartupMonitor() = default;
   // `unread` is what has arrived since the server's reply.
-  explicit StartupMonitor(Descriptor connection, std::string unread = {});
+  explicit StartupMonitor(Descriptor connection, std::string unread = {}, const char* noun = "PE");
   StartupMonitor(StartupMonitor&&) = default;
   StartupMonitor& operator=(StartupMonitor&&) = default;
   ~StartupMonitor() { give_up("look for a message from it"); }
@@ -35,6 +35,7 @@ class StartupMonitor {
 
   Descriptor connection_;
   std::string unread_;
+  const char* noun_ = "PE";
   std::optional<int> server_rank_;
 };
 

@@ -30,7 +30,7 @@ Discovery discover_peers(PeerTable& peers, const bootstrap::UniqueId& unique_id,
   Discovery found;
   if (peers.size > 1) {
     bootstrap::FirstAllgather gathered =
-        bootstrap::first_allgather(unique_id, peers.pe, peers.size, infos[0], timeout);
+        bootstrap::first_allgather(unique_id, peers.pe, peers.size, infos[0], timeout, peers.noun);
     infos = std::move(gathered.peer_infos);
     found.startup = std::move(gathered.monitor);
   }

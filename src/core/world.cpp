@@ -55,7 +55,7 @@ void World::start(const Options& options) {
     }
     if (domains().spans()) {
       addresses = open_network([&](const std::string& entry) {
-        return bootstrap::allgather(options.unique_id, pe(), size(), entry, timeout);
+        return bootstrap::allgather(options.unique_id, pe(), size(), entry, timeout, peers_.noun);
       });
     }
   }

@@ -16,7 +16,9 @@ class ExtentTable {
 
   ExtentTable(Gpu& gpu, const Heap& heap);
 
-  const device::KernelExtents* on_gpu() const { return reinterpret_cast<device::KernelExtents*>(on_gpu_.get()); }
+  const device::KernelExtents* on_gpu() const {
+    return reinterpret_cast<device::KernelExtents*>(on_gpu_.get());
+  }
 
   // After each change to the heap.
   void refresh();

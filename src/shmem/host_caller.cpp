@@ -1,8 +1,6 @@
 #include "shmem/host_caller.h"
 
-#include "base/log.h"
 #include "cuda/cuda.h"
-#include "shmem/observer.h"
 
 namespace sundog::shmem {
 namespace {
@@ -20,32 +18,7 @@ struct GpuReader {
   }
 };
 
-template <class Meet>
-void observed(Job& job, int team, bool changes_heap, Meet meet) {
-  observer != nullptr ? observer->surround(job, team, changes_heap, meet) : meet();
-}
-
 }  // namespace
-
-void HostCaller::fail_without_job() const {
-  const std::string_view call = call_;
-  const char* face = call.starts_with("nv") || call.starts_with("sundog") ? "nvshmem" : "shmem";
-  fail(Cause::kUsage, "the library is not running; call this between {0}_init and {0}_finalize",
-       face);
-}
-
-void HostCaller::explain(int team, const Refusal& refusal) const {
-  if (job_->teams().rank_in(team) <= 0) warn(refusal.what());
-}
-
-void HostCaller::end_with(const std::exception& error) const noexcept {
-  end_with_error(job_ != nullptr ? &job_->world() : nullptr, call_, error);
-}
-
-void HostCaller::warn(std::string_view reason) const {
-  const std::string speaker = job_ != nullptr ? fmt::format("PE {}: ", job_->world().pe()) : "";
-  say(fmt::format("{}{}: {}", speaker, call_, reason));
-}
 
 // Null if this thread does the work. Where CUDA is not in use, it stands in for the null stream.
 inline Gpu* HostCaller::gpu() const {
@@ -105,8 +78,7 @@ void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& s
                          Completion when) const {
   const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
-    net_proxy->transfer(rma::Request::kGet, source.pe, source.place, dest, strides,
-                        *stream_);
+    net_proxy->transfer(rma::Request::kGet, source.pe, source.place, dest, strides, *stream_);
     return net_proxy->quiet(*stream_);
   }
   network().get(source.pe, dest, source.place, strides, when);
@@ -134,20 +106,6 @@ void HostCaller::copy(void* dest, const void* source, const rma::Strides& stride
   if (gpu == nullptr) return rma::transfer_strided(job_->world().cpu(), dest, source, strides);
   gpu->copy(dest, source, strides, stream_);
   if (!stream_) gpu->quiet();
-}
-
-int HostCaller::split(int parent, std::initializer_list<int*> results,
-                      const std::function<void(Teams&)>& make) const noexcept {
-  return request(parent, 1, [&](Job& job) {
-    for (int* result : results) {
-      if (result == nullptr)
-        fail(Cause::kArgument, "the new team's address is null; pass that of a handle");
-      *result = shmem::kInvalidTeam;
-    }
-    if (parent == shmem::kInvalidTeam) return 1;
-    observed(job, parent, /*changes_heap=*/false, [&] { make(job.teams()); });
-    return 0;
-  });
 }
 
 // An empty transfer does nothing, and its addresses may be anything. This PE's end of any other may
@@ -322,80 +280,6 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     }
     team.gpu()->run(call, stream_);
   });
-}
-
-template <class Make>
-void* HostCaller::make_block(std::size_t bytes, Make make) const {
-  quiet();
-  return request(shmem::kWorld, nullptr, [&](Job& job) {
-    void* block = nullptr;
-    observed(job, shmem::kWorld, /*changes_heap=*/true, [&] { block = make(job.heap()); });
-    if (observer != nullptr) observer->name(block, bytes, call_);
-    return block;
-  });
-}
-
-void* HostCaller::allocate(std::size_t bytes, std::size_t alignment) const noexcept {
-  if (bytes == 0) return guarded([](Job& /*job*/) { return nullptr; });
-  return make_block(bytes, [&](Heap& heap) { return heap.allocate(bytes, alignment); });
-}
-
-void* HostCaller::allocate_zeroed(std::size_t count, std::size_t width) const noexcept {
-  const std::size_t bytes = rma::bytes_of(count, width);
-  if (bytes == 0) return allocate(0);
-  return make_block(bytes, [&](Heap& heap) { return heap.allocate_zeroed(bytes); });
-}
-
-void* HostCaller::reallocate(void* block, std::size_t bytes) const noexcept {
-  if (block == nullptr) return allocate(bytes);
-  if (bytes != 0)
-    return make_block(bytes, [&](Heap& heap) { return heap.reallocate(block, bytes); });
-  release(block);
-  return nullptr;
-}
-
-void HostCaller::release(void* block) const noexcept {
-  if (block == nullptr) return;
-  quiet();
-  with_job([&](Job& job) {
-    observed(job, shmem::kWorld, /*changes_heap=*/true, [&] { job.heap().release(block); });
-  });
-}
-
-bool HostCaller::is_accessible(const void* address, int pe) const noexcept {
-  return guarded(
-      [&](Job& job) { return job.find_segment(address, 1) != nullptr && job.slot_map().has(pe); });
-}
-
-void* HostCaller::pointer(const void* address, int pe) const noexcept {
-  if (!is_accessible(address, pe)) return nullptr;
-  if (pe == job_->world().pe()) return const_cast<void*>(address);
-  const int slot = job_->slot_map().slot_of(job_->world().cpu(), pe);
-  return slot != rma::kRemote ? job_->find_segment(address, 1)->in(slot, address) : nullptr;
-}
-
-int HostCaller::my_pe() const noexcept {
-  return guarded([](Job& job) { return job.world().pe(); });
-}
-
-int HostCaller::n_pes() const noexcept {
-  return guarded([](Job& job) { return job.world().size(); });
-}
-
-int HostCaller::team_my_pe(int team) const noexcept {
-  return guarded([&](Job& job) { return job.teams().rank_in(team); });
-}
-
-int HostCaller::team_n_pes(int team) const noexcept {
-  return guarded([&](Job& job) { return job.teams().size_of(team); });
-}
-
-int HostCaller::translate(int from, int rank, int to) const noexcept {
-  return guarded([&](Job& job) { return job.teams().translate(from, rank, to); });
-}
-
-void HostCaller::global_exit(int status) const noexcept {
-  end_job(guarded([](Job& job) -> World& { return job.world(); }), status);
 }
 
 }  // namespace sundog::shmem

@@ -1,64 +1,18 @@
+// The verbs of sundog/shmem/verbs.h, for a host thread or a stream. The thread does the work itself,
+// unless the job has a GPU, which then does it.
 #pragma once
 
-#include <type_traits>
-
-#include "base/error.h"
-#include "shmem/job.h"
+#include "shmem/host_call.h"
 #include "sundog/shmem/verbs.h"
 
 namespace sundog::shmem {
 
-// One call of a SHMEM face, by a host thread. It is the C boundary: nothing here throws, and an
-// error ends the job. The thread does the work itself, unless the job has a GPU, which then does
-// it.
-class HostCaller {
+class HostCaller : public HostCall {
  public:
-  // `job` is null before init and after finalize.
-  HostCaller(Job* job, const char* call, Stream stream = {})
-      : job_(job), call_(call), stream_(stream) {}
+  HostCaller(Face face, Job* job, const char* call, Stream stream = {})
+      : HostCall(face, job, call), stream_(stream) {}
 
-  // Returns body(job).
-  template <class Body>
-  decltype(auto) with_job(Body body) const noexcept {
-    const CallScope scope({call_});
-    return guarded(body);
-  }
-
-  // The same for a body that never waits, or that opens its own CallScope.
-  template <class Body>
-  decltype(auto) guarded(Body body) const noexcept {
-    try {
-      if (job_ == nullptr) fail_without_job();
-      return body(*job_);
-    } catch (const std::exception& error) {
-      end_with(error);
-    }
-  }
-
-  const char* name() const { return call_; }
-  [[noreturn]] void end_with(const std::exception& error) const noexcept;
-  // Says why a call that has an error code is about to return one.
-  void warn(std::string_view reason) const;
-
-  // The same for a request that may be refused. The team's first PE says why, and all get
-  // `refused`.
-  template <class Body>
-  auto request(int team, std::invoke_result_t<Body, Job&> refused, Body body) const noexcept {
-    return with_job([&](Job& job) {
-      try {
-        if (team == shmem::kWorld) job.place_heap(false);
-        return body(job);
-      } catch (const Refusal& refusal) {
-        explain(team, refusal);
-        return refused;
-      }
-    });
-  }
-
-  // A request in which `make` stores new teams' handles in `results`. Unless it returns 0, they are
-  // invalid; and so they are, with no message, if the parent is.
-  int split(int parent, std::initializer_list<int*> results,
-            const std::function<void(Teams&)>& make) const noexcept;
+  static void mark(Trait /*for_the_checker*/) {}
 
   void put(void* dest, const void* source, std::size_t bytes, int pe,
            shmem::Completion when) const noexcept;
@@ -100,29 +54,7 @@ class HostCaller {
     collective(team, call);
   }
 
-  // The heap. These give null for no bytes, and when it is exhausted.
-  void* allocate(std::size_t bytes, std::size_t alignment = Allocator::kGrain) const noexcept;
-  void* allocate_zeroed(std::size_t count, std::size_t width) const noexcept;
-  void* reallocate(void* block, std::size_t bytes) const noexcept;  // in host memory only
-  void release(void* block) const noexcept;
-
-  // Whether `address` is symmetric and `pe` exists. The pointer is null unless it is also mapped.
-  bool is_accessible(const void* address, int pe) const noexcept;
-  void* pointer(const void* address, int pe) const noexcept;
-
-  int my_pe() const noexcept;
-  int n_pes() const noexcept;
-  int team_my_pe(int team) const noexcept;
-  int team_n_pes(int team) const noexcept;
-  int translate(int from, int rank, int to) const noexcept;
-  [[noreturn]] void global_exit(int status) const noexcept;
-
  private:
-  [[noreturn]] void fail_without_job() const;
-  void explain(int team, const Refusal& refusal) const;
-  template <class Make>
-  void* make_block(std::size_t bytes, Make make) const;
-
   [[gnu::always_inline]] rma::Atomic shortcut(rma::Atomic atomic, int pe) const {
     const bool may =
         job_ != nullptr && !stream_ && arch::address_of(atomic.word) % atomic.width == 0;
@@ -154,8 +86,6 @@ class HostCaller {
   Network& network() const;
   NetProxy* stream_proxy() const;
 
-  Job* job_;
-  const char* call_;
   Stream stream_;
 };
 

@@ -101,7 +101,7 @@ void Job::create_heap(Memory& memory, bool is_on_gpu) {
   if (observer != nullptr) observer->watch(*this, heap_view_, /*is_heap=*/true);
   if (Gpu* gpu = world_->gpu()) {
     slot_map_ = gpu->domains().slot_map();
-    } else {
+  } else {
     host_slot_map_ = slot_map_;
   }
 }

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "shmem/host_caller.h"
+#include "shmem/host_call.h"
 #include "shmem/observer.h"
 
 namespace sundog::shmem {
@@ -16,12 +16,12 @@ inline int unmatched_inits = 0;
 template <class FaceJob, class Make>
 void start_job(FaceJob*& job, const char* call, Make make) noexcept {
   if (unmatched_inits<FaceJob> ++ > 0) {
-    return HostCaller(job, call).with_job([](Job& running) { running.place_heap(false); });
+    return HostCall(FaceJob::kFace, job, call).with_job([](Job& running) { running.place_heap(false); });
   }
   try {
     const CallScope scope({call});
     job = make().release();
-    if (observer != nullptr) observer->start(*job, call);
+    if (observer != nullptr) observer->start(*job, FaceJob::kFace);
   } catch (const std::exception& error) {
     end_with_error(nullptr, call, error);
   }
@@ -31,8 +31,8 @@ void start_job(FaceJob*& job, const char* call, Make make) noexcept {
 template <class FaceJob>
 bool stop_job(FaceJob*& job, const char* call) noexcept {
   if (job == nullptr) return false;  // as when an exit handler follows the program's own call
-  if (--unmatched_inits < FaceJob >> 0) return false;
-  HostCaller(job, call).with_job([](Job& running) { running.finish(); });
+  if (--(unmatched_inits<FaceJob>) != 0) return false;
+  HostCall(FaceJob::kFace, job, call).with_job([](Job& running) { running.finish(); });
   const FaceJob* const finished = std::exchange(job, nullptr);
   const Gpu* gpu = finished->world().gpu();
   if (gpu == nullptr || gpu->is_alive()) delete finished;

@@ -15,6 +15,9 @@ struct Origin {
   shmem::Job* job;
   unsigned context = 0;
   unsigned domain = 0;  // within which its atomics are atomic
+  unsigned traits = 0;  // a bit for each
+
+  bool has(shmem::Trait trait) const { return (traits >> static_cast<int>(trait) & 1) != 0; }
 };
 
 // For a call of NVSHMEM's.

@@ -16,6 +16,8 @@ class Watched : public Caller {
  public:
   using Caller::Caller;
 
+  void mark(shmem::Trait trait) const { traits_ |= 1U << static_cast<int>(trait); }
+
   void put(void* dest, const void* source, std::size_t bytes, int pe,
            shmem::Completion when) const {
     if (!transfer({true, dest, source, {0, 0, bytes, 1}, pe, when})) {
@@ -44,6 +46,7 @@ class Watched : public Caller {
 
   void put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
                   std::uint64_t value, int op, int pe, shmem::Completion when) const {
+    mark(shmem::Trait::kOnSignal);
     if (!is_signal(word, op) ||
         !transfer({true, dest, source, {0, 0, bytes, 1}, pe, when, signal_of(word, value, op)})) {
       Caller::put_signal(dest, source, bytes, word, value, op, pe, when);
@@ -51,6 +54,7 @@ class Watched : public Caller {
   }
 
   void signal(std::uint64_t* word, std::uint64_t value, int op, int pe) const {
+    mark(shmem::Trait::kOnSignal);
     is_signal(word, op) ? post(signal_of(word, value, op), pe)
                         : Caller::signal(word, value, op, pe);
   }
@@ -100,6 +104,12 @@ class Watched : public Caller {
   }
 
  protected:
+  Origin origin() const {
+    Origin marked = Caller::origin();
+    marked.traits = traits_;
+    return marked;
+  }
+
   template <class Meet>
   void observe(const Meeting& collective, Meet meet) const {
     tell([=](const Origin& origin) { enter(origin, collective); });
@@ -127,6 +137,8 @@ class Watched : public Caller {
     return {word, sizeof value, op == rma::kSignalSet ? rma::Access::kStore : rma::Access::kUpdate,
             arch::Update::kAdd, value};
   }
+
+  mutable unsigned traits_ = 0;
 };
 
 }  // namespace sundog::check

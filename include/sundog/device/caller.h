@@ -26,6 +26,8 @@ class DeviceCaller {
   SUNDOG_INLINE DeviceCaller(const KernelState& state, const char* call)
       : state_(state), group_{{state.device_status, call, state.scope}} {}
 
+  static SUNDOG_INLINE void mark(shmem::Trait /*for_the_checker*/) {}
+
   SUNDOG_INLINE void put(void* dest, const void* source, std::size_t bytes, int pe,
                          shmem::Completion when) const {
     const int slot = find(dest, bytes, pe);
@@ -216,8 +218,8 @@ class DeviceCaller {
 
   template <bool Fetches>
   SUNDOG_INLINE std::uint64_t request(const rma::Atomic& atomic, int pe) const {
-    return rma::request<Fetches>(state_.fifo, group_.call, pe, state_.heap.remote(atomic.word).packed(),
-                                 atomic);
+    return rma::request<Fetches>(state_.fifo, group_.call, pe,
+                                 state_.heap.remote(atomic.word).packed(), atomic);
   }
 
   SUNDOG_INLINE void request(Request::Kind kind, const void* symmetric, const void* own,

@@ -19,7 +19,7 @@ struct Request {
   bool is_awaited;
   int pe;
   std::uint64_t target;  // a packed RemoteAddress
-  char* buffer;        // or null for the payload
+  char* buffer;          // or null for the payload
   Strides strides;
   Atomic atomic;
   alignas(128) char payload[kPayload];

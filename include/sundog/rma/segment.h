@@ -12,9 +12,12 @@ struct RemoteAddress {
   std::uint64_t offset = 0;
 
   // As one word, to which a kernel can add as to an offset.
-  SUNDOG_INLINE std::uint64_t packed() const { return (std::uint64_t{segment} << kOffsetBits) + offset; }
+  SUNDOG_INLINE std::uint64_t packed() const {
+    return (std::uint64_t{segment} << kOffsetBits) + offset;
+  }
   static SUNDOG_INLINE RemoteAddress unpack(std::uint64_t word) {
-    return {static_cast<std::uint32_t>(word >> kOffsetBits), word % (std::uint64_t{1} << kOffsetBits)};
+    return {static_cast<std::uint32_t>(word >> kOffsetBits),
+            word % (std::uint64_t{1} << kOffsetBits)};
   }
 };
 
@@ -31,7 +34,9 @@ struct SegmentView {
     return arch::address_of(address) - arch::address_of(local);
   }
 
-  SUNDOG_INLINE RemoteAddress remote(const void* address) const { return {number, offset_of(address)}; }
+  SUNDOG_INLINE RemoteAddress remote(const void* address) const {
+    return {number, offset_of(address)};
+  }
 
   SUNDOG_INLINE bool holds(const void* address, std::size_t length) const {
     return (length <= bytes) & (offset_of(address) <= bytes - length);  // with no jump

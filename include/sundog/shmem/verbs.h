@@ -6,6 +6,7 @@
 //   post, fetch, signal                               one word, without and with its old value
 //   test, wait                                        conditions on this PE's variables
 //   collective                                        a collective on a team's handle
+//   mark                                              what else the standards say of the call
 #pragma once
 
 #include "sundog/coll/call.h"
@@ -23,6 +24,16 @@ SUNDOG_ANYWHERE constexpr int place_of(int handle) { return handle & (kMaxTeams 
 
 // Whether a transfer's local buffer is free on return, or only after a quiet.
 enum Completion : bool { kOnReturn, kOnQuiet };
+
+// Calls that do the same to memory may differ to the standards, and so to the race checker.
+enum class Trait : std::uint8_t {
+  kPlainAccess,  // a put or a get of one element, which is no atomic
+  kOnFloat,
+  kOnSignal,
+  kNonBlocking,
+  kReturnsMatch,    // a wait that returns a value that met its condition
+  kReturnsPresent,  // or the variable's present value
+};
 
 template <class Caller>
 class Verbs : public Caller {
@@ -84,14 +95,26 @@ class Verbs : public Caller {
     return {scale(dest), scale(source), rma::bytes_of(block, width), count};
   }
 
-  // One element. A store and a load are atomic, so they also serve as atomic set and fetch.
+  // One element. A put and a get are carried out as an atomic set and fetch.
+
+  template <class T>
+  SUNDOG_INLINE void put_one(T* dest, T value, int pe) const {
+    this->mark(Trait::kPlainAccess);
+    store(dest, value, pe);
+  }
+
+  template <class T>
+  SUNDOG_INLINE T get_one(const T* source, int pe) const {
+    this->mark(Trait::kPlainAccess);
+    return load(source, pe);
+  }
 
   template <class T>
   SUNDOG_INLINE void store(T* dest, T value, int pe) const {
     if constexpr (sizeof(T) > 8) {
       this->put(dest, &value, sizeof value, pe, kOnReturn);
     } else {
-      this->post({dest, sizeof(T), rma::Access::kStore, {}, bits(value)}, pe);
+      this->post({dest, operand_width<T>(), rma::Access::kStore, {}, bits(value)}, pe);
     }
   }
 
@@ -103,19 +126,19 @@ class Verbs : public Caller {
       return value;
     } else {
       return arch::bits_as<T>(
-          this->fetch({const_cast<T*>(source), sizeof(T), rma::Access::kLoad}, pe));
+          this->fetch({const_cast<T*>(source), operand_width<T>(), rma::Access::kLoad}, pe));
     }
   }
 
   template <arch::Update Update, class T>
   SUNDOG_INLINE void update(T* dest, T value, int pe) const {
-    this->post({dest, sizeof(T), rma::Access::kUpdate, Update, bits(value)}, pe);
+    this->post({dest, operand_width<T>(), rma::Access::kUpdate, Update, bits(value)}, pe);
   }
 
   template <arch::Update Update, class T>
   SUNDOG_INLINE T fetch_update(T* dest, T value, int pe) const {
     return arch::bits_as<T>(
-        this->fetch({dest, sizeof(T), rma::Access::kUpdate, Update, bits(value)}, pe));
+        this->fetch({dest, operand_width<T>(), rma::Access::kUpdate, Update, bits(value)}, pe));
   }
 
   template <class T>
@@ -130,7 +153,7 @@ class Verbs : public Caller {
 
   template <class T>
   SUNDOG_INLINE T compare_swap(T* dest, T expected, T value, int pe) const {
-    return arch::bits_as<T>(this->fetch({dest, sizeof(T), rma::Access::kUpdate,
+    return arch::bits_as<T>(this->fetch({dest, operand_width<T>(), rma::Access::kUpdate,
                                          arch::Update::kCompareSwap, bits(value), bits(expected)},
                                         pe));
   }
@@ -157,7 +180,14 @@ class Verbs : public Caller {
   }
 
   SUNDOG_INLINE std::uint64_t signal_fetch(const std::uint64_t* signal) const {
+    this->mark(Trait::kReturnsPresent);
     return one<true>(signal, rma::kGreaterOrEqual, std::uint64_t{0});
+  }
+
+  SUNDOG_INLINE std::uint64_t signal_wait(const std::uint64_t* signal, int comparison,
+                                          std::uint64_t wanted) const {
+    this->mark(Trait::kReturnsMatch);
+    return one<true>(signal, comparison, wanted);
   }
 
   // Collectives. They return 0, since a failure ends the job.
@@ -184,6 +214,13 @@ class Verbs : public Caller {
   }
 
  private:
+  // Also marks the operand's kind.
+  template <class T>
+  SUNDOG_INLINE std::uint8_t operand_width() const {
+    if (std::is_floating_point_v<T>) this->mark(Trait::kOnFloat);
+    return sizeof(T);
+  }
+
   template <class T>
   static SUNDOG_INLINE std::uint64_t bits(T value) {
     return arch::bits_as<std::uint64_t>(value);

@@ -139,14 +139,23 @@ void CudaNetProxy::flush() {
   });
 }
 
-void CudaNetProxy::transfer(rma::Request::Kind kind, int pe, rma::RemoteAddress target, const void* own,
-                            const rma::Strides& strides, void* stream) {
+void CudaNetProxy::transfer(rma::Request::Kind kind, int pe, rma::RemoteAddress target,
+                            const void* own, const rma::Strides& strides, void* stream) {
   char* const buffer = coll::Buffer::local(own).address;
-  enqueue({device_.kernel_context(), fifo(), kind, pe, target.packed(), buffer, strides, {}}, stream);
+  enqueue({device_.kernel_context(), fifo(), kind, pe, target.packed(), buffer, strides, {}},
+          stream);
 }
 
-void CudaNetProxy::post(int pe, rma::RemoteAddress target, const rma::Atomic& atomic, void* stream) {
-  enqueue({device_.kernel_context(), fifo(), rma::Request::kPost, pe, target.packed(), nullptr, {}, atomic},
+void CudaNetProxy::post(int pe, rma::RemoteAddress target, const rma::Atomic& atomic,
+                        void* stream) {
+  enqueue({device_.kernel_context(),
+           fifo(),
+           rma::Request::kPost,
+           pe,
+           target.packed(),
+           nullptr,
+           {},
+           atomic},
           stream);
 }
 

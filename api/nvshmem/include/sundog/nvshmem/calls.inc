@@ -36,7 +36,7 @@ SUNDOG_THREAD_CALL(void, nvshmemx_signal_op, (uint64_t* sig_addr, uint64_t sig_v
 SUNDOG_ON_STREAM(void, signal_op, (uint64_t* sig_addr, uint64_t sig_value, int sig_op, int pe),
                  (sig_addr, sig_value, sig_op, pe), signal)
 SUNDOG_PLAIN(uint64_t, signal_fetch, (const uint64_t* sig_addr), (sig_addr), signal_fetch)
-SUNDOG_PLAIN(uint64_t, signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t wanted), (sig_addr, cmp, wanted), template one<true>)
+SUNDOG_PLAIN(uint64_t, signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t wanted), (sig_addr, cmp, wanted), signal_wait)
 SUNDOG_ON_STREAM(void, signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t wanted), (sig_addr, cmp, wanted), template one<true>)
 SUNDOG_WAIT_TYPES(SUNDOG_WAITS)
 

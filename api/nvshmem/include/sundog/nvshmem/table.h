@@ -51,8 +51,8 @@
   SUNDOG_STRIDED(iput##bits, void, template iput<bits / 8>)            \
   SUNDOG_STRIDED(iget##bits, void, template iget<bits / 8>)
 #define SUNDOG_TRANSFERS(name, T)                                                                  \
-  SUNDOG_PLAIN_AND_STREAM(void, name##_p, (T* dest, T value, int pe), (dest, value, pe), template store<T>) \
-  SUNDOG_PLAIN_AND_STREAM(T, name##_g, (const T* source, int pe), (source, pe), template load<T>)           \
+  SUNDOG_PLAIN_AND_STREAM(void, name##_p, (T* dest, T value, int pe), (dest, value, pe), template put_one<T>) \
+  SUNDOG_PLAIN_AND_STREAM(T, name##_g, (const T* source, int pe), (source, pe), template get_one<T>)        \
   SUNDOG_CONTIGUOUS(name##_put, name##_get, T, sizeof(T))                                          \
   SUNDOG_STRIDED(name##_iput, T, template iput<sizeof(T)>)                                                  \
   SUNDOG_STRIDED(name##_iget, T, template iget<sizeof(T)>)

@@ -70,8 +70,8 @@
   SUNDOG_SHMEM_STRIDED(ROW, name, get, unit, T, width)
 #define SUNDOG_SHMEM_TRANSFERS(name, T, ROW)                                              \
   SUNDOG_SHMEM_REMOTE(ROW, void, name, _p, (T* dest, T value, int pe), (dest, value, pe), \
-      store<T>)                                                                           \
-  SUNDOG_SHMEM_REMOTE(ROW, T, name, _g, (const T* source, int pe), (source, pe), load<T>) \
+      put_one<T>)                                                                         \
+  SUNDOG_SHMEM_REMOTE(ROW, T, name, _g, (const T* source, int pe), (source, pe), get_one<T>) \
   SUNDOG_SHMEM_ARRAYS(ROW, name, , T, sizeof(T))
 
 /* ---- Atomics ---- */
@@ -81,11 +81,11 @@
   SUNDOG_SHMEM_REMOTE(ROW, T, name, suffix, parameters, arguments, __VA_ARGS__)  \
   ROW(void, shmem, name, suffix##_nbi, (T* fetch, SUNDOG_SHMEM_OPEN parameters), \
       (fetch, SUNDOG_SHMEM_OPEN arguments),                                     \
-      call.later(fetch) = call.__VA_ARGS__ arguments)                            \
+      call.later(fetch) = (call.mark(Trait::kNonBlocking), call.__VA_ARGS__ arguments)) \
   ROW(void, shmem_ctx, name, suffix##_nbi,                                       \
       (shmem_ctx_t ctx, T* fetch, SUNDOG_SHMEM_OPEN parameters),                 \
       (ctx, fetch, SUNDOG_SHMEM_OPEN arguments), pe = call.world_pe(ctx, pe),    \
-      call.later(fetch) = call.__VA_ARGS__ arguments)
+      call.later(fetch) = (call.mark(Trait::kNonBlocking), call.__VA_ARGS__ arguments))
 #define SUNDOG_SHMEM_UPDATES(ROW, name, op, T, Op)                                                 \
   SUNDOG_SHMEM_REMOTE(ROW, void, name, _atomic##op, (T* dest, T value, int pe), (dest, value, pe), \
       update<Update::Op, T>)                                                                       \
@@ -267,16 +267,16 @@
   /* Only a profiler, which replaces it, has a use for this. */                                    \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_pcontrol, (int level, ...), level)                         \
                                                                                                    \
-  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_malloc, (size_t size), call.allocate(size))               \
+  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_malloc, (size_t size), allocate(call, size))               \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_malloc_with_hints, (size_t size, long hints),             \
-      (void)hints, call.allocate(size))                                                            \
+      (void)hints, allocate(call, size))                                                            \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_calloc, (size_t count, size_t size),                      \
-      call.allocate_zeroed(count, size))                                                           \
+      allocate_zeroed(call, count, size))                                                           \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_align, (size_t alignment, size_t size),                   \
-      call.allocate(size, alignment))                                                              \
+      allocate(call, size, alignment))                                                              \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_realloc, (void* ptr, size_t size),                        \
-      call.reallocate(ptr, size))                                                                  \
-  SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_free, (void* ptr), call.release(ptr))                      \
+      reallocate(call, ptr, size))                                                                  \
+  SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_free, (void* ptr), release(call, ptr))                      \
                                                                                                    \
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_team_my_pe, (shmem_team_t team),                            \
       call.team_my_pe(handle_of(team)))                                                            \
@@ -334,7 +334,7 @@
   SUNDOG_SHMEM_UNTYPED(ROW, uint64_t, shmem_signal_fetch, (const uint64_t* sig_addr),              \
       call.signal_fetch(sig_addr))                                                                 \
   SUNDOG_SHMEM_UNTYPED(ROW, uint64_t, shmem_signal_wait_until,                                     \
-      (uint64_t* sig_addr, int cmp, uint64_t wanted), call.one<true>(sig_addr, cmp, wanted))       \
+      (uint64_t* sig_addr, int cmp, uint64_t wanted), call.signal_wait(sig_addr, cmp, wanted))     \
   SUNDOG_SHMEM_SIGNALS(ROW)                                                                        \
                                                                                                    \
   SUNDOG_SHMEM_GENERIC_CALLS(SUNDOG_SHMEM_EACH_NAME, ROW)                                          \
@@ -350,12 +350,12 @@
   SUNDOG_SHMEM_UNTYPED(ROW, void, start_pes, (int npes), (void)npes, call.start_once())            \
   SUNDOG_SHMEM_UNTYPED(ROW, int, _my_pe, (void), call.my_pe())                                     \
   SUNDOG_SHMEM_UNTYPED(ROW, int, _num_pes, (void), call.n_pes())                                   \
-  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmalloc, (size_t size), call.allocate(size))                   \
+  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmalloc, (size_t size), allocate(call, size))                   \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmemalign, (size_t alignment, size_t size),                    \
-      call.allocate(size, alignment))                                                              \
+      allocate(call, size, alignment))                                                              \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shrealloc, (void* ptr, size_t size),                            \
-      call.reallocate(ptr, size))                                                                  \
-  SUNDOG_SHMEM_UNTYPED(ROW, void, shfree, (void* ptr), call.release(ptr))                          \
+      reallocate(call, ptr, size))                                                                  \
+  SUNDOG_SHMEM_UNTYPED(ROW, void, shfree, (void* ptr), release(call, ptr))                          \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_barrier, (SUNDOG_SHMEM_SET, long* pSync),                  \
       call.barrier(SUNDOG_SHMEM_SET_TEAM))                                                         \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_sync, (SUNDOG_SHMEM_SET, long* pSync),                     \
