@@ -3,7 +3,7 @@
 #   make          build build/bin/sundog, and all else that is installed
 #   make demo     solve a 2-D Jacobi problem on 4 PEs, on the GPU if there is one
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan runs them under sanitizers
-#   make bench    measure Sundog beside whichever of its peers are installed
+#   make bench    measure Sundog beside its installed peers, into docs/performance.md
 #   make lint     check formatting, and run clang-tidy and the script linters
 #   make clean    remove the presets' build folders
 #
@@ -39,7 +39,7 @@ test: build-tests
 	@ctest --preset $(PRESET)
 
 bench: all
-	@build/bin/sundog exec bench/compare --sundog build/bin/sundog $(SUITES)
+	@build/bin/sundog exec bench/compare --sundog build/bin/sundog --doc docs/performance.md $(SUITES)
 
 lint: override PRESET = lint
 lint:
@@ -49,4 +49,4 @@ lint:
 	@JOBS=$(JOBS) scripts/lint build-lint
 
 clean:
-	rm -rf build build-asan build-lint build-tsan
+	rm -rf build build-asan build-lint build-separate build-tsan

@@ -45,24 +45,48 @@ class Command:
 
 @dataclass
 class Row:
+    pes: int
     name: str
     unit: str
     ours: float
     theirs: float
     ratio: float  # above 1 if Sundog is faster
+    forced: float | None = None  # Sundog's figure on its path for several GPUs
 
 
-def contest(
-    ours: Command, peers: Sequence[Command], rounds: int, read: Reader = named_lines
-) -> Iterator[Row]:
-    """A machine's speed drifts, so a ratio is the median over rounds, each against its best peer."""
-    runs = [[each.measure(read) for each in (ours, *peers)] for _ in range(rounds)]
-    for name, (_, unit) in runs[0][0].items():
-        if not all(name in figures for figures in runs[0]):
-            continue
-        is_rate = unit == "GB/s"
-        best = max if is_rate else min
-        mine = [run[0][name][0] for run in runs]
-        theirs = [best(figures[name][0] for figures in run[1:]) for run in runs]
-        ratios = [a / b if is_rate else b / a for a, b in zip(mine, theirs, strict=True)]
-        yield Row(name, unit, *map(statistics.median, (mine, theirs, ratios)))
+@dataclass
+class Match:
+    pes: int
+    ours: Command
+    peers: Sequence[Command]
+    read: Reader = named_lines
+    forced: Command | None = None
+    mean: str | None = None  # the name of one more row, with the geometric means of the others
+
+    def play(self, rounds: int) -> list[Row]:
+        rows = list(self.lines(rounds))
+        if self.mean:
+            columns = zip(*((row.ours, row.theirs, row.ratio) for row in rows), strict=True)
+            ours, theirs, ratio = map(statistics.geometric_mean, columns)
+            rows.append(Row(self.pes, self.mean, rows[0].unit, ours, theirs, ratio))
+        return rows
+
+    def lines(self, rounds: int) -> Iterator[Row]:
+        """A machine's speed drifts, so a ratio is the median over rounds, each with its best peer."""
+        runs, forced = [], []
+        for _ in range(rounds):
+            runs.append([each.measure(self.read) for each in (self.ours, *self.peers)])
+            if self.forced:
+                forced.append(self.forced.measure(self.read))
+        for name, (_, unit) in runs[0][0].items():
+            if not all(name in figures for figures in runs[0]):
+                continue
+            is_rate = unit == "GB/s"
+            best = max if is_rate else min
+            mine = [run[0][name][0] for run in runs]
+            theirs = [best(figures[name][0] for figures in run[1:]) for run in runs]
+            ratios = [a / b if is_rate else b / a for a, b in zip(mine, theirs, strict=True)]
+            row = Row(self.pes, name, unit, *map(statistics.median, (mine, theirs, ratios)))
+            if forced:
+                row.forced = statistics.median(figures[name][0] for figures in forced)
+            yield row

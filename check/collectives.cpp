@@ -66,12 +66,12 @@ void complete_all(Strand& strand) {
   end_in_flight_known_to(strand);
 }
 
-void pour_into(SyncClock& clock, Strand& strand) {
+void release_to_clock(SyncClock& clock, Strand& strand) {
   clock.release(session().archive(), strand.release());
   release_to_opaque_kernels(strand.release());
 }
 
-void draw_out_of(SyncClock& clock, Strand& strand) {
+void acquire_from_clock(SyncClock& clock, Strand& strand) {
   stop_relying();
   strand.acquire(clock.acquire(session().archive()));
   acquire_from_opaque_kernels(strand);
@@ -102,13 +102,12 @@ void enter(const Origin& origin, const Meeting& collective) {
   const Team* team = find_team(origin, collective.team);
   if (team == nullptr) return;
   with_actor([&](Actor& actor) {
-    if (std::string_view(origin.call).find("barrier") != std::string_view::npos) {
-      complete_all(actor.strand);
-    }
+    if (origin.has(shmem::Trait::kIncludesQuiet)) complete_all(actor.strand);
     touch(actor, origin, collective.source, /*writes=*/false);
     if (!collective.is_heard) return;
-    pour_into(per_process<Turns>().clock_for(origin, collective.team, *team, actor.runner, false),
-              actor.strand);
+    release_to_clock(
+        per_process<Turns>().clock_for(origin, collective.team, *team, actor.runner, false),
+        actor.strand);
   });
 }
 
@@ -118,13 +117,14 @@ void leave(const Origin& origin, const Meeting& collective) {
   if (team == nullptr) return;
   with_actor([&](Actor& actor) {
     review_waits(nullptr);
-    draw_out_of(per_process<Turns>().clock_for(origin, collective.team, *team, actor.runner, true),
-                actor.strand);
+    acquire_from_clock(
+        per_process<Turns>().clock_for(origin, collective.team, *team, actor.runner, true),
+        actor.strand);
     touch(actor, origin, collective.dest, /*writes=*/true);
   });
 }
 
-void note_locked(const void* lock) { with_clock_of_lock(lock, draw_out_of); }
-void note_unlocking(const void* lock) { with_clock_of_lock(lock, pour_into); }
+void note_locked(const void* lock) { with_clock_of_lock(lock, acquire_from_clock); }
+void note_unlocking(const void* lock) { with_clock_of_lock(lock, release_to_clock); }
 
 }  // namespace sundog::check

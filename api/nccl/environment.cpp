@@ -7,26 +7,17 @@
 #include "api/nccl/boundary.h"
 #include "api/nccl/variables.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "bootstrap/fixed_address.h"
 #include "bootstrap/interface.h"
 
 namespace sundog::nccl {
 namespace {
 
-std::vector<std::string_view> words_of(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    if (end > 0) words.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return words;
-}
-
 // Only "ring" or "tree" alone forces anything. NCCL's other names and its lists leave the choice.
 coll::Algorithm read_algorithm(std::string_view text) {
   int choice = -1;
-  const std::vector<std::string_view> words = words_of(text, ",;:^");
+  const std::vector<std::string> words = words_of(text, ",;:^");
   for (const std::string_view word : words) {
     choice = parse_choice("NCCL_ALGO", word,
                           "ring|tree|collnet|collnetchain|collnetdirect|nvls|nvlstree|pat|"

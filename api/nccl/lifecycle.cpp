@@ -63,7 +63,8 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
                            : std::nullopt;
     return make(*comm, {call, rank, made, nullptr, [=] {
                           if (spare)
-                            bootstrap::allgather(*spare, 0, 1, {}, std::chrono::seconds(10), "rank");
+                            bootstrap::allgather(*spare, 0, 1, {}, std::chrono::seconds(10),
+                                                 "rank");
                           made->connect(rank, size);
                         }});
   }));

@@ -44,6 +44,7 @@ void run_between_handshakes(const shmem::Job& job, const Team& team, Call call,
   if (call.count != 0) {
     call.dest.offset = job.find_segment(shared.address, 1)->offset_of(shared.address);
   }
+  call.source.offset = call.root;  // which may hold a stride too long for its own field
   team.compare(call);
   if (call.count == 0) return;
   work();

@@ -9,12 +9,12 @@ using sundog::arch::Type;
 using sundog::arch::Update;
 using sundog::coll::Control;
 using sundog::coll::Kind;
-using sundog::shmem::Trait;
 using sundog::openshmem::handle_of;
 using sundog::rma::Quorum;
 using sundog::shmem::kOnQuiet;
 using sundog::shmem::kOnReturn;
 using sundog::shmem::kWorld;
+using sundog::shmem::Trait;
 
 #define SUNDOG_DEFINE(result, prefix, name, suffix, parameters, arguments, ...) \
   SUNDOG_SHMEM_ATTRIBUTES result p##prefix##name##suffix parameters noexcept {  \

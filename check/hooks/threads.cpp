@@ -59,7 +59,7 @@ int create_thread(Result (*body)(void*), void* argument, Create create) {
   return error;
 }
 
-// A barrier takes turns with two pools, as a team does. Nobody comes to a round before all have
+// A barrier takes turns with two clocks, as a team does. Nobody comes to a round before all have
 // come to the one before, so arrivals can simply be counted.
 class Barriers {
  public:

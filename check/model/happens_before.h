@@ -20,7 +20,6 @@ constexpr Event kEventLimit = Event{1} << kEventBits;
 
 // The numbers from kEventLimit up are further planes of that size. An event in plane 0 is complete.
 // In another it is an operation that is only known to have begun, and the plane says how.
-constexpr std::uint64_t plane_of(std::uint64_t number) { return number >> kEventBits; }
 constexpr std::uint64_t in_plane(std::uint64_t plane, Event event) {
   return plane << kEventBits | event;
 }

@@ -39,7 +39,7 @@ constexpr std::string_view kLinkerValues = "L l T u z";
 constexpr std::string_view kOtherValues = "B param sysroot target Xassembler Xclang";
 
 bool is_among(std::string_view word, std::string_view list) {
-  const Words words = tools::split(list, ' ');
+  const Words words = split(list, ' ');
   return std::ranges::find(words, word) != words.end();
 }
 

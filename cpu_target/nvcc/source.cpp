@@ -66,7 +66,7 @@ Token first_token(string_view text) {
   return {text.substr(0, 1), Kind::kPunctuator};
 }
 
-string_view trimmed(string_view text) {
+string_view without_indent(string_view text) {
   return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
 }
 
@@ -81,7 +81,7 @@ std::string unquoted(string_view quoted) {
 // These advise nvcc. A host compiler would warn of them.
 bool is_nvcc_pragma(string_view directive) {
   if (!directive.starts_with("pragma")) return false;
-  const string_view name = trimmed(directive.substr(6));
+  const string_view name = without_indent(directive.substr(6));
   return name.starts_with("unroll") || name.starts_with("nv_") || name.starts_with("diag_") ||
          name.starts_with("hd_warning");
 }
@@ -122,14 +122,14 @@ void Source::read_tokens() {
 
 // A line marker, as in `# 12 "ring.cu" 2 3`, names the next line. Its flag 3 means a system header.
 void Source::read_directive(string_view directive) {
-  string_view rest = trimmed(directive.substr(1));
+  string_view rest = without_indent(directive.substr(1));
   if (is_nvcc_pragma(rest)) {
     std::fill_n(text_.begin() + (directive.data() - text_.data()), directive.size(), ' ');
     return;
   }
   std::size_t number = 0;
   const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
-  rest = trimmed(rest.substr(end - rest.data()));
+  rest = without_indent(rest.substr(end - rest.data()));
   if (error != std::errc() || !rest.starts_with('"')) return;
   const std::size_t length = length_of_quoted(rest);
   const std::string name = unquoted(rest.substr(0, length));

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sundog {
 namespace {
@@ -22,21 +22,11 @@ constexpr std::string_view kSecondsForms = "a positive number of seconds";
   fail(Cause::kArgument, "{}=\"{}\" is malformed; set it to {}", name, text, forms);
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
-  return lower;
-}
-
 // The position of `text` among `choices`, which bars separate.
 std::optional<int> find_choice(std::string_view text, std::string_view choices) {
-  const std::string wanted = lower_case(text);
-  for (int index = 0;; index++) {
-    const std::size_t bar = choices.find('|');
-    if (choices.substr(0, bar) == wanted) return index;
-    if (bar == std::string_view::npos) return std::nullopt;
-    choices.remove_prefix(bar + 1);
-  }
+  const std::vector<std::string> all = split(choices, '|');
+  const auto found = std::ranges::find(all, lowered(text));
+  return found != all.end() ? std::optional<int>(found - all.begin()) : std::nullopt;
 }
 
 // Removes a finite number that is not negative from the front of `text`.

@@ -23,7 +23,8 @@ std::string format_absent(const std::vector<bool>& present, std::string_view nou
   return format_ranks(noun, ranks_where(present, false));
 }
 
-std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout, std::string_view noun) {
+std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout,
+                            std::string_view noun) {
   return fmt::format(
       "{} did not arrive within {}; all {} {}s must make this call. If they are only slow, raise "
       "SUNDOG_START_TIMEOUT",

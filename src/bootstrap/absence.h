@@ -14,7 +14,8 @@ namespace sundog::bootstrap {
 std::string format_absent(const std::vector<bool>& present, std::string_view noun = "PE");
 
 // The message for a start-up at which `who` did not arrive.
-std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout, std::string_view noun = "PE");
+std::string absence_message(std::string_view who, int size, std::chrono::milliseconds timeout,
+                            std::string_view noun = "PE");
 
 // Reports, once, a start-up that has waited for long. The time counts from construction.
 class StallNotice {

@@ -30,7 +30,8 @@ class Client {
   // What "{pe}" stands for in a message.
   auto noun() const { return fmt::arg("pe", noun_); }
 
-  Client(const UniqueIdFields& fields, Hello hello, const char* noun) : fields_(fields), hello_(std::move(hello)), noun_(noun) {
+  Client(const UniqueIdFields& fields, Hello hello, const char* noun)
+      : fields_(fields), hello_(std::move(hello)), noun_(noun) {
     hello_.process = getpid();
     hello_.node = here_.name();
     // A rendezvous at a fixed address only passes on a unique id, so it never needs a second round.
@@ -51,16 +52,16 @@ class Client {
       fail(Cause::kPeer, "{pe} 0 {} {}; see that it runs, and that no other program has that port",
            fixed_place(), outcome == Transfer::kTimedOut ? "did not answer" : "hung up", noun());
     }
-    const std::string maker =
-        is_remote ? fmt::format("{} {}", maker_, place()) : maker_;
+    const std::string maker = is_remote ? fmt::format("{} {}", maker_, place()) : maker_;
     if (outcome == Transfer::kTimedOut) {
       fail(Cause::kPeer, "{} did not answer within {}; see whether it is stopped{}", maker,
            format_seconds(hello_.timeout), is_remote ? ", or the link to it is down" : "");
     }
-    fail(Cause::kPeer,
-         "{} hung up before all {pe}s had met: it has died, or this copy of the id is damaged; look "
-         "for an earlier message from it",
-         maker, noun());
+    fail(
+        Cause::kPeer,
+        "{} hung up before all {pe}s had met: it has died, or this copy of the id is damaged; look "
+        "for an earlier message from it",
+        maker, noun());
   }
 
  private:
@@ -110,7 +111,8 @@ class Client {
       }
       if (nap(deadline, kRedialPause)) continue;
       fail(Cause::kPeer,
-           "{pe} 0 could not be reached {} within {}: {}. See that it runs on that host, and that no "
+           "{pe} 0 could not be reached {} within {}: {}. See that it runs on that host, and that "
+           "no "
            "firewall is in the way. If it is only slow, raise SUNDOG_START_TIMEOUT",
            fixed_place(), format_seconds(hello_.timeout),
            std::generic_category().message(dialled.error), noun());
@@ -164,11 +166,12 @@ class Client {
     const auto [endpoint, dialled] =
         Relay::call(redirect.address, deadline_after(hello_.timeout / 2));
     if (!dialled.connection) {
-      fail(Cause::kSystem,
-           "{pe} {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
-           "any firewall between them",
-           hello_.rank, here_.name(), redirect.name, endpoint.text(),
-           std::generic_category().message(dialled.error), kChooseInterface, noun());
+      fail(
+          Cause::kSystem,
+          "{pe} {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
+          "any firewall between them",
+          hello_.rank, here_.name(), redirect.name, endpoint.text(),
+          std::generic_category().message(dialled.error), kChooseInterface, noun());
     }
     std::string unread;
     Answer answer;
@@ -194,7 +197,8 @@ class Client {
            fields_.address.socket_name(), one_use_);
     }
     fail(Cause::kUsage,
-         "{pe} {} on {} cannot reach {} on {}: that is another host, another user or another network "
+         "{pe} {} on {} cannot reach {} on {}: that is another host, another user or another "
+         "network "
          "namespace, and it opened no network port. Either its launcher announced one node, or it "
          "has no interface that is up; SUNDOG_VERBOSE=on makes it report the latter",
          hello_.rank, here_.name(), maker_, fields_.maker_name(), noun());
@@ -220,8 +224,10 @@ class Client {
   const UniqueIdFields& fields_;
   Hello hello_;
   const char* noun_;
-  const std::string maker_ = fmt::format("the process that made the unique id ({} 0 under a launcher)", noun_);
-  const std::string one_use_ = fmt::format("Each id serves one start-up, and its maker must live until all {}s have joined", noun_);
+  const std::string maker_ =
+      fmt::format("the process that made the unique id ({} 0 under a launcher)", noun_);
+  const std::string one_use_ = fmt::format(
+      "Each id serves one start-up, and its maker must live until all {}s have joined", noun_);
   const Node here_ = this_node();
   const Deadline deadline_ = deadline_after(hello_.timeout) + kGrace;
   std::optional<Relay> relay_;

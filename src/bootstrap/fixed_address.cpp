@@ -114,7 +114,8 @@ SharedRendezvous share_rendezvous_at(const UniqueId& fixed, int rank, int size,
       unique_id = open_rendezvous(Reach::kNetworkIfAny, settings, noun);
       peer_info = {reinterpret_cast<const char*>(&unique_id), sizeof unique_id};
     }
-    FirstAllgather gathered = first_allgather(fixed, rank, size, peer_info, settings.start_timeout, noun);
+    FirstAllgather gathered =
+        first_allgather(fixed, rank, size, peer_info, settings.start_timeout, noun);
     gathered.peer_infos[0].copy(reinterpret_cast<char*>(&unique_id), sizeof unique_id);
     gathered.monitor.set_server_rank(0);
     return {unique_id, std::move(gathered.monitor)};

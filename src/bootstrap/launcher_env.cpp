@@ -1,20 +1,13 @@
 #include "bootstrap/launcher_env.h"
 
 #include <array>
-#include <charconv>
 
 #include "base/error.h"
 #include "base/settings.h"
+#include "base/text.h"
 
 namespace sundog::bootstrap {
 namespace {
-
-std::optional<int> parse_number(std::string_view text) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || number < 0) return std::nullopt;
-  return number;
-}
 
 std::optional<int> number_in(const char* variable) {
   return parse_number(environment(variable).value_or(""));

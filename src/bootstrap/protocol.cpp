@@ -56,14 +56,16 @@ std::optional<Hello> decode_hello(std::string_view message) {
   const auto node = wire::take_text(message);
   const auto identity = wire::take_text(message);
   const auto relay = wire::take_text(message);
-  if (!version || !rank || !size || !timeout || !peer_info || !process || !node || !identity || !relay) return std::nullopt;
+  if (!version || !rank || !size || !timeout || !peer_info || !process || !node || !identity ||
+      !relay)
+    return std::nullopt;
   if (*rank >= *size || *size > kMaxPes || *timeout > std::numeric_limits<std::int64_t>::max()) {
     return std::nullopt;
   }
   return Hello{std::string(*version),   static_cast<int>(*rank),
                static_cast<int>(*size), std::chrono::milliseconds(*timeout),
                std::string(*peer_info), *process,
-               std::string(*node),       std::string(*identity),
+               std::string(*node),      std::string(*identity),
                std::string(*relay)};
 }
 

@@ -49,14 +49,16 @@ void close_rendezvous(const UniqueId& unique_id, const std::string& reason) {
 }
 
 std::vector<std::string> allgather(const UniqueId& unique_id, int rank, int size,
-                                   std::string_view peer_info, std::chrono::milliseconds timeout, const char* noun) {
+                                   std::string_view peer_info, std::chrono::milliseconds timeout,
+                                   const char* noun) {
   FirstAllgather gathered = first_allgather(unique_id, rank, size, peer_info, timeout, noun);
   gathered.monitor.finish();
   return std::move(gathered.peer_infos);
 }
 
 FirstAllgather first_allgather(const UniqueId& unique_id, int rank, int size,
-                               std::string_view peer_info, std::chrono::milliseconds timeout, const char* noun) {
+                               std::string_view peer_info, std::chrono::milliseconds timeout,
+                               const char* noun) {
   const auto fields = std::bit_cast<UniqueIdFields>(unique_id);
   if (fields.magic != UniqueIdFields::kMagic) {
     fail(Cause::kArgument,

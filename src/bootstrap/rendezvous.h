@@ -42,7 +42,8 @@ void close_rendezvous(const UniqueId& unique_id, const std::string& reason);
 // If, and only if, the PEs turn out to be on several nodes (see Node), all must call this a second
 // time with the same unique id. That round carries what only such a world has: network addresses.
 std::vector<std::string> allgather(const UniqueId& unique_id, int rank, int size,
-                                   std::string_view peer_info, std::chrono::milliseconds timeout, const char* noun = "PE");
+                                   std::string_view peer_info, std::chrono::milliseconds timeout,
+                                   const char* noun = "PE");
 
 // The first allgather() of a start-up that goes on afterwards, and must learn of a death meanwhile.
 struct FirstAllgather {
@@ -50,6 +51,7 @@ struct FirstAllgather {
   StartupMonitor monitor;
 };
 FirstAllgather first_allgather(const UniqueId& unique_id, int rank, int size,
-                               std::string_view peer_info, std::chrono::milliseconds timeout, const char* noun = "PE");
+                               std::string_view peer_info, std::chrono::milliseconds timeout,
+                               const char* noun = "PE");
 
 }  // namespace sundog::bootstrap

@@ -77,7 +77,8 @@ class Server {
         check(*peer);
         if (arrivals_ == 1) stall = StallNotice(stall_time_, noun_);
       } else if (Clock::now() >= deadline_) {
-        throw Error(Cause::kPeer, absence_message(format_absent(present(), noun_), size_, timeout_, noun_));
+        throw Error(Cause::kPeer,
+                    absence_message(format_absent(present(), noun_), size_, timeout_, noun_));
       } else if (Clock::now() >= stall.due()) {
         stall.give(present(), timeout_, other_hindrance());
       } else {
@@ -172,8 +173,9 @@ class Server {
     const Peer& lowest = peers_.begin()->second;
     const Hello& other = (&lowest != &peer ? lowest : peers_.rbegin()->second).hello;
     if (other.size != hello.size) {
-      fail(Cause::kUsage, "{pe} {} expects {} {pe}s, but {pe} {} expects {}; give all the same number",
-           other.rank, other.size, hello.rank, hello.size, noun());
+      fail(Cause::kUsage,
+           "{pe} {} expects {} {pe}s, but {pe} {} expects {}; give all the same number", other.rank,
+           other.size, hello.rank, hello.size, noun());
     }
   }
 

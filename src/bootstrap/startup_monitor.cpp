@@ -17,8 +17,8 @@ void StartupMonitor::check(std::chrono::milliseconds patience) {
     if (outcome == Transfer::kTimedOut) return;
     if (outcome == Transfer::kDone) continue;
     if (server_rank_) {
-      fail(Cause::kPeer, "{} {} died during start-up; look for an earlier message from it",
-           noun_, *server_rank_);
+      fail(Cause::kPeer, "{} {} died during start-up; look for an earlier message from it", noun_,
+           *server_rank_);
     }
     connection_ = {};  // a server that is no PE may end once all have met
   }

@@ -25,6 +25,7 @@ namespace sundog::cuda {
   X(cuDeviceCanAccessPeer)          \
   X(cuDeviceGetAttribute)           \
   X(cuDeviceGetCount)               \
+  X(cuDeviceGetName)                \
   X(cuDeviceGetUuid)                \
   X(cuDevicePrimaryCtxGetState)     \
   X(cuDevicePrimaryCtxRetain)       \

@@ -42,7 +42,7 @@ Descriptor AddressRange::create(std::size_t offset, std::size_t bytes) {
   Descriptor memory;
   CUresult result = driver().cuMemCreate(&handle, bytes, &properties, 0);
   if (result == CUDA_SUCCESS) result = map_and_export(offset, bytes, handle, memory);
-  if (result != CUDA_ERROR_OUT_OF_MEMORY) check(result, "allocate GPU memory that PEs can share");
+  if (result != CUDA_ERROR_OUT_OF_MEMORY) check(result, "allocate GPU memory that peers can share");
   return memory;
 }
 

@@ -23,7 +23,7 @@ void HostCall::warn(std::string_view reason) const {
 }
 
 int HostCall::split(int parent, std::initializer_list<int*> results,
-                      const std::function<void(Teams&)>& make) const noexcept {
+                    const std::function<void(Teams&)>& make) const noexcept {
   return request(parent, 1, [&](Job& job) {
     for (int* result : results) {
       if (result == nullptr)

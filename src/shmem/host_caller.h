@@ -1,5 +1,5 @@
-// The verbs of sundog/shmem/verbs.h, for a host thread or a stream. The thread does the work itself,
-// unless the job has a GPU, which then does it.
+// The verbs of sundog/shmem/verbs.h, for a host thread or a stream. The thread does the work
+// itself, unless the job has a GPU, which then does it.
 #pragma once
 
 #include "shmem/host_call.h"

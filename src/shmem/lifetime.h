@@ -16,7 +16,9 @@ inline int unmatched_inits = 0;
 template <class FaceJob, class Make>
 void start_job(FaceJob*& job, const char* call, Make make) noexcept {
   if (unmatched_inits<FaceJob> ++ > 0) {
-    return HostCall(FaceJob::kFace, job, call).with_job([](Job& running) { running.place_heap(false); });
+    return HostCall(FaceJob::kFace, job, call).with_job([](Job& running) {
+      running.place_heap(false);
+    });
   }
   try {
     const CallScope scope({call});

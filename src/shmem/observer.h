@@ -19,8 +19,8 @@ class Observer {
   virtual void start(Job& job, Face face) = 0;
   virtual void finish(Job& job) = 0;
 
-  // Calls `synchronize`, in which all of a team's members wait for each other. If it changes the heap, it
-  // is a whole barrier.
+  // Calls `synchronize`, in which all of a team's members wait for each other. If it changes the
+  // heap, it is a whole barrier.
   virtual void surround(Job& job, int team, bool changes_heap,
                         const std::function<void()>& synchronize) = 0;
   virtual void name(const void* block, std::size_t bytes, const char* call) = 0;

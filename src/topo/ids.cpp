@@ -1,37 +1,21 @@
 #include "topo/ids.h"
 
-#include <charconv>
 #include <cstdint>
+
+#include "base/text.h"
 
 namespace sundog::topo {
 namespace {
 
 constexpr int kIdLimit = Ids().size();
 
-template <class Number>
-std::optional<Number> parse_whole(std::string_view text, int base) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
-
 // Calls `take` on each piece between commas, until it gives false.
 template <class Take>
 bool take_pieces(std::string_view text, Take take) {
-  for (;;) {
-    const std::size_t comma = text.find(',');
-    if (!take(text.substr(0, comma))) return false;
-    if (comma == std::string_view::npos) return true;
-    text.remove_prefix(comma + 1);
-  }
+  return std::ranges::all_of(split(text, ','), take);
 }
 
 }  // namespace
-
-std::optional<int> parse_number(std::string_view text, int base) {
-  return text.starts_with('-') ? std::nullopt : parse_whole<int>(text, base);
-}
 
 std::optional<Ids> parse_list(std::string_view text) {
   Ids ids;
@@ -52,7 +36,7 @@ std::optional<Ids> parse_mask(std::string_view text) {
   int words = 0;
   const bool is_mask = take_pieces(text, [&](std::string_view digits) {
     if (digits.starts_with("0x")) digits.remove_prefix(2);
-    const auto word = digits.empty() ? 0 : parse_whole<std::uint32_t>(digits, 16);
+    const auto word = digits.empty() ? 0 : parse_number<std::uint32_t>(digits, 16);
     if (!word || ++words > kIdLimit / 32) return false;
     ids = ids << 32 | Ids(*word);
     return true;

@@ -5,13 +5,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace sundog::topo {
 
 // CPUs or NUMA nodes, by the system's numbers. Linux has no more than this many.
 using Ids = std::bitset<8192>;
-
-// The whole of `text` as a number from 0 up.
-std::optional<int> parse_number(std::string_view text, int base = 10);
 
 // "0-19,40-59", in rising order.
 std::optional<Ids> parse_list(std::string_view text);

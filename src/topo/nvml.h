@@ -9,9 +9,7 @@ namespace sundog::topo {
 class Nvml {
  public:
   static constexpr int kSuccess = 0;
-  static constexpr int kDriverNotLoaded = 9;
   static constexpr int kFunctionNotFound = 13;
-  static constexpr int kLibraryMismatch = 18;  // with the kernel's module
 
   using Device = struct NvmlDevice*;
 

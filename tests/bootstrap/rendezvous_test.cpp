@@ -261,5 +261,16 @@ TEST(Rendezvous, ServesItsPesWhateverElseIsThrownAtIt) {
   }));
 }
 
+TEST(Rendezvous, CallsItsMembersWhatItIsToldAndLeavesOtherTextAlone) {
+  const UniqueId id = open_rendezvous(Reach::kNode, {}, "rank");
+  const std::chrono::seconds timeout(30);
+  const std::jthread quitter([&] {
+    first_allgather(id, 1, 2, {}, timeout, "rank").monitor.give_up("no route to PERSEUS1");
+  });
+  FirstAllgather gathered = first_allgather(id, 0, 2, {}, timeout, "rank");
+  EXPECT_THAT([&] { gathered.monitor.check(timeout); },
+              testing::ThrowsMessage<Error>(testing::MatchesRegex("rank 1 .* to PERSEUS1")));
+}
+
 }  // namespace
 }  // namespace sundog::bootstrap

@@ -12,7 +12,7 @@ else()
 endif()
 
 sundog_add_test(core_properties_test
-  SOURCES allocator_test.cpp arithmetic_test.cpp copy_test.cpp encoding_test.cpp
+  SOURCES allocator_test.cpp arithmetic_test.cpp copy_test.cpp encoding_test.cpp select_test.cpp
   LIBRARIES sundog rapidcheck)
 # The model of the reductions must round each product, on any processor.
 target_compile_options(core_properties_test PRIVATE -ffp-contract=off)

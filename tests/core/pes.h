@@ -21,8 +21,8 @@ void run_pes(int pes, const std::function<void(World&)>& body,
 // Long enough for the other PEs to get as far ahead as they can.
 void fall_behind();
 
-// Moves on the clock of this PE's channel 0, as if the team had met until its last flag was `flag`.
-// Every member does so, at the same point in its calls.
+// Moves on the epochs of this PE's channel 0, as if the team had shaken hands until its last flag
+// was `flag`. Every member does so, at the same point in its calls.
 void skip_to_flag(const coll::TeamView& team, std::uint32_t flag);
 
 }  // namespace sundog::test

@@ -40,7 +40,7 @@ TEST(Ring, GivesTheSameResultsInAnyOrder) {
       for (const coll::Algorithm algorithm : {coll::Algorithm::kRing, coll::Algorithm::kTree}) {
         if (world.pe() == order[1]) fall_behind();
         for (const Exchange& exchange : every_exchange({1, 1001, 70'001})) {
-          if (!coll::can_relay({.kind = exchange.kind}, algorithm)) continue;
+          if (!info_of(algorithm).serves(exchange.kind)) continue;
           bench.check(world.team().view(), exchange, [&](const coll::Call& call) {
             relay(world, ordered.staging, call, algorithm);
           });

@@ -19,7 +19,7 @@ std::vector<int> counting_from(int first) {
   return values;
 }
 
-TEST(Staging, CarryCollectivesWithOnePeLate) {
+TEST(Staging, CarriesCollectivesWithOnePeLate) {
   using coll::Algorithm;
   using coll::Buffer;
   using coll::Kind;
@@ -39,10 +39,11 @@ TEST(Staging, CarryCollectivesWithOnePeLate) {
                                    buffer,
                                    call_root});
         };
-        EXPECT_EQ(run(Kind::kAllreduce, 0), algorithm);
+        EXPECT_EQ(run(Kind::kAllreduce, 0).algorithm,
+                  algorithm == Algorithm::kOneShot ? Algorithm::kTwoShot : algorithm);
         EXPECT_TRUE(values == counting_from(kPes - 1));
         values = counting_from(-world.pe());
-        EXPECT_EQ(run(Kind::kBroadcast, root), algorithm);
+        EXPECT_EQ(run(Kind::kBroadcast, root).algorithm, algorithm);
         EXPECT_TRUE(values == counting_from(-root));
       }
     };
@@ -50,7 +51,7 @@ TEST(Staging, CarryCollectivesWithOnePeLate) {
   }
 }
 
-TEST(Staging, CarryMessagesBetweenAllPairs) {
+TEST(Staging, CarriesMessagesBetweenAllPairs) {
   constexpr int kPes = 3;
   run_pes(kPes, [](World& world) {
     world.team().open_staging();

@@ -81,7 +81,7 @@ TEST(Worlds, TwoLiveSideBySideAndOneOutlivesTheOthersFailure) {
       });
       both_are_used.arrive_and_wait();
       if (failing->pe() == 1) {
-        failing->status_table().declare({.message = "given up"});
+        failing->monitor().status_table().declare({.message = "given up"});
       } else {
         EXPECT_THAT([&] { failing->team().barrier(); },
                     ThrowsMessage<Error>(HasSubstr("given up")));

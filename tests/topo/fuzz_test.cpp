@@ -54,7 +54,7 @@ void check_reading(const topo::Reading& reading) {
 }
 
 TEST(Fuzz, EndsInAReadingOrARefusal) {
-  const int rounds = topo::parse_number(environment("FUZZ_ROUNDS").value_or("")).value_or(200);
+  const int rounds = parse_number(environment("FUZZ_ROUNDS").value_or("")).value_or(200);
   std::mt19937 random(20260101);
   for (const std::string& sample : {kMatrix, kNcclXml, kHwlocXml}) {
     int refusals = 0;

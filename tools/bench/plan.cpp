@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "base/text.h"
 
 namespace sundog::bench {
 namespace {
@@ -21,19 +21,12 @@ constexpr std::array kRequestTexts{&Request::begin,      &Request::end,   &Reque
                                    &Request::iterations, &Request::tests, &Request::algorithms,
                                    &Request::svg};
 
-template <class Names>
-std::string joined(const Names& names) {
-  std::string text;
-  for (const char* name : names) text.append(text.empty() ? "" : "|").append(name);
-  return text;
-}
-
 // Which of `choices` a list with commas names, each once and in the order of `choices`.
 template <class Enum>
 std::vector<Enum> parse_choices(const char* option, const std::string& list,
                                 const std::string& choices) {
-  std::vector<bool> is_chosen(tools::split(choices, '|').size(), list == "all");
-  for (const std::string& word : list == "all" ? tools::Words() : tools::split(list, ',')) {
+  std::vector<bool> is_chosen(split(choices, '|').size(), list == "all");
+  for (const std::string& word : list == "all" ? tools::Words() : split(list, ',')) {
     is_chosen[parse_choice(option, word, choices)] = true;
   }
   std::vector<Enum> chosen;
@@ -44,9 +37,7 @@ std::vector<Enum> parse_choices(const char* option, const std::string& list,
 }
 
 int parse_at_least(const char* option, const std::string& text, int least) {
-  int number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc() && end == text.data() + text.size() && number >= least) return number;
+  if (const auto number = parse_number(text); number && *number >= least) return *number;
   fail(Cause::kArgument, "{} {} is not possible; give a whole number, {} or more", option,
        tools::quote(text), least);
 }
@@ -103,7 +94,7 @@ std::vector<Via> ways_of(Test test, Algorithm algorithm) {
 
 const char* name_of(Test test) { return kTestNames[static_cast<int>(test)]; }
 const char* name_of(Via via) { return kViaNames[static_cast<int>(via)]; }
-std::string test_names() { return joined(kTestNames); }
+std::string test_names() { return joined(kTestNames, "|"); }
 std::string algorithm_names() { return sundog::algorithm_names(coll::Offered::kInBenchToo); }
 
 int parts_of(Test test, int pes) {

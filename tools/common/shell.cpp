@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/settings.h"
+#include "base/text.h"
 
 namespace sundog::tools {
 
@@ -25,16 +26,6 @@ std::string quote(const Words& words) {
     line += quote(word);
   }
   return line;
-}
-
-Words split(std::string_view text, char separator) {
-  Words pieces;
-  for (;;) {
-    const std::size_t end = text.find(separator);
-    pieces.emplace_back(text.substr(0, end));
-    if (end == std::string_view::npos) return pieces;
-    text.remove_prefix(end + 1);
-  }
 }
 
 std::string with_first(const char* variable, const std::string& entry) {

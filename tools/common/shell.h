@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace sundog::tools {
 
 // A command line, or a part of one.
@@ -16,9 +18,6 @@ inline void append(Words& words, const Words& more) {
 // Text that a POSIX shell reads back as the same word, or words.
 std::string quote(std::string_view word);
 std::string quote(const Words& words);
-
-// The pieces of `text` between separators, empty ones included.
-Words split(std::string_view text, char separator);
 
 // The value of the search path `variable` with `entry` first, once, and with no empty element,
 // which would stand for the current folder.

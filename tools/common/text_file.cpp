@@ -11,6 +11,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sundog::tools {
 namespace {
@@ -183,11 +184,6 @@ std::string TextFile::locate(std::size_t line) const {
 
 void TextFile::refuse(std::size_t line, std::string_view problem) const {
   fail(Cause::kArgument, "{}: {}", locate(line), printable(problem));
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
 
 std::string printable(std::string_view text) {

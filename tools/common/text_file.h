@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
+
 namespace sundog::tools {
 
 // The bytes of `path`, or of standard input for "-". Throws if it cannot read them, or if they are
@@ -47,8 +49,6 @@ class TextFile {
   std::string text_;
   std::vector<std::size_t> numbers_;  // only of with_lines()
 };
-
-std::string_view trimmed(std::string_view text);
 
 // One line of UTF-8 that a terminal only shows, and that XML can hold. Control characters, marks
 // that turn the direction of writing, and bytes that are not UTF-8 become \xNN.

@@ -4,42 +4,17 @@
 #include <cctype>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace sundog::tools::doctor {
 
 namespace fs = std::filesystem;
-constexpr std::string_view kBlanks = " \t\r\n";
-
-bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
-std::string lowered(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
-
-Words words_of(std::string_view text) {
-  Words words;
-  while (!(text = trimmed(text)).empty()) {
-    words.emplace_back(text.substr(0, text.find_first_of(kBlanks)));
-    text.remove_prefix(words.back().size());
-  }
-  return words;
-}
 
 std::optional<std::string_view> after(std::string_view text, std::string_view label) {
   const std::size_t start = text.find(label);
   if (start == std::string_view::npos) return std::nullopt;
   text.remove_prefix(start + label.size());
   return trimmed(text.substr(0, text.find('\n')));
-}
-
-std::string joined(const Words& words, std::string_view separator) {
-  std::string text;
-  for (const std::string& word : words) text.append(&word == words.data() ? "" : separator) += word;
-  return text;
 }
 
 std::string listed(const Words& words, std::size_t most) {

@@ -11,16 +11,11 @@
 
 namespace sundog::tools::doctor {
 
-bool contains(std::string_view text, std::string_view part);
-std::string lowered(std::string_view text);
-Words words_of(std::string_view text);
-
 // What follows the first `label` on its line.
 std::optional<std::string_view> after(std::string_view text, std::string_view label);
 
 // "a, b, c". Past `most` words, the rest are only counted.
 std::string listed(const Words& words, std::size_t most = 16);
-std::string joined(const Words& words, std::string_view separator);
 
 // The bytes of a file of the system, or nothing at all if it is missing or huge.
 std::string contents(const std::filesystem::path& file);

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -83,9 +82,8 @@ void enter_pretend_node(const Blocks& blocks, int pe) {
 }
 
 int parse_count(std::string_view name, std::string_view text, std::string_view things) {
-  int count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size() || count < 1) {
+  const int count = parse_number(text).value_or(0);
+  if (count < 1) {
     fail(Cause::kArgument, "{} {} is no number of {}; give a whole number, 1 or more", name,
          quote(text), things);
   }

@@ -4,8 +4,8 @@
 
 #include <cmath>
 #include <set>
-#include <sstream>
 
+#include "common/shell.h"
 #include "topo/bandwidth.h"
 #include "topo/reading.h"
 #include "topo/xml_file.h"
@@ -21,8 +21,7 @@ std::string_view value_of(pugi::xml_node node, const char* attribute) {
 std::vector<std::string> words_in(pugi::xml_node parent, const char* name) {
   std::vector<std::string> words;
   for (const pugi::xml_node child : parent.children(name)) {
-    std::istringstream stream(child.child_value());
-    for (std::string word; stream >> word;) words.push_back(word);
+    tools::append(words, words_of(child.child_value()));
   }
   return words;
 }

@@ -96,17 +96,17 @@ class StageSteps {
   }
 
   // Reduces this PE's piece of every member's tile, in rank order, into `result` and into `copy`
-  // unless that is null. Where it scales, `result` must be in a stage, which is aligned.
+  // if it has one. Where it scales, `result` must be in a stage, which is aligned.
   template <class AnyReduction>
   SUNDOG_INLINE void reduce_own_piece(AnyReduction reduction, const Pieces& pieces, char* result,
-                                      char* copy) const {
+                                      char* copy = nullptr, bool has_copy = false) const {
     const unsigned bytes = pieces.bytes(pieces.own);
     const auto result_of = [&](int i) { return i == 0 ? result : copy; };
     const auto operand_of = [&](int sender) {
       return sender == pieces.unstaged ? pieces.source + sender * pieces.stride
                                        : stages().inbox(sender) + pieces.own * pieces.pitch;
     };
-    arch::reduce(group_, reduction, arch::Outgoing(copy != nullptr ? 2 : 1, result_of),
+    arch::reduce(group_, reduction, arch::Outgoing(has_copy ? 2 : 1, result_of),
                  arch::Buffers(team_.size, operand_of), arch::Tiles::whole(bytes));
     if (call_.scales_result()) scale(result, bytes);
   }

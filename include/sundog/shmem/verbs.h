@@ -31,6 +31,7 @@ enum class Trait : std::uint8_t {
   kOnFloat,
   kOnSignal,
   kNonBlocking,
+  kIncludesQuiet,
   kReturnsMatch,    // a wait that returns a value that met its condition
   kReturnsPresent,  // or the variable's present value
 };
@@ -193,6 +194,11 @@ class Verbs : public Caller {
   // Collectives. They return 0, since a failure ends the job.
 
   SUNDOG_INLINE int barrier(int team = kWorld) const {
+    this->mark(Trait::kIncludesQuiet);
+    return synchronize(team);
+  }
+
+  SUNDOG_INLINE int synchronize(int team = kWorld) const {
     return move<coll::Kind::kBarrier, arch::Type::kUint8>(team, nullptr, nullptr, 0);
   }
 

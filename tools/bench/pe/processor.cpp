@@ -1,8 +1,6 @@
 // Through the library's own loader of the driver, so that no toolkit is needed here either.
 #include "bench/pe/processor.h"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -17,15 +15,9 @@ namespace {
 
 using cuda::driver;
 
-// The library has no use for this call, so it is looked up beside one that it has.
 std::string model_of(int ordinal) {
   std::array<char, 128> model{"a GPU"};
-  Dl_info file{};
-  if (dladdr(reinterpret_cast<void*>(driver().cuInit), &file) == 0) return model.data();
-  void* call = dlsym(dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD), "cuDeviceGetName");
-  if (call != nullptr) {
-    reinterpret_cast<decltype(&cuDeviceGetName)>(call)(model.data(), model.size() - 1, ordinal);
-  }
+  driver().cuDeviceGetName(model.data(), model.size() - 1, ordinal);
   return model.data();
 }
 

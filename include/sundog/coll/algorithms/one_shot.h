@@ -30,7 +30,7 @@ SUNDOG_INLINE void run_one_shot(const Group& group, const TeamView& team, const 
       if (!call.has_result_already(team)) gather_parts(steps.protocol(), team, call, at, length);
     } else if (call.receives(team)) {
       char* const result = call.scales_result() ? steps.stages().next_outbox() : dest;
-      steps.reduce_own_piece(reduction, pieces, result, nullptr);
+      steps.reduce_own_piece(reduction, pieces, result);
       if (call.scales_result()) {
         group.sync();
         arch::copy_each<arch::Passing::kDest>(group, 1, length, [&](int /*only*/) {

@@ -9,6 +9,7 @@
 // number.
 #pragma once
 
+#include "sundog/arch/opaque.h"
 #include "sundog/coll/stage_steps.h"
 
 namespace sundog::coll {
@@ -19,7 +20,9 @@ SUNDOG_INLINE void run_two_shot(const Group& group, const TeamView& team, const 
                                 unsigned channels) {
   steps.tiles(channels).for_each([&](std::size_t at, std::size_t tile) SUNDOG_LAMBDA {
     const auto length = static_cast<unsigned>(tile);
-    const unsigned slice = arch::round_up(arch::divide_up<unsigned>(length, team.size), 128U);
+    // Without opaque() the kernel spills registers, and a long call takes 5% longer.
+    const unsigned slice =
+        arch::opaque(arch::round_up(arch::divide_up<unsigned>(length, team.size), 128U));
     char* const dest = call.dest.address + at;
 
     // 1. Stage.
@@ -29,7 +32,7 @@ SUNDOG_INLINE void run_two_shot(const Group& group, const TeamView& team, const 
 
     // 2. Reduce-scatter. A slice that skipped the stage on its way in skips it on its way out.
     steps.reduce_own_piece(reduction, slices, steps.stages().next_outbox(),
-                           slices.unstaged >= 0 ? dest + team.rank * slice : nullptr);
+                           dest + team.rank * slice, slices.unstaged >= 0);
 
     // 3. Allgather.
     steps.channel().begin_epoch();

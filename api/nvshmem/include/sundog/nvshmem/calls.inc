@@ -45,11 +45,11 @@ SUNDOG_PLAIN(void, quiet, (void), (), quiet)
 SUNDOG_STREAM_CALL(void, nvshmemx_quiet_on_stream, (cudaStream_t stream), (), quiet)
 
 /* A put to a mapped peer is complete once it is released, so a sync is a whole barrier. */
-SUNDOG_TEAM_BARRIER(barrier)
-SUNDOG_TEAM_BARRIER(team_sync)
-SUNDOG_TEAM_BARRIER(sync)
-SUNDOG_WORLD_BARRIER(barrier_all)
-SUNDOG_WORLD_BARRIER(sync_all)
+SUNDOG_TEAM_BARRIER(barrier, barrier)
+SUNDOG_TEAM_BARRIER(team_sync, synchronize)
+SUNDOG_TEAM_BARRIER(sync, synchronize)
+SUNDOG_WORLD_BARRIER(barrier_all, barrier)
+SUNDOG_WORLD_BARRIER(sync_all, synchronize)
 
 SUNDOG_ALL_TYPES(SUNDOG_MOVES)
 SUNDOG_MOVES_OF(broadcastmem, fcollectmem, alltoallmem, void, sundog::arch::Type::kUint8)

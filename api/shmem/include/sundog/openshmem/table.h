@@ -68,23 +68,23 @@
   SUNDOG_SHMEM_CONTIGUOUS(ROW, name, unit, T, width)   \
   SUNDOG_SHMEM_STRIDED(ROW, name, put, unit, T, width) \
   SUNDOG_SHMEM_STRIDED(ROW, name, get, unit, T, width)
-#define SUNDOG_SHMEM_TRANSFERS(name, T, ROW)                                              \
-  SUNDOG_SHMEM_REMOTE(ROW, void, name, _p, (T* dest, T value, int pe), (dest, value, pe), \
-      put_one<T>)                                                                         \
+#define SUNDOG_SHMEM_TRANSFERS(name, T, ROW)                                                 \
+  SUNDOG_SHMEM_REMOTE(ROW, void, name, _p, (T* dest, T value, int pe), (dest, value, pe),    \
+      put_one<T>)                                                                            \
   SUNDOG_SHMEM_REMOTE(ROW, T, name, _g, (const T* source, int pe), (source, pe), get_one<T>) \
   SUNDOG_SHMEM_ARRAYS(ROW, name, , T, sizeof(T))
 
 /* ---- Atomics ---- */
 
 /* A mapped peer answers at once, so the non-blocking form only returns its result differently. */
-#define SUNDOG_SHMEM_FETCHING(ROW, name, suffix, T, parameters, arguments, ...)  \
-  SUNDOG_SHMEM_REMOTE(ROW, T, name, suffix, parameters, arguments, __VA_ARGS__)  \
-  ROW(void, shmem, name, suffix##_nbi, (T* fetch, SUNDOG_SHMEM_OPEN parameters), \
-      (fetch, SUNDOG_SHMEM_OPEN arguments),                                     \
+#define SUNDOG_SHMEM_FETCHING(ROW, name, suffix, T, parameters, arguments, ...)         \
+  SUNDOG_SHMEM_REMOTE(ROW, T, name, suffix, parameters, arguments, __VA_ARGS__)         \
+  ROW(void, shmem, name, suffix##_nbi, (T* fetch, SUNDOG_SHMEM_OPEN parameters),        \
+      (fetch, SUNDOG_SHMEM_OPEN arguments),                                             \
       call.later(fetch) = (call.mark(Trait::kNonBlocking), call.__VA_ARGS__ arguments)) \
-  ROW(void, shmem_ctx, name, suffix##_nbi,                                       \
-      (shmem_ctx_t ctx, T* fetch, SUNDOG_SHMEM_OPEN parameters),                 \
-      (ctx, fetch, SUNDOG_SHMEM_OPEN arguments), pe = call.world_pe(ctx, pe),    \
+  ROW(void, shmem_ctx, name, suffix##_nbi,                                              \
+      (shmem_ctx_t ctx, T* fetch, SUNDOG_SHMEM_OPEN parameters),                        \
+      (ctx, fetch, SUNDOG_SHMEM_OPEN arguments), pe = call.world_pe(ctx, pe),           \
       call.later(fetch) = (call.mark(Trait::kNonBlocking), call.__VA_ARGS__ arguments))
 #define SUNDOG_SHMEM_UPDATES(ROW, name, op, T, Op)                                                 \
   SUNDOG_SHMEM_REMOTE(ROW, void, name, _atomic##op, (T* dest, T value, int pe), (dest, value, pe), \
@@ -162,9 +162,9 @@
 #define SUNDOG_SHMEM_EXTREMES(name, T, ROW)     \
   SUNDOG_SHMEM_REDUCE(ROW, name, _min, T, kMin) \
   SUNDOG_SHMEM_REDUCE(ROW, name, _max, T, kMax)
-#define SUNDOG_SHMEM_ARITHMETIC(name, T, ROW)                                                \
-  SUNDOG_SHMEM_REDUCE(ROW, name, _sum, T, kSum)                                              \
-  SUNDOG_SHMEM_REDUCE(ROW, name, _prod, T, kProduct)                                         \
+#define SUNDOG_SHMEM_ARITHMETIC(name, T, ROW)                                                   \
+  SUNDOG_SHMEM_REDUCE(ROW, name, _sum, T, kSum)                                                 \
+  SUNDOG_SHMEM_REDUCE(ROW, name, _prod, T, kProduct)                                            \
   SUNDOG_SHMEM_COLLECTIVE(ROW, name, _sum_inscan, T, scan<Control::kInclusiveScan, kTypeOf<T>>) \
   SUNDOG_SHMEM_COLLECTIVE(ROW, name, _sum_exscan, T, scan<Control::kExclusiveScan, kTypeOf<T>>)
 
@@ -267,16 +267,16 @@
   /* Only a profiler, which replaces it, has a use for this. */                                    \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_pcontrol, (int level, ...), level)                         \
                                                                                                    \
-  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_malloc, (size_t size), allocate(call, size))               \
+  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_malloc, (size_t size), allocate(call, size))              \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_malloc_with_hints, (size_t size, long hints),             \
-      (void)hints, allocate(call, size))                                                            \
+      (void)hints, allocate(call, size))                                                           \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_calloc, (size_t count, size_t size),                      \
-      allocate_zeroed(call, count, size))                                                           \
+      allocate_zeroed(call, count, size))                                                          \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_align, (size_t alignment, size_t size),                   \
-      allocate(call, size, alignment))                                                              \
+      allocate(call, size, alignment))                                                             \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmem_realloc, (void* ptr, size_t size),                        \
-      reallocate(call, ptr, size))                                                                  \
-  SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_free, (void* ptr), release(call, ptr))                      \
+      reallocate(call, ptr, size))                                                                 \
+  SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_free, (void* ptr), release(call, ptr))                     \
                                                                                                    \
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_team_my_pe, (shmem_team_t team),                            \
       call.team_my_pe(handle_of(team)))                                                            \
@@ -323,11 +323,11 @@
       call.fence())                                                                                \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_ctx_quiet, (shmem_ctx_t ctx), call.check(ctx),             \
       call.quiet())                                                                                \
-  /* A sync is a whole barrier, which costs more only while puts to other nodes are open.   */      \
+  /* A sync is a whole barrier, which costs more only while puts to other nodes are open.   */     \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_barrier_all, (void), call.barrier())                       \
-  SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_sync_all, (void), call.barrier())                          \
+  SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_sync_all, (void), call.synchronize())                      \
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_team_sync, (shmem_team_t team),                             \
-      call.barrier(handle_of(team)))                                                               \
+      call.synchronize(handle_of(team)))                                                           \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_set_lock, (long* lock), call.set_lock(lock))               \
   SUNDOG_SHMEM_UNTYPED(ROW, int, shmem_test_lock, (long* lock), call.test_lock(lock))              \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_clear_lock, (long* lock), call.clear_lock(lock))           \
@@ -350,16 +350,16 @@
   SUNDOG_SHMEM_UNTYPED(ROW, void, start_pes, (int npes), (void)npes, call.start_once())            \
   SUNDOG_SHMEM_UNTYPED(ROW, int, _my_pe, (void), call.my_pe())                                     \
   SUNDOG_SHMEM_UNTYPED(ROW, int, _num_pes, (void), call.n_pes())                                   \
-  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmalloc, (size_t size), allocate(call, size))                   \
+  SUNDOG_SHMEM_UNTYPED(ROW, void*, shmalloc, (size_t size), allocate(call, size))                  \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shmemalign, (size_t alignment, size_t size),                    \
-      allocate(call, size, alignment))                                                              \
+      allocate(call, size, alignment))                                                             \
   SUNDOG_SHMEM_UNTYPED(ROW, void*, shrealloc, (void* ptr, size_t size),                            \
-      reallocate(call, ptr, size))                                                                  \
-  SUNDOG_SHMEM_UNTYPED(ROW, void, shfree, (void* ptr), release(call, ptr))                          \
+      reallocate(call, ptr, size))                                                                 \
+  SUNDOG_SHMEM_UNTYPED(ROW, void, shfree, (void* ptr), release(call, ptr))                         \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_barrier, (SUNDOG_SHMEM_SET, long* pSync),                  \
       call.barrier(SUNDOG_SHMEM_SET_TEAM))                                                         \
   SUNDOG_SHMEM_UNTYPED(ROW, void, shmem_sync, (SUNDOG_SHMEM_SET, long* pSync),                     \
-      call.barrier(SUNDOG_SHMEM_SET_TEAM))                                                         \
+      call.synchronize(SUNDOG_SHMEM_SET_TEAM))                                                     \
   SUNDOG_SHMEM_OLD_MOVES(ROW, 32)                                                                  \
   SUNDOG_SHMEM_OLD_MOVES(ROW, 64)                                                                  \
   SUNDOG_SHMEM_EACH_NAME(SUNDOG_SHMEM_OLD_BITWISE_TYPES, SUNDOG_SHMEM_OLD_BITWISE_REDUCTIONS, ROW) \
