@@ -94,7 +94,8 @@ class JobObserver final : public shmem::Observer {
 
   void surround(shmem::Job& job, int team, bool changes_heap,
                 const std::function<void()>& meet) override {
-    const Origin origin{changes_heap ? "barrier" : "sync", nullptr, &job};
+    Origin origin{changes_heap ? "barrier" : "sync", nullptr, &job};
+    if (changes_heap) origin.traits = 1U << static_cast<int>(shmem::Trait::kIncludesQuiet);
     enter(origin, {team});
     try {
       (Unseen(), meet());

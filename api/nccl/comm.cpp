@@ -125,7 +125,7 @@ void Comm::connect(World& parent, std::span<const int> members,
 
 void Comm::start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child) {
   unique_id_ = unique_id;
-  // A world of one meets nobody, but its rendezvous would wait for ever.
+  // A world of one needs no allgather, but its rendezvous would wait for ever.
   if (size == 1)
     bootstrap::allgather(unique_id, 0, 1, {}, environment_.settings.start_timeout, "rank");
   const auto on_failure = [this, is_child](Monitor& failed, const Failure& failure, bool is_ours) {

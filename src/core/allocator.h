@@ -1,3 +1,5 @@
+// Hands out offsets, by best fit. It depends on nothing but the calls made to it, so PEs that make
+// the same calls get the same offsets. Its records stay outside the heap, which may be on a GPU.
 #pragma once
 
 #include <cstddef>
@@ -9,8 +11,6 @@
 
 namespace sundog {
 
-// Hands out offsets, by best fit. It depends on nothing but the calls made to it, so PEs that make
-// the same calls get the same offsets. Its books stay outside the heap, which may be on a GPU.
 class Allocator {
  public:
   // Every block begins and ends on a multiple of this, so no two share a cache line.

@@ -1,3 +1,5 @@
+// Where the blocks of a heap end, in a form that is quick enough to check every transfer against.
+// One thread at a time adds and removes, while any may ask.
 #pragma once
 
 #include <atomic>
@@ -10,8 +12,6 @@
 
 namespace sundog {
 
-// Where the blocks of a heap end, in a form that is quick enough to check every transfer against.
-// One thread at a time adds and removes, while any may ask.
 class Extents {
  public:
   explicit Extents(std::size_t heap_bytes);

@@ -1,3 +1,4 @@
+// The symmetric heap. Every call that changes it is collective over its team.
 #pragma once
 
 #include <memory>
@@ -10,7 +11,6 @@
 
 namespace sundog {
 
-// The symmetric heap. Every call that changes it is collective over its team.
 class Heap {
  public:
   // A cap on a PE's share. With or without one, the heap grows no further than memory allows.

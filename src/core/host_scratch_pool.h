@@ -1,3 +1,5 @@
+// Host scratch for the teams that splits make. Sharing, mapping and first touching a new file would
+// take most of a split's time, so each PE has a few blocks in one file that its whole node maps.
 #pragma once
 
 #include <array>
@@ -12,8 +14,6 @@
 
 namespace sundog {
 
-// Host scratch for the teams that splits make. Sharing, mapping and first touching a new file would
-// take most of a split's time, so each PE has a few blocks in one file that its whole node maps.
 class HostScratchPool {
  public:
   static constexpr int kBlocksPerPe = 16;

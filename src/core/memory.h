@@ -1,3 +1,4 @@
+// Memory that the PEs of a node share. src/host and src/cuda implement these interfaces.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,5 @@
+// Some PEs of a world, in order, with scratch memory of their own: so teams never wait for each
+// other. One thread at a time makes a team's collective calls.
 #pragma once
 
 #include <cstdint>
@@ -21,8 +23,6 @@ class World;
 // Mixes a value into a name that several PEs derive without talking.
 std::uint64_t hash_combine(std::uint64_t name, std::uint64_t value);
 
-// Some PEs of a world, in order, with scratch memory of their own: so teams never wait for each
-// other. One thread at a time makes a team's collective calls.
 class Team {
  public:
   // The odd line keeps the members' headers from competing for one set of the cache.
@@ -69,7 +69,7 @@ class Team {
   void exchange(std::span<const coll::Message> messages) const;
 
   // Only checks that every member makes this call. A host call that the GPU will carry out opens
-  // so, or it would never meet a peer that is in a host barrier by mistake.
+  // so, or it would never notice a peer that is in a host barrier by mistake.
   void compare(const coll::Call& call) const;
 
   // A barrier that also checks that every PE passed the same arguments.

@@ -1,3 +1,4 @@
+// The kernels of kernels.cu, loaded into the current context for as long as that lives.
 #pragma once
 
 #include <string>
@@ -7,7 +8,6 @@
 
 namespace sundog::cuda {
 
-// The kernels of kernels.cu, loaded into the current context for as long as that lives.
 class Kernels {
  public:
   struct Family {

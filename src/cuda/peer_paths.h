@@ -1,3 +1,4 @@
+// A test, at start-up, that stores from one GPU really reach the others.
 #pragma once
 
 #include "cuda/device.h"

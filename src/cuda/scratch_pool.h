@@ -1,3 +1,6 @@
+// GPU scratch for teams. Sharing new GPU memory takes milliseconds and at least 2 MiB, so a PE cuts
+// its teams' scratch from larger slabs, and a peer maps a slab once, when they first share a
+// team that uses it. PEs need not agree on which block a team gets.
 #pragma once
 
 #include <map>
@@ -10,9 +13,6 @@
 
 namespace sundog::cuda {
 
-// GPU scratch for teams. Sharing new GPU memory takes milliseconds and at least 2 MiB, so a PE cuts
-// its teams' scratch from larger slabs, and a peer maps a slab once, when they first share a
-// team that uses it. PEs need not agree on which block a team gets.
 class ScratchPool {
  public:
   explicit ScratchPool(const Device& device) : device_(device) {}

@@ -1,3 +1,4 @@
+// All that passes between a PE and its kernels and streams in host memory.
 #pragma once
 
 #include <array>
@@ -10,7 +11,6 @@
 
 namespace sundog::cuda {
 
-// All that passes between a PE and its kernels and streams in host memory.
 class StatusPage {
  public:
   struct Page {

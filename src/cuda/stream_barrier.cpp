@@ -40,7 +40,7 @@ void StreamBarrier::pass(CUstream stream) {
   steps[0].writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
   steps[0].writeValue.address = word_of(rank_);
   steps[0].writeValue.value = count;
-  // For stall reports, since a stream that waits cannot speak for itself.
+  // For stall reports, since a stream that waits cannot report itself.
   const auto mark = [&](std::uint64_t value) {
     auto& write = steps.emplace_back().writeValue;
     write.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;

@@ -1,3 +1,5 @@
+// A barrier made of stream memory operations, for processes that take turns on a GPU. A stream that
+// waits so gives its turn away, which a spinning kernel would not.
 #pragma once
 
 #include <mutex>

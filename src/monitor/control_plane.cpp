@@ -95,17 +95,22 @@ void ControlPlane::exchange_statuses(std::span<const int> awaited_pes) {
 }
 
 void ControlPlane::report_to(int root_monitor) {
-  std::vector<Entry> entries;
-  bool has_waits = false;
-  for (const int pe : peers_.domains.neighbours()) {
-    const PeStatus status = table_.status_of(pe);
-    has_waits |= !status.listed().empty();
-    entries.push_back({pe, Clock::now() - status.time, status});
-  }
+  const bool has_waits = std::ranges::any_of(peers_.domains.neighbours(), [&](int pe) {
+    return table_.status_of(pe).wait_count != 0;
+  });
   const bool had_waits = std::exchange(last_report_had_waits_, has_waits);
   if (!has_waits && !had_waits && intervals_ % kIntervalsBetweenQuietReports != 1 &&
       peers_.domains.domains() < static_cast<int>(kReportsInAnInterval)) {
     return;
+  }
+  send_statuses(root_monitor);
+}
+
+void ControlPlane::send_statuses(int root_monitor) const {
+  std::vector<Entry> entries;
+  for (const int pe : peers_.domains.neighbours()) {
+    const PeStatus status = table_.status_of(pe);
+    entries.push_back({pe, Clock::now() - status.time, status});
   }
   for (std::size_t first = 0; first < entries.size(); first += kEntriesInANotice) {
     const std::size_t count = std::min(kEntriesInANotice, entries.size() - first);
@@ -132,6 +137,7 @@ bool ControlPlane::report_failure(const Failure& failure) {
     const int current_root = root_monitor();
     if (peers_.domains.maps(current_root)) return false;
     if (std::exchange(asked, current_root) != current_root) {
+      send_statuses(current_root);  // the leader that would have done so may be the one that died
       tell(current_root, Topic::kFailureReport, encode_failure(failure));
     }
     std::this_thread::sleep_for(1ms);

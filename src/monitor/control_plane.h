@@ -78,6 +78,7 @@ class ControlPlane final : public Network::Listener {
   void tell(int pe, Topic topic, std::string_view body = {}) const;
   void tell_node_leaders(Topic topic, std::string_view body = {}) const;
   void report_to(int root_monitor);
+  void send_statuses(int root_monitor) const;
   void take_statuses(std::string_view body) const;
   void take_failure_report(int pe, const Failure& failure);
 

@@ -1,3 +1,5 @@
+// Which PEs of a world can map each other's memory. Those that can are a domain: a node for host
+// memory, and for GPU memory a node or, without peer-to-peer, one GPU.
 #pragma once
 
 #include <map>
@@ -8,8 +10,6 @@
 
 namespace sundog {
 
-// Which PEs of a world can map each other's memory. Those that can are a domain: a node for host
-// memory, and for GPU memory a node or, without peer-to-peer, one GPU.
 class Domains {
  public:
   Domains() = default;

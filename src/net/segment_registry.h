@@ -1,3 +1,4 @@
+// The segments of a PE that the network may touch. One thread adds, while any may look.
 #pragma once
 
 #include <array>
@@ -8,7 +9,6 @@
 
 namespace sundog {
 
-// The segments of a PE that the network may touch. One thread adds, while any may look.
 class SegmentRegistry {
  public:
   // Gives the view its number. PEs add their segments in one order, and then synchronize before any

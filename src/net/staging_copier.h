@@ -1,11 +1,11 @@
+// Carries bytes between the buffers of a call and host memory. This one serves buffers that are in
+// host memory themselves.
 #pragma once
 
 #include <cstring>
 
 namespace sundog {
 
-// Carries bytes between the buffers of a call and host memory. This one serves buffers that are in
-// host memory themselves.
 class StagingCopier {
  public:
   virtual ~StagingCopier() = default;

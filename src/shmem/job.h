@@ -1,3 +1,4 @@
+// What a SHMEM face holds between init and finalize: a world, its teams and its symmetric memory.
 #pragma once
 
 #include <memory>
@@ -11,7 +12,6 @@
 
 namespace sundog::shmem {
 
-// What a SHMEM face holds between init and finalize: a world, its teams and its symmetric memory.
 class Job {
  public:
   // Collective. `limit` is what the face's own settings ask for; SUNDOG_HEAP_SIZE overrides it.
@@ -25,6 +25,8 @@ class Job {
 
   // Collective. Gives the heap a place if it has none yet.
   Heap& heap();
+  // With the number by which the network knows it. It is empty until the heap has a place.
+  const rma::SegmentView& heap_view() const { return heap_view_; }
 
   // Whose symmetric memory this PE maps.
   const rma::SlotMap& slot_map() const { return slot_map_; }

@@ -12,7 +12,7 @@ KernelTables::KernelTables(Job& job, bool is_heap_on_gpu)
   teams_ = cuda::allocate(cuda::chosen_context(), kTableBytes);
   gpu_.gpu_memory().zero(teams_.get(), kTableBytes);
   job.teams().listen([this](int handle, const Team* team) { publish_team(handle, team); });
-  state_.heap = job.heap().view();
+  state_.heap = job.heap_view();
   state_.teams = reinterpret_cast<const KernelTeam*>(teams_.get());
   state_.extents = extents_.on_gpu();
   state_.device_status = gpu_.device_status();

@@ -1,3 +1,5 @@
+// Lets some PEs of a world find each other with no help from the rest. The id of the team that
+// they want picks a PE's board. Each posts its rank there, and reads it until it has a full set.
 #pragma once
 
 #include <memory>
@@ -7,8 +9,6 @@
 
 namespace sundog::shmem {
 
-// Lets some PEs of a world find each other with no help from the rest. The id of the team that
-// they want picks a PE's board. Each posts its rank there, and reads it until it has a full set.
 class TeamRendezvous {
  public:
   // Collective.

@@ -1,3 +1,4 @@
+// From handles to teams. A handle is private to its PE, and a stale one never names a newer team.
 #pragma once
 
 #include <array>
@@ -11,7 +12,6 @@
 
 namespace sundog::shmem {
 
-// From handles to teams. A handle is private to its PE, and a stale one never names a newer team.
 class TeamTable {
  public:
   struct Entry {

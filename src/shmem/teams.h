@@ -1,3 +1,4 @@
+// A job's teams by handle: the predefined ones, and those that splits make.
 #pragma once
 
 #include <functional>

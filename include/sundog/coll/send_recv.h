@@ -143,7 +143,7 @@ class SendRecv {
 };
 
 // One channel's part in a brief message that is alone in its queue. On a GPU each message of a set
-// can have a warp to itself, and then needs none of an SendRecv's books. The other end may use
+// can have a warp to itself, and then needs none of a SendRecv's queues. The other end may use
 // either.
 template <class Group>
 SUNDOG_INLINE void carry_brief(const Group& group, const Routes& routes, const Message& message) {

@@ -1,3 +1,5 @@
+// The host's side of a team's proxy mailbox: a thread that carries out the calls that kernels bring
+// there.
 #pragma once
 
 #include <semaphore>
@@ -8,8 +10,6 @@
 
 namespace sundog::cuda {
 
-// The host's side of a team's proxy mailbox: a thread that carries out the calls that kernels bring
-// there.
 class CollectiveProxy final : private StagingCopier {
  public:
   // A group's messages move beside its collectives, so each kind has a proxy mailbox and a thread.

@@ -1,3 +1,5 @@
+// The host's end of the ProxyFifo: it hands kernels' requests to the network, in the order of their
+// tickets.
 #pragma once
 
 #include <atomic>
@@ -11,8 +13,6 @@
 
 namespace sundog::cuda {
 
-// The host's end of the ring: it hands kernels' requests to the network, in the order of their
-// tickets.
 class FifoConsumer {
  public:
   FifoConsumer(Network& network, rma::Request* slots) : network_(network), slots_(slots) {}
