@@ -104,9 +104,10 @@ class Operation {
 
     HeldWord word(*place, atomic.word, atomic.width);
     if (fetches) word.acquire_all(strand_);
-    Strand::Delivery delivery = !fetches                 ? strand_.send(route_)
-                                : origin_.has(shmem::Trait::kNonBlocking) ? strand_.request(route_)
-                                                         : strand_.send_and_await(route_);
+    Strand::Delivery delivery = !fetches ? strand_.send(route_)
+                                : origin_.has(shmem::Trait::kNonBlocking)
+                                    ? strand_.request(route_)
+                                    : strand_.send_and_await(route_);
     if (data != 0) delivery.carried.add(data);
     record(actor_, atomic.word, atomic.width,
            {delivery.event, here, Access::kAtomic | (writes ? Access::kWrites : Access::kReads)},

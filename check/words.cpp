@@ -18,7 +18,8 @@ enum class Answer { kThatItHolds, kAValueThatMeetsIt, kThePresentValue };
 
 Answer answer_of(const Origin& origin) {
   if (origin.has(shmem::Trait::kReturnsPresent)) return Answer::kThePresentValue;
-  return origin.has(shmem::Trait::kReturnsMatch) ? Answer::kAValueThatMeetsIt : Answer::kThatItHolds;
+  return origin.has(shmem::Trait::kReturnsMatch) ? Answer::kAValueThatMeetsIt
+                                                 : Answer::kThatItHolds;
 }
 
 // If the program gets a value, it may rely on that. So it gets the earliest that it could have

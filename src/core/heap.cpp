@@ -60,8 +60,8 @@ void* Heap::allocate_zeroed(std::size_t bytes) {
   return block;
 }
 
-// The allocator's records lie outside the heap, so a released block keeps its data, and its own space can be part
-// of the new one.
+// The allocator's records lie outside the heap, so a released block keeps its data, and its own
+// space can be part of the new one.
 void* Heap::reallocate(void* block, std::size_t bytes) {
   const std::size_t old_bytes = size_of(block);
   const std::size_t old_offset = view_.offset_of(block);

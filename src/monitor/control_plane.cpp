@@ -95,9 +95,8 @@ void ControlPlane::exchange_statuses(std::span<const int> awaited_pes) {
 }
 
 void ControlPlane::report_to(int root_monitor) {
-  const bool has_waits = std::ranges::any_of(peers_.domains.neighbours(), [&](int pe) {
-    return table_.status_of(pe).wait_count != 0;
-  });
+  const bool has_waits = std::ranges::any_of(
+      peers_.domains.neighbours(), [&](int pe) { return table_.status_of(pe).wait_count != 0; });
   const bool had_waits = std::exchange(last_report_had_waits_, has_waits);
   if (!has_waits && !had_waits && intervals_ % kIntervalsBetweenQuietReports != 1 &&
       peers_.domains.domains() < static_cast<int>(kReportsInAnInterval)) {

@@ -234,7 +234,8 @@ void Watchdog::report_stall(milliseconds stall_time) const {
 }
 
 void Watchdog::spread(const Failure& deadlock) {
-  // A thread that the decision has released may be in its next call by now, which must not be blamed.
+  // A thread that the decision has released may be in its next call by now, which must not be
+  // blamed.
   std::vector<Wait> waits = waits_of_threads();
   std::erase_if(waits, [&](const Wait& wait) {
     return std::ranges::count(last_still_waits_, wait.serial, &Wait::serial) == 0;

@@ -1,5 +1,5 @@
-// Joins a PE's GPU to the network. It hands the network its kernels' requests, and carries out on GPU
-// memory the transfers and atomics that arrive from other nodes.
+// Joins a PE's GPU to the network. It hands the network its kernels' requests, and carries out on
+// GPU memory the transfers and atomics that arrive from other nodes.
 #pragma once
 
 #include "cuda/device.h"
