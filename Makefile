@@ -49,4 +49,4 @@ lint:
 	@JOBS=$(JOBS) scripts/lint build-lint
 
 clean:
-	rm -rf build build-asan build-lint build-separate build-tsan
+	rm -rf build build-asan build-lint build-tsan

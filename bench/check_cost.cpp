@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "core/heap.h"
+#include "host/make_world.h"
 #include "shmem/start.h"
 #include "sundog/coll/run.h"
 
@@ -13,7 +14,7 @@ using namespace sundog;
 int main() try {
   constexpr std::size_t kMaxCount = 1 << 20;
   const auto world =
-      shmem::make_world(shmem::join(*bootstrap::find_launcher(), Settings::from_environment()));
+      host::make_world(shmem::join(*bootstrap::find_launcher(), Settings::from_environment()));
   Heap heap(world->team(), world->host_memory(), {});
   auto* source = static_cast<float*>(heap.allocate(2 * kMaxCount * sizeof(float)));
   float* dest = source + kMaxCount;

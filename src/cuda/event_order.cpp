@@ -3,6 +3,7 @@
 #include <array>
 #include <atomic>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "cuda/driver.h"

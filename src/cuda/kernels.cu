@@ -1,5 +1,5 @@
 // The kernels behind calls on a stream, and behind host calls on a GPU heap. They only choose a
-// group and call the same templates as a user's kernel does.
+// group and call the templates of sundog/coll.
 #define SUNDOG_LIBRARY_KERNELS
 #include "cuda/failed_output.cuh"
 #include "sundog/coll/run.h"

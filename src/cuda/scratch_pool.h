@@ -9,6 +9,7 @@
 #include <set>
 #include <vector>
 
+#include "cuda/device.h"
 #include "cuda/virtual_memory.h"
 
 namespace sundog::cuda {

@@ -10,8 +10,8 @@ namespace {
 
 using coll::Algorithm;
 
-// A member's slot of the stage has scratch for handshakes, then three areas. Only pages in use
-// cost.
+// A member's slot of its node's shared memory has scratch for handshakes, then three areas. Only
+// pages in use cost.
 enum class Area { kSource, kPacked, kResult, kEnd };
 // A program may have a thousand teams, so only the world's are large.
 constexpr std::size_t kAreaBytes = 192 << 10;
@@ -247,8 +247,8 @@ HierarchicalCollective::HierarchicalCollective(
   area_bytes_ = std::max(inputs.is_world ? kWorldAreaBytes : kAreaBytes,
                          kTileGrain * most_on_a_node_ * team_.size);
 
-  stage_ = reserve(coll::scratch::kBytes + static_cast<int>(Area::kEnd) * area_bytes_ +
-                   coll::scratch::kLine);
+  shared_ = reserve(coll::scratch::kBytes + static_cast<int>(Area::kEnd) * area_bytes_ +
+                    coll::scratch::kLine);
   neighbours_.assign(node_view_.members, node_view_.members + node_view_.size);
   for (int rank = 0; rank < node_view_.size; rank++) neighbours_[rank].scratch = slot(rank);
   node_view_.members = neighbours_.data();

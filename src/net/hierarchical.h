@@ -49,7 +49,7 @@ class HierarchicalCollective {
  private:
   class Run;
 
-  char* slot(int neighbour) const { return stage_.first.get() + neighbour * stage_.stride; }
+  char* slot(int neighbour) const { return shared_.first.get() + neighbour * shared_.stride; }
 
   const arch::Cpu& cpu_;
   const coll::TeamView& team_;
@@ -62,7 +62,7 @@ class HierarchicalCollective {
   int rails_ = 1;
 
   std::size_t area_bytes_;
-  Slots stage_;
+  Slots shared_;
   std::vector<coll::Member> neighbours_;
   coll::TeamView node_view_;
   std::optional<InterNodeCollective> rail_;

@@ -1,5 +1,7 @@
 #include "shmem/extent_table.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/log.h"

@@ -1,4 +1,4 @@
-#include "bootstrap/loopback.h"
+#include "bootstrap/rendezvous.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -9,6 +9,9 @@ namespace {
 Outcome run_fault(int pes, const std::string& name) {
   Command command = job(pes, "tests/stress/faults", {name});
   command.environment["CUDA_VISIBLE_DEVICES"] = "";
+  // glibc never runs the main thread's thread_local destructors after its pthread_exit, and their
+  // list then looks leaked.
+  if (name == "main_thread_exits") command.environment["LSAN_OPTIONS"] = "detect_leaks=0";
   return run(command);
 }
 

@@ -54,8 +54,8 @@ struct Cpu {
   static constexpr Scope scope = Scope::kSystem;
 
   const WaitHooks* hooks = nullptr;
-  ReduceLoop reduce_loop = nullptr;
-  bool crowded = false;  // there are more PEs than cores
+  ReduceLoop reduce_loop = nullptr;  // from choose_reduce_loop() in cpu_reduce.h
+  bool crowded = false;              // there are more PEs than cores
 
   static constexpr unsigned rank() { return 0; }
   static constexpr unsigned size() { return 1; }

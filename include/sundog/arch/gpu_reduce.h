@@ -128,7 +128,8 @@ SUNDOG_INLINE void reduce_tiles(Dests dests, Sources sources, Tiles tiles, bool 
 }
 
 // Reduces the tiles of each of the sources, in their order, into every destination. This form is
-// inlined, for a known reduction and for sources that are aligned alike.
+// inlined, for a known reduction, as in the kernels for sums, and for sources that are aligned
+// alike.
 template <class Group, class KnownReduction, class Dests, class Sources>
 SUNDOG_INLINE void reduce(const Group& /*group*/, KnownReduction reduction, Dests dests,
                           Sources sources, Tiles tiles) {

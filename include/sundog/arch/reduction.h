@@ -165,8 +165,8 @@ struct Reduction {
   }
 };
 
-// The running reduction of `Bytes` worth of elements, kept in registers. Operands are added in rank
-// order everywhere, so that a result's bits depend on neither the algorithm nor the PE.
+// The running reduction of `Bytes` worth of elements, kept in registers. Operands are added in the
+// order given, so algorithms that give them in rank order agree on a result's bits.
 template <class Static, std::size_t Bytes>
 class Accumulator {
  public:

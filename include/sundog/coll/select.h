@@ -1,5 +1,6 @@
 // The one place that chooses a collective's algorithm. A choice depends only on what the members
-// must agree on anyway, so all make the same one without talking.
+// must agree on anyway, so all make the same one without talking. Two plans depend on the
+// peers' buffers too, and hold only if a vote confirms them: see kWindows and `has_met_on_host`.
 #pragma once
 
 #include "sundog/coll/call.h"

@@ -1,3 +1,4 @@
+// A pool of the buffers that hold messages on their way.
 #pragma once
 
 #include <memory>

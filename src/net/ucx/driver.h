@@ -1,3 +1,4 @@
+// Runs the Engine: its lock, and the progress thread that polls it.
 #pragma once
 
 #include <condition_variable>

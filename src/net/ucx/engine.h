@@ -1,3 +1,4 @@
+// The protocol of header.h: a link to each peer, and what is sent and received on it.
 #pragma once
 
 #include <chrono>

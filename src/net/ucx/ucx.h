@@ -1,3 +1,4 @@
+// The Network over UCX. header.h describes the protocol.
 #pragma once
 
 #include "net/network.h"

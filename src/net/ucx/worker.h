@@ -1,3 +1,4 @@
+// UCX's own objects: the context, the worker and its endpoints.
 #pragma once
 
 #include <string>

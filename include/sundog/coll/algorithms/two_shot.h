@@ -1,7 +1,7 @@
 // Two-shot: a large allreduce on private buffers, as a reduce-scatter and an allgather. For each
 // tile, which has a slice for each PE:
 //
-//   1. Stage.           Each PE copies the tile into its stage, and all shake hands.
+//   1. Stage.           Each PE copies the others' slices into its stage, and all shake hands.
 //   2. Reduce-scatter.  Each reduces its slice from all the stages, into the other half of its own.
 //   3. Allgather.       All shake hands again, and each copies out every PE's slice.
 //
