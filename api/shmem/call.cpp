@@ -36,6 +36,7 @@ int ApiCall::start(int requested, int* provided) const noexcept {
            requested);
     }
     const Environment environment;
+    host::move_globals_to_file();  // before the job starts threads, which would have to be stopped
     World::Options options = shmem::join(*bootstrap::find_launcher(), environment.settings);
     if (options.pe == 0) environment.announce();
     return std::make_unique<Job>(std::move(options), environment.heap_limit, requested);

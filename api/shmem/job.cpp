@@ -6,9 +6,10 @@
 namespace sundog::openshmem {
 namespace {
 
+// A program that loads the library itself keeps its variables private until shmem_init.
 [[gnu::constructor]] void prepare_globals() {
   try {
-    host::move_globals_to_file();
+    if (host::was_loaded_with_program()) host::move_globals_to_file();
   } catch (const Error&) {
     // The program may never call shmem_init, which tries again and reports a failure.
   }

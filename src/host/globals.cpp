@@ -1,5 +1,6 @@
 #include "host/globals.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -98,6 +99,7 @@ struct Backing {
   // For the length of a fork.
   Replacement for_child;
   sigset_t signal_mask;
+  std::optional<struct sigaction> fault_action;  // the program's, while the pages are withheld
 };
 
 Backing& backing() {
@@ -206,6 +208,33 @@ sigset_t block_signals() {
   return before;
 }
 
+void install_in_child() {
+  if (install(backing().for_child)) return;
+  say("fork: there is no room for the child's copy of the global variables; use posix_spawn");
+  _exit(1);
+}
+
+// Handlers that were registered before ours run first in the child, and would write to the parent's
+// variables. So the child does not inherit the pages, and gets its copy when it first misses them.
+// A thread of the parent that faults meanwhile does so again, until its own handler is back.
+void withhold_pages_from_child() {
+  static pid_t parent = 0;
+  parent = getpid();
+  struct sigaction action {};
+  action.sa_flags = SA_ONSTACK;
+  action.sa_handler = [](int /*signal*/) {
+    if (getpid() == parent) return;
+    sigaction(SIGSEGV, &*backing().fault_action, nullptr);
+    install_in_child();
+  };
+  sigaction(SIGSEGV, &action, &backing().fault_action.emplace());
+  sigset_t fault;
+  sigemptyset(&fault);
+  sigaddset(&fault, SIGSEGV);
+  pthread_sigmask(SIG_UNBLOCK, &fault, nullptr);
+  for (const Pages& pages : backing().pages) madvise(pages.start, pages.bytes, MADV_DONTFORK);
+}
+
 // The copy is made before the fork, since afterwards the parent goes on writing. Signals stay
 // blocked until the child has it in place, or a handler there would write to the parent's.
 void prepare_fork() {
@@ -221,9 +250,14 @@ void prepare_fork() {
   }
   map_memory(backing().for_child);
   copy_all(backing().for_child);
+  if (!was_loaded_with_program()) withhold_pages_from_child();
 }
 
 void resume_parent() {
+  if (const auto action = std::exchange(backing().fault_action, std::nullopt)) {
+    for (const Pages& pages : backing().pages) madvise(pages.start, pages.bytes, MADV_DOFORK);
+    sigaction(SIGSEGV, &*action, nullptr);
+  }
   discard(backing().for_child);
   const sigset_t before = backing().signal_mask;
   backing().mutex.unlock();
@@ -231,20 +265,30 @@ void resume_parent() {
 }
 
 void resume_child() {
-  if (!install(backing().for_child)) {
-    say("fork: there is no room for the child's copy of the global variables; use posix_spawn");
-    _exit(1);
-  }
+  if (!backing().for_child.mappings.empty()) install_in_child();
   resume_parent();
 }
 
 // The handlers that are registered first run closest to the fork. The program's own thus write
 // to its variables before the copy is made, and in the child only after it is in place.
 [[gnu::constructor]] void watch_forks() {
+  was_loaded_with_program();  // which can be told only now
   pthread_atfork(prepare_fork, resume_parent, resume_child);
 }
 
 }  // namespace
+
+// While its constructors run, a library that dlopen loads is not yet in the program's scope.
+bool was_loaded_with_program() {
+  static const bool is_in_scope = [] {
+    Dl_info own{};
+    dladdr(reinterpret_cast<void*>(move_globals_to_file), &own);
+    const bool is_found = dlsym(dlopen(nullptr, RTLD_LAZY), own.dli_sname) != nullptr;
+    dlerror();
+    return is_found;
+  }();
+  return is_in_scope;
+}
 
 void move_globals_to_file() {
   const std::lock_guard lock(backing().mutex);
@@ -253,18 +297,19 @@ void move_globals_to_file() {
   map_memory(replacement);
 
   const sigset_t before = block_signals();
-  std::optional<StoppedThreads> others(std::in_place);
-  if (!others->are_stopped()) {
-    say("warning: other threads could not be stopped while the global variables are made "
-        "symmetric, so a store of theirs may be lost; load OpenSHMEM before they start, as with "
-        "LD_PRELOAD");
-  }
-  copy_all(replacement);
-  const bool is_moved = install(replacement);
-  others.reset();
+  bool is_moved = false;
+  const bool were_stopped = with_other_threads_stopped([&] {
+    copy_all(replacement);
+    is_moved = install(replacement);
+  });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
   discard(replacement);
+  if (!were_stopped) {
+    say("warning: other threads could not be stopped while the global variables were made "
+        "symmetric, so a store of theirs may be lost; load OpenSHMEM before they start, as with "
+        "LD_PRELOAD");
+  }
   if (!is_moved) {
     fail(Cause::kSystem,
          "there is no room to move {} of global variables to shared memory; raise ulimit -v",
@@ -275,7 +320,6 @@ void move_globals_to_file() {
 }
 
 Globals::Globals(Team& team) {
-  move_globals_to_file();
   {
     const std::lock_guard lock(backing().mutex);
     backing().has_joined_job = true;

@@ -1,41 +1,47 @@
+// A child process holds the threads as a debugger would, with ptrace. Where that is forbidden it
+// sends SIGSTOP, which comes second because a shell may see it and report the job as stopped.
 #include "host/stopped_threads.h"
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <csignal>
 #include <string_view>
+#include <vector>
+
+#include "base/descriptor.h"
+
+// The C library's clone, under the name that ThreadSanitizer does not take for a fork.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" int __clone(int (*body)(void*), void* stack_top, int flags, void* argument, ...);
 
 namespace sundog::host {
 namespace {
 
-// The tracer is a copy of a process whose other threads may hold any lock, so it makes only bare
-// system calls.
-bool trace(long request, pid_t thread) {
-  return syscall(SYS_ptrace, request, thread, nullptr, nullptr) == 0;
-}
+// What the child is to do. It shares our memory, in which a stopped thread may hold any lock, so it
+// makes only bare system calls.
+struct Request {
+  const std::function<void()>& work;
+  int tasks;  // our /proc/self/task
+  pid_t process = getpid();
+  pid_t caller = gettid();
+  std::atomic<bool> may_start = false;
+  bool is_done = false;
+};
 
-bool stop_thread(pid_t thread) {
-  if (!trace(PTRACE_SEIZE, thread)) return false;
-  trace(PTRACE_INTERRUPT, thread);
-  // If a signal has stopped it first, WNOWAIT leaves that to be delivered afterwards.
-  siginfo_t info;
-  syscall(SYS_waitid, P_PID, thread, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL, nullptr);
-  return true;
-}
-
-// Returns whether it found a thread that was still running. Only a thread's tracer can interrupt
-// it, which tells those that are held already.
-bool stop_listed_threads(int tasks, pid_t caller) {
-  bool has_found = false;
+// Whether `test` holds of every thread. It is asked of all.
+template <class Test>
+bool all_threads(int tasks, Test test) {
+  bool holds = true;
   alignas(dirent64) std::array<char, 4096> entries;
   syscall(SYS_lseek, tasks, 0L, SEEK_SET);
   for (long bytes; (bytes = syscall(SYS_getdents64, tasks, entries.data(), entries.size())) > 0;) {
@@ -45,59 +51,105 @@ bool stop_listed_threads(int tasks, pid_t caller) {
       const std::string_view name = entry->d_name;
       pid_t thread = 0;
       std::from_chars(name.begin(), name.end(), thread);
-      if (thread == 0 || thread == caller || trace(PTRACE_INTERRUPT, thread)) continue;
-      has_found |= stop_thread(thread);  // which fails if it has ended
+      if (thread != 0) holds &= test(thread);
     }
   }
-  return has_found;
+  return holds;
 }
 
-// The threads go on when the tracer exits, which it does when the socket's other end is shut.
-[[noreturn]] void run_tracer(int socket, int tasks, pid_t caller) {
-  char token = 0;
-  // The caller cannot have ended, so a trial on it shows whether tracing is allowed.
-  if (syscall(SYS_read, socket, &token, 1) == 1 && stop_thread(caller)) {
-    trace(PTRACE_DETACH, caller);
-    while (stop_listed_threads(tasks, caller)) {  // one may have started another meanwhile
-    }
-    syscall(SYS_write, socket, &token, 1);
-    syscall(SYS_read, socket, &token, 1);
+bool trace(long request, pid_t thread) {
+  return syscall(SYS_ptrace, request, thread, nullptr, nullptr) == 0;
+}
+
+bool seize(pid_t thread) {
+  if (!trace(PTRACE_SEIZE, thread)) return false;
+  trace(PTRACE_INTERRUPT, thread);
+  // If a signal has stopped it first, WNOWAIT leaves that to be delivered afterwards.
+  siginfo_t info;
+  syscall(SYS_waitid, P_PID, thread, &info, WSTOPPED | WEXITED | WNOWAIT | __WALL, nullptr);
+  return true;
+}
+
+// The threads go on when the child exits.
+bool stop_by_tracing(const Request& request) {
+  // The caller cannot have ended, so it shows whether tracing is allowed.
+  if (!seize(request.caller)) return false;
+  // Only a thread's tracer can interrupt it, and one that has ended cannot be seized.
+  const auto was_held = [](pid_t thread) {
+    return trace(PTRACE_INTERRUPT, thread) || !seize(thread);
+  };
+  while (!all_threads(request.tasks, was_held)) {  // one may have started another meanwhile
   }
-  for (;;) syscall(SYS_exit_group, 0);
+  return true;
+}
+
+// The text that follows `label` in a thread's status file. Empty if the thread has ended.
+std::string_view status_of(int tasks, pid_t thread, std::string_view label,
+                           std::array<char, 512>& buffer) {
+  buffer = {};
+  std::string_view("/status").copy(std::to_chars(buffer.begin(), buffer.end(), thread).ptr, 7);
+  const long file = syscall(SYS_openat, tasks, buffer.data(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return {};
+  const long bytes = syscall(SYS_read, file, buffer.data(), buffer.size());
+  syscall(SYS_close, file);
+  const std::string_view text(buffer.data(), std::max(bytes, 0L));
+  const std::size_t at = text.find(label);
+  return at == std::string_view::npos ? "" : text.substr(at + label.size());
+}
+
+// A debugger would take the signal for itself, and a container's first process is immune to it.
+bool stop_by_signal(const Request& request) {
+  std::array<char, 512> buffer;
+  const std::string_view tracer =
+      status_of(request.tasks, request.caller, "\nTracerPid:\t", buffer);
+  if (request.process == 1 || !tracer.starts_with('0')) return false;
+  const auto has_stopped = [&](pid_t thread) {
+    const std::string_view state = status_of(request.tasks, thread, "\nState:\t", buffer);
+    return state.empty() || std::string_view("TZX").find(state[0]) != std::string_view::npos;
+  };
+  do {
+    syscall(SYS_kill, request.process, SIGSTOP);
+    syscall(SYS_sched_yield);
+  } while (!all_threads(request.tasks, has_stopped));
+  return true;
+}
+
+int run_child(void* argument) {
+  Request& request = *static_cast<Request*>(argument);
+  syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+  while (!request.may_start) syscall(SYS_sched_yield);
+  const bool traces = stop_by_tracing(request);
+  if (!traces && !stop_by_signal(request)) return 0;
+  request.work();
+  request.is_done = true;
+  if (!traces) syscall(SYS_kill, request.process, SIGCONT);
+  return 0;
+}
+
+bool run_in_child(Request& request) {
+  std::vector<char> stack(256 << 10);
+  // Unlike fork, this runs no handlers, and the program gets no SIGCHLD.
+  const pid_t child = __clone(run_child, stack.data() + stack.size(),
+                              CLONE_VM | CLONE_FILES | CLONE_UNTRACED, &request);
+  if (child < 0) return false;
+  prctl(PR_SET_PTRACER, child);  // Yama lets a child trace its parent only by invitation
+  request.may_start = true;
+  syscall(SYS_wait4, child, nullptr, __WALL, nullptr);
+  return request.is_done;
 }
 
 }  // namespace
 
-StoppedThreads::StoppedThreads() {
+bool with_other_threads_stopped(const std::function<void()>& work) {
   const Descriptor tasks(open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   struct stat status {};
-  if (fstat(tasks.get(), &status) != 0) return;
+  const bool is_listed = fstat(tasks.get(), &status) == 0;
   // A folder has two links, and one more for each folder in it.
-  are_stopped_ = status.st_nlink == 3;
-  std::array<int, 2> ends{};
-  if (are_stopped_ || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  socket_ = Descriptor(ends[0]);
-  {
-    const Descriptor tracers_end(ends[1]);
-    const auto caller = static_cast<pid_t>(syscall(SYS_gettid));
-    // Unlike fork, this runs no handlers, and the program gets no SIGCHLD.
-    tracer_ = static_cast<pid_t>(syscall(SYS_clone, 0L, nullptr, nullptr, nullptr, nullptr));
-    if (tracer_ == 0) {
-      syscall(SYS_close, socket_.get());
-      run_tracer(tracers_end.get(), tasks.get(), caller);
-    }
-  }
-  if (tracer_ < 0) return;
-  prctl(PR_SET_PTRACER, tracer_);  // Yama lets a child trace its parent only by invitation
-  char token = 0;
-  are_stopped_ =
-      send(socket_.get(), &token, 1, MSG_NOSIGNAL) == 1 && read(socket_.get(), &token, 1) == 1;
-}
-
-StoppedThreads::~StoppedThreads() {
-  if (tracer_ < 0) return;
-  shutdown(socket_.get(), SHUT_RDWR);
-  waitpid(tracer_, nullptr, __WALL);
+  const bool is_alone = status.st_nlink == 3;
+  if (Request request{work, tasks.get()}; is_listed && !is_alone && run_in_child(request))
+    return true;
+  work();
+  return is_alone;
 }
 
 }  // namespace sundog::host

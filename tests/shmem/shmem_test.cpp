@@ -147,8 +147,8 @@ TEST(ShmemGlobals, KeepTheirRedZones) {
 void expect_no_store_is_lost(Command command, int pes) {
   command.limit = std::chrono::seconds(30);  // for a sleeper that never wakes
   const Outcome outcome = run(command);
-  if (outcome.err.find("could not be stopped") != std::string::npos) GTEST_SKIP() << "no ptrace";
   EXPECT_TRUE(passed(outcome, pes, {"busy_init"}));
+  EXPECT_EQ(outcome.err, "");
 }
 
 TEST(ShmemGlobals, LoseNoStoreAndNoSleeperAtInit) {
@@ -164,8 +164,9 @@ TEST(ShmemGlobals, LoseNoneInAChildThatBecomesAPe) {
 TEST(ShmemGlobals, LoseNoneIfTheyMustMoveBesideThreads) {
   if (is_sanitized()) GTEST_SKIP() << "a stopped thread may hold a lock of the sanitizer's";
   expect_no_store_is_lost({{built("tests/shmem/busy_init"), "closed"}}, 1);
-  expect_no_store_is_lost(
-      job(2, "tests/shmem/busy_load", {built("lib/sundog/lib/libsundog_shmem.so")}), 2);
+  const std::string library = built("lib/sundog/lib/libsundog_shmem.so");
+  expect_no_store_is_lost(job(2, "tests/shmem/busy_load", {library}), 2);
+  expect_no_store_is_lost(job(2, "tests/shmem/busy_load", {library, "untraced"}), 2);
 }
 
 Outcome run_with_file_limit(int kibibytes, Command command) {

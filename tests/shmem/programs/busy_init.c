@@ -1,14 +1,21 @@
-// usage: busy_init plain|forked|closed, or busy_init LIBRARY if it was built with -DLOADS_LIBRARY
+// usage: busy_init plain|forked|closed, or busy_init LIBRARY [untraced] if it was built with
+// -DLOADS_LIBRARY
 // Threads, system calls and a signal handler use global variables all through init and finalize.
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -75,12 +82,38 @@ static void* take_signals(void* unused) {
   return unused;
 }
 
+static int forks_prepared, is_child;
+static void count_fork(void) { forks_prepared++; }
+static void mark_child(void) { is_child = 1; }
+
+// The handlers are older than a library that is loaded late.
+static void check_fork(int is_before_init) {
+  const int before = forks_prepared;
+  const pid_t child = fork();
+  if (child == 0) _exit(is_child && (!is_before_init || forks_prepared == before + 1) ? 0 : 1);
+  int status = -1;
+  REQUIRE(waitpid(child, &status, 0) == child && status == 0 && !is_child);
+}
+
+// As some containers do.
+static void forbid_ptrace(void) {
+  struct sock_filter steps[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
+  REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
 static void run_job(void) {
   static int cell;
   CALL(void (*)(void), shmem_init)();
   const int me = CALL(int (*)(void), shmem_my_pe)();
   const int pes = CALL(int (*)(void), shmem_n_pes)();
   CALL(void (*)(int*, int, int), shmem_int_p)(&cell, me + 1, (me + 1) % pes);
+  check_fork(0);
   CALL(void (*)(void), shmem_finalize)();
   REQUIRE(cell == (me + pes - 1) % pes + 1);
 }
@@ -95,7 +128,8 @@ static void continue_in_child(void) {
 }
 
 int main(int argc, char** argv) {
-  REQUIRE(argc == 2);
+  REQUIRE(argc >= 2);
+  if (argc > 2) forbid_ptrace();
   memset(data.ballast, 1, sizeof data.ballast);
   if (strcmp(argv[1], "forked") == 0) continue_in_child();
   if (strcmp(argv[1], "closed") == 0) {
@@ -103,6 +137,7 @@ int main(int argc, char** argv) {
     for (int number = 3; number < 30; number++) close(number);
     for (int number = 3; number < 30; number++) REQUIRE(open("/dev/null", O_RDWR) == number);
   }
+  pthread_atfork(count_fork, NULL, mark_child);
   signals_on_heap = calloc(1, sizeof *signals_on_heap);
   signal(SIGUSR1, count_signal);
   sem_init(&semaphore, /*pshared=*/1, 0);
@@ -117,6 +152,7 @@ int main(int argc, char** argv) {
   library = dlopen(argv[1], RTLD_NOW);
   REQUIRE(library != NULL);
 #endif
+  check_fork(1);
   run_job();
   run_job();
 
