@@ -6,7 +6,6 @@
 
 #include "core/heap.h"
 #include "host/make_world.h"
-#include "shmem/start.h"
 #include "sundog/coll/run.h"
 
 using namespace sundog;

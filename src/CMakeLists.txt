@@ -18,9 +18,9 @@ add_library(sundog SHARED
   core/out_of_band.cpp core/team.cpp core/window.cpp core/world.cpp
   host/executable.cpp host/globals.cpp host/host_memory.cpp host/last_thread.cpp host/limits.cpp
   host/make_world.cpp host/reduce.cpp host/stopped_threads.cpp
-  shmem/closed_teams.cpp shmem/ending.cpp shmem/extent_table.cpp shmem/heap_calls.cpp
-  shmem/host_call.cpp shmem/host_caller.cpp shmem/job.cpp shmem/kernel_tables.cpp shmem/start.cpp
-  shmem/team_rendezvous.cpp shmem/team_table.cpp shmem/teams.cpp)
+  shmem/closed_teams.cpp shmem/ending.cpp shmem/heap_calls.cpp shmem/host_call.cpp
+  shmem/host_caller.cpp shmem/job.cpp shmem/kernel_tables.cpp shmem/team_rendezvous.cpp
+  shmem/team_table.cpp shmem/teams.cpp)
 # A complex product must round alike in every loop, or its bits would depend on the count.
 set_source_files_properties(host/reduce.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # All of base and bootstrap goes in, so that the faces share one copy.

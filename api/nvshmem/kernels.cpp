@@ -63,7 +63,7 @@ void sundog_nvshmem_add_unit(int abi, const char* version, sundog_nvshmem_upload
 void sundog_nvshmem_remove_unit(sundog_nvshmem_uploader upload) { remove_unit(upload); }
 
 void sundog_nvshmem_list_extents() {
-  shmem::ExtentTable::is_wanted = true;
+  shmem::KernelTables::are_extents_wanted = true;
   if (current_job != nullptr) publish_extents("loading a library");
 }
 

@@ -13,7 +13,6 @@
 #include "host/make_world.h"
 #include "nvshmem.h"
 #include "shmem/lifetime.h"
-#include "shmem/start.h"
 
 namespace sundog::nvshmem {
 namespace {

@@ -5,7 +5,6 @@
 #include "api/shmem/environment.h"
 #include "api/shmem/lock.h"
 #include "shmem/lifetime.h"
-#include "shmem/start.h"
 
 namespace sundog::openshmem {
 namespace {

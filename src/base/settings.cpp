@@ -12,7 +12,7 @@
 namespace sundog {
 namespace {
 
-constexpr std::string_view kSwitchForms = "on|off";
+constexpr const char* kSwitchForms = "on|off";
 constexpr std::string_view kWordsForOff = "0|off|no|n|false|f";
 constexpr std::string_view kMultipliers = "|k|m|g|t";
 constexpr std::string_view kSizeForms = "a size such as 4096, 64K, 1.5G or 512MiB";
@@ -68,7 +68,7 @@ InterfaceWish parse_interfaces(std::string_view /*name*/, std::string_view text)
 
 struct Row {
   const char* name;
-  std::string_view forms;
+  std::string forms;
   void (*store)(Settings&, const Row&, std::string_view text);
   const char* meaning;
 };
@@ -91,14 +91,13 @@ coll::Algorithm parse_algorithm(std::string_view name, std::string_view text) {
 }
 
 auto rows() {
-  // Never destroyed, as an exit handler may start a job.
-  static const auto& algorithms = *new std::string(algorithm_names(coll::Offered::kAsSetting));
   return std::array{
       Row{"SUNDOG_HEAP", "auto|host|gpu", store_choice<&Settings::heap>,
           "Where the NVSHMEM heap lives. auto: on the GPUs if any PE has a CUDA context."},
       Row{"SUNDOG_HEAP_SIZE", "SIZE", store<&Settings::heap_size, parse_size>,
           "The most that a PE's heap may grow to. Default: as much as memory allows."},
-      Row{"SUNDOG_ALGORITHM", algorithms, store<&Settings::algorithm, parse_algorithm>,
+      Row{"SUNDOG_ALGORITHM", algorithm_names(coll::Offered::kAsSetting),
+          store<&Settings::algorithm, parse_algorithm>,
           "Use this algorithm for every collective that it can serve."},
       Row{"SUNDOG_SIMD", "auto|baseline|avx2|avx512", store_choice<&Settings::simd>,
           "The widest instructions that CPU reductions may use."},
@@ -139,11 +138,10 @@ std::vector<coll::Algorithm> offered_algorithms(coll::Offered where) {
 }
 
 std::string algorithm_names(coll::Offered where) {
-  std::string names;
-  for (const coll::Algorithm algorithm : offered_algorithms(where)) {
-    names.append(names.empty() ? "" : "|").append(info_of(algorithm).name);
-  }
-  return names;
+  std::vector<std::string> names;
+  for (const auto algorithm : offered_algorithms(where))
+    names.emplace_back(info_of(algorithm).name);
+  return joined(names, "|");
 }
 
 std::optional<std::string_view> environment(const char* name) {

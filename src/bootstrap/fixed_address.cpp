@@ -8,6 +8,7 @@
 #include <charconv>
 #include <memory>
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "bootstrap/interface.h"
 #include "bootstrap/server_threads.h"
@@ -108,15 +109,16 @@ SharedRendezvous share_rendezvous_at(const UniqueId& fixed, int rank, int size,
   Address served{};
   UniqueId unique_id;
   try {
-    std::string_view peer_info;
+    std::string peer_info;
     if (rank == 0) {
       served = listen_at_fixed(std::bit_cast<UniqueIdFields>(fixed), settings, noun);
       unique_id = open_rendezvous(Reach::kNetworkIfAny, settings, noun);
-      peer_info = {reinterpret_cast<const char*>(&unique_id), sizeof unique_id};
+      peer_info = encode(unique_id);
     }
     FirstAllgather gathered =
         first_allgather(fixed, rank, size, peer_info, settings.start_timeout, noun);
-    gathered.peer_infos[0].copy(reinterpret_cast<char*>(&unique_id), sizeof unique_id);
+    std::string_view of_rank_0 = gathered.peer_infos[0];
+    unique_id = take<UniqueId>(of_rank_0).value_or(UniqueId{});
     gathered.monitor.set_server_rank(0);
     return {unique_id, std::move(gathered.monitor)};
   } catch (const Error& error) {

@@ -1,11 +1,11 @@
 #include "bootstrap/relay.h"
 
-#include <cstring>
+#include "base/bytes.h"
 
 namespace sundog::bootstrap {
 namespace {
 
-struct Door {
+struct RelayAddress {
   Address address;
   Endpoint endpoint;
 };
@@ -13,8 +13,7 @@ struct Door {
 }  // namespace
 
 std::string Relay::address() const {
-  const Door address{listener_.address(), listener_.endpoint()};
-  return {reinterpret_cast<const char*>(&address), sizeof address};
+  return encode(RelayAddress{listener_.address(), listener_.endpoint()});
 }
 
 void Relay::serve(std::string_view reply, int callers, Deadline deadline) {
@@ -32,8 +31,7 @@ void Relay::serve(std::string_view reply, int callers, Deadline deadline) {
 }
 
 Relay::Call Relay::call(std::string_view address, Deadline deadline) {
-  Door parent{};
-  std::memcpy(static_cast<void*>(&parent), address.data(), std::min(address.size(), sizeof parent));
+  const RelayAddress parent = take<RelayAddress>(address).value_or(RelayAddress{});
   Call made{parent.endpoint, dial(parent.endpoint, deadline)};
   if (made.dialled.connection) {
     const std::string request = encode_request(parent.address, {});

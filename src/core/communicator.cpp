@@ -51,7 +51,7 @@ void Communicator::failing_all(Body body) {
   try {
     body(world_.team());
   } catch (const Error& error) {
-    if (is_abandoned_ || world_.monitor().is_revoked()) throw;
+    if (world_.monitor().is_abandoned() || world_.monitor().is_revoked()) throw;
     const Failure own = failure_in(world_.peers(), CallScope::current().name, error);
     if (world_.monitor().declare(own)) say(own.message);
     throw_if_failed();
@@ -79,8 +79,8 @@ void Communicator::exchange(const char* name, std::span<const coll::Message> mes
 
 // Once for each kind of call and each plan.
 void Communicator::narrate_choice(coll::Kind kind, const CallInfo& call) {
+  if (!narrated_.emplace(kind, call.plan.algorithm, call.plan.reason).second) return;
   const std::string plan = describe(call.plan, world_.settings().algorithm, options_.forced_by);
-  if (!narrated_.emplace(kind, plan).second) return;
   narrate(fmt::format("{}: {} of {} goes by {}", world_.peers().name_of(0), call.name,
                       format_bytes(call.bytes), plan));
 }
@@ -118,7 +118,6 @@ void Communicator::revoke() {
 }
 
 void Communicator::abandon(bootstrap::Deadline deadline) {
-  is_abandoned_ = true;
   world_.monitor().abandon();
   await_calls_on_host(deadline);
 }

@@ -59,9 +59,8 @@ class Communicator {
   const Options options_;
   std::map<const void*, Window> windows_;
   std::unique_ptr<StreamOrder> order_;
-  std::atomic<bool> is_abandoned_ = false;
   std::atomic<int> calls_on_host_ = 0;
-  std::set<std::pair<coll::Kind, std::string>> narrated_;
+  std::set<std::tuple<coll::Kind, coll::Algorithm, coll::Reason>> narrated_;
 };
 
 }  // namespace sundog

@@ -1,24 +1,35 @@
 // What peers on the network may do to this PE's memory, on the host and on its GPU.
 #pragma once
 
+#include <array>
+#include <atomic>
+
 #include "core/gpu.h"
-#include "net/segment_registry.h"
+#include "net/network.h"
 
 namespace sundog {
 
 class RemoteAccess final : public Network::LocalMemory {
  public:
   // `gpu` is null until the world has one.
-  RemoteAccess(const SegmentRegistry& segments, const std::atomic<Gpu*>& gpu)
-      : segments_(segments), gpu_(gpu) {}
+  explicit RemoteAccess(const std::atomic<Gpu*>& gpu) : gpu_(gpu) {}
+
+  // Opens a segment to the network, and gives the view its number. PEs add their segments in one
+  // order, from one thread, and then synchronize before any is used.
+  void add(rma::SegmentView& view, bool is_on_gpu = false) {
+    view.number = count_.load(std::memory_order_relaxed);
+    segments_.at(view.number) = {view, is_on_gpu};
+    count_.store(view.number + 1, std::memory_order_release);
+  }
 
   // A GPU's atomics on host memory are atomic only against each other, so it does all the updates.
   Location locate(RemoteAddress place, std::size_t bytes, rma::Access access) override {
-    Location location = segments_.locate(place, bytes);
-    const Gpu* gpu = gpu_;
-    location.is_on_gpu |=
-        access == rma::Access::kUpdate && gpu != nullptr && gpu->is_cuda_memory(location.address);
-    return location;
+    if (place.segment >= count_.load(std::memory_order_acquire)) return {};
+    const auto& [view, is_on_gpu] = segments_[place.segment];
+    if (bytes > view.bytes || place.offset > view.bytes - bytes) return {};
+    char* const address = view.local + place.offset;
+    const Gpu* gpu = access == rma::Access::kUpdate ? gpu_.load() : nullptr;
+    return {address, is_on_gpu || (gpu != nullptr && gpu->is_cuda_memory(address))};
   }
 
   bool is_on_gpu(const void* address) override {
@@ -36,8 +47,9 @@ class RemoteAccess final : public Network::LocalMemory {
  private:
   NetProxy& proxy() const { return *gpu_.load()->net_proxy(); }
 
-  const SegmentRegistry& segments_;
   const std::atomic<Gpu*>& gpu_;
+  std::array<std::pair<rma::SegmentView, bool>, 32> segments_;  // and whether each is on the GPU
+  std::atomic<std::uint32_t> count_ = 0;
 };
 
 }  // namespace sundog

@@ -54,7 +54,7 @@ class World {
   Memory& host_memory() const { return *backends_.host_memory; }
   Monitor& monitor() const { return monitor_; }
   OutOfBand& out_of_band() { return out_of_band_; }
-  SegmentRegistry& segments() { return segments_; }
+  RemoteAccess& remote_access() { return remote_access_; }
 
   // Null unless the world spans nodes, or has called require_network(), which is collective.
   Network* network() const {
@@ -86,9 +86,8 @@ class World {
   bootstrap::StartupMonitor startup_;
   std::unique_ptr<Segment> status_memory_;
 
-  SegmentRegistry segments_;
   std::atomic<Gpu*> gpu_ = nullptr;  // for the network's thread
-  RemoteAccess remote_access_{segments_, gpu_};
+  RemoteAccess remote_access_{gpu_};
   std::unique_ptr<Network> network_;
   std::unique_ptr<Gpu> owned_gpu_;
 

@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "cuda/cuda.h"
 #include "cuda/cuda_team.h"
-#include "cuda/event_order.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/proxy/net_proxy.h"
 
@@ -35,7 +34,7 @@ class CudaGpu final : public Gpu {
   }
 
   std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) override {
-    return std::make_unique<EventOrder>(device_.context(), orders_graphs);
+    return device_.make_stream_order(orders_graphs);
   }
 
   const Domains& domains() const override { return device_.domains(); }

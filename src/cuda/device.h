@@ -65,6 +65,8 @@ class Device {
     launch_by_address(kernel, grid, stream, &argument, start);
   }
 
+  // As Gpu's.
+  std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) const;
   bool is_alive() const;
 
   // Completes work that may have waited for a peer. Throws if an abort cut it short.

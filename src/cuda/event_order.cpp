@@ -1,12 +1,13 @@
-#include "cuda/event_order.h"
-
+// A StreamOrder made of CUDA events. One event stands for the latest call. A plain call waits for
+// it and then records it. A graph does the same at each launch: it has a node that waits before its
+// first call, and one that records after its last.
 #include <array>
 #include <atomic>
 #include <map>
 #include <utility>
 #include <vector>
 
-#include "cuda/driver.h"
+#include "cuda/device.h"
 
 namespace sundog::cuda {
 namespace {
@@ -18,8 +19,6 @@ std::optional<unsigned long long> id_of(CUstream stream) {
   check(driver().get_stream_id(stream, &id), "inspect the stream");
   return id;
 }
-
-}  // namespace
 
 // The node that records an event after a graph's last call. No call knows that it is the last, so
 // each moves the node behind itself. A node after every call would take over a microsecond each.
@@ -53,7 +52,7 @@ class RecordNode {
 
 // The plain calls, or those of one capture. A capture cannot use what another has: an event that
 // was recorded in it, or a stream that has joined it.
-struct EventOrder::Sequence {
+struct Sequence {
   OwnEvent latest;
   std::array<std::optional<OwnStream>, 2> branches;
 
@@ -62,103 +61,108 @@ struct EventOrder::Sequence {
   RecordNode record;
 };
 
-struct EventOrder::State {
-  OwnEvent scratch;
-  Sequence plain;
-  std::map<cuuint64_t, Sequence> captures;
-  std::optional<unsigned long long> last_stream;
-  std::atomic<bool> has_graphs = false;
+class EventOrder final : public StreamOrder {
+ public:
+  EventOrder(Context context, bool orders_graphs)
+      : context_(context), orders_graphs_(orders_graphs) {}
+
+  const void* context() const override { return context_; }
+
+  void begin(void* stream) override {
+    const ContextScope scope(context_);
+    auto* const queue = static_cast<CUstream>(stream);
+    Sequence& sequence = sequence_of(stream);
+    if (&sequence == &plain_) {
+      // A graph may have been launched since the last call, which we would not have seen.
+      const bool may_follow_graph = orders_graphs_ && has_graphs_;
+      const auto last = std::exchange(last_stream_, id_of(queue));
+      if (may_follow_graph || !last || last != last_stream_) sequence.latest.hold(queue);
+      return;
+    }
+    if (sequence.member) return sequence.latest.hold(queue);
+
+    std::erase_if(captures_, [](const auto& entry) {
+      return entry.second.member && capture_of(entry.second.member->get()) != entry.first;
+    });
+    has_graphs_ = true;
+    if (orders_graphs_) plain_.latest.hold(queue, CU_EVENT_WAIT_EXTERNAL);
+    sequence.latest.record(queue);
+    sequence.latest.hold(sequence.member.emplace().get());
+  }
+
+  void end(void* stream) override {
+    const ContextScope scope(context_);
+    auto* const queue = static_cast<CUstream>(stream);
+    Sequence& sequence = sequence_of(stream);
+    sequence.latest.record(queue);
+    if (sequence.member && orders_graphs_) {
+      sequence.record.move_behind(queue, plain_.latest.get());
+    }
+  }
+
+  void* fork(void* stream, Branch branch) override {
+    const ContextScope scope(context_);
+    std::optional<OwnStream>& own = sequence_of(stream).branches[static_cast<int>(branch)];
+    if (!own) own.emplace();
+    join(own->get(), stream);
+    return own->get();
+  }
+
+  void join(void* waiting, void* awaited) const override {
+    if (waiting == awaited) return;
+    const ContextScope scope(context_);
+    scratch_.record(static_cast<CUstream>(awaited));
+    scratch_.hold(static_cast<CUstream>(waiting));
+  }
+
+  void record(void* event, void* stream) const override {
+    const ContextScope scope(context_);
+    check(driver().cuEventRecord(static_cast<CUevent>(event), static_cast<CUstream>(stream)),
+          "record the configuration's launchCompletionEvent");
+  }
+
+  std::optional<std::uint64_t> capture_id(void* stream) const override {
+    const ContextScope scope(context_);
+    return capture_of(static_cast<CUstream>(stream));
+  }
+
+  // A context that has failed runs no kernel, so here and below an error is as good as an end.
+  bool is_idle() const override {
+    const ContextScope scope(context_);
+    const RelaxedCapture relaxed;
+    return driver().cuEventQuery(plain_.latest.get()) != CUDA_ERROR_NOT_READY;
+  }
+
+  void synchronize() const noexcept override {
+    const ContextScope scope(context_);
+    const RelaxedCapture relaxed;
+    if (has_graphs_ && !orders_graphs_) {
+      driver().cuCtxSynchronize();
+    } else {
+      driver().cuEventSynchronize(plain_.latest.get());
+    }
+  }
+
+ private:
+  Sequence& sequence_of(void* stream) {
+    const std::optional<cuuint64_t> capture = capture_of(static_cast<CUstream>(stream));
+    return capture ? captures_[*capture] : plain_;
+  }
+
+  Context context_;
+  bool orders_graphs_;
+  OwnEvent scratch_;
+  Sequence plain_;
+  std::map<cuuint64_t, Sequence> captures_;
+  std::optional<unsigned long long> last_stream_;
+  std::atomic<bool> has_graphs_ = false;
 };
 
-EventOrder::EventOrder(Context context, bool orders_graphs)
-    : context_(context), orders_graphs_(orders_graphs) {
+}  // namespace
+
+std::unique_ptr<StreamOrder> Device::make_stream_order(bool orders_graphs) const {
   const ContextScope scope(context_);
-  state_ = std::make_unique<State>();
-}
-
-EventOrder::~EventOrder() {
-  const ContextScope scope(context_);
-  state_.reset();
-}
-
-EventOrder::Sequence& EventOrder::sequence_of(void* stream) {
-  const std::optional<cuuint64_t> capture = capture_of(static_cast<CUstream>(stream));
-  return capture ? state_->captures[*capture] : state_->plain;
-}
-
-void EventOrder::begin(void* stream) {
-  const ContextScope scope(context_);
-  auto* const queue = static_cast<CUstream>(stream);
-  Sequence& sequence = sequence_of(stream);
-  if (&sequence == &state_->plain) {
-    // A graph may have been launched since the last call, which we would not have seen.
-    const bool may_follow_graph = orders_graphs_ && state_->has_graphs;
-    const auto last = std::exchange(state_->last_stream, id_of(queue));
-    if (may_follow_graph || !last || last != state_->last_stream) sequence.latest.hold(queue);
-    return;
-  }
-  if (sequence.member) return sequence.latest.hold(queue);
-
-  std::erase_if(state_->captures, [](const auto& entry) {
-    return entry.second.member && capture_of(entry.second.member->get()) != entry.first;
-  });
-  state_->has_graphs = true;
-  if (orders_graphs_) state_->plain.latest.hold(queue, CU_EVENT_WAIT_EXTERNAL);
-  sequence.latest.record(queue);
-  sequence.latest.hold(sequence.member.emplace().get());
-}
-
-void EventOrder::end(void* stream) {
-  const ContextScope scope(context_);
-  auto* const queue = static_cast<CUstream>(stream);
-  Sequence& sequence = sequence_of(stream);
-  sequence.latest.record(queue);
-  if (sequence.member && orders_graphs_) {
-    sequence.record.move_behind(queue, state_->plain.latest.get());
-  }
-}
-
-void* EventOrder::fork(void* stream, Branch branch) {
-  const ContextScope scope(context_);
-  std::optional<OwnStream>& own = sequence_of(stream).branches[static_cast<int>(branch)];
-  if (!own) own.emplace();
-  join(own->get(), stream);
-  return own->get();
-}
-
-void EventOrder::join(void* waiting, void* awaited) const {
-  if (waiting == awaited) return;
-  const ContextScope scope(context_);
-  state_->scratch.record(static_cast<CUstream>(awaited));
-  state_->scratch.hold(static_cast<CUstream>(waiting));
-}
-
-void EventOrder::record(void* event, void* stream) const {
-  const ContextScope scope(context_);
-  check(driver().cuEventRecord(static_cast<CUevent>(event), static_cast<CUstream>(stream)),
-        "record the configuration's launchCompletionEvent");
-}
-
-std::optional<std::uint64_t> EventOrder::capture_id(void* stream) const {
-  const ContextScope scope(context_);
-  return capture_of(static_cast<CUstream>(stream));
-}
-
-// A context that has failed runs no kernel, so here and below an error is as good as an end.
-bool EventOrder::is_idle() const {
-  const ContextScope scope(context_);
-  const RelaxedCapture relaxed;
-  return driver().cuEventQuery(state_->plain.latest.get()) != CUDA_ERROR_NOT_READY;
-}
-
-void EventOrder::synchronize() const noexcept {
-  const ContextScope scope(context_);
-  const RelaxedCapture relaxed;
-  if (state_->has_graphs && !orders_graphs_) {
-    driver().cuCtxSynchronize();
-  } else {
-    driver().cuEventSynchronize(state_->plain.latest.get());
-  }
+  return std::make_unique<EventOrder>(context_, orders_graphs);
 }
 
 }  // namespace sundog::cuda

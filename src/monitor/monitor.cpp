@@ -12,7 +12,7 @@ namespace sundog {
 
 void Monitor::open_table(char* memory) {
   table_ = std::make_unique<StatusTable>(peers_, memory);
-  watchdog_ = std::make_unique<Watchdog>(peers_, settings_, *table_, is_job_);
+  watchdog_ = std::make_unique<Watchdog>(peers_, settings_, *table_, parts_, is_job_);
 }
 
 void Monitor::connect(Network& network, std::vector<std::string> addresses) {
@@ -20,8 +20,7 @@ void Monitor::connect(Network& network, std::vector<std::string> addresses) {
       std::make_unique<ControlPlane>(peers_, settings_, *table_, network,
                                      [this](Failure failure) { suspect(std::move(failure)); });
   network.introduce(std::move(addresses), *owned_control_plane_);
-  watchdog_->attach(*owned_control_plane_);
-  control_plane_.store(owned_control_plane_.get(), std::memory_order_release);
+  parts_.control_plane = owned_control_plane_.get();
 }
 
 std::jthread Monitor::start() {
@@ -40,11 +39,6 @@ std::jthread Monitor::start() {
       });
   is_watched.wait();
   return thread;
-}
-
-void Monitor::attach(GpuMonitor& gpu) {
-  watchdog_->attach(gpu);
-  gpu_.store(&gpu, std::memory_order_release);
 }
 
 bool Monitor::declare(Failure failure) {

@@ -31,13 +31,13 @@ class Monitor final : public arch::WaitHooks {
   void connect(Network& network, std::vector<std::string> addresses);
   // The thread must end before the network or the GPU goes.
   [[nodiscard]] std::jthread start();
-  void attach(GpuMonitor& gpu);
+  void attach(GpuMonitor& gpu) { parts_.gpu = &gpu; }
 
   const PeerTable& peers() const { return peers_; }
   StatusTable& status_table() const { return *table_; }
   // These are null until connect() and attach().
-  ControlPlane* control_plane() const { return control_plane_.load(std::memory_order_acquire); }
-  GpuMonitor* gpu() const { return gpu_.load(std::memory_order_acquire); }
+  ControlPlane* control_plane() const { return parts_.control_plane; }
+  GpuMonitor* gpu() const { return parts_.gpu; }
 
   // Returns whether this failure is the world's first, and this PE is the one to report it.
   bool declare(Failure failure);
@@ -64,6 +64,7 @@ class Monitor final : public arch::WaitHooks {
   // Leaves the world in mid-call, from any thread. This PE's waits end, on the GPU too, and so do
   // those of peers that still need it.
   void abandon();
+  bool is_abandoned() const { return is_abandoned_; }
   // Ends the waits of this PE's own threads, and nothing else.
   void cancel_waits() { is_abandoned_ = true; }
 
@@ -94,11 +95,10 @@ class Monitor final : public arch::WaitHooks {
   std::condition_variable_any suspicion_came_;
   std::optional<Failure> suspicion_;
 
+  LateParts parts_;
   std::unique_ptr<StatusTable> table_;
   std::unique_ptr<Watchdog> watchdog_;
   std::unique_ptr<ControlPlane> owned_control_plane_;
-  std::atomic<ControlPlane*> control_plane_ = nullptr;
-  std::atomic<GpuMonitor*> gpu_ = nullptr;
 };
 
 }  // namespace sundog

@@ -42,8 +42,8 @@ const char* manner_of(Presence departure) {
 }  // namespace
 
 Watchdog::Watchdog(const PeerTable& peers, const Settings& settings, StatusTable& table,
-                   bool is_job)
-    : peers_(peers), settings_(settings), table_(table), is_job_(is_job) {
+                   const LateParts& parts, bool is_job)
+    : peers_(peers), settings_(settings), table_(table), is_job_(is_job), parts_(parts) {
   const std::set processes(peers.processes.begin(), peers.processes.end());
   processes_.assign(processes.begin(), processes.end());
 }
@@ -75,7 +75,7 @@ void Watchdog::exchange_statuses() const {
     const bool is_ours = wait.world == peers_.id && wait.pe == peers_.pe;
     if (is_ours && age_of(wait) >= kWatchInterval) awaited.push_back(wait.awaited);
   }
-  control_plane_.load()->exchange_statuses(awaited);
+  parts_.control_plane.load()->exchange_statuses(awaited);
 }
 
 void Watchdog::publish() const {
@@ -95,7 +95,7 @@ std::string Watchdog::absence_of(int pe) const {
         "{} on {} cannot be reached from {} ({}); if it has not ended, choose a network that joins "
         "them with SUNDOG_INTERFACE, and let it through any firewall",
         peers_.name_of(pe), peers_.node_of(pe), peers_.node_of(peers_.pe),
-        control_plane_.load()->why_unreachable(pe));
+        parts_.control_plane.load()->why_unreachable(pe));
   }
   return fmt::format(
       "{} has ended without doing its part in a call ({}); every member must make each collective "
@@ -104,7 +104,7 @@ std::string Watchdog::absence_of(int pe) const {
 }
 
 void Watchdog::sample_gpu_waits() {
-  GpuMonitor* gpu = gpu_;
+  GpuMonitor* gpu = parts_.gpu;
   if (gpu == nullptr) return;
   std::vector<Wait> fresh;
   for (const GpuMonitor::Waiting& seen : gpu->take_waits()) {
@@ -127,7 +127,7 @@ void Watchdog::sample_gpu_waits() {
 
 std::optional<Failure> Watchdog::find_lost_pe() {
   if (const std::optional<int> dead = table_.find_dead_neighbour()) return death_of(peers_, *dead);
-  GpuMonitor* gpu = gpu_;
+  GpuMonitor* gpu = parts_.gpu;
   if (gpu == nullptr || !table_.has_anyone_left()) return std::nullopt;
   // A stream would wait for ever at a stream barrier, even for a call that the peer had made.
   gpu->stop_holding_streams();
@@ -152,10 +152,10 @@ std::optional<Failure> Watchdog::find_deadlock(milliseconds least_age) {
   std::set<std::uint64_t> covered{peers_.id};
   for (const Watchdog* other : per_process<Watchdogs>().all) {
     if (waits.empty() || !is_old) break;
-    if (GpuMonitor* gpu = other->gpu_) gpus.push_back(gpu);
+    if (GpuMonitor* gpu = other->parts_.gpu) gpus.push_back(gpu);
     if (other != this && !(is_whole && covers(*other))) continue;
     covered.insert(other->peers_.id);
-    if (const ControlPlane* control_plane = other->control_plane_) {
+    if (const ControlPlane* control_plane = other->parts_.control_plane) {
       traffic.sent += control_plane->network().traffic().sent;
       traffic.finished += control_plane->network().traffic().finished;
     }
@@ -169,7 +169,7 @@ std::optional<Failure> Watchdog::find_deadlock(milliseconds least_age) {
   });
 
   const std::optional<std::vector<PeStatus>> snapshot = snapshot_if_all_wait();
-  if (snapshot && peers_.domains.spans()) control_plane_.load()->announce_all_waiting();
+  if (snapshot && peers_.domains.spans()) parts_.control_plane.load()->announce_all_waiting();
   // Only now, since asking spoils a stream capture, which a PE may hold while a peer is just slow.
   if (table_.are_all_waiting()) {
     quiescence_.review_gpu_work([&] {
@@ -310,7 +310,7 @@ StallReport Watchdog::survey() const {
 }
 
 bool Watchdog::sees_all() const {
-  return !peers_.domains.spans() || control_plane_.load()->is_root_monitor();
+  return !peers_.domains.spans() || parts_.control_plane.load()->is_root_monitor();
 }
 
 bool Watchdog::covers(const Watchdog& other) const {

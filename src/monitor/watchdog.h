@@ -14,14 +14,17 @@
 
 namespace sundog {
 
+// The parts of a world that may come while its watchdog runs.
+struct LateParts {
+  std::atomic<ControlPlane*> control_plane = nullptr;
+  std::atomic<GpuMonitor*> gpu = nullptr;
+};
+
 class Watchdog {
  public:
   // Of two worlds with the same processes, the one that `is_job` reports.
-  Watchdog(const PeerTable& peers, const Settings& settings, StatusTable& table, bool is_job);
-
-  // These may come while it runs.
-  void attach(ControlPlane& control_plane) { control_plane_ = &control_plane; }
-  void attach(GpuMonitor& gpu) { gpu_ = &gpu; }
+  Watchdog(const PeerTable& peers, const Settings& settings, StatusTable& table,
+           const LateParts& parts, bool is_job);
 
   // While this lives, the process's other watchdogs use this one, and so its GPU and network.
   class Registration {
@@ -80,8 +83,7 @@ class Watchdog {
   const Settings& settings_;
   StatusTable& table_;
   const bool is_job_;
-  std::atomic<ControlPlane*> control_plane_ = nullptr;
-  std::atomic<GpuMonitor*> gpu_ = nullptr;
+  const LateParts& parts_;
   std::vector<std::uint64_t> processes_;  // sorted, each once
 
   // Under the lock of the process's list of watchdogs.

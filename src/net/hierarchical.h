@@ -13,7 +13,6 @@
 
 #include "net/domains.h"
 #include "net/inter_node.h"
-#include "net/staging_copier.h"
 #include "sundog/coll/call.h"
 
 namespace sundog {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <string>
@@ -192,6 +193,21 @@ class Network {
 
  private:
   const arch::Cpu& cpu_;
+};
+
+// Carries bytes between the buffers of a call and host memory, from which the network takes them.
+// This one serves buffers that are in host memory themselves.
+class StagingCopier {
+ public:
+  virtual ~StagingCopier() = default;
+
+  virtual bool is_direct() const { return true; }
+  virtual void load(char* host, const char* buffer, std::size_t bytes) {
+    std::memcpy(host, buffer, bytes);
+  }
+  virtual void store(char* buffer, const char* host, std::size_t bytes) {
+    std::memcpy(buffer, host, bytes);
+  }
 };
 
 }  // namespace sundog

@@ -4,7 +4,6 @@
 #include <span>
 
 #include "net/network.h"
-#include "net/staging_copier.h"
 #include "sundog/coll/send_recv.h"
 
 namespace sundog {

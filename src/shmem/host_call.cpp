@@ -28,9 +28,9 @@ int HostCall::split(int parent, std::initializer_list<int*> results,
     for (int* result : results) {
       if (result == nullptr)
         fail(Cause::kArgument, "the new team's address is null; pass that of a handle");
-      *result = shmem::kInvalidTeam;
+      *result = kInvalidTeam;
     }
-    if (parent == shmem::kInvalidTeam) return 1;
+    if (parent == kInvalidTeam) return 1;
     observed(job, parent, /*changes_heap=*/false, [&] { make(job.teams()); });
     return 0;
   });
@@ -48,14 +48,6 @@ void* HostCall::pointer(const void* address, int pe) const noexcept {
   return slot != rma::kRemote ? job_->find_segment(address, 1)->in(slot, address) : nullptr;
 }
 
-int HostCall::my_pe() const noexcept {
-  return guarded([](Job& job) { return job.world().pe(); });
-}
-
-int HostCall::n_pes() const noexcept {
-  return guarded([](Job& job) { return job.world().size(); });
-}
-
 int HostCall::team_my_pe(int team) const noexcept {
   return guarded([&](Job& job) { return job.teams().rank_in(team); });
 }
@@ -68,8 +60,6 @@ int HostCall::translate(int from, int rank, int to) const noexcept {
   return guarded([&](Job& job) { return job.teams().translate(from, rank, to); });
 }
 
-void HostCall::global_exit(int status) const noexcept {
-  end_job(guarded([](Job& job) -> World& { return job.world(); }), status);
-}
+void HostCall::global_exit(int status) const noexcept { end_job(job().world(), status); }
 
 }  // namespace sundog::shmem

@@ -44,7 +44,7 @@ class HostCall {
   auto request(int team, std::invoke_result_t<Body, Job&> refused, Body body) const noexcept {
     return with_job([&](Job& job) {
       try {
-        if (team == shmem::kWorld) job.place_heap(false);
+        if (team == kWorld) job.place_heap(false);
         return body(job);
       } catch (const Refusal& refusal) {
         explain(team, refusal);
@@ -62,8 +62,8 @@ class HostCall {
   bool is_accessible(const void* address, int pe) const noexcept;
   void* pointer(const void* address, int pe) const noexcept;
 
-  int my_pe() const noexcept;
-  int n_pes() const noexcept;
+  int my_pe() const noexcept { return job().world().pe(); }
+  int n_pes() const noexcept { return job().world().size(); }
   int team_my_pe(int team) const noexcept;
   int team_n_pes(int team) const noexcept;
   int translate(int from, int rank, int to) const noexcept;
@@ -74,6 +74,9 @@ class HostCall {
   const char* call_;
 
  private:
+  Job& job() const noexcept {
+    return guarded([](Job& job) -> Job& { return job; });
+  }
   [[noreturn]] void fail_without_job() const;
   void explain(int team, const Refusal& refusal) const;
 

@@ -6,7 +6,7 @@ namespace sundog::shmem {
 namespace {
 
 using rma::Access;
-using shmem::Completion;
+using rma::Request;
 
 // Reads a variable that only the GPU can address.
 struct GpuReader {
@@ -64,24 +64,15 @@ NetProxy* HostCaller::stream_proxy() const {
 }
 
 // On a stream, as with a mapped peer, each transfer is complete before the next work begins.
-void HostCaller::put_far(const Target& dest, const void* source, const rma::Strides& strides,
-                         Completion when) const {
+void HostCaller::transfer_far(Request::Kind kind, const Target& far, const void* own,
+                              const rma::Strides& strides, Completion when) const {
   const CallScope scope({call_});
   if (NetProxy* net_proxy = stream_proxy()) {
-    net_proxy->transfer(rma::Request::kPut, dest.pe, dest.place, source, strides, *stream_);
+    net_proxy->transfer(kind, far.pe, far.place, own, strides, *stream_);
     return net_proxy->quiet(*stream_);
   }
-  network().put(dest.pe, dest.place, source, strides, when);
-}
-
-void HostCaller::get_far(void* dest, const Target& source, const rma::Strides& strides,
-                         Completion when) const {
-  const CallScope scope({call_});
-  if (NetProxy* net_proxy = stream_proxy()) {
-    net_proxy->transfer(rma::Request::kGet, source.pe, source.place, dest, strides, *stream_);
-    return net_proxy->quiet(*stream_);
-  }
-  network().get(source.pe, dest, source.place, strides, when);
+  kind == Request::kPut ? network().put(far.pe, far.place, own, strides, when)
+                        : network().get(far.pe, const_cast<void*>(own), far.place, strides, when);
 }
 
 void HostCaller::post_far(const Target& word, const rma::Atomic& atomic) const {
@@ -98,7 +89,7 @@ inline void HostCaller::copy(void* dest, const void* source, std::size_t bytes,
   Gpu* gpu = this->gpu();
   if (gpu == nullptr) return rma::transfer(job_->world().cpu(), dest, source, bytes);
   gpu->copy(dest, source, bytes, stream_);
-  if (!stream_ && when == shmem::kOnReturn) gpu->quiet();
+  if (!stream_ && when == kOnReturn) gpu->quiet();
 }
 
 void HostCaller::copy(void* dest, const void* source, const rma::Strides& strides) const {
@@ -118,7 +109,7 @@ void HostCaller::put(void* dest, const void* source, std::size_t bytes, int pe,
     const Target target = find(Access::kStore, dest, bytes, pe);
     job.check_extent(source, bytes);
     target.mapped != nullptr ? copy(target.mapped, source, bytes, when)
-                             : put_far(target, source, {0, 0, bytes, 1}, when);
+                             : transfer_far(Request::kPut, target, source, {0, 0, bytes, 1}, when);
   });
 }
 
@@ -129,7 +120,7 @@ void HostCaller::get(void* dest, const void* source, std::size_t bytes, int pe,
     const Target target = find(Access::kLoad, source, bytes, pe);
     job.check_extent(dest, bytes);
     target.mapped != nullptr ? copy(dest, target.mapped, bytes, when)
-                             : get_far(dest, target, {0, 0, bytes, 1}, when);
+                             : transfer_far(Request::kGet, target, dest, {0, 0, bytes, 1}, when);
   });
 }
 
@@ -140,7 +131,7 @@ void HostCaller::put_strided(void* dest, const void* source, const rma::Strides&
     const Target target = find(Access::kStore, dest, strides, strides.dest, pe);
     job.check_extent(strides.lowest(source, strides.source), strides.span(strides.source));
     target.mapped != nullptr ? copy(target.mapped, source, strides)
-                             : put_far(target, source, strides, shmem::kOnReturn);
+                             : transfer_far(Request::kPut, target, source, strides, kOnReturn);
   });
 }
 
@@ -151,7 +142,7 @@ void HostCaller::get_strided(void* dest, const void* source, const rma::Strides&
     const Target target = find(Access::kLoad, source, strides, strides.source, pe);
     job.check_extent(strides.lowest(dest, strides.dest), strides.span(strides.dest));
     target.mapped != nullptr ? copy(dest, target.mapped, strides)
-                             : get_far(dest, target, strides, shmem::kOnReturn);
+                             : transfer_far(Request::kGet, target, dest, strides, kOnReturn);
   });
 }
 
@@ -200,7 +191,7 @@ std::uint64_t HostCaller::fetch_slowly(rma::Atomic atomic, int pe) const noexcep
 
 // On a CPU a release costs next to nothing, so a bare signal has one too.
 void HostCaller::signal(std::uint64_t* word, std::uint64_t value, int op, int pe) const noexcept {
-  put_signal(nullptr, nullptr, 0, word, value, op, pe, shmem::kOnQuiet);
+  put_signal(nullptr, nullptr, 0, word, value, op, pe, kOnQuiet);
 }
 
 std::uint64_t HostCaller::test(const rma::Condition& condition, rma::Quorum quorum,
@@ -262,7 +253,7 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     // After the kernels above, whose requests a barrier must complete too.
     if (!call.moves_data() && job.world().network() != nullptr) quiet_far();
     const Team& team = job.teams().at(handle);
-    if (handle == shmem::kWorld) job.place_heap(false);
+    if (handle == kWorld) job.place_heap(false);
     coll::check_root(job.world().cpu(), team.view(), call);
     const void* const dest = call.dest.address;
     call.locate(team.gpu() != nullptr ? team.gpu()->view() : team.view(), [&](const void* address,

@@ -15,15 +15,15 @@ class HostCaller : public HostCall {
   static void mark(Trait /*for_the_checker*/) {}
 
   void put(void* dest, const void* source, std::size_t bytes, int pe,
-           shmem::Completion when) const noexcept;
+           Completion when) const noexcept;
   void get(void* dest, const void* source, std::size_t bytes, int pe,
-           shmem::Completion when) const noexcept;
+           Completion when) const noexcept;
   void put_strided(void* dest, const void* source, const rma::Strides& strides,
                    int pe) const noexcept;
   void get_strided(void* dest, const void* source, const rma::Strides& strides,
                    int pe) const noexcept;
   void put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
-                  std::uint64_t value, int op, int pe, shmem::Completion when) const noexcept;
+                  std::uint64_t value, int op, int pe, Completion when) const noexcept;
 
   // Inlined into a typed call, these come down to a range check and one instruction. The long way
   // gets copies, so that the short one keeps nothing in memory.
@@ -75,12 +75,10 @@ class HostCaller : public HostCall {
   Target find(rma::Access access, const void* address, const rma::Strides& strides,
               std::ptrdiff_t stride, int pe) const;
   Target find(const rma::Atomic& atomic, int pe) const;
-  void copy(void* dest, const void* source, std::size_t bytes, shmem::Completion when) const;
+  void copy(void* dest, const void* source, std::size_t bytes, Completion when) const;
   void copy(void* dest, const void* source, const rma::Strides& strides) const;
-  void put_far(const Target& dest, const void* source, const rma::Strides& strides,
-               shmem::Completion when) const;
-  void get_far(void* dest, const Target& source, const rma::Strides& strides,
-               shmem::Completion when) const;
+  void transfer_far(rma::Request::Kind kind, const Target& far, const void* own,
+                    const rma::Strides& strides, Completion when) const;
   void post_far(const Target& word, const rma::Atomic& atomic) const;
   void quiet_far() const;
   Network& network() const;
@@ -89,6 +87,6 @@ class HostCaller : public HostCall {
   Stream stream_;
 };
 
-using HostVerbs = shmem::Verbs<HostCaller>;
+using HostVerbs = Verbs<HostCaller>;
 
 }  // namespace sundog::shmem

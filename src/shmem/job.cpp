@@ -31,6 +31,16 @@ void require_all_checked_or_none(const Team& all) {
 
 }  // namespace
 
+World::Options join(bootstrap::Launcher& launcher, const Settings& settings) {
+  World::Options options{
+      .unique_id = {}, .pe = launcher.rank(), .size = launcher.size(), .settings = settings};
+  if (options.size > 1) options.unique_id = bootstrap::share_rendezvous(launcher, settings);
+  if (settings.verbose && options.pe == 0) {
+    narrate(fmt::format("starting {} PEs; launcher: {}", options.size, launcher.name()));
+  }
+  return options;
+}
+
 Job::Job(World::Options options, Heap::Limit limit)
     : world_(host::make_world(exiting_on_failure(std::move(options)))),
       exit_watch_(*world_),
@@ -97,7 +107,7 @@ void Job::place_heap(bool needs_heap) {
 
 void Job::create_heap(Memory& memory, bool is_on_gpu) {
   heap_view_ = heap_.emplace(world_->team(), memory, limit_).view();
-  world_->segments().add(heap_view_, is_on_gpu);
+  world_->remote_access().add(heap_view_, is_on_gpu);
   if (observer != nullptr) observer->watch(*this, heap_view_, /*is_heap=*/true);
   if (Gpu* gpu = world_->gpu()) {
     slot_map_ = gpu->domains().slot_map();
@@ -108,7 +118,7 @@ void Job::create_heap(Memory& memory, bool is_on_gpu) {
 
 void Job::add_segment(rma::SegmentView segment) {
   if (segment.stride != 0) {
-    world_->segments().add(segment);
+    world_->remote_access().add(segment);
     if (observer != nullptr) observer->watch(*this, segment, /*is_heap=*/false);
   }
   other_segments_.push_back(segment);

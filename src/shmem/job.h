@@ -5,12 +5,16 @@
 #include <optional>
 #include <vector>
 
+#include "bootstrap/launcher.h"
 #include "core/heap.h"
 #include "core/world.h"
 #include "shmem/ending.h"
 #include "shmem/teams.h"
 
 namespace sundog::shmem {
+
+// Collective. Options with this PE's place in the launcher's job, and a unique id that all share.
+World::Options join(bootstrap::Launcher& launcher, const Settings& settings);
 
 class Job {
  public:

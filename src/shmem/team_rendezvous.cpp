@@ -19,7 +19,7 @@ TeamRendezvous::TeamRendezvous(World& world)
       segment_(world.host_memory().reserve(world.team(), world.size() * sizeof(Notice))),
       boards_{segment_->slot(world.domains().slot_of(world.pe())), segment_->slot(0),
               segment_->stride(), segment_->stride()} {
-  world.segments().add(boards_);
+  world.remote_access().add(boards_);
 }
 
 void TeamRendezvous::post(int home, Notice notice) const {
