@@ -34,7 +34,7 @@ int main() try {
           const coll::Call* volatile next = &call;
           const coll::TeamView& team = world->team().view();
           coll::select(*next, team, group.kPacketTraffic).algorithm == coll::Algorithm::kPackets
-              ? coll::run_packets(group, team, *next, next->reduction, coll::kAllSteps)
+              ? coll::run_packets(group, team, *next, next->reduction)
               : coll::run_direct(group, team, *next, next->reduction, {});
         }
         if (dest[count - 1] != static_cast<float>(world->size())) std::abort();

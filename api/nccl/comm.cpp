@@ -47,12 +47,15 @@ void blame_lost_rank(const World& parent, std::span<const int> members, const Er
   throw Error(error.cause(), error.what());
 }
 
-Comm::Comm(cuda::Context context, bool blocks, const bootstrap::UniqueId& id)
-    : context_(context), blocks_(environment_.blocks.value_or(blocks)), id_(id) {}
+Comm::Comm(cuda::Context context, Config config, const bootstrap::UniqueId& id)
+    : context_(context),
+      config_{environment_.blocks.value_or(config.blocks),
+              environment_.max_blocks.value_or(config.max_blocks)},
+      id_(id) {}
 
-std::shared_ptr<Comm> Comm::create(cuda::Context context, bool blocks,
+std::shared_ptr<Comm> Comm::create(cuda::Context context, Config config,
                                    const bootstrap::UniqueId& id) {
-  return {new Comm(context, blocks, id), destroy};
+  return {new Comm(context, config, id), destroy};
 }
 
 // Its kernels must end before their memory goes. If the program has reset the GPU or is exiting,
@@ -153,8 +156,8 @@ void Comm::finish_connecting() {
          "CUDA_VISIBLE_DEVICES=");
   }
   if (has_gpu) world.attach(cuda::make_gpu(world, context_, /*may_trap=*/false));
-  communicator_.emplace(world,
-                        Communicator::Options{environment_.mixes_graphs, environment_.forced_by});
+  communicator_.emplace(world, Communicator::Options{environment_.mixes_graphs, config_.max_blocks,
+                                                     environment_.forced_by});
   if (environment_.prints_version && world.pe() == 0) {
     narrate(fmt::format("Sundog {}, with the API of NCCL {}.{}: {} ranks, {}",
                         SUNDOG_VERSION_STRING, NCCL_MAJOR, NCCL_MINOR, world.size(),
@@ -191,7 +194,7 @@ ncclResult_t Comm::status() const {
 
 ncclResult_t Comm::quiesce() {
   if (idle_world().gpu() == nullptr) return ncclSuccess;
-  if (blocks_) {
+  if (blocks()) {
     order()->synchronize();
     return ncclSuccess;
   }

@@ -21,14 +21,21 @@ namespace sundog::nccl {
 
 class Comm {
  public:
-  // `context` is null where there is no GPU. `blocks` is the configuration's word, and `id` is the
-  // unique id of an init. Whoever lets go of it last waits for its calls on the GPU.
-  static std::shared_ptr<Comm> create(cuda::Context context, bool blocks,
+  // What counts of an ncclConfig_t.
+  struct Config {
+    bool blocks = true;
+    unsigned max_blocks = ~0U;
+  };
+
+  // `context` is null where there is no GPU, and `id` is the unique id of an init. Whoever lets go
+  // of it last waits for its calls on the GPU.
+  static std::shared_ptr<Comm> create(cuda::Context context, Config config,
                                       const bootstrap::UniqueId& id = {});
 
   const Environment& environment() const { return environment_; }
   cuda::Context context() const { return context_; }
-  bool blocks() const { return blocks_; }
+  const Config& config() const { return config_; }
+  bool blocks() const { return config_.blocks; }
 
   // While this lives, an abort of the communicator ends the calling thread's waits.
   class Abortable {
@@ -94,7 +101,7 @@ class Comm {
   std::uint64_t next_split_id() { return hash_combine(std::uint64_t{1} << 63, splits_++); }
 
  private:
-  Comm(cuda::Context context, bool blocks, const bootstrap::UniqueId& id);
+  Comm(cuda::Context context, Config config, const bootstrap::UniqueId& id);
   static void destroy(Comm* communicator);
 
   void start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child);
@@ -104,7 +111,7 @@ class Comm {
 
   const Environment environment_;
   const cuda::Context context_;
-  const bool blocks_;
+  const Config config_;
   const bootstrap::UniqueId id_;
 
   bootstrap::UniqueId unique_id_;  // unlike an id from NCCL_COMM_ID, no other communicator has it

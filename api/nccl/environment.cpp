@@ -42,6 +42,14 @@ std::optional<bool> read_switch(const Variables& variables, const char* name) {
   }
 }
 
+std::optional<unsigned> read_count(const Variables& variables, const char* name) {
+  const std::optional<std::string> text = variables.find(name);
+  const int count = text ? std::atoi(text->c_str()) : 0;
+  if (count > 0) return count;
+  if (text) warn_once(fmt::format("{}=\"{}\" is ignored; set it to 1 or more", name, *text));
+  return std::nullopt;
+}
+
 enum class DebugLevel { kQuiet, kVersion, kChoices };
 
 DebugLevel read_debug_level(const std::string& text) try {
@@ -66,6 +74,8 @@ Environment::Environment() : settings(Settings::from_environment()) {
   }
   if (const auto path = variables.find("NCCL_DEBUG_FILE")) narrate_to(*path);
   blocks = read_switch(variables, "NCCL_COMM_BLOCKING");
+  max_blocks = read_count(variables, "NCCL_MAX_CTAS");
+  if (!max_blocks) max_blocks = read_count(variables, "NCCL_MAX_NCHANNELS");
   mixes_graphs = read_switch(variables, "NCCL_GRAPH_MIXING_SUPPORT").value_or(true);
   bootstrap::check_wish(settings.interface);
   if (const auto text = variables.find("NCCL_SOCKET_IFNAME")) {

@@ -17,19 +17,29 @@ namespace {
 using Shared = std::shared_ptr<Comm>;
 
 // A configuration may be older or newer than ours, so this reads no further than its own size.
-std::optional<bool> blocking_in(const ncclConfig_t* config) {
-  if (config == nullptr) return std::nullopt;
+// What it leaves undefined is taken from `result`.
+Comm::Config read_config(const ncclConfig_t* config, Comm::Config result = {}) {
+  if (config == nullptr) return result;
   constexpr ncclConfig_t kFresh = NCCL_CONFIG_INITIALIZER;
   if (config->size < offsetof(ncclConfig_t, cgaClusterSize) || config->magic != kFresh.magic) {
     fail(Cause::kArgument,
          "the configuration is not initialised; begin with NCCL_CONFIG_INITIALIZER");
   }
-  if (config->blocking == NCCL_CONFIG_UNDEF_INT) return std::nullopt;
-  if (config->blocking != 0 && config->blocking != 1) {
-    fail(Cause::kArgument, "the configuration's `blocking` is {}; set it to 0 or 1",
-         config->blocking);
+  if (config->blocking != NCCL_CONFIG_UNDEF_INT) {
+    if (config->blocking != 0 && config->blocking != 1) {
+      fail(Cause::kArgument, "the configuration's `blocking` is {}; set it to 0 or 1",
+           config->blocking);
+    }
+    result.blocks = config->blocking == 1;
   }
-  return config->blocking == 1;
+  if (config->size > offsetof(ncclConfig_t, maxCTAs) && config->maxCTAs != NCCL_CONFIG_UNDEF_INT) {
+    if (config->maxCTAs < 1) {
+      fail(Cause::kArgument, "the configuration's `maxCTAs` is {}; set it to 1 or more",
+           config->maxCTAs);
+    }
+    result.max_blocks = config->maxCTAs;
+  }
+  return result;
 }
 
 // Gives out the new handle, and takes it back if its set-up fails before the call returns.
@@ -57,7 +67,7 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
                                   : device ? cuda::context_of(*device)
                                            : cuda::chosen_context();
     const auto unique_id = std::bit_cast<bootstrap::UniqueId>(ids[0]);
-    const auto made = Comm::create(context, blocking_in(config).value_or(true), unique_id);
+    const auto made = Comm::create(context, read_config(config), unique_id);
     const auto spare = rank > 0 && rank < std::ssize(ids) && !bootstrap::is_fixed(unique_id)
                            ? std::optional(std::bit_cast<bootstrap::UniqueId>(ids[rank]))
                            : std::nullopt;
@@ -71,7 +81,7 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
 }
 
 Shared child_of(const Comm& parent, const ncclConfig_t* config) {
-  return Comm::create(parent.context(), blocking_in(config).value_or(parent.blocks()));
+  return Comm::create(parent.context(), read_config(config, parent.config()));
 }
 
 // Unlike idle_world(), this allows a split of it to be pending, as in an open group.

@@ -136,7 +136,7 @@ ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t 
                             {communicator, communicator->connected()},
                             where,
                             coll::Message{coll::Buffer::local(buffer).address, bytes,
-                                          static_cast<std::int16_t>(peer), is_send, -1}});
+                                          static_cast<std::int16_t>(peer), is_send, -1, nullptr}});
   }));
 }
 

@@ -9,7 +9,7 @@
 
 namespace sundog {
 
-static_assert(SUNDOG_ABI_VERSION == 4, "the numbers below are those of this version");
+static_assert(SUNDOG_ABI_VERSION == 5, "the numbers below are those of this version");
 
 static_assert(sizeof(device::KernelState) == 264);
 static_assert(offsetof(device::KernelState, predefined) == 40);
@@ -73,13 +73,13 @@ static_assert(offsetof(rma::Request, strides) == 32);
 static_assert(offsetof(rma::Request, atomic) == 64);
 static_assert(offsetof(rma::Request, payload) == 128);
 
-static_assert(sizeof(coll::ProxyMailbox) == 4352);
+static_assert(sizeof(coll::ProxyMailbox) == 4096);
 static_assert(offsetof(coll::ProxyMailbox, call) == 64);
 static_assert(offsetof(coll::ProxyMailbox, message_count) == 168);
 static_assert(offsetof(coll::ProxyMailbox, messages) == 184);
-static_assert(offsetof(coll::ProxyMailbox, requested) == 4096);
-static_assert(offsetof(coll::ProxyMailbox, request) == 4104);
-static_assert(offsetof(coll::ProxyMailbox, acked) == 4224);
+static_assert(offsetof(coll::ProxyMailbox, requested) == 3840);
+static_assert(offsetof(coll::ProxyMailbox, request) == 3848);
+static_assert(offsetof(coll::ProxyMailbox, acked) == 3968);
 
 static_assert(sizeof(coll::Call) == 104);
 static_assert(offsetof(coll::Call, count) == 8);
@@ -91,10 +91,10 @@ static_assert(offsetof(coll::Call, control) == 76);
 static_assert(offsetof(coll::Call, scaling) == 80);
 
 static_assert(sizeof(coll::Epochs) == 8);
-static_assert(coll::scratch::kBarrierWord == 1024);
+static_assert(coll::scratch::kExitCounts == 1024);
 static_assert(coll::scratch::kDataMailboxes == 1152);
 static_assert(coll::scratch::kChannelMailboxes == 136320);
-static_assert(coll::scratch::kMembers == 201856);
+static_assert(coll::scratch::kMembers == 203904);
 static_assert(coll::scratch::kBytes == 262144);
 static_assert(shmem::kMaxTeams == 2048);
 static_assert(rma::ProxyFifo::kSlots == 1024);

@@ -20,6 +20,7 @@ std::atomic<std::size_t> charged_bytes = 0;
 struct Books {
   std::mutex mutex;
   std::map<CUdeviceptr, Region> by_end;
+  std::uint64_t last_id = 0;
 };
 
 // From the C library and not rounded up, so that a sanitizer or Valgrind knows its very bounds.
@@ -93,6 +94,7 @@ bool add_region(Region region) {
   const CUdeviceptr end = address_of(region.start) + region.bytes;
   const auto next = books.by_end.upper_bound(address_of(region.start));
   if (next != books.by_end.end() && address_of(next->second.start) < end) return false;
+  region.id = ++books.last_id;
   books.by_end.emplace(end, std::move(region));
   return true;
 }
@@ -293,6 +295,14 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
           region.type == cudaMemoryTypeHost ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     } else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
       out(static_cast<CUdeviceptr*>(value)) = address;
+    } else if (attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID) {
+      out(static_cast<unsigned long long*>(value)) = region.id;
+    } else if (attribute == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE) {
+      out(static_cast<int*>(value)) = 0;
+    } else if (attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR) {
+      out(static_cast<CUdeviceptr*>(value)) = reservation_of(region).first;
+    } else if (attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE) {
+      out(static_cast<std::size_t*>(value)) = reservation_of(region).second;
     } else {
       require(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, cudaErrorNotSupported);
       out(static_cast<int*>(value)) = region.device->ordinal();

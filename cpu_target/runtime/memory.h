@@ -30,6 +30,7 @@ struct Region {
   Origin origin;
   const Device* device;
   std::shared_ptr<void> owner = nullptr;  // released with the region
+  std::uint64_t id = 0;                   // which add_region() gives it, and never gives again
 };
 
 // Says whether it was added, which it is not if it overlaps another.
@@ -40,6 +41,9 @@ std::optional<Region> find_region(const void* address);
 // Throws `otherwise` unless a region of that origin starts there.
 Region remove_region(const void* start, Region::Origin origin,
                      cudaError_t otherwise = cudaErrorInvalidValue);
+
+// The reserved addresses that a mapped region lies among, as their start and size.
+std::pair<CUdeviceptr, std::size_t> reservation_of(const Region& region);
 
 void free_all(const Device& device);
 

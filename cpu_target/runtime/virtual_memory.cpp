@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include <bit>
+#include <map>
 
 #include "base/descriptor.h"
 #include "base/log.h"
@@ -25,6 +26,11 @@ struct Physical {
   std::optional<Charge> charge;  // none if it was imported
 };
 
+struct Reservations {
+  std::mutex mutex;
+  std::map<CUdeviceptr, std::size_t> sizes;  // by their starts
+};
+
 auto& physicals() { return the<Handles<CUmemGenericAllocationHandle, Physical>>(); }
 
 void require_granules(std::size_t address, std::size_t bytes) {
@@ -38,6 +44,16 @@ Descriptor duplicate(int fd) {
 }
 
 }  // namespace
+
+// Any other region stands for itself.
+std::pair<CUdeviceptr, std::size_t> reservation_of(const Region& region) {
+  const std::lock_guard lock(the<Reservations>().mutex);
+  const auto& sizes = the<Reservations>().sizes;
+  const auto next = sizes.upper_bound(address_of(region.start));
+  if (region.origin == Region::Origin::kMapped && next != sizes.begin()) return *std::prev(next);
+  return {address_of(region.start), region.bytes};
+}
+
 }  // namespace sundog::cpu_cuda
 
 using namespace sundog::cpu_cuda;
@@ -59,13 +75,17 @@ CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t alignmen
     *address = address_of(wider) + slack;
     if (slack != 0) munmap(wider, slack);
     munmap(pointer(*address + bytes), alignment - slack);
+    const std::lock_guard lock(the<Reservations>().mutex);
+    the<Reservations>().sizes[*address] = bytes;
   });
 }
 
 CUresult cuMemAddressFree(CUdeviceptr address, size_t bytes) {
   return driver_call([&] {
     require_granules(address, bytes);
+    const std::lock_guard lock(the<Reservations>().mutex);
     require(munmap(pointer(address), bytes) == 0);
+    the<Reservations>().sizes.erase(address);
   });
 }
 

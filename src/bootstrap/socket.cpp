@@ -139,6 +139,16 @@ Descriptor unix_socket(int type) {
   return result;
 }
 
+std::pair<Descriptor, Descriptor> socket_pair(int type) {
+  std::array ends{-1, -1};
+  Descriptor second = open_with_room([&] {
+    socketpair(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data());
+    return ends[1];
+  });
+  if (!second) fail_errno("open a pair of Unix sockets");
+  return {Descriptor(ends[0]), std::move(second)};
+}
+
 bool bind_to(const Descriptor& socket, std::string_view name) {
   return with_address(bind, socket, name);
 }

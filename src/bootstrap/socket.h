@@ -33,6 +33,8 @@ bool nap(Deadline deadline, std::chrono::milliseconds length = std::chrono::mill
 Descriptor open_socket(int family, int type);
 
 Descriptor unix_socket(int type);
+// Two of them, connected to each other.
+std::pair<Descriptor, Descriptor> socket_pair(int type);
 
 // Names are in the abstract namespace, so they vanish with the socket and leave nothing on disk.
 // Both return false and set errno on failure.

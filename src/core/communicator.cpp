@@ -8,7 +8,7 @@ namespace sundog {
 
 Communicator::Communicator(World& world, const Options& options)
     : world_(world), options_(options) {
-  world.team().open_staging();
+  world.team().open_staging(options.max_blocks);
   if (Gpu* gpu = world.gpu()) order_ = gpu->make_stream_order(options.orders_graphs);
 }
 
@@ -59,20 +59,20 @@ void Communicator::failing_all(Body body) {
   }
 }
 
-void Communicator::run(const char* name, const coll::Call& call, Stream stream) {
+void Communicator::run(const char* name, const coll::Call& call, Stream stream, Queueing queueing) {
   CallScope scope({.name = name, .bytes = call.part_bytes()});
   failing_all([&](Team& team) {
-    scope.plan = stream ? team.gpu()->run(through_windows(call), stream)
+    scope.plan = stream ? team.gpu()->run(through_windows(call), stream, queueing)
                         : on_this_thread([&] { return team.run(call); });
   });
   if (world_.settings().verbose && world_.pe() == 0) narrate_choice(call.kind, scope);
 }
 
 void Communicator::exchange(const char* name, std::span<const coll::Message> messages,
-                            Stream stream) {
+                            Stream stream, Queueing queueing) {
   const CallScope scope({name});
   failing_all([&](Team& team) {
-    stream ? team.gpu()->exchange(messages, *stream)
+    stream ? team.gpu()->exchange(messages, *stream, queueing)
            : on_this_thread([&] { team.exchange(messages); });
   });
 }
@@ -94,7 +94,7 @@ void Communicator::close_window(const void* handle) {
 }
 
 coll::Call Communicator::through_windows(const coll::Call& call) const {
-  if (windows_.empty()) return call;
+  if (windows_.empty() || !world_.team().gpu()->gains_by_windows()) return call;
   const auto locate = [&](const coll::Buffer& buffer, std::size_t bytes) {
     for (const auto& [handle, window] : windows_) {
       if (const auto located = window.locate(buffer.address, bytes)) return *located;

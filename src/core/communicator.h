@@ -15,6 +15,7 @@ class Communicator {
  public:
   struct Options {
     bool orders_graphs = true;
+    unsigned max_blocks = ~0U;                   // of a kernel that waits for ranks on other GPUs
     const char* forced_by = "SUNDOG_ALGORITHM";  // the setting that the log names
   };
 
@@ -32,8 +33,9 @@ class Communicator {
 
   // Carry out calls, on this thread or by queueing them on a stream. An error here fails every
   // rank, since the others would wait for ever.
-  void run(const char* name, const coll::Call& call, Stream stream);
-  void exchange(const char* name, std::span<const coll::Message> messages, Stream stream);
+  void run(const char* name, const coll::Call& call, Stream stream, Queueing queueing);
+  void exchange(const char* name, std::span<const coll::Message> messages, Stream stream,
+                Queueing queueing);
 
   // Collective. If the buffers cannot be a window, calls on them are staged as before.
   void open_window(const void* handle, const Stretch& own);

@@ -23,6 +23,10 @@ namespace sundog {
 // The user's CUDA stream, which may be the null one; or none, for a call made by the host itself.
 using Stream = std::optional<void*>;
 
+// A process's streams share a few hardware queues, and a step that must wait for the one before it
+// holds up its queue. So a call takes the form of one kernel if others must run beside it.
+enum class Queueing : std::uint8_t { kAlone, kBesideOthers };
+
 // The part of a team that lives on the GPU.
 class GpuTeam {
  public:
@@ -31,13 +35,17 @@ class GpuTeam {
   virtual const coll::TeamView& view() const = 0;
 
   // Queues a collective on the stream. Without one it returns when the collective is complete.
-  virtual coll::Plan run(const coll::Call& call, Stream stream) = 0;
+  virtual coll::Plan run(const coll::Call& call, Stream stream,
+                         Queueing queueing = Queueing::kAlone) = 0;
 
   // As Team's.
-  virtual void open_staging(Team& team) = 0;
-  virtual void exchange(std::span<const coll::Message> messages, void* stream) = 0;
+  virtual void open_staging(Team& team, unsigned max_blocks) = 0;
+  virtual void exchange(std::span<const coll::Message> messages, void* stream,
+                        Queueing queueing) = 0;
 
-  // From now on this team's large calls first find out whether all the buffers are symmetric.
+  // Whether a window makes large calls faster. If so, after expect_windows() they first find out
+  // whether all the buffers are symmetric.
+  virtual bool gains_by_windows() const = 0;
   virtual void expect_windows() = 0;
 };
 

@@ -73,8 +73,10 @@ std::array<coll::Message, 2> accesses_of(const Operation& operation) {
   if (const auto* message = std::get_if<coll::Message>(&operation.work)) return {*message, {}};
   const auto& call = std::get<coll::Call>(operation.work);
   const coll::TeamView& team = operation.communicator->world().team().view();
-  return {{{call.source.address, call.sends(team) ? call.source_bytes(team) : 0, 0, true, -1},
-           {call.dest.address, call.receives(team) ? call.dest_bytes(team) : 0, 0, false, -1}}};
+  return {
+      {{call.source.address, call.sends(team) ? call.source_bytes(team) : 0, 0, true, -1, nullptr},
+       {call.dest.address, call.receives(team) ? call.dest_bytes(team) : 0, 0, false, -1,
+        nullptr}}};
 }
 
 // Whether one side writes what the other reads or writes.
@@ -91,15 +93,16 @@ bool conflicts(std::span<const coll::Message> messages, const Operation& other) 
 }
 
 // Carries out an operation, which stands for all of `messages` if it is one.
-void start(const Operation& operation, std::span<const coll::Message> messages, Stream stream) {
+void start(const Operation& operation, std::span<const coll::Message> messages, Stream stream,
+           Queueing queueing = Queueing::kAlone) {
   Communicator& communicator = *operation.communicator;
   if (operation.launch_event != nullptr && communicator.order() != nullptr) {
     communicator.order()->record(operation.launch_event, stream.value_or(nullptr));
   }
   if (const auto* call = std::get_if<coll::Call>(&operation.work)) {
-    communicator.run(operation.name, *call, stream);
+    communicator.run(operation.name, *call, stream, queueing);
   } else {
-    communicator.exchange(operation.name, messages, stream);
+    communicator.exchange(operation.name, messages, stream, queueing);
   }
 }
 
@@ -219,7 +222,9 @@ class StreamLaunch {
 
     std::ranges::stable_sort(kernels_, {}, &Kernel::turn);
     for (const Kernel& kernel : kernels_) {
-      start(*(current = kernel.operation), kernel.work->messages, kernel.stream);
+      const bool is_alone = ranks_.size() == 1 && kernel.stream == kernels_.back().stream;
+      start(*(current = kernel.operation), kernel.work->messages, kernel.stream,
+            is_alone ? Queueing::kAlone : Queueing::kBesideOthers);
     }
 
     for (const RankWork& work : ranks_) {

@@ -109,17 +109,18 @@ coll::Plan Team::run(const coll::Call& call) const {
     return hierarchical_->run(call, copier).value_or(plan);
   }
   plan.algorithm == coll::Algorithm::kPackets
-      ? coll::run_packets(cpu, view_, call, call.reduction, coll::kAllSteps)
+      ? coll::run_packets(cpu, view_, call, call.reduction)
       : coll::run_bulk(cpu, view_, staging_, call, call.reduction, plan, {});
   return plan;
 }
 
-void Team::open_staging() {
+void Team::open_staging(unsigned max_blocks) {
   Team& near = node();
   coll::Staging staging{.channels = 1, .fifo_channels = 1, .stage_bytes = arch::kCpuStageBytes};
-  near.staging_memory_ = allocate_staging(near, world_.host_memory(), staging);
+  near.staging_memory_ =
+      allocate_staging(near, world_.host_memory(), staging, staging.bytes(near.size()));
   near.staging_ = staging;
-  if (gpu_) gpu_->open_staging(*this);
+  if (gpu_) gpu_->open_staging(*this, max_blocks);
 }
 
 // Near and far messages may wait for each other through a third PE, so they must move at once.
@@ -156,8 +157,7 @@ void Team::compare(const coll::Call& call) const {
   if (hierarchical_) return hierarchical_->compare(call);
   // Named as packets, the signature leaves out the buffers, which the GPU compares if it must.
   const auto algorithm = call.moves_data() ? coll::Algorithm::kPackets : coll::Algorithm::kDirect;
-  coll::run_direct(world_.cpu(), view_, call, call.reduction,
-                   {coll::kPostEntry | coll::kAwaitEntry}, algorithm);
+  coll::shake_hands(world_.cpu(), view_, call, algorithm);
 }
 
 void Team::allgather_bytes(void* all, const void* mine, std::size_t bytes) const {
@@ -191,9 +191,21 @@ Descriptor Team::share(Descriptor descriptor) {
   return descriptor;
 }
 
-std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging) {
-  staging.stride =
-      static_cast<unsigned>(arch::round_up(staging.bytes(team.size()), Segment::kGranule));
+// One at a time keeps few descriptors in flight, which the kernel limits.
+void Team::exchange_descriptors(const std::function<const Descriptor&(int to)>& give,
+                                const std::function<void(int from, Descriptor)>& take) {
+  for (int step = 1; step < size(); step++) {
+    const std::uint64_t tag = next_tag();
+    const int to = (rank() + step) % size();
+    const int from = (rank() + size() - step) % size();
+    world_.out_of_band().send(pe_of(to), tag, give(to));
+    take(from, world_.out_of_band().receive(pe_of(from), tag));
+  }
+}
+
+std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging,
+                                          std::size_t slot_bytes) {
+  staging.stride = static_cast<unsigned>(arch::round_up(slot_bytes, Segment::kGranule));
   std::unique_ptr<Segment> segment = memory.reserve(team, staging.stride);
   if (!segment->commit(team, 0, staging.stride)) {
     fail(Cause::kSystem, "there is no memory for {} of scratch; free some first",

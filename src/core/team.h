@@ -64,7 +64,8 @@ class Team {
   coll::Plan run(const coll::Call& call) const;
 
   // Collective. Readies the team for messages, and for large collectives on private buffers.
-  void open_staging();
+  // A call on a GPU then has at most `max_blocks` that wait.
+  void open_staging(unsigned max_blocks = ~0U);
   // Completes the messages on this CPU thread.
   void exchange(std::span<const coll::Message> messages) const;
 
@@ -98,6 +99,9 @@ class Team {
 
   // Collective, for a team on one node. Gives every member a copy of rank 0's descriptor.
   Descriptor share(Descriptor descriptor);
+  // The same, between all pairs: each member sends another what `give` returns for that rank.
+  void exchange_descriptors(const std::function<const Descriptor&(int to)>& give,
+                            const std::function<void(int from, Descriptor)>& take);
 
  private:
   friend class World;
@@ -126,7 +130,9 @@ class Team {
   bool is_enrolled_ = false;
 };
 
-// Collective. Gives `staging`, whose channels are set, its memory.
-std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging);
+// Collective. Gives `staging`, whose channels are set, its memory: at least `slot_bytes` on each
+// member.
+std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging,
+                                          std::size_t slot_bytes);
 
 }  // namespace sundog

@@ -1,11 +1,22 @@
 #include "cuda/cuda.h"
 
+#include <mutex>
+
 #include "base/error.h"
 #include "base/log.h"
+#include "base/per_process.h"
 #include "cuda/driver.h"
 #include "cuda/virtual_memory.h"
 
 namespace sundog::cuda {
+namespace {
+
+struct OwnAllocations {
+  std::mutex mutex;
+  std::map<CUdeviceptr, std::unique_ptr<AddressRange>> by_end;
+};
+
+}  // namespace
 
 int count_gpus() {
   int count = 0;
@@ -71,12 +82,29 @@ GpuBuffer allocate(Context context, std::size_t bytes) {
 GpuBuffer allocate_shareable(Context context, std::size_t bytes) {
   const ContextScope scope(context);
   const RelaxedCapture relaxed;
-  const auto range = std::make_shared<AddressRange>(context, bytes);
+  auto range = std::make_unique<AddressRange>(context, bytes);
   if (!range->create(0, bytes)) {
     fail_driver(CUDA_ERROR_OUT_OF_MEMORY, "allocate " + format_bytes(bytes) + " of GPU memory");
   }
   range->open_to_other_gpus();
-  return {range, range->start()};
+  char* const start = range->start();
+  auto& own = per_process<OwnAllocations>();
+  const std::lock_guard lock(own.mutex);
+  own.by_end[device_pointer(start) + bytes] = std::move(range);
+  return {start, [&own, bytes](char* freed) {
+            {
+              const std::lock_guard free_lock(own.mutex);
+              own.by_end.erase(device_pointer(freed) + bytes);
+            }
+            release_freed(freed, bytes);
+          }};
+}
+
+bool is_own_allocation(const void* address) {
+  auto& own = per_process<OwnAllocations>();
+  const std::lock_guard lock(own.mutex);
+  const auto found = own.by_end.upper_bound(device_pointer(address));
+  return found != own.by_end.end() && found->second->start() <= address;
 }
 
 void* find_variable(Code kind, void* code, const char* name) {

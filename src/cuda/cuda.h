@@ -45,6 +45,12 @@ void* find_variable(Code kind, void* code, const char* name);
 GpuBuffer allocate(Context context, std::size_t bytes);
 // Whole granules, which Segment::register_buffer() accepts. Freeing them waits for no kernel.
 GpuBuffer allocate_shareable(Context context, std::size_t bytes);
+// Whether an address lies in one of those.
+bool is_own_allocation(const void* address);
+
+// For after the program has freed or unmapped memory. Peers that map it let go of it, so that it is
+// back with the GPU on return. Without this that happens some milliseconds later.
+void release_freed(const void* start, std::size_t bytes);
 
 // Collective.
 // `may_trap` lets a kernel's fault end the CUDA context, so that its results are never used.

@@ -21,7 +21,6 @@ class CudaGpu final : public Gpu {
         mapped_memory_(device_),
         pool_(device_) {
     const ContextScope scope(device_.context());
-    barriers_.emplace(device_.status_page());
     if (device_.domains().spans()) net_proxy_.emplace(device_, *this);
   }
 
@@ -30,7 +29,11 @@ class CudaGpu final : public Gpu {
 
   std::unique_ptr<GpuTeam> adopt(Team& team) override {
     const ContextScope scope(device_.context());
-    return std::make_unique<CudaTeam>(device_, pool_, *barriers_, net_proxy(), team);
+    // The world's team comes first.
+    if (team.is_world() && device_.placement().is_shared) {
+      stream_waits_ = &owned_stream_waits_.emplace(device_, team.p2p_team());
+    }
+    return std::make_unique<CudaTeam>(device_, pool_, stream_waits_, net_proxy(), team);
   }
 
   std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) override {
@@ -172,7 +175,11 @@ class CudaGpu final : public Gpu {
     return Report{raised.fault, raised.call};
   }
 
-  std::vector<Waiting> take_waits() override { return device_.status_page().take_waits(); }
+  std::vector<Waiting> take_waits() override {
+    std::vector<Waiting> waits = device_.status_page().take_waits();
+    if (StreamWaits* streams = stream_waits_) streams->sample(waits);
+    return waits;
+  }
 
   std::function<bool()> track_queued_work() override {
     const ContextScope scope(device_.context());
@@ -186,15 +193,13 @@ class CudaGpu final : public Gpu {
     return [=] { return is_recorded && driver().cuEventQuery(event.get()) == CUDA_SUCCESS; };
   }
 
-  void stop_holding_streams() noexcept override {
-    const ContextScope scope(device_.context());
-    const RelaxedCapture relaxed;
-    barriers_->open_all();
+  void stop_holding_streams(bool may_block_peers) noexcept override {
+    if (StreamWaits* streams = stream_waits_) streams->release_all(may_block_peers);
   }
 
   void abort() noexcept override {
     arch::store_release(&device_.device_status()->abort, 1U, arch::Scope::kSystem);
-    stop_holding_streams();
+    stop_holding_streams(/*may_block_peers=*/false);
   }
 
  private:
@@ -246,7 +251,8 @@ class CudaGpu final : public Gpu {
   GpuMemory gpu_memory_;
   MappedMemory mapped_memory_;
   ScratchPool pool_;
-  std::optional<StreamBarriers> barriers_;
+  std::optional<StreamWaits> owned_stream_waits_;
+  std::atomic<StreamWaits*> stream_waits_ = nullptr;  // for the watchdog's thread
   std::mutex result_mutex_;
   std::atomic<std::uint64_t> queued_ = 0;  // on the library's own stream
   std::atomic<std::uint64_t> completed_ = 0;

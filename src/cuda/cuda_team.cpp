@@ -21,15 +21,14 @@ constexpr unsigned kManyChannels = 32;
 
 }  // namespace
 
-CudaTeam::CudaTeam(const Device& device, ScratchPool& pool, StreamBarriers& barriers,
+CudaTeam::CudaTeam(const Device& device, ScratchPool& pool, StreamWaits* stream_waits,
                    CudaNetProxy* net_proxy, Team& team)
     : device_(device),
       net_proxy_(net_proxy),
       team_(team),
       pool_(pool),
       lease_(pool.take(team.p2p_team())),
-      view_(team.p2p_team().view()),
-      barrier_(barriers, lease_.members, view_.rank) {
+      view_(team.p2p_team().view()) {
   view_.scratch = lease_.members[view_.rank].scratch;
   view_.slot = lease_.members[view_.rank].slot;
   view_.members = reinterpret_cast<const coll::Member*>(view_.scratch + coll::scratch::kMembers);
@@ -41,18 +40,19 @@ CudaTeam::CudaTeam(const Device& device, ScratchPool& pool, StreamBarriers& barr
   // A process's first launch takes milliseconds, and a different number on each PE. Here they are
   // spent on a kernel that does nothing, so that the program's first kernels start together.
   if (team.is_world()) {
-    Device::launch(
-        device.kernels().handshake, {.threads = 1}, device.stream().get(),
-        CollectiveLaunch{device.kernel_context(), view_, staging_, {}, {Algorithm::kDirect}, 0});
+    Device::launch(device.kernels().store_messages, {.threads = 1}, device.stream().get(),
+                   StoreLaunch{});
   }
   device.stream().synchronize();
   team.p2p_team().synchronize();  // every member's scratch is now clear
   if (team.is_world() && !device.placement().one_gpu && view_.size > 1) {
     probe_peer_paths(device, team.p2p_team(), lease_.members);
   }
-  if (view_.size < team.size())
+  if (view_.size < team.size()) {
     proxy_.emplace(device, *net_proxy, team, CollectiveProxy::Serves::kCollectives);
-  may_overlap_ = device.kernels().can_overlap() && !device.placement().time_sliced && !proxy_;
+  } else if (stream_waits != nullptr && view_.size <= kMaxSharingTeam) {
+    leader_.emplace(sharing_.emplace(device, *stream_waits), view_, lease_.members[0].scratch);
+  }
 }
 
 CudaTeam::~CudaTeam() {
@@ -61,7 +61,7 @@ CudaTeam::~CudaTeam() {
   pool_.give_back(lease_.block);
 }
 
-coll::Plan CudaTeam::run(const coll::Call& call, Stream stream) {
+coll::Plan CudaTeam::run(const coll::Call& call, Stream stream, Queueing queueing) {
   if (!proxy_ && call.reduces() && view_.size > arch::kMaxGpuTeam) {
     fail(Cause::kArgument,
          "a team of {} is too large to reduce on the GPU; use teams of at most {}", view_.size,
@@ -70,7 +70,7 @@ coll::Plan CudaTeam::run(const coll::Call& call, Stream stream) {
   const ContextScope scope(device_.context());
   if (!stream && !own_stream_) own_stream_.emplace();
   auto* const queue = stream ? static_cast<CUstream>(*stream) : own_stream_->get();
-  if (!stream && device_.placement().one_gpu && call.moves_data()) {
+  if (!stream && leader_ && device_.placement().one_gpu && call.moves_data()) {
     const coll::Plan plan = select(call, /*has_met_on_host=*/true);
     if (lead_from_host(call, plan, queue)) return plan;
   }
@@ -78,6 +78,8 @@ coll::Plan CudaTeam::run(const coll::Call& call, Stream stream) {
   if (plan.algorithm == Algorithm::kTwoLevels) {
     Device::launch(device_.kernels().proxy, proxy_grid(call), queue,
                    ProxyLaunch{device_.kernel_context(), proxy_->proxy(), call, output_of(call)});
+  } else if (plan.algorithm == Algorithm::kLeader) {
+    leader_->enqueue(call, plan, output_of(call), queue, queueing);
   } else if (info_of(plan.algorithm).needs_staging()) {
     enqueue_through_staging(call, plan, queue);
   } else {
@@ -88,20 +90,40 @@ coll::Plan CudaTeam::run(const coll::Call& call, Stream stream) {
 }
 
 coll::Plan CudaTeam::select(const coll::Call& call, bool has_met_on_host) const {
-  return coll::select(
-      call, view(),
-      {packet_traffic_for(view_, call), arch::kGpuOneShotTraffic, staging_,
-       device_.world().domains().spans(), device_.placement().one_gpu, has_met_on_host});
+  return coll::select(call, view(),
+                      {packet_traffic_for(view_, call), arch::kGpuOneShotTraffic, staging_,
+                       device_.world().domains().spans(), leader_.has_value(),
+                       device_.placement().time_sliced, has_met_on_host});
 }
 
-void CudaTeam::open_staging(Team& whole) {
+void CudaTeam::open_staging(Team& whole, unsigned max_blocks) {
   Team& team = whole.p2p_team();
   const ContextScope scope(device_.context());
-  coll::Staging staging = staging_for(device_.placement(), team.size());
+  const Placement& placement = device_.placement();
+  coll::Staging staging =
+      staging_for(placement, team.size(), std::ranges::min(whole.allgather(max_blocks)));
+
+  // Ranks that share a GPU have a leader's stage after that, and then their memory for messages.
+  const unsigned half = half_of_leaders_stage(placement);
+  const unsigned slot_bytes = long_slot_bytes(placement, team.size());
+  const std::size_t stage_at = arch::round_up<std::size_t>(staging.bytes(team.size()), 256);
+  const std::size_t state_at = stage_at + std::size_t{2} * half;
+  const std::size_t end = state_at + sizeof(MessageState) +
+                          std::size_t{slot_bytes} * coll::ChunkFifo::kSlots * team.size();
+
   GpuMemory memory(device_);
-  staging_memory_ = allocate_staging(team, memory, staging);
+  staging_memory_ = allocate_staging(team, memory, staging, sharing_ ? end : stage_at);
   staging_ = staging;
-  messages_.emplace(device_, net_proxy_, whole, view_, staging_, may_overlap_);
+  if (whole.rank() == 0 && whole.world().settings().verbose) {
+    narrate(fmt::format("a call on a stream waits with up to {} blocks", staging.channels));
+  }
+  if (sharing_) {
+    sharing_->stages = {staging.slots + stage_at, staging.stride, half};
+    sharing_->message_state = reinterpret_cast<MessageState*>(staging.slots + state_at);
+    sharing_->slot_bytes = slot_bytes;
+    sharing_->buffers.emplace(device_, team);
+  }
+  messages_.emplace(device_, net_proxy_, whole, view_, staging_, sharing_ ? &*sharing_ : nullptr);
   if (info_of(view_.forced).path == coll::Path::kFifos) order_ring(team);
 }
 
@@ -126,14 +148,14 @@ void CudaTeam::order_ring(const Team& team) const {
   device_.stream().synchronize();
 }
 
-void CudaTeam::exchange(std::span<const coll::Message> messages, void* stream) {
+void CudaTeam::exchange(std::span<const coll::Message> messages, void* stream, Queueing queueing) {
   const ContextScope scope(device_.context());
-  messages_->enqueue(messages, static_cast<CUstream>(stream));
+  messages_->enqueue(messages, static_cast<CUstream>(stream), queueing);
 }
 
 void CudaTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,
                      const CollectiveLaunch& launch) const {
-  Device::launch(kernel, grid, stream, launch, Device::start_on(stream, may_overlap_));
+  Device::launch(kernel, grid, stream, launch, device_.start_on(stream));
 }
 
 // A team without staging is a SHMEM job's, which ends when a call fails.
@@ -151,12 +173,9 @@ void CudaTeam::enqueue_through_staging(coll::Call call, coll::Plan plan, CUstrea
       copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
     call.dest = call.source;
   }
-  coll::Staging staging = staging_;
-  staging.discards = overflows_cache(device_.placement(), call.source_bytes(view_));
   start(device_.kernels().family_for(call, plan.algorithm).bulk,
         staging_grid(call, is_staged ? staging_.channels : staging_.fifo_channels), stream,
-        CollectiveLaunch{device_.kernel_context(), view_, staging, call, plan, coll::kAllSteps,
-                         output_of(call)});
+        CollectiveLaunch{device_.kernel_context(), view_, staging_, call, plan, output_of(call)});
 }
 
 // Collective. Hosts shake hands far more cheaply than kernels, so one kernel can then do it all.
@@ -168,77 +187,24 @@ bool CudaTeam::lead_from_host(const coll::Call& call, coll::Plan plan, CUstream 
   const Vote own{leads, offsets.first, offsets.second};
   if (std::ranges::count(team_.allgather(own), own) != view_.size || !leads) return false;
   if (view_.rank == 0) {
-    lead(call, stream);
+    leader_->enqueue_work(call, stream);
     device_.complete(stream);
   }
   team_.synchronize();
   return true;
 }
 
-// Does the work of every member, in a grid that waits for nobody.
-void CudaTeam::lead(const coll::Call& call, CUstream stream) const {
-  start(device_.kernels().family_for(call, Algorithm::kLeader).bulk, leader_grid(view_, call),
-        stream,
-        CollectiveLaunch{
-            device_.kernel_context(), view_, staging_, call, {Algorithm::kLeader}, coll::kWork});
-}
-
-bool CudaTeam::needs_stream_barriers(const coll::Call& call, Algorithm algorithm,
-                                     CUstream stream) const {
-  if (!device_.placement().time_sliced || view_.size == 1) return false;
-  // The rounds of a long message happen inside one kernel, where no stream barrier can go.
-  if (algorithm == Algorithm::kPackets &&
-      call.part_bytes() >
-          coll::part_capacity(view_, call.parts_sent(view_), coll::Packets::kExpansion)) {
-    return false;
+void CudaTeam::enqueue(const coll::Call& call, coll::Plan plan, CUstream stream) const {
+  const Kernels::Family& family = device_.kernels().family_for(call, plan.algorithm);
+  const CollectiveLaunch launch{device_.kernel_context(), view_, staging_, call, plan,
+                                output_of(call)};
+  if (plan.algorithm == Algorithm::kPackets) {
+    start(family.packets, packet_grid(view_, call), stream, launch);
+  } else if (call.moves_data()) {
+    start(family.bulk, direct_grid(view_, call, device_.placement().channels), stream, launch);
+  } else {
+    start(device_.kernels().handshake, {.threads = 64}, stream, launch);
   }
-  return !capture_of(stream);
-}
-
-// Steps go into as few kernels as possible. A kernel ends early only for a stream barrier, which
-// follows each announcement so that the next kernel finds the headers there, or for the leader's
-// grid.
-void CudaTeam::enqueue(const coll::Call& call, coll::Plan plan, CUstream stream) {
-  const Algorithm algorithm = plan.algorithm;
-  const Kernels& kernels = device_.kernels();
-  const Kernels::Family& family = kernels.family_for(call, algorithm);
-  const bool waits_in_stream = needs_stream_barriers(call, algorithm, stream);
-  const bool has_exit_handshake = algorithm != Algorithm::kPackets && call.moves_data();
-
-  CUfunction kernel = kernels.handshake;
-  Device::Grid grid{.threads = 64};
-  if (algorithm == Algorithm::kPackets) {
-    kernel = family.packets;
-    grid = packet_grid(view_, call);
-  } else if (algorithm == Algorithm::kDirect && call.moves_data()) {
-    kernel = family.bulk;
-    grid = direct_grid(view_, call, device_.placement().channels);
-  }
-
-  CollectiveLaunch launch{device_.kernel_context(), view_,          staging_, call, plan,
-                          coll::kPostEntry,         output_of(call)};
-  const auto flush = [&] {
-    start(kernel, grid, stream, launch);
-    launch.steps = 0;
-  };
-  const auto await = [&](coll::Steps step) {
-    if (waits_in_stream) {
-      flush();
-      barrier_.pass(stream);
-    }
-    launch.steps |= step;
-  };
-
-  await(coll::kAwaitEntry);
-  if (has_exit_handshake) {
-    if (algorithm == Algorithm::kLeader && view_.rank == 0) {
-      flush();
-      lead(call, stream);
-    }
-    launch.steps |= coll::kWork | coll::kPostExit;
-    await(coll::kAwaitExit);
-  }
-  flush();
 }
 
 }  // namespace sundog::cuda

@@ -8,6 +8,7 @@ Device::Device(World& world, CUcontext context, bool may_trap) : world_(world), 
   stream_ = std::make_unique<OwnStream>();
   status_page_ = std::make_unique<StatusPage>(*physical_);
   placement_ = find_placement(world_, *physical_);
+  may_overlap_ = kernels().can_overlap() && !placement_.time_sliced && !domains().spans();
   has_given_up_ = physical_->allocate(sizeof(std::uint32_t));
   check(driver().cuMemsetD32Async(device_pointer(has_given_up_.get()), 0, 1, stream_->get()),
         "clear GPU memory");
@@ -27,8 +28,8 @@ void Device::launch_by_address(CUfunction kernel, Grid grid, CUstream stream, vo
   overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   overlap.value.programmaticStreamSerializationAllowed = 1;
   const unsigned attributes = start == Start::kOverlapping ? 1 : 0;
-  const CUlaunchConfig config{grid.x, grid.y, 1,      grid.threads, 1,
-                              1,      0,      stream, &overlap,     attributes};
+  const CUlaunchConfig config{grid.blocks, 1, 1,      grid.threads, 1,
+                              1,           0, stream, &overlap,     attributes};
   check(driver().cuLaunchKernelEx(&config, kernel, &argument, nullptr), "launch a kernel");
 }
 

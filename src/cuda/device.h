@@ -46,8 +46,7 @@ class Device {
   std::uint64_t* result() const { return &status_page_->page().result; }
 
   struct Grid {
-    unsigned x = 1;
-    unsigned y = 1;
+    unsigned blocks = 1;
     unsigned threads = kThreadsPerBlock;
   };
 
@@ -55,8 +54,8 @@ class Device {
   // flush between the two, a microsecond for which all the processes on a GPU take turns.
   enum class Start : std::uint8_t { kInTurn, kOverlapping };
   // In a graph an overlap would be an edge of a kind that older drivers and tools refuse.
-  static Start start_on(CUstream stream, bool may_overlap) {
-    return may_overlap && !capture_of(stream) ? Start::kOverlapping : Start::kInTurn;
+  Start start_on(CUstream stream) const {
+    return may_overlap_ && !capture_of(stream) ? Start::kOverlapping : Start::kInTurn;
   }
 
   template <class Argument>
@@ -80,6 +79,7 @@ class Device {
   CUcontext context_ = nullptr;
   PhysicalGpu* physical_ = nullptr;
   Placement placement_;
+  bool may_overlap_ = false;
   std::unique_ptr<StatusPage> status_page_;
   GpuBuffer has_given_up_;
   std::unique_ptr<OwnStream> stream_;

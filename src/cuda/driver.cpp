@@ -66,6 +66,9 @@ Driver load() {
   resolve_if_present(library, "cuModuleEnumerateFunctions", calls.cuModuleEnumerateFunctions);
   resolve_if_present(library, "cuFuncLoad", calls.cuFuncLoad);
   resolve_if_present(library, "cuCtxRecordEvent", calls.cuCtxRecordEvent);
+  resolve_if_present(library, "cuIpcGetMemHandle", calls.get_ipc_handle);
+  resolve_if_present(library, "cuIpcOpenMemHandle_v2", calls.open_ipc_handle);
+  resolve_if_present(library, "cuIpcCloseMemHandle", calls.close_ipc_handle);
   if (const CUresult result = calls.cuInit(0); result != CUDA_SUCCESS) {
     fail(Cause::kGpu, "CUDA does not start (error {}); check that nvidia-smi lists a GPU",
          static_cast<int>(result));

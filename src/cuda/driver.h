@@ -46,6 +46,7 @@ namespace sundog::cuda {
   X(cuMemCreate)                    \
   X(cuMemExportToShareableHandle)   \
   X(cuMemFree)                      \
+  X(cuMemGetAddressRange)           \
   X(cuMemHostGetDevicePointer)      \
   X(cuMemHostGetFlags)              \
   X(cuMemHostRegister)              \
@@ -72,6 +73,11 @@ namespace sundog::cuda {
   X(cuStreamWaitEvent)              \
   X(cuThreadExchangeStreamCaptureMode)
 
+// A CUipcMemHandle, which the CPU target lacks.
+struct IpcHandle {
+  char bytes[64];
+};
+
 struct Driver {
 #define SUNDOG_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   SUNDOG_DRIVER_CALLS(SUNDOG_DECLARE)
@@ -85,6 +91,10 @@ struct Driver {
   CUresult (*cuModuleEnumerateFunctions)(CUfunction* functions, unsigned count, CUmodule module);
   CUresult (*cuFuncLoad)(CUfunction function);
   CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event);  // null before CUDA 12.5
+  // Null on the CPU target, none of whose memory says that it has such a handle.
+  CUresult (*get_ipc_handle)(IpcHandle* handle, CUdeviceptr allocation);
+  CUresult (*open_ipc_handle)(CUdeviceptr* allocation, IpcHandle handle, unsigned flags);
+  CUresult (*close_ipc_handle)(CUdeviceptr allocation);
   // cuStreamGetCaptureInfo_v2, which every driver has, though later headers declare only v3.
   CUresult (*get_capture_info)(CUstream stream, CUstreamCaptureStatus* status, cuuint64_t* id,
                                CUgraph* graph, const CUgraphNode** dependencies,

@@ -16,7 +16,15 @@ struct Outputs {
   std::uint64_t* exits;
   const coll::Message* messages;  // those that are not sends are filled
   int count;
+  unsigned blocks;  // that count themselves out
 };
+
+// For a grid whose last block alone can give up, when the others have ended. None calls
+// finish_call().
+SUNDOG_INLINE Outputs of_last_block(Outputs outputs) {
+  outputs.blocks = 1;
+  return outputs;
+}
 
 // In shared memory, since a thread can give up anywhere. Each stores the same when it starts.
 SUNDOG_INLINE Outputs& outputs_of_kernel() {
@@ -49,7 +57,7 @@ SUNDOG_INLINE void count_out(unsigned threads, bool have_failed) {
   const std::uint64_t own = threads | std::uint64_t{have_failed} << 32;
   const std::uint64_t all =
       own + arch::fetch_update<std::uint64_t>(exits, arch::Update::kAdd, own, 0, arch::Scope::kGpu);
-  if (static_cast<unsigned>(all) != gridDim.x * blockDim.x) return;
+  if (static_cast<unsigned>(all) != outputs_of_kernel().blocks * blockDim.x) return;
   arch::store_relaxed<std::uint64_t>(exits, 0, arch::Scope::kGpu);
   if (all >> 32 != 0) fill_outputs();
 }

@@ -46,15 +46,11 @@ class GpuSegment final : public Segment {
       if (mine) range_->unmap(team.rank() * stride() + offset);
       return false;
     }
-    // One at a time keeps few descriptors in flight, which the kernel limits.
-    for (int step = 1; step < team.size(); step++) {
-      const std::uint64_t tag = team.next_tag();
-      const int from = (team.rank() + team.size() - step) % team.size();
-      team.world().out_of_band().send(team.pe_of((team.rank() + step) % team.size()), tag, mine);
-      range_->import(from * stride() + offset, bytes,
-                     team.world().out_of_band().receive(team.pe_of(from), tag),
-                     team.world().peers().name_of(team.pe_of(from)));
-    }
+    team.exchange_descriptors([&](int /*to*/) -> const Descriptor& { return mine; },
+                              [&](int from, const Descriptor& theirs) {
+                                range_->import(from * stride() + offset, bytes, theirs,
+                                               team.world().peers().name_of(team.pe_of(from)));
+                              });
     return true;
   }
 

@@ -17,6 +17,17 @@ const Kernels::Family& Kernels::family_for(const coll::Call& call,
   return type == arch::Type::kBfloat16 ? sums.of_bfloat16 : any_;
 }
 
+CUfunction Kernels::leader_for(const coll::Call& call) const {
+  if (!call.reduces()) return lead_moves_;
+  if (call.reduction.op != arch::Op::kSum || (call.scales() && !call.is_scaled_in_place())) {
+    return lead_any_;
+  }
+  const arch::Type type = call.reduction.type;
+  if (type == arch::Type::kFloat) return lead_float_;
+  if (type == arch::Type::kHalf) return lead_half_;
+  return type == arch::Type::kBfloat16 ? lead_bfloat16_ : lead_any_;
+}
+
 bool Kernels::can_overlap() const {
   int architecture = 0;
   return driver().cuFuncGetAttribute(&architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, handshake) ==

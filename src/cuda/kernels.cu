@@ -1,7 +1,8 @@
 // The kernels behind calls on a stream, and behind host calls on a GPU heap. They only choose a
 // group and call the templates of sundog/coll.
 #define SUNDOG_LIBRARY_KERNELS
-#include "cuda/failed_output.cuh"
+#include "cuda/sharing/leader.cuh"
+#include "cuda/sharing/rendezvous.cuh"
 #include "sundog/coll/run.h"
 
 namespace {
@@ -21,17 +22,17 @@ SUNDOG_INLINE Group group_at(const KernelContext& context, const Outputs& output
 // A kernel's arguments are out of reach where a thread gives up, so these copy what it then needs.
 SUNDOG_INLINE Outputs outputs_of(const Output& output) {
   __shared__ coll::Message only;
-  if (threadIdx.x == 0) only = {output.dest, output.bytes, 0, /*is_send=*/false, -1};
-  return {output.exits, &only, 1};
+  if (threadIdx.x == 0) only = {output.dest, output.bytes, 0, /*is_send=*/false, -1, nullptr};
+  return {output.exits, &only, 1, gridDim.x};
 }
 
 template <int Capacity>
 SUNDOG_INLINE Outputs outputs_of(const MessageLaunch<Capacity>& launch) {
   __shared__ coll::Message copies[Capacity];
   const int count = launch.count + launch.far_count;
-  if (launch.list != nullptr) return {launch.exits, launch.list, count};
+  if (launch.list != nullptr) return {launch.exits, launch.list, count, gridDim.x};
   if (static_cast<int>(threadIdx.x) < count) copies[threadIdx.x] = launch.messages[threadIdx.x];
-  return {launch.exits, copies, count};
+  return {launch.exits, copies, count, gridDim.x};
 }
 
 // The calls that a kernel serves. Whatever is fixed here prunes it.
@@ -59,11 +60,20 @@ struct Sums {
   }
 };
 
+// A leader's sums and averages, of any kind.
+template <arch::Type T>
+struct SumsOf : Sums<coll::Kind::kAllreduce, T> {
+  static SUNDOG_INLINE coll::Call narrow(coll::Call call) {
+    if (!call.reduces()) __builtin_unreachable();
+    call.reduction = {T, arch::Op::kSum};
+    return call;
+  }
+};
+
 template <class Calls>
 SUNDOG_INLINE void packets(const CollectiveLaunch& launch) {
   const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
-  coll::run_packets(block, launch.team, Calls::narrow(launch.call), Calls::reduction(launch.call),
-                    launch.steps);
+  coll::run_packets(block, launch.team, Calls::narrow(launch.call), Calls::reduction(launch.call));
   finish_call(block, launch.output.exits);
 }
 
@@ -72,17 +82,24 @@ template <class Calls>
 SUNDOG_INLINE void bulk(const CollectiveLaunch& launch) {
   const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
   const coll::Call call = Calls::narrow(launch.call);
-  const auto reduction = Calls::reduction(call);
-  if (launch.plan.algorithm == coll::Algorithm::kLeader) {
-    // The work of every rank. No block waits, so the grid may be of any size.
-    block.end_if_given_up();
-    coll::direct_step(block, launch.team, call, reduction, static_cast<int>(blockIdx.y), blockIdx.x,
-                      gridDim.x);
-  } else {
-    coll::run_bulk(block, launch.team, launch.staging, call, reduction, launch.plan,
-                   {launch.steps, blockIdx.x, gridDim.x});
-  }
+  coll::run_bulk(block, launch.team, launch.staging, call, Calls::reduction(call), launch.plan,
+                 {blockIdx.x, gridDim.x});
   finish_call(block, launch.output.exits);
+}
+
+template <class Calls>
+SUNDOG_INLINE void lead(const LeaderLaunch& launch) {
+  const auto block =
+      group_at<arch::FullBlock>(launch.context, of_last_block(outputs_of(launch.output)));
+  const coll::Call call = Calls::narrow(launch.call);
+  run_leader(block, launch, call, Calls::reduction(call));
+}
+
+template <int Capacity>
+SUNDOG_INLINE void meet(const RendezvousLaunch<Capacity>& launch) {
+  const Outputs outputs = of_last_block(outputs_of(launch.messages));
+  const auto block = group_at<arch::FullBlock>(launch.messages.context, outputs);
+  MessagePass<Capacity>(block, launch).run();
 }
 
 // Has the host move the messages of peers that are not mapped.
@@ -122,11 +139,10 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
 
 #define SUNDOG_KERNEL extern "C" __global__ void __launch_bounds__(kMaxThreadsPerBlock, 1)
 
-// Steps that move no data. A barrier has no others.
+// A barrier.
 SUNDOG_KERNEL sundog_handshake(const CollectiveLaunch launch) {
-  coll::run_direct(group_at<arch::FullBlock>(launch.context), launch.team, launch.call,
-                   launch.call.reduction, {launch.steps & ~coll::kWork, blockIdx.x, gridDim.x},
-                   launch.plan.algorithm);
+  coll::shake_hands(group_at<arch::FullBlock>(launch.context), launch.team, launch.call,
+                    launch.plan.algorithm);
 }
 
 #define SUNDOG_FAMILY(name, ...)                                     \
@@ -162,6 +178,40 @@ SUNDOG_KERNEL sundog_few_messages(const __grid_constant__ MessageLaunch<kFewMess
 
 SUNDOG_KERNEL sundog_many_messages(const __grid_constant__ MessageLaunch<kManyMessages> launch) {
   exchange(launch);
+}
+
+#define SUNDOG_LEADER(name, ...)                                                  \
+  SUNDOG_KERNEL sundog_lead_##name(const __grid_constant__ LeaderLaunch launch) { \
+    lead<__VA_ARGS__>(launch);                                                    \
+  }
+
+SUNDOG_LEADER(any, AnyCall)
+SUNDOG_LEADER(moves, Moves)
+SUNDOG_LEADER(float, SumsOf<arch::Type::kFloat>)
+SUNDOG_LEADER(half, SumsOf<arch::Type::kHalf>)
+SUNDOG_LEADER(bfloat16, SumsOf<arch::Type::kBfloat16>)
+
+SUNDOG_KERNEL sundog_await_leader(const __grid_constant__ LeaderLaunch launch) {
+  await_release(group_at<arch::FullBlock>(launch.context, outputs_of(launch.output)), launch);
+}
+
+// Between a leader's rounds. It takes out the tile before the launch's, and puts in that one.
+SUNDOG_KERNEL sundog_stage_tiles(const __grid_constant__ LeaderLaunch launch) {
+  const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
+  if (block.has_failed_for_all()) arch::abandon_call();
+  const std::size_t at = launch.range.at;
+  stage_tiles(launch, at,
+              at != 0 ? (at - 1) / launch.tile * launch.tile : launch.call.part_bytes());
+  finish_call(block, launch.output.exits);
+}
+
+SUNDOG_KERNEL sundog_few_rendezvous(const __grid_constant__ RendezvousLaunch<kFewMessages> launch) {
+  meet(launch);
+}
+
+SUNDOG_KERNEL sundog_many_rendezvous(
+    const __grid_constant__ RendezvousLaunch<kManyMessages> launch) {
+  meet(launch);
 }
 
 SUNDOG_KERNEL sundog_store_messages(const __grid_constant__ StoreLaunch launch) {

@@ -15,6 +15,7 @@ class Kernels {
     CUfunction bulk;
   };
   const Family& family_for(const coll::Call& call, coll::Algorithm algorithm) const;
+  CUfunction leader_for(const coll::Call& call) const;
 
   // Whether they were compiled to wait for the kernel before them, and so may start as it ends.
   bool can_overlap() const;
@@ -35,6 +36,11 @@ class Kernels {
   Family moves_ = load_family("moves");
   Sums allreduce_ = load_sums("allreduce");
   Sums reduce_scatter_ = load_sums("reduce_scatter");
+  CUfunction lead_any_ = load("sundog_lead_any");
+  CUfunction lead_moves_ = load("sundog_lead_moves");
+  CUfunction lead_float_ = load("sundog_lead_float");
+  CUfunction lead_half_ = load("sundog_lead_half");
+  CUfunction lead_bfloat16_ = load("sundog_lead_bfloat16");
 
  public:
   CUfunction handshake = load("sundog_handshake");
@@ -42,6 +48,10 @@ class Kernels {
   CUfunction few_messages = load("sundog_few_messages");
   CUfunction many_messages = load("sundog_many_messages");
   CUfunction store_messages = load("sundog_store_messages");
+  CUfunction await_leader = load("sundog_await_leader");
+  CUfunction stage_tiles = load("sundog_stage_tiles");
+  CUfunction few_rendezvous = load("sundog_few_rendezvous");
+  CUfunction many_rendezvous = load("sundog_many_rendezvous");
   CUfunction proxy = load("sundog_proxy");
   CUfunction request = load("sundog_request");
   CUfunction atomic = load("sundog_atomic");

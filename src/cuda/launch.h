@@ -36,7 +36,6 @@ struct CollectiveLaunch {
   coll::Staging staging;
   coll::Call call;
   coll::Plan plan;
-  unsigned steps;
   Output output = {};
 };
 

@@ -15,19 +15,27 @@ constexpr std::size_t kMaxListBytes = 1 << 30;
 
 MessageLauncher::MessageLauncher(const Device& device, CudaNetProxy* net_proxy, Team& team,
                                  const coll::TeamView& view, const coll::Staging& staging,
-                                 bool may_overlap)
-    : device_(device), team_(team), view_(view), staging_(staging), may_overlap_(may_overlap) {
+                                 Sharing* sharing)
+    : device_(device), team_(team), view_(view), staging_(staging), sharing_(sharing) {
   if (view.size < team.size())
     proxy_.emplace(device, *net_proxy, team, CollectiveProxy::Serves::kMessages);
 }
 
-void MessageLauncher::enqueue(std::span<const coll::Message> messages, CUstream stream) {
+void MessageLauncher::enqueue(std::span<const coll::Message> messages, CUstream stream,
+                              Queueing queueing) {
+  const Kernels& kernels = device_.kernels();
+  if (sharing_ != nullptr && !fit_one_block(messages)) {
+    QueuedMessages queued = queue_messages(team_, team_, messages);
+    share_buffers(queued.all, stream);
+    return queued.all.size() > kFewMessages
+               ? start_passes<kManyMessages>(kernels.many_rendezvous, queued, stream, queueing)
+               : start_passes<kFewMessages>(kernels.few_rendezvous, queued, stream, queueing);
+  }
   const QueuedMessages queued =
       queue_messages(team_, team_.p2p_team(), without_driver_copies(messages, stream));
   const auto is_brief = [&](const coll::Message& message) {
     return coll::Routes::is_brief(message, staging_);
   };
-  const Kernels& kernels = device_.kernels();
   if (queued.all.empty()) return;
   if (queued.all.size() > kFewMessages) {
     start<kManyMessages>(kernels.many_messages, queued, stream);
@@ -61,7 +69,7 @@ std::vector<coll::Message> MessageLauncher::without_driver_copies(
 }
 
 template <int Capacity>
-void MessageLauncher::start(CUfunction kernel, const QueuedMessages& queued, CUstream stream) {
+MessageLaunch<Capacity> MessageLauncher::launch_for(const QueuedMessages& queued, CUstream stream) {
   MessageLaunch<Capacity> launch{
       .context = device_.kernel_context(),
       .team = view_,
@@ -71,18 +79,61 @@ void MessageLauncher::start(CUfunction kernel, const QueuedMessages& queued, CUs
       .queues = queued.queues,
       .count = queued.near_count,
       .far_count = static_cast<int>(queued.far().size())};
-  launch.staging.discards = overflows_cache(
-      device_.placement(), bytes_in_fifos(staging_, queued.near().first(queued.queues)));
   if (queued.all.size() <= Capacity) {
     std::ranges::copy(queued.all, launch.messages);
   } else {
     launch.list = store(queued.all, stream);
     launch.progress = reinterpret_cast<coll::Progress*>(list_memory_->start());
   }
+  return launch;
+}
+
+template <int Capacity>
+void MessageLauncher::start(CUfunction kernel, const QueuedMessages& queued, CUstream stream) {
+  const MessageLaunch<Capacity> launch = launch_for<Capacity>(queued, stream);
   const Device::Grid grid = kernel == device_.kernels().brief_messages
                                 ? brief_grid(staging_, queued.all)
                                 : message_grid(staging_, queued.near(), !queued.far().empty());
-  Device::launch(kernel, grid, stream, launch, Device::start_on(stream, may_overlap_));
+  Device::launch(kernel, grid, stream, launch, device_.start_on(stream));
+}
+
+void MessageLauncher::share_buffers(std::span<coll::Message> messages, CUstream stream) const {
+  for (coll::Message& message : messages) {
+    if (message.bytes > sharing_->slot_bytes &&
+        !sharing_->buffers->exports().share(message.buffer, message.bytes,
+                                            capture_of(stream).has_value(), message.peer,
+                                            {&message.at_peer, 1})) {
+      message.at_peer = nullptr;
+    }
+  }
+}
+
+// See sharing/rendezvous.cuh. Only the first pass can expect a long wait.
+template <int Capacity>
+void MessageLauncher::start_passes(CUfunction kernel, const QueuedMessages& queued, CUstream stream,
+                                   Queueing queueing) {
+  const Passes passes = passes_for(queued, sharing_->slot_bytes);
+  const int* word =
+      passes.has_rendezvous ? sharing_->word_for(passes.bytes / 2, queueing) : nullptr;
+  const int wide = sharing_->may_block(queueing) ? passes.count : 1;
+  const int count = std::max(wide, word != nullptr ? 2 : 1);
+  RendezvousLaunch<Capacity> launch{launch_for<Capacity>(queued, stream),
+                                    sharing_->message_state,
+                                    {},
+                                    sharing_->slot_bytes,
+                                    false,
+                                    false};
+  std::uint64_t* const exits = launch.messages.exits;
+  for (int pass = 0; pass < count; pass++) {
+    launch.is_first = pass == 0;
+    launch.is_last = pass == count - 1;
+    launch.messages.exits = launch.is_last ? exits : nullptr;
+    launch.wait_words = sharing_->stream_waits.for_kernels(launch.is_first ? word : nullptr);
+    const bool follows_wait = pass == 1 && word != nullptr;
+    if (follows_wait) sharing_->stream_waits.enqueue_wait(*word, stream);
+    Device::launch(kernel, copy_grid(device_.placement(), pass < wide ? passes.bytes : 0), stream,
+                   launch, follows_wait ? Device::Start::kInTurn : device_.start_on(stream));
+  }
 }
 
 // The list travels as kernels' arguments, since a graph keeps those for as long as it lives.

@@ -6,6 +6,8 @@
 #include <list>
 
 #include "base/error.h"
+#include "core/team.h"
+#include "monitor/waits.h"
 
 namespace sundog::cuda {
 namespace {
@@ -59,6 +61,10 @@ PhysicalGpu::Identity PhysicalGpu::identify() const {
   return {uuid_of(ordinal_), attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           attribute(ordinal_, kAttributeMpsEnabled) != 0,
           attribute(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0};
+}
+
+std::uint64_t PhysicalGpu::id() const {
+  return hash_combine(this_process(), arch::address_of(this));
 }
 
 bool PhysicalGpu::can_map(const Uuid& peer) const {

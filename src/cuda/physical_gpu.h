@@ -5,6 +5,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -54,6 +55,12 @@ class PhysicalGpu {
   };
   const Identity& identity() const { return identity_; }
   CUdevice ordinal() const { return ordinal_; }
+  // Unique in a job. PEs with the same one can use each other's pointers.
+  std::uint64_t id() const;
+
+  // Whether any world has found another PE on it.
+  bool is_shared() const { return is_shared_; }
+  void note_sharer() { is_shared_ = true; }
   // Whether it can map the memory of another GPU. It cannot if this process does not see that one.
   bool can_map(const Uuid& peer) const;
 
@@ -78,6 +85,7 @@ class PhysicalGpu {
   CUdevice ordinal_ = current_ordinal();
   Identity identity_ = identify();
   Kernels kernels_;
+  std::atomic<bool> is_shared_ = false;
   std::mutex mutex_;
   FreeBlocks on_gpu_;
   FreeBlocks pinned_;

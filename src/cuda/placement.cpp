@@ -11,7 +11,8 @@ namespace {
 // What a PE tells the others.
 struct GpuInfo {
   PhysicalGpu::Identity gpu;
-  std::uint64_t process;
+  std::uint64_t context;  // as PhysicalGpu::id() names it
+  bool is_shared;
   bool forces_multi_gpu;
   bool allows_p2p;
 };
@@ -56,22 +57,23 @@ Placement count_sharers(const std::vector<GpuInfo>& infos, bool is_one_domain) {
   std::map<Uuid, std::vector<const GpuInfo*>> infos_by_gpu;
   for (const GpuInfo& info : infos) infos_by_gpu[info.gpu.uuid].push_back(&info);
   Placement placement{.one_gpu = is_one_domain};
-  placement.channels = coll::scratch::kChannels;
+  placement.multiprocessors = ~0U;
   for (const GpuInfo& info : infos) {
     const std::vector<const GpuInfo*>& others = infos_by_gpu[info.gpu.uuid];
     const auto sharers = static_cast<int>(others.size());
     placement.time_sliced |=
-        !info.gpu.has_mps && std::ranges::count(others, info.process, &GpuInfo::process) != sharers;
-    // Waiting blocks spread out, one to a multiprocessor. A late PE's own kernels may need whole
-    // ones, as matrix products do, so some must stay empty even while the others wait in two calls.
-    // A pair is often one of several on its GPU, so it takes no more than a third.
-    const unsigned waiting = info.gpu.multiprocessors * 5 / 11 / std::max(sharers - 1, 1);
-    const unsigned most =
-        sharers > 1 ? std::min<unsigned>(waiting, info.gpu.multiprocessors / 3) : waiting;
-    placement.channels = std::clamp(most, 1U, placement.channels);
+        !info.gpu.has_mps && std::ranges::count(others, info.context, &GpuInfo::context) != sharers;
+    placement.is_shared |= (sharers > 1 || info.is_shared) && !info.forces_multi_gpu;
+    placement.multiprocessors =
+        std::min<unsigned>(placement.multiprocessors, info.gpu.multiprocessors);
     placement.sharers = std::max(placement.sharers, sharers);
     placement.one_gpu &= sharers == std::ssize(infos) && !info.forces_multi_gpu;
   }
+  // A waiting block fills a multiprocessor, and the program's kernels need the others: they leave
+  // room for two calls at once. Only SUNDOG_FORCE_MULTI_GPU puts several PEs' blocks on one GPU.
+  const unsigned waiting = placement.multiprocessors * 5 / 11 / placement.sharers;
+  placement.channels =
+      placement.is_shared ? 1 : std::clamp<unsigned>(waiting, 1, coll::scratch::kChannels);
   return placement;
 }
 
@@ -82,22 +84,24 @@ void announce(const World& world, const Placement& placement) {
   }
   if (world.settings().verbose) {
     if (placement.domains) narrate("some GPUs lack peer-to-peer, so they talk through the host");
-    narrate(fmt::format("up to {} on a GPU, {}; {} path; {} blocks each for a stream collective",
-                        placement.sharers,
+    narrate(fmt::format("up to {} on a GPU, {}; {} path", placement.sharers,
                         placement.time_sliced ? "taking turns" : "running at once",
-                        placement.one_gpu ? "one-GPU" : "several-GPU", placement.channels));
+                        placement.one_gpu ? "one-GPU" : "several-GPU"));
   }
 }
 
 }  // namespace
 
-Placement find_placement(const World& world, const PhysicalGpu& gpu) {
+Placement find_placement(const World& world, PhysicalGpu& gpu) {
   const Settings& settings = world.settings();
   const std::vector<GpuInfo> infos = world.team().allgather(
-      GpuInfo{gpu.identity(), this_process(), settings.force_multi_gpu, settings.p2p});
+      GpuInfo{gpu.identity(), gpu.id(), gpu.is_shared(), settings.force_multi_gpu, settings.p2p});
   std::optional<Domains> domains = domains_without_p2p(world, gpu, infos);
   Placement placement = count_sharers(infos, !domains.value_or(world.domains()).spans());
   placement.domains = std::move(domains);
+  placement.shares_context = std::ranges::count(infos, gpu.id(), &GpuInfo::context) > 1;
+  const auto is_here = [&](const GpuInfo& info) { return info.gpu.uuid == gpu.identity().uuid; };
+  if (std::ranges::count_if(infos, is_here) > 1) gpu.note_sharer();
   warn_of_idle_gpus(world, infos);
   if (world.pe() == 0) announce(world, placement);
   return placement;

@@ -7,14 +7,18 @@
 namespace sundog::cuda {
 
 struct Placement {
-  bool one_gpu = false;      // they all share one, so the shortcuts for that are open
-  bool time_sliced = false;  // some share a GPU without MPS, and take turns of milliseconds
-  int sharers = 1;           // the most on any GPU
-  unsigned channels = 1;     // waiting blocks that a PE may launch, such that all PEs' blocks fit
+  bool one_gpu = false;  // they all share one, so the shortcuts for that are open
+  // Some GPU has several PEs, of this world or of others, so no wide kernel may wait.
+  bool is_shared = false;
+  bool time_sliced = false;      // some share a GPU without MPS, and take turns of milliseconds
+  bool shares_context = false;   // this PE does, with another of the world; this alone may differ
+  int sharers = 1;               // the most on any GPU
+  unsigned multiprocessors = 1;  // the fewest of any
+  unsigned channels = 1;         // the blocks of a kernel that may wait
   std::optional<Domains> domains = {};  // unless they are the nodes
 };
 
 // Collective.
-Placement find_placement(const World& world, const PhysicalGpu& gpu);
+Placement find_placement(const World& world, PhysicalGpu& gpu);
 
 }  // namespace sundog::cuda

@@ -2,15 +2,21 @@
 
 #include <algorithm>
 
+#include "cuda/sharing/sharing.h"
+
 namespace sundog::cuda {
 namespace {
 
-// A channel is worth its handshakes from this much work on. A block of the leader's grid has none.
+// A channel is worth its handshakes from this much work on.
 constexpr std::size_t kBytesPerChannel = 4 << 10;
-constexpr std::size_t kBytesPerLeaderBlock = 8 << 10;
 
-// The leader's blocks are small, so that their registers fill a multiprocessor with little left.
-constexpr unsigned kLeaderThreads = 128;
+// A grid that waits for nobody has as many small blocks as their registers let a GPU hold at once.
+constexpr unsigned kBlocksPerMultiprocessor = 5;
+
+// These grow with the GPU, in bytes for each of its multiprocessors.
+constexpr unsigned kHalfOfLeadersStage = 48 << 10;
+constexpr unsigned kLongSlotsOfARank = 128 << 10;
+constexpr std::size_t kLongestCallOfAThread = 32 << 10;
 
 // Stages go in steps of one run of a copy for each warp. A rank's share keeps all of its scratch
 // under 64 MiB, and a pair's stages in the cache.
@@ -28,6 +34,11 @@ constexpr unsigned kMaxFifos = 128;
 // once.
 constexpr unsigned kMaxFifoChannels = 32;
 
+#define knob(name, value)                                                            \
+  ([] {                                                                              \
+    static const unsigned v = getenv("X_" name) ? atoi(getenv("X_" name)) : (value); \
+    return v;                                                                        \
+  }())
 // The length of the range that a rank's channels divide among them.
 std::size_t work_of_a_rank(const coll::TeamView& team, const coll::Call& call) {
   return call.kind == coll::Kind::kAllreduce ? call.part_bytes() / team.size : call.part_bytes();
@@ -39,39 +50,72 @@ unsigned blocks_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
 
 // Channels are few, so once all are in use they get more threads.
 Device::Grid channels_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
-  return {blocks_for(bytes, bytes_each, most), 1,
+  return {blocks_for(bytes, bytes_each, most),
           bytes > 2 * bytes_each * most ? kMaxThreadsPerBlock : kThreadsPerBlock};
 }
 
 // A handshake costs as much as passing some 100 KiB, so the fewer the channels, the larger their
 // stages.
-unsigned stage_bytes_for(const Placement& placement) {
+unsigned stage_bytes_for(const Placement& placement, unsigned channels) {
   const unsigned of_a_rank =
       std::min(kStageBytesOfARank, arch::kStageBytesOfAGpu / placement.sharers);
-  return std::clamp(of_a_rank / placement.channels / kStageStep, 1U, kMaxStageSteps) * kStageStep;
+  return std::clamp(of_a_rank / channels / kStageStep, 1U, kMaxStageSteps) * kStageStep;
 }
 
 }  // namespace
 
-coll::Staging staging_for(const Placement& placement, int members) {
-  return {.channels = placement.channels,
-          .fifo_channels =
-              std::clamp(kMaxFifos / members, 1U, std::min(placement.channels, kMaxFifoChannels)),
-          .stage_bytes = stage_bytes_for(placement)};
+coll::Staging staging_for(const Placement& placement, int members, unsigned max_blocks) {
+  const unsigned channels = std::min(placement.channels, max_blocks);
+  return {
+      .channels = channels,
+      .fifo_channels = std::clamp(kMaxFifos / members, 1U, std::min(channels, kMaxFifoChannels)),
+      .stage_bytes = stage_bytes_for(placement, channels)};
 }
 
-bool overflows_cache(const Placement& placement, std::size_t bytes_each) {
-  return placement.one_gpu && bytes_each * placement.sharers > arch::kStageBytesOfAGpu;
+unsigned half_of_leaders_stage(const Placement& placement) {
+  return placement.multiprocessors * kHalfOfLeadersStage;
 }
 
-std::size_t bytes_in_fifos(const coll::Staging& staging, std::span<const coll::Message> firsts) {
-  const std::size_t most =
-      std::size_t{staging.fifo_channels} * coll::ChunkFifo::kSlots * coll::ChunkFifo::kSlotBytes;
+unsigned long_slot_bytes(const Placement& placement, int members) {
+  constexpr unsigned kStep = coll::ChunkFifo::kSlotBytes;
+  const unsigned slots = coll::ChunkFifo::kSlots * members;
+  return std::max(placement.multiprocessors * kLongSlotsOfARank / slots / kStep, 2U) * kStep;
+}
+
+const int* Sharing::word_for(std::size_t bytes, Queueing queueing) const {
+  const Placement& placement = device.placement();
+  const bool is_long = bytes > placement.multiprocessors * knob("THREAD", kLongestCallOfAThread);
+  return may_block(queueing) && (is_long || placement.time_sliced) ? word.get() : nullptr;
+}
+
+bool fit_one_block(std::span<const coll::Message> messages) {
   std::size_t bytes = 0;
-  for (const coll::Message& message : firsts) {
-    if (!message.is_send) bytes += std::min(message.bytes, most);
+  for (const coll::Message& message : messages) {
+    if (message.bytes > coll::ChunkFifo::kSlotBytes) return false;
+    bytes += message.bytes;
   }
-  return bytes;
+  return bytes <= knob("MESSAGES", 4 * arch::kOneBlockBytes);
+}
+
+// A queue's messages move one after another. One that goes through a FIFO may have to wait for its
+// peer before a pass can copy it, while at a rendezvous the peer would do the copy.
+Passes passes_for(const QueuedMessages& queued, unsigned slot_bytes) {
+  // The driver takes about a thousand launches before it holds up the host.
+  constexpr std::size_t kMostPasses = 600;
+  Passes passes;
+  for (int queue = 0; queue < queued.queues; queue++) {
+    std::size_t count = queued.all[queue].bytes > slot_bytes ? 0 : 1;
+    for (int index = queue; index >= 0; index = queued.all[index].next) {
+      const coll::Message& message = queued.all[index];
+      const bool is_long = message.bytes > slot_bytes;
+      if (is_long && message.at_peer == nullptr) count += message.bytes / slot_bytes + 2;
+      count += message.bytes > kMostBytesOfLastBlock ? 1 : 0;
+      passes.bytes += message.bytes;
+      passes.has_rendezvous |= is_long;
+    }
+    passes.count = std::max(passes.count, static_cast<int>(std::min(count, kMostPasses)));
+  }
+  return passes;
 }
 
 // In an allreduce the one block writes a single part and stores a single result. Other calls give
@@ -97,9 +141,19 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
   return channels_for(work_of_a_rank(team, call), kBytesPerChannel, most_channels);
 }
 
-Device::Grid leader_grid(const coll::TeamView& team, const coll::Call& call) {
-  return {blocks_for(work_of_a_rank(team, call), kBytesPerLeaderBlock, 1 << 24),
-          static_cast<unsigned>(team.size), kLeaderThreads};
+Device::Grid leader_grid(const Placement& placement, const coll::TeamView& team,
+                         const coll::Call& call, std::size_t bytes) {
+  const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, team.size) : 1;
+  const unsigned most =
+      placement.multiprocessors * knob("BLOCKS", kBlocksPerMultiprocessor) / tasks;
+  return {tasks * blocks_for(bytes, knob("EACH", arch::kLeaderTile / 2), std::max(most, 1U)),
+          kSharingThreads};
+}
+
+Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
+  return {blocks_for(bytes, 2 * arch::kLeaderTile,
+                     placement.multiprocessors * knob("BLOCKS", kBlocksPerMultiprocessor)),
+          kSharingThreads};
 }
 
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels) {
@@ -114,7 +168,7 @@ Device::Grid proxy_grid(const coll::Call& call) {
 
 // A warp for each message.
 Device::Grid brief_grid(const coll::Staging& staging, std::span<const coll::Message> messages) {
-  return {staging.fifo_channels, 1, static_cast<unsigned>(32 * messages.size())};
+  return {staging.fifo_channels, static_cast<unsigned>(32 * messages.size())};
 }
 
 Device::Grid message_grid(const coll::Staging& staging, std::span<const coll::Message> near,
@@ -122,7 +176,7 @@ Device::Grid message_grid(const coll::Staging& staging, std::span<const coll::Me
   std::size_t bytes = 0;
   for (const coll::Message& message : near) bytes += message.bytes;
   const bool is_busy = near.size() > 2 && bytes > kBusyChannelBytes * staging.fifo_channels;
-  return {staging.fifo_channels + (has_far ? 1 : 0), 1,
+  return {staging.fifo_channels + (has_far ? 1 : 0),
           is_busy ? kMaxThreadsPerBlock : kMessageThreads};
 }
 

@@ -3,17 +3,25 @@
 
 #include <span>
 
+#include "core/message_queues.h"
 #include "cuda/device.h"
 
 namespace sundog::cuda {
 
 // All but their memory.
-coll::Staging staging_for(const Placement& placement, int members);
+coll::Staging staging_for(const Placement& placement, int members, unsigned max_blocks);
+// What ranks that share a GPU have besides.
+unsigned half_of_leaders_stage(const Placement& placement);
+unsigned long_slot_bytes(const Placement& placement, int members);
 
-// Whether the members share a cache that is too small for them, if each passes so much through it.
-bool overflows_cache(const Placement& placement, std::size_t bytes_each);
-// The most that can be on its way to this member at once, given the first message of each queue.
-std::size_t bytes_in_fifos(const coll::Staging& staging, std::span<const coll::Message> firsts);
+// For messages on a shared GPU: whether one block may take them, and what they need if not.
+bool fit_one_block(std::span<const coll::Message> messages);
+struct Passes {
+  int count = 1;          // wide kernels that are likely to find something to copy
+  std::size_t bytes = 0;  // of all the messages
+  bool has_rendezvous = false;
+};
+Passes passes_for(const QueuedMessages& queued, unsigned slot_bytes);
 
 // The limit up to which a call goes by packets.
 std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& call);
@@ -21,7 +29,10 @@ std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& cal
 Device::Grid packet_grid(const coll::TeamView& team, const coll::Call& call);
 Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
                          unsigned most_channels);
-Device::Grid leader_grid(const coll::TeamView& team, const coll::Call& call);
+// These two never wait. The first is for `bytes` of each part.
+Device::Grid leader_grid(const Placement& placement, const coll::TeamView& team,
+                         const coll::Call& call, std::size_t bytes);
+Device::Grid copy_grid(const Placement& placement, std::size_t bytes);
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels);
 Device::Grid proxy_grid(const coll::Call& call);
 Device::Grid brief_grid(const coll::Staging& staging, std::span<const coll::Message> messages);

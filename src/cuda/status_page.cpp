@@ -1,6 +1,5 @@
 #include "cuda/status_page.h"
 
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -21,19 +20,10 @@ const char* StatusPage::name_of_call() {
   return copy;
 }
 
-// Teams that share a place only hide each other's waits.
-std::uint64_t* StatusPage::new_place_for_marks() {
+std::string StatusPage::name_at(std::uintptr_t on_gpu) {
+  const std::size_t offset = on_gpu - arch::address_of(this->on_gpu(page_->names.data()));
   const std::lock_guard lock(mutex_);
-  return &page_->barrier_marks[places_given_++ % page_->barrier_marks.size()];
-}
-
-std::uint64_t StatusPage::mark_for(int pe, std::uint32_t passage) {
-  Mark mark{};
-  mark.name = name_of_call() - page_->names.data();
-  mark.pe = pe;
-  mark.passage = passage;
-  mark.is_set = 1;
-  return std::bit_cast<std::uint64_t>(mark);
+  return offset < names_used_ ? &page_->names[offset] : "";
 }
 
 std::vector<GpuMonitor::Waiting> StatusPage::take_waits() {
@@ -49,17 +39,6 @@ std::vector<GpuMonitor::Waiting> StatusPage::take_waits() {
     const std::chrono::nanoseconds age(std::int64_t{wait.milliseconds} << 20);
     waits.push_back({Waiter::kKernel, wait.call, wait.pe, filled - age, filled});
     arch::store_release<std::uint32_t>(&wait.state, DeviceStatus::kQuiet, kScope);
-  }
-
-  for (std::size_t place = 0; place < sightings_.size(); place++) {
-    const std::uint64_t word = arch::load_relaxed(&page_->barrier_marks[place], kScope);
-    Sighting& sighting = sightings_[place];
-    if (word != sighting.mark) sighting = {word, now};
-    if (word == 0 || sighting.first == now) continue;
-    const auto mark = std::bit_cast<Mark>(word);
-    const std::lock_guard lock(mutex_);
-    waits.push_back({Waiter::kStream, &page_->names[mark.name], static_cast<int>(mark.pe),
-                     sighting.first, now});
   }
   return waits;
 }

@@ -18,7 +18,26 @@ CUmemLocation location_of(int gpu) {
   return location;
 }
 
+CUresult export_handle(CUmemGenericAllocationHandle handle, Descriptor& memory) {
+  int fd = -1;
+  const CUresult result = driver().cuMemExportToShareableHandle(&fd, handle, kHandleType, 0);
+  if (result != CUDA_SUCCESS) return result;
+  fcntl(fd, F_SETFD, FD_CLOEXEC);
+  memory = Descriptor(fd);
+  return result;
+}
+
 }  // namespace
+
+Descriptor export_allocation(void* address) {
+  CUmemGenericAllocationHandle handle = 0;
+  Descriptor memory;
+  if (driver().cuMemRetainAllocationHandle(&handle, address) == CUDA_SUCCESS) {
+    export_handle(handle, memory);
+    driver().cuMemRelease(handle);
+  }
+  return memory;
+}
 
 AddressRange::AddressRange(Context context, std::size_t bytes) : context_(context), bytes_(bytes) {
   check(driver().cuCtxGetDevice(&gpu_), "identify the GPU");
@@ -91,14 +110,12 @@ CUresult AddressRange::map(std::size_t offset, std::size_t bytes,
 // Sets `memory` only if both succeed.
 CUresult AddressRange::map_and_export(std::size_t offset, std::size_t bytes,
                                       CUmemGenericAllocationHandle handle, Descriptor& memory) {
-  int fd = -1;
-  CUresult result = driver().cuMemExportToShareableHandle(&fd, handle, kHandleType, 0);
+  Descriptor exported;
+  CUresult result = export_handle(handle, exported);
   if (result != CUDA_SUCCESS) {
     driver().cuMemRelease(handle);
     return result;
   }
-  Descriptor exported(fd);
-  fcntl(fd, F_SETFD, FD_CLOEXEC);
   result = map(offset, bytes, handle);
   if (result == CUDA_SUCCESS) memory = std::move(exported);
   return result;

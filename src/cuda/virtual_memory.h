@@ -10,6 +10,9 @@
 
 namespace sundog::cuda {
 
+// A descriptor of the allocation that is mapped at `address`; empty if that cannot be shared.
+Descriptor export_allocation(void* address);
+
 // Addresses on the GPU, and the memory that has been mapped at them. The memory lives until the
 // last process unmaps it.
 class AddressRange {

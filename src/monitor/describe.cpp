@@ -186,6 +186,7 @@ std::string describe(coll::Plan plan, coll::Algorithm forced, std::string_view f
                                 "it scales its data",
                                 "its buffers are in windows, unless another rank's are not",
                                 "the ranks share a GPU",
+                                "the ranks take turns on a GPU",
                                 "the ranks are on several nodes",
                                 "the GPUs lack peer-to-peer"};
   static_assert(kReasons.size() == static_cast<std::size_t>(coll::Reason::kNoPeerToPeer) + 1);

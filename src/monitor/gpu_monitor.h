@@ -35,8 +35,9 @@ class GpuMonitor {
   // The result says whether all that this process has queued on the GPU by now is done. It never
   // does under a driver that cannot tell. This spoils any stream capture.
   virtual std::function<bool()> track_queued_work() = 0;
-  // Turns the waits of streams into waits of kernels, which can say what they wait for.
-  virtual void stop_holding_streams() noexcept = 0;
+  // Turns the present waits of streams into waits of kernels, which hold up no other work and can
+  // see that a peer has gone. `may_block_peers` says that the former is the reason.
+  virtual void stop_holding_streams(bool may_block_peers) noexcept = 0;
 
   // Releases every kernel and stream that waits for a peer. Any thread may call it.
   virtual void abort() noexcept = 0;

@@ -21,6 +21,8 @@ constexpr milliseconds kLeastDeadlockAge(300);
 // A GPU that takes turns between processes does not get to every sample.
 constexpr milliseconds kGpuWaitMemory(500);
 
+constexpr milliseconds kLongestStreamWait(3000);
+
 // What a PE of another node published before this may be over.
 constexpr milliseconds kFreshness(300);
 
@@ -116,6 +118,9 @@ void Watchdog::sample_gpu_waits() {
     if (seen.pe >= 0 && table_.has_left(seen.pe)) vain_looks_[seen.pe]++;
   }
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  if (std::ranges::any_of(fresh, [&](const Wait& wait) { return may_block_peers(wait); })) {
+    gpu->stop_holding_streams(/*may_block_peers=*/true);
+  }
   std::erase_if(gpu_waits_, [&](const Wait& old) {
     return Clock::now() - old.last_seen > kGpuWaitMemory ||
            std::ranges::any_of(fresh, [&](const Wait& wait) {
@@ -125,12 +130,28 @@ void Watchdog::sample_gpu_waits() {
   gpu_waits_.insert(gpu_waits_.end(), fresh.begin(), fresh.end());
 }
 
+// A stream that waits may hold up other streams' work, which a peer needs. That is likely if all
+// the neighbours wait, in every world of this process. But one may also wait where we cannot see
+// it.
+bool Watchdog::may_block_peers(const Wait& wait) const {
+  if (wait.waiter != Waiter::kStream) return false;
+  if (age_of(wait) >=
+      std::min(kLongestStreamWait, settings_.stall_time.value_or(milliseconds::max()) / 2)) {
+    return true;
+  }
+  return age_of(wait) > kWatchInterval &&
+         std::ranges::all_of(per_process<Watchdogs>().all, [](const Watchdog* each) {
+           return std::ranges::none_of(each->peers_.domains.neighbours(), [&](int pe) {
+             return !each->table_.has_left(pe) && each->table_.status_of(pe).listed().empty();
+           });
+         });
+}
+
 std::optional<Failure> Watchdog::find_lost_pe() {
   if (const std::optional<int> dead = table_.find_dead_neighbour()) return death_of(peers_, *dead);
   GpuMonitor* gpu = parts_.gpu;
   if (gpu == nullptr || !table_.has_anyone_left()) return std::nullopt;
-  // A stream would wait for ever at a stream barrier, even for a call that the peer had made.
-  gpu->stop_holding_streams();
+  gpu->stop_holding_streams(/*may_block_peers=*/false);
   for (const auto& [peer, looks] : vain_looks_) {
     // A peer may answer and then leave, so one look is not enough.
     if (looks >= 3) return Failure{.message = absence_of(peer)};

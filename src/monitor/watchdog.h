@@ -59,6 +59,7 @@ class Watchdog {
   using Clock = std::chrono::steady_clock;
 
   void sample_gpu_waits();
+  bool may_block_peers(const Wait& wait) const;
   void exchange_statuses() const;
   std::optional<Failure> find_lost_pe();
   std::optional<Failure> find_deadlock(std::chrono::milliseconds least_age);

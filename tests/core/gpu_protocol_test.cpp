@@ -1,5 +1,4 @@
-// The protocol of GPU groups, run by CPU threads: flags in the data, pushed messages, channels, and
-// calls that are spread over several kernels.
+// The protocol of GPU groups, run by CPU threads: flags in the data, pushed messages and channels.
 #include <gtest/gtest.h>
 
 #include <barrier>
@@ -24,12 +23,16 @@ struct Block : arch::Cpu {
   unsigned index;
   unsigned threads;
   std::barrier<>* barrier;
+  bool reads_slowly;
 
   unsigned rank() const { return index; }
   unsigned size() const { return threads; }
   void sync() const { barrier->arrive_and_wait(); }
   void sync_or_end() const { sync(); }
-  static void converge() {}
+  // This comes between the headers and the data.
+  void converge() const {
+    if (reads_slowly) fall_behind();
+  }
 };
 
 // One PE's part in a fresh team of all, whose scratch is laid out as on a GPU.
@@ -45,32 +48,22 @@ class Gpu {
   }
 
   const coll::TeamView& view() const { return view_; }
+  void read_slowly() { reads_slowly_ = true; }
 
   void check(const Exchange& exchange, const std::function<void(const coll::Call&)>& run) {
     bench_.check(view_, exchange, run);
   }
 
-  void launch_packets(const coll::Call& call, unsigned threads,
-                      unsigned steps = coll::kAllSteps) const {
-    launch_block(threads, [&](const Block& block) {
-      coll::run_packets(block, view_, call, ByteSum(), steps);
-    });
+  void launch_packets(const coll::Call& call, unsigned threads) const {
+    launch_block(threads,
+                 [&](const Block& block) { coll::run_packets(block, view_, call, ByteSum()); });
   }
 
-  void launch_channels(const coll::Call& call, unsigned channels, Algorithm algorithm,
-                       unsigned steps) const {
+  void launch_channels(const coll::Call& call, unsigned channels) const {
     in_parallel(static_cast<int>(channels), [&](unsigned channel) {
       launch_block(1, [&](const Block& block) {
-        coll::run_direct(block, view_, call, call.reduction, {steps, channel, channels}, algorithm);
+        coll::run_direct(block, view_, call, call.reduction, {channel, channels});
       });
-    });
-  }
-
-  void launch_leader(const coll::Call& call, unsigned channels) const {
-    launch_block(1, [&](const Block& block) {
-      for (unsigned i = 0; i < view_.size * channels; i++) {
-        coll::direct_step(block, view_, call, call.reduction, i / channels, i % channels, channels);
-      }
     });
   }
 
@@ -78,7 +71,7 @@ class Gpu {
   void launch_block(unsigned threads, const std::function<void(const Block&)>& kernel) const {
     std::barrier<> barrier(threads);
     in_parallel(static_cast<int>(threads), [&](unsigned index) {
-      kernel({cpu_, index, threads, &barrier});
+      kernel({cpu_, index, threads, &barrier, reads_slowly_});
     });
   }
 
@@ -86,6 +79,7 @@ class Gpu {
   Bench bench_;
   std::unique_ptr<Team> team_;
   coll::TeamView view_;
+  bool reads_slowly_ = false;
 };
 
 class GpuProtocol : public testing::TestWithParam<bool> {
@@ -129,12 +123,9 @@ TEST_P(GpuProtocol, ALongMessageTakesSeveralRounds) {
 
 TEST_P(GpuProtocol, AMailboxOutlastsASlowReader) {
   on_each_gpu(3, [](Gpu& gpu) {
+    if (gpu.view().rank == 1) gpu.read_slowly();
     for (const Exchange& exchange : every_exchange({9, 100})) {
-      gpu.check(exchange, [&](const coll::Call& call) {
-        gpu.launch_packets(call, 2, coll::kPostEntry);
-        if (gpu.view().rank == 1) fall_behind();
-        gpu.launch_packets(call, 2, coll::kAwaitEntry);
-      });
+      gpu.check(exchange, [&](const coll::Call& call) { gpu.launch_packets(call, 2); });
     }
   });
 }
@@ -167,22 +158,7 @@ TEST_P(GpuProtocol, ChannelsShareADirectCollective) {
         if (coll::select(call, gpu.view(), 0).algorithm == Algorithm::kPackets) {
           return gpu.launch_packets(call, 1);
         }
-        gpu.launch_channels(call, channels, Algorithm::kDirect, coll::kAllSteps);
-      });
-    }
-  });
-}
-
-TEST_P(GpuProtocol, ALeaderWorksForAll) {
-  on_each_gpu(4, [](Gpu& gpu) {
-    for (const Exchange& exchange : every_exchange({1, 2049})) {
-      gpu.check(exchange, [&](const coll::Call& call) {
-        if (coll::select(call, gpu.view(), 0).algorithm == Algorithm::kPackets) {
-          return gpu.launch_packets(call, 1);
-        }
-        gpu.launch_channels(call, 1, Algorithm::kLeader, coll::kPostEntry | coll::kAwaitEntry);
-        if (gpu.view().rank == 0) gpu.launch_leader(call, 3);
-        gpu.launch_channels(call, 1, Algorithm::kLeader, coll::kPostExit | coll::kAwaitExit);
+        gpu.launch_channels(call, channels);
       });
     }
   });

@@ -36,7 +36,7 @@ TEST_F(Select, SymmetricBuffersGoByPacketsThenDirectlyThenByALeader) {
   shares_gpu_ = true;
   EXPECT_EQ(plan_for(1024), "packets, as it is small");
   EXPECT_EQ(plan_for(1025), "direct, as it is large, and all ranks map each other");
-  EXPECT_EQ(plan_for(4 << 20), "leader, as the ranks share a GPU");
+  EXPECT_EQ(plan_for((32 << 10) + 1), "leader, as the ranks share a GPU");
 }
 
 TEST_F(Select, PrivateBuffersAreStagedInOneShotAndThenInTwo) {

@@ -14,7 +14,9 @@ sundog_add_test(cpu_cuda_test LABEL cpu_target SOURCES translator_test.cpp ${obj
 add_dependencies(cpu_cuda_test sundog_nvcc sundog_cpu_cuda_headers)
 
 sundog_add_program(nccl_gpu_checks_cpu ONLY_CPU OUTPUT cpu/tests/nccl/gpu_checks
-                   SOURCES ../nccl/programs/device.cpp FLAGS -DSUNDOG_TEST_ON_GPU
+                   SOURCES ../nccl/programs/device.cpp ../nccl/programs/memory.cpp
+                           ../nccl/programs/sharing.cpp
+                   FLAGS -DSUNDOG_TEST_ON_GPU
                    LINK $<TARGET_FILE:nccl_cases> -ldl)
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/cpu/tests/nccl/gpu_checks APPEND DEPENDS nccl_cases)
 

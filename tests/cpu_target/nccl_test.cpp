@@ -6,7 +6,30 @@ namespace {
 
 void on_cpu(const NcclRun& run) { run.expect_pass({built("cpu/tests/nccl/gpu_checks")}); }
 
-TEST(CpuNccl, RanksOnOneDevice) { on_cpu({2, {"brief", "messages", "two_streams", "graphs"}}); }
+const decltype(Command::environment) kOneDevice = {{"SUNDOG_CPU_DEVICES", "1"}};
+
+TEST(CpuNccl, RanksOnOneDevice) {
+  on_cpu(
+      {2, {"brief", "messages", "two_streams", "graphs", "many_messages", "windows"}, kOneDevice});
+}
+
+TEST(CpuNccl, RanksOnOneDeviceUseEachOthersBuffers) { on_cpu({3, kSharingCases, kOneDevice}); }
+
+TEST(CpuNccl, RanksOnOneDeviceKeepOrderAndEndCleanly) {
+  on_cpu({3, kOrderCases, kOneDevice});
+  on_cpu({2, kEndingCases, kOneDevice});
+  on_cpu({2, {"counts_differ", "calls_differ", "abort_order", "peer_aborts"}, kOneDevice});
+}
+
+TEST(CpuNccl, RanksThatTakeTurnsOnADevice) {
+  on_cpu({3,
+          {"brief", "graphs", "counts_differ"},
+          {{"SUNDOG_CPU_DEVICES", "1"}, {"SUNDOG_MPS", "off"}}});
+}
+
+TEST(CpuNccl, FreedMemoryIsUnmapped) {
+  on_cpu({3, {"reallocations", "death_in_reallocations"}, kOneDevice, "processes", 2});
+}
 
 TEST(CpuNccl, RanksOnTheirOwnDevices) {
   on_cpu({3, {"brief", "messages", "uneven_groups", "graphs"}, {{"SUNDOG_CPU_DEVICES", "3"}}});
@@ -14,12 +37,11 @@ TEST(CpuNccl, RanksOnTheirOwnDevices) {
 
 TEST(CpuNccl, RaggedEnds) { on_cpu({2, {"ragged_ends"}}); }
 
-TEST(CpuNccl, DiscardedScratchIsNotReadAgain) { on_cpu({2, {"cache_spills"}}); }
-
 TEST(CpuNccl, Windows) { on_cpu({3, {"windows"}, {{"SUNDOG_CPU_DEVICES", "3"}}}); }
 
 TEST(CpuNccl, RanksAsThreads) {
   on_cpu({2, {"brief", "messages", "registration"}, {{"SUNDOG_CPU_DEVICES", "2"}}, "threads"});
+  on_cpu({2, {"shapes", "mixes"}, kOneDevice, "threads"});
 }
 
 TEST(CpuNccl, RanksOfOneThread) { on_cpu({1, {"one_thread"}}); }
@@ -34,7 +56,7 @@ TEST(CpuNccl, GraphsWorkWithoutMixing) {
 
 TEST(CpuNccl, RandomPrograms) {
   const std::string program = built("cpu/tests/nccl/random_programs");
-  expect_random_programs_pass({program}, 2, 15);
+  expect_random_programs_pass({program}, 4, 12, kOneDevice);
   expect_random_programs_pass({program}, 3, 15, {{"SUNDOG_CPU_DEVICES", "3"}});
 }
 

@@ -9,8 +9,8 @@ target_compile_definitions(nccl_cases PRIVATE SUNDOG_NO_CUDA_HEADERS)
 target_compile_options(nccl_cases PRIVATE -O1)
 
 function(add_nccl_checks name)
-  sundog_add_program(nccl_${name} OUTPUT tests/nccl/${name} SOURCES programs/device.cpp
-                     FLAGS ${ARGN} LINK $<TARGET_FILE:nccl_cases> -ldl)
+  sundog_add_program(nccl_${name} OUTPUT tests/nccl/${name} SOURCES programs/device.cpp ${ARGN}
+                     LINK $<TARGET_FILE:nccl_cases> -ldl)
   add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/tests/nccl/${name} APPEND DEPENDS nccl_cases)
 endfunction()
 
@@ -24,6 +24,6 @@ sundog_add_program(nccl_random OUTPUT tests/nccl/random_programs ALSO_CPU LINK -
 
 sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp shared_gpu_test.cpp)
 if(SUNDOG_HAVE_CUDA)
-  add_nccl_checks(gpu_checks -DSUNDOG_TEST_ON_GPU)
+  add_nccl_checks(gpu_checks programs/memory.cpp programs/sharing.cpp FLAGS -DSUNDOG_TEST_ON_GPU)
   add_dependencies(nccl_gpu_test nccl_checks nccl_gpu_checks nccl_random)
 endif()

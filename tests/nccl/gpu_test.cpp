@@ -23,11 +23,22 @@ TEST_F(NcclGpu, TwoRanks) {
 TEST_F(NcclGpu, FourRanks) {
   on_gpu({4,
           {"shapes", "arithmetic", "mixes", "messages", "two_streams", "nested_groups",
-           "two_communicators", "graphs", "stable_sums", "windows", "cache_spills"}});
+           "two_communicators", "graphs", "stable_sums", "windows"}});
 }
 
 TEST_F(NcclGpu, SevenRanks) {
-  on_gpu({7, {"shapes", "ragged_ends", "mixes", "messages", "uneven_groups", "cache_spills"}});
+  on_gpu({7, {"shapes", "ragged_ends", "mixes", "messages", "uneven_groups"}});
+}
+
+TEST_F(NcclGpu, RanksUseEachOthersBuffers) {
+  on_gpu({4, kSharingCases});
+  on_gpu({2, {"memory_kinds", "work_behind_a_wait"}, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}});
+  on_gpu({3, {"memory_kinds", "late_ranks"}, {{"SUNDOG_MPS", "off"}}});
+}
+
+// It measures the GPU's free memory, so nothing else may run there.
+TEST_F(NcclGpu, FreedMemoryReturns) {
+  on_gpu({.ranks = 3, .cases = {"reallocations", "death_in_reallocations"}, .survivors = 2});
 }
 
 TEST_F(NcclGpu, AsIfOnSeveralGpus) {
@@ -35,6 +46,14 @@ TEST_F(NcclGpu, AsIfOnSeveralGpus) {
           {"shapes", "arithmetic", "mixes", "messages", "many_messages", "uneven_groups", "graphs",
            "windows"},
           {{"SUNDOG_FORCE_MULTI_GPU", "1"}}});
+}
+
+TEST_F(NcclGpu, HonoursALimitOnBlocks) {
+  const Outcome outcome =
+      on_gpu({2,
+              {"shapes", "messages"},
+              {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"NCCL_MAX_CTAS", "3"}, {"NCCL_DEBUG", "INFO"}}});
+  EXPECT_TRUE(reported(outcome, "sundog: a call on a stream", {"up to 3 blocks"}));
 }
 
 TEST_F(NcclGpu, OnPretendNodes) {
@@ -83,8 +102,8 @@ TEST_F(NcclGpu, GraphsWorkWithoutMixing) {
 TEST_F(NcclGpu, RandomPrograms) {
   const std::vector<std::string> words{built("bin/sundog"), "exec",
                                        built("tests/nccl/random_programs")};
-  expect_random_programs_pass(words, 4, 300);
-  expect_random_programs_pass(words, 2, 20, {{"SUNDOG_MPS", "off"}});
+  expect_random_programs_pass(words, 8, 300);
+  expect_random_programs_pass(words, 8, 20, {{"SUNDOG_MPS", "off"}});
   expect_random_programs_pass(words, 3, 50, {{"SUNDOG_TEST_NODES", "2"}});
 }
 

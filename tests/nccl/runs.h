@@ -30,6 +30,14 @@ inline const std::vector<std::string> kEndingCases = {
     "ends_wait_for_own_work", "destroy_completes_calls", "finalize_does_not_block",
     "captures_survive",       "abort_frees_everything",  "ended_calls_write_no_more",
     "failures_fill_results"};
+inline const std::vector<std::string> kSharingCases = {"memory_kinds",
+                                                       "late_ranks",
+                                                       "work_behind_a_wait",
+                                                       "sends_before_receives",
+                                                       "stable_averages",
+                                                       "other_memory_at_one_address",
+                                                       "aborted_buffers_are_left_alone",
+                                                       "message_sizes_differ"};
 
 // Runs random/, with `words` in front.
 inline void expect_random_programs_pass(std::vector<std::string> words, int ranks, int programs,

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "base/log.h"
@@ -34,12 +35,16 @@ int exec(const Words& command) {
   }
   const Settings settings = Settings::from_environment();
   const std::filesystem::path nccl = find_home() / "lib/libnccl.so.2";
+  const std::filesystem::path hooks = find_home() / "lib/libsundog_preload.so";
   // The loader would shrug, and the job would run on some other NCCL.
-  if (!exists(nccl)) fail(Cause::kUsage, "{} is missing; build Sundog again", nccl.string());
+  for (const auto& library : {nccl, hooks}) {
+    if (!exists(library))
+      fail(Cause::kUsage, "{} is missing; build Sundog again", library.string());
+  }
   Program program(command);
   return with_gpu_sharing(settings, std::nullopt, [&] {
     return Supervisor::launch([&](Supervisor& supervisor) {
-      const Descriptor folder = preload(nccl);
+      const std::array folders{preload(hooks), preload(nccl)};
       supervisor.start(quote(command[0]), program, [] {});
       const Verdict verdict = supervisor.wait({}, std::nullopt);
       if (!verdict.reason.empty()) say(verdict.reason);

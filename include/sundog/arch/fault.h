@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "sundog/arch/ordering.h"
+
 namespace sundog::arch {
 
 // What shared code can find wrong. The comments list the fault's values.
@@ -48,5 +50,9 @@ struct DeviceStatus {
   std::uint32_t* has_given_up;  // in GPU memory, where it is quick to read
   Wait waits[kWaits];           // a sample: the host empties them, and waiting threads refill them
 };
+
+SUNDOG_INLINE bool is_aborted(const DeviceStatus* device_status) {
+  return load_relaxed(&device_status->abort, Scope::kSystem) != 0;
+}
 
 }  // namespace sundog::arch

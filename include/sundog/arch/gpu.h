@@ -110,14 +110,9 @@ template <class... Values>
   give_up(device_status);
 }
 
-// What a thread does now and then in a long wait. `since` is zero at first, and then what this
-// returned.
-SUNDOG_INLINE std::uint32_t check_status(DeviceStatus* device_status, const char* call, int pe,
-                                         std::uint32_t since) {
-  if (device_status == nullptr) return 0;
-  if (load_relaxed(&device_status->abort, Scope::kSystem) != 0) give_up(device_status);
-  if (since == 0) since = milliseconds();
-
+// Tells the host of a wait that began at `since`, in milliseconds.
+SUNDOG_INLINE void note_wait(DeviceStatus* device_status, const char* call, int pe,
+                             std::uint32_t since) {
   // Threads that wait alike share a record, which most of them only read.
   DeviceStatus::Wait& wait = device_status->waits[(address_of(call) + pe) % DeviceStatus::kWaits];
   if (load_acquire(&wait.state, Scope::kSystem) == DeviceStatus::kQuiet &&
@@ -126,6 +121,16 @@ SUNDOG_INLINE std::uint32_t check_status(DeviceStatus* device_status, const char
     wait.milliseconds = milliseconds() - since;
     store_release<std::uint32_t>(&wait.state, DeviceStatus::kRaised, Scope::kSystem);
   }
+}
+
+// What a thread does now and then in a long wait. `since` is zero at first, and then what this
+// returned.
+SUNDOG_INLINE std::uint32_t check_status(DeviceStatus* device_status, const char* call, int pe,
+                                         std::uint32_t since) {
+  if (device_status == nullptr) return 0;
+  if (is_aborted(device_status)) give_up(device_status);
+  if (since == 0) since = milliseconds();
+  note_wait(device_status, call, pe, since);
   return since;
 }
 
@@ -161,8 +166,9 @@ struct Gpu {
   }
 
   // A call that was cut short leaves the team out of step, so a later one could pass for it.
+  SUNDOG_INLINE bool has_failed() const { return has_given_up != nullptr && *has_given_up != 0; }
   SUNDOG_INLINE void end_if_given_up() const {
-    if (has_given_up != nullptr && *has_given_up != 0) abandon_call();
+    if (has_failed()) abandon_call();
   }
 
   static SUNDOG_INLINE unsigned arbitrary() {
@@ -173,12 +179,14 @@ struct Gpu {
   class Backoff {
    public:
     SUNDOG_INLINE void pause(const Gpu& gpu, int pe) {
+      if (is_time_to_look()) since_ = check_status(gpu.device_status, gpu.call, pe, since_);
+    }
+
+    SUNDOG_INLINE bool is_time_to_look() {
 #ifdef SUNDOG_CPU_TARGET
       cpu_cuda::keep_waiting(polls_ + 1);  // the thread that it waits for may need this core
 #endif
-      if (++polls_ % kPollsPerLook == 0) {
-        since_ = check_status(gpu.device_status, gpu.call, pe, since_);
-      }
+      return ++polls_ % kPollsPerLook == 0;
     }
 
    private:
@@ -244,6 +252,7 @@ struct Block : Gpu {
   static SUNDOG_INLINE void sync_or_end() {
     if (!all(true)) abandon_call();
   }
+  SUNDOG_INLINE bool has_failed_for_all() const { return !all(!has_failed()); }
   static SUNDOG_INLINE void converge() { Warp::converge(); }
 };
 

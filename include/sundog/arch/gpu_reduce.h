@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sundog/arch/gpu_runs.h"
-#include "sundog/arch/reduction.h"
+#include "sundog/arch/scale.h"
 
 namespace sundog::arch {
 
@@ -67,6 +67,9 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
         if (batch + k >= sources.count()) break;
         SUNDOG_UNROLL
         for (unsigned i = 0; i < kDepth; i++) {
+          if constexpr (Sources::kAreScaled) {
+            runs[k][i] = scale_floats<typename Static::Element>(runs[k][i], sources.factor);
+          }
           k == 0 && batch == 0 ? accumulators[i].start(&runs[k][i])
                                : accumulators[i].add(&runs[k][i]);
         }
@@ -101,7 +104,8 @@ SUNDOG_INLINE void reduce_words(const Dests& dests, const Sources& sources, std:
 template <class Static, class Loads, class Group, class Dests, class Sources>
 SUNDOG_INLINE void reduce_body(const Dests& dests, const Sources& sources, std::size_t offset,
                                unsigned bytes) {
-  if constexpr (Loads::kSources > 2 && sizeof(typename Static::Element) >= 4) {
+  if constexpr (Loads::kSources > 2 && sizeof(typename Static::Element) >= 4 &&
+                !Sources::kAreScaled) {
     if (sources.count() == 2) {
       const Buffers pair(2, [&](int i) { return sources(i); });
       return reduce_words<Static, 16, InFlight<2, 4, 1>, Group>(dests, pair, offset, bytes);
@@ -184,6 +188,28 @@ SUNDOG_INLINE void reduce(const FullBlock& block, Reduction reduction, Dests des
   reduction.visit([&](auto known) SUNDOG_LAMBDA {
     reduce_shared_operands<decltype(known)>(are_aligned_alike);
   });
+}
+
+// For sources that may be aligned in any way. A known sum of floats can also be an average. Any
+// other scaling is the caller's to do.
+template <class AnyReduction, class Dests, class Sources>
+SUNDOG_INLINE void reduce_scaled(const FullBlock& block, AnyReduction reduction, Dests dests,
+                                 Sources sources, Tiles tiles, const Scaling& scaling) {
+  if constexpr (std::is_same_v<AnyReduction, Reduction>) {
+    reduce(block, reduction, dests, sources, tiles);
+  } else {
+    reduction.visit([&](auto known) SUNDOG_LAMBDA {
+      using Loads = InFlight<4, 2, 4>;
+      std::uintptr_t skew = 0;
+      for (int i = 1; i < sources.count(); i++)
+        skew |= address_of(sources(0)) ^ address_of(sources(i));
+      if (scaling.kind == Scaling::kNone) {
+        return reduce_tiles<decltype(known), Loads, Block>(dests, sources, tiles, skew % 16 == 0);
+      }
+      const Scaled<Sources> shares{sources, 1 / static_cast<float>(scaling.value)};
+      reduce_tiles<decltype(known), Loads, Block>(dests, shares, tiles, skew % 16 == 0);
+    });
+  }
 }
 
 }  // namespace sundog::arch

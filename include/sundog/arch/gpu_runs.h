@@ -22,27 +22,6 @@ SUNDOG_INLINE void store_word(Word* to, Word word) {
   *to = word;
 }
 
-// The L2 cache drops the whole lines of a range, and so never writes them to memory. The CPU target
-// spoils them instead, so that a read that comes too late shows in its tests.
-template <class Group>
-SUNDOG_INLINE void discard_lines(const char* start, unsigned bytes) {
-  constexpr unsigned kLine = 128;
-  const unsigned head = static_cast<unsigned>(0 - address_of(start)) % kLine;
-  SUNDOG_NO_UNROLL
-  for (unsigned at = head + Group::rank() * kLine; at + kLine <= bytes;
-       at += Group::size() * kLine) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-    asm volatile("discard.global.L2 [%0], 128;" ::"l"(start + at) : "memory");
-#elif defined(SUNDOG_CPU_TARGET)
-    const_cast<char*>(start)[at] = '?';
-#endif
-  }
-}
-
-SUNDOG_INLINE void discard(const FullBlock& /*block*/, const char* start, unsigned bytes) {
-  discard_lines<FullBlock>(start, bytes);
-}
-
 // A warp moves a run in one round trip: all of its loads come before any store.
 constexpr unsigned kRunDepth = kRunBytes / sizeof(uint4) / 32;
 
@@ -127,9 +106,6 @@ SUNDOG_INLINE void copy_each(const FullBlock& block, int count, std::size_t long
     const char* const from = piece.source + at;
     if (bytes - at >= kRunBytes && (address_of(to) | address_of(from)) % 16 == 0) {
       copy_whole_run<Side>(to, from);
-      if (!piece.spends_source) continue;
-      Warp::sync();  // a line has been read by eight threads, and is discarded by one
-      discard_lines<Warp>(from, kRunBytes);
     } else {
       copy_any_run<Side>(to, from, lesser(kRunBytes, bytes - at));
     }

@@ -9,7 +9,7 @@
 //   fail(fault)              how it reports a wrong call
 //   Patience                 how it passes the time in wait()
 //
-// and overloads of copy(), copy_each(), reduce() and discard(). This header brings the groups of
+// and overloads of copy(), copy_each() and reduce(). This header brings the groups of
 // the compiler in use.
 #pragma once
 

@@ -38,6 +38,25 @@ SUNDOG_INLINE std::uint64_t scale_word(std::uint64_t word, Scaling::Kind kind,
   return scaled;
 }
 
+// The same for a word of floats in registers. The product is rounded, as it would be in scratch,
+// and so is not fused with a sum that follows.
+template <class Element, class Word>
+SUNDOG_INLINE Word scale_floats(Word word, float factor) {
+  Element elements[sizeof word / sizeof(Element)];
+  memcpy(static_cast<void*>(elements), &word, sizeof word);
+  SUNDOG_UNROLL
+  for (Element& each : elements) {
+#ifdef __CUDA_ARCH__
+    each = static_cast<Element>(__fmul_rn(static_cast<float>(each), factor));
+#else
+    const volatile float product = static_cast<float>(each) * factor;
+    each = static_cast<Element>(product);
+#endif
+  }
+  memcpy(&word, elements, sizeof word);
+  return word;
+}
+
 // Scales scratch memory in place. It is aligned, and padded, to whole words of 16 bytes.
 template <class Group>
 SUNDOG_APART void scale(Type type, Scaling scaling, char* data, unsigned bytes) {

@@ -41,13 +41,7 @@ struct Piece {
   char* dest;
   const char* source;
   std::size_t bytes;
-  bool spends_source = false;  // it may then be discarded
 };
-
-// Says that these bytes, which the group has read, will be written before anyone reads them again.
-// It counts as a write. Only a GPU's cache has a use for that.
-template <class Group>
-SUNDOG_INLINE void discard(const Group& /*group*/, const char* /*start*/, unsigned /*bytes*/) {}
 
 // For groups that have no better way than one copy after another.
 template <Passing Side, class Group, class PieceOf>
@@ -65,6 +59,7 @@ template <class BufferOf>
 class Buffers {
  public:
   static constexpr bool kLastIsPassing = false;
+  static constexpr bool kAreScaled = false;
 
   SUNDOG_INLINE Buffers(int count, BufferOf buffer_of) : count_(count), buffer_of_(buffer_of) {}
 
@@ -74,6 +69,13 @@ class Buffers {
  private:
   int count_;
   BufferOf buffer_of_;
+};
+
+// Sources whose elements are multiplied by a factor as they are read.
+template <class Sources>
+struct Scaled : Sources {
+  static constexpr bool kAreScaled = true;
+  float factor;
 };
 
 // Destinations of which the last will not be used again soon. A flag would cost a GPU registers.

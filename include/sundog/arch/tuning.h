@@ -26,6 +26,11 @@ constexpr std::size_t kGpuOneShotTraffic = 16 << 20;
 // tiles, the GPU works in few pages at a time.
 constexpr std::size_t kGpuTile = 96 << 10;
 
+// The same for a leader's small blocks, and the longest buffer of a call that one block does
+// better.
+constexpr std::size_t kLeaderTile = 8 << 10;
+constexpr std::size_t kOneBlockBytes = 32 << 10;
+
 constexpr std::size_t kCpuLine = 64;
 // The longest copy whose lines a CPU claims beforehand, and how far its reductions prefetch.
 constexpr std::size_t kCpuClaimBytes = 4 << 10;

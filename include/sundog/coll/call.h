@@ -111,6 +111,10 @@ struct Call {
     return rma::bytes_of(part_bytes(), gathers() ? team.size : 1);
   }
 
+  SUNDOG_INLINE std::size_t longest_buffer(const TeamView& team) const {
+    return gathers() ? dest_bytes(team) : source_bytes(team);
+  }
+
   // Turns the program's pointers into symmetric buffers. segment_of(address, bytes) finds, or
   // fails.
   template <class SegmentOf>
@@ -128,6 +132,11 @@ struct Call {
   }
   SUNDOG_INLINE bool scales() const { return scaling.kind != arch::Scaling::kNone; }
   SUNDOG_INLINE bool scales_source() const { return scales() && !scales_result(); }
+  // The averages that training uses, which a leader scales as it reads them.
+  SUNDOG_INLINE bool is_scaled_in_place() const {
+    return scaling.kind == arch::Scaling::kDivide && reduction.type >= arch::Type::kHalf &&
+           reduction.type <= arch::Type::kFloat;
+  }
 
   // The root of a broadcast in place has its result from the start.
   SUNDOG_INLINE bool has_result_already(const TeamView& team) const {

@@ -13,20 +13,8 @@
 
 namespace sundog::coll {
 
-// A caller normally takes all the steps of a collective at once. A stream may spread them over
-// several kernels, to put a wait or a large grid in between.
-enum Steps : unsigned {
-  kPostEntry = 1,   // announce the call, with the data if that goes by mailbox
-  kAwaitEntry = 2,  // await the peers' announcements, and take their data
-  kWork = 4,        // load from and store to the peers' buffers
-  kPostExit = 8,    // announce that this is done
-  kAwaitExit = 16,  // await the same from the peers
-  kAllSteps = 31,
-};
-
 // Which part of a collective a group carries out.
 struct Share {
-  unsigned steps = kAllSteps;
   unsigned channel = 0;
   unsigned channels = 1;
 };
@@ -209,5 +197,17 @@ class Channel {
   Epochs epochs_;
   Member first_peer_{};
 };
+
+// A call's first handshake alone, with no data.
+template <class Group>
+SUNDOG_INLINE void shake_hands(const Group& group, const TeamView& team, const Call& call,
+                               Algorithm algorithm, unsigned index = 0) {
+  Channel<Group> channel(group, team, index, Signature::of(team, call, algorithm));
+  channel.begin_call();
+  channel.announce();
+  channel.await();
+  group.sync_or_end();
+  channel.leave();
+}
 
 }  // namespace sundog::coll

@@ -90,17 +90,4 @@ struct FifoSteps {
   }
 };
 
-// Opens a call. Besides comparing signatures, this shows that the last call has emptied the
-// channel's FIFOs.
-template <class Group>
-SUNDOG_INLINE void handshake_for_fifos(const Group& group, const TeamView& team, const Call& call,
-                                       Algorithm algorithm, unsigned index) {
-  Channel<Group> channel(group, team, index, Signature::of(team, call, algorithm));
-  channel.begin_call();
-  channel.announce();
-  channel.await();
-  group.sync_or_end();
-  channel.leave();
-}
-
 }  // namespace sundog::coll

@@ -11,7 +11,7 @@ namespace sundog::coll {
 
 // In host memory. Like the team, it serves one call at a time.
 struct ProxyMailbox {
-  static constexpr int kMaxMessages = 160;
+  static constexpr int kMaxMessages = 112;
 
   // The kernel's, published by its request in the FIFO.
   arch::DeviceStatus::Name name;

@@ -12,6 +12,7 @@ struct Message {
   std::int16_t peer;
   bool is_send;
   std::int32_t next;  // the index of the next message with the same peer and direction, if any
+  char* at_peer;      // the buffer as the peer addresses it, if that is to use it in place
 };
 
 // A long message is spread over many channels. A short one has a single channel, which depends on

@@ -23,7 +23,8 @@ SUNDOG_INLINE void run_bulk(const Group& group, const TeamView& team, const Stag
   }
   // Those that use FIFOs are left out of the kernels for one type and operation, which stay small.
   if constexpr (std::is_same_v<AnyReduction, arch::Reduction>) {
-    handshake_for_fifos(group, team, call, algorithm, share.channel);
+    // This also shows that the last call has emptied the channel's FIFOs.
+    shake_hands(group, team, call, algorithm, share.channel);
     if (algorithm == Algorithm::kRing) run_ring(group, team, staging, call, share);
     if (algorithm == Algorithm::kTree) run_tree(group, team, staging, call, share);
   }

@@ -2,6 +2,7 @@
 // must agree on anyway, so all make the same one without talking. Two plans depend on the
 // peers' buffers too, and hold only if a vote confirms them: see kWindows and `has_met_on_host`.
 #pragma once
+#include <cstdlib>
 
 #include "sundog/coll/call.h"
 #include "sundog/coll/staging.h"
@@ -16,6 +17,7 @@ enum class Reason : std::uint8_t {
   kScales,
   kWindows,  // it goes directly after all, if every member says this
   kSharedGpu,
+  kTakingTurns,
   kSeveralNodes,
   kNoPeerToPeer,
 };
@@ -66,7 +68,8 @@ struct Caller {
   std::size_t one_shot_traffic;  // the most that a team should read in all in a one-shot allreduce
   const Staging& staging;        // without channels, unless the team is a communicator's
   bool spans_nodes;
-  bool shares_gpu = false;  // with all the members
+  bool shares_gpu = false;   // with other PEs, so that no wide kernel may wait
+  bool takes_turns = false;  // there, so that no kernel should
   // The members' hosts have shaken hands, so all buffers are ready. With kLeader for an answer they
   // must still see that their shared_offsets() are the same, or else ask again without this.
   bool has_met_on_host = false;
@@ -96,20 +99,21 @@ inline Plan select(const Call& call, const TeamView& team, const Caller& caller)
     return {Algorithm::kTwoLevels,
             caller.spans_nodes ? Reason::kSeveralNodes : Reason::kNoPeerToPeer};
   }
-  if (caller.staging.channels != 0 && call.moves_data() && call.control == Control::kNone) {
-    return select_with_staging(call, team, caller);
+  const bool has_staging = caller.staging.channels != 0;
+  const Plan plan = has_staging && call.moves_data() && call.control == Control::kNone
+                        ? select_with_staging(call, team, caller)
+                        : select(call, team, caller.packet_traffic);
+  if (!caller.shares_gpu || plan.reason == Reason::kBuffers) return plan;
+
+  // On a shared GPU the other algorithms get one block, so they serve only small calls.
+  if (team.forced == Algorithm::kLeader && call.moves_data()) {
+    return {Algorithm::kLeader, Reason::kForced};
   }
-  const Plan plan = select(call, team, caller.packet_traffic);
-  const bool may_lead = caller.shares_gpu && call.moves_data() && plan.reason != Reason::kBuffers &&
-                        team.forced != Algorithm::kDirect && team.forced != Algorithm::kPackets;
-  if (!may_lead) return plan;
-  if (team.forced == Algorithm::kLeader) return {Algorithm::kLeader, Reason::kForced};
-  // From this much memory in all, one process is faster than several, in spite of two more
-  // launches.
-  constexpr std::size_t kLeaderFootprint = 32 << 20;
-  const std::size_t footprint = (call.source_bytes(team) + call.dest_bytes(team)) * team.size;
-  const bool leads = caller.has_met_on_host || footprint >= kLeaderFootprint;
-  return leads ? Plan{Algorithm::kLeader, Reason::kSharedGpu} : plan;
+  if (call.longest_buffer(team) > (getenv("X_ONE") ? atoi(getenv("X_ONE")) : arch::kOneBlockBytes))
+    return {Algorithm::kLeader, Reason::kSharedGpu};
+  if (plan.reason == Reason::kForced) return plan;
+  if (caller.has_met_on_host) return {Algorithm::kLeader, Reason::kSharedGpu};
+  return caller.takes_turns ? Plan{Algorithm::kLeader, Reason::kTakingTurns} : plan;
 }
 
 // The most that recursive doubling carries in one round. Each node sends it several times.

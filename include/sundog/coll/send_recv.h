@@ -115,8 +115,7 @@ class SendRecv {
       char* const slot = progress_[queue].slot;
       if (slot == nullptr || messages_[queue].is_send != Sends) return arch::Piece{};
       char* const own = messages_[progress_[queue].message].buffer + progress_[queue].left.first;
-      return arch::Piece{Sends ? slot : own, Sends ? own : slot, next_length(queue),
-                         /*spends_source=*/!Sends && routes_.staging.discards};
+      return arch::Piece{Sends ? slot : own, Sends ? own : slot, next_length(queue)};
     });
   }
 

@@ -7,7 +7,7 @@ namespace sundog::coll {
 
 // A queue of chunks from one group to another, in the sender's memory. Each side stores only its
 // own counter, with a release, and acquires the other's: so a slot is read only once it is written,
-// and written again only once it has been read, and perhaps discarded.
+// and written again only once it has been read.
 class ChunkFifo {
  public:
   static constexpr unsigned kSlots = 2;
@@ -28,7 +28,10 @@ class ChunkFifo {
 
   // A word that travels with a slot.
   SUNDOG_INLINE std::uint64_t& label(const char* slot) const {
-    return state_->labels[(slot - reinterpret_cast<char*>(state_ + 1)) / kSlotBytes];
+    return state_->labels[index_of(slot)];
+  }
+  SUNDOG_INLINE unsigned index_of(const char* slot) const {
+    return static_cast<unsigned>((slot - reinterpret_cast<char*>(state_ + 1)) / kSlotBytes);
   }
 
   // Hands that slot to the other side. One thread calls this, between two syncs.
@@ -100,9 +103,6 @@ struct Staging {
   unsigned fifo_channels = 0;
   unsigned stage_bytes = 0;  // in each half
   bool has_windows = false;  // some buffers may be within the peers' reach after all
-  // Whether this member discards what it alone had to read. That costs a few percent, so it is for
-  // a launch whose data would otherwise spill from a cache that all the members share.
-  bool discards = false;
 
   SUNDOG_INLINE std::size_t bytes_of_stages() const {
     return std::size_t{2} * channels * stage_bytes;

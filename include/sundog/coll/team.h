@@ -57,13 +57,13 @@ constexpr std::size_t kHeaderBytes = sizeof(arch::WordPair);
 constexpr std::size_t kDataMailboxBytes = 66 << 10;
 constexpr std::size_t kChannelMailboxBytes = kMaxPushingPes * kHeaderBytes;
 
-constexpr std::size_t kEpochs = 0;                             // Epochs for each channel
-constexpr std::size_t kBarrierWord = kEpochs + kChannels * 8;  // for stream memory operations
-constexpr std::size_t kExitCounts = kBarrierWord + 64;         // see cuda/failed_output.cuh
-constexpr std::size_t kDataMailboxes = kBarrierWord + kLine;   // two: even and odd epochs
+constexpr std::size_t kEpochs = 0;                            // Epochs for each channel
+constexpr std::size_t kExitCounts = kEpochs + kChannels * 8;  // see cuda/failed_output.cuh
+constexpr std::size_t kDataMailboxes = kExitCounts + kLine;   // two: even and odd epochs
 constexpr std::size_t kChannelMailboxes = kDataMailboxes + 2 * kDataMailboxBytes;  // two a channel
-constexpr std::size_t kMembers =
-    kChannelMailboxes + 2 * kChannelMailboxBytes * kChannels;  // a GPU's copy
+constexpr std::size_t kLeader = kChannelMailboxes + 2 * kChannelMailboxBytes * kChannels;
+constexpr std::size_t kLeaderBytes = 2 << 10;             // see cuda/sharing/launch.h
+constexpr std::size_t kMembers = kLeader + kLeaderBytes;  // a GPU's copy
 constexpr std::size_t kBytes = 256 << 10;
 
 constexpr int kMaxMembers = (kBytes - kMembers) / sizeof(Member);

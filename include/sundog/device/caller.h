@@ -122,9 +122,8 @@ class DeviceCaller {
         return coll::run_direct(group_, team, call, reduction, {});
       }
     }
-    coll::is_scalar(group_, team, call)
-        ? coll::run_scalar(group_, team, call, reduction)
-        : coll::run_packets(group_, team, call, reduction, coll::kAllSteps);
+    coll::is_scalar(group_, team, call) ? coll::run_scalar(group_, team, call, reduction)
+                                        : coll::run_packets(group_, team, call, reduction);
   }
 
   SUNDOG_INLINE void* pointer(const void* address, int pe) const {

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 
 #include "nccl.h"
 
@@ -17,6 +18,22 @@ int select(int rank);
 char* allocate(std::size_t bytes);
 void release(char* memory);
 std::size_t free_bytes();
+
+// These are only for a GPU, which may be the CPU target's.
+bool is_simulated();
+int multiprocessors();
+
+enum class Memory {
+  kUsual,
+  kPrivate,  // no other process can map it
+  kPieces,   // many allocations in one reservation, as in PyTorch's expandable segments
+  kNccl,     // from ncclMemAlloc
+};
+constexpr std::size_t kPieceBytes = 2 << 20;
+std::shared_ptr<char> allocate(Memory kind, std::size_t bytes);
+void replace_piece(char* piece);
+// By all the processes on a GPU. On the CPU target it is the device memory that this one maps.
+std::size_t used_bytes();
 
 cudaStream_t new_stream();
 cudaStream_t per_thread_stream();

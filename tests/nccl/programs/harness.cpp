@@ -19,7 +19,7 @@ namespace checks {
 namespace {
 
 constexpr int kLimitSeconds = 100;
-constexpr int kGpuLimitSeconds = 25;
+constexpr int kGpuLimitSeconds = 50;
 
 // Shared by all ranks.
 struct Board {
@@ -43,8 +43,9 @@ void require_sundog() {
 }
 
 Case case_named(const std::string& name) {
-  for (const std::vector<Case>& cases : {traffic_cases(), rounding_cases(), lifecycle_cases(),
-                                         fault_cases(), order_cases(), ending_cases()}) {
+  for (const std::vector<Case>& cases :
+       {traffic_cases(), rounding_cases(), lifecycle_cases(), fault_cases(), order_cases(),
+        ending_cases(), sharing_cases != nullptr ? sharing_cases() : std::vector<Case>()}) {
     for (const Case& each : cases) {
       if (each.name == name) return each;
     }

@@ -20,6 +20,28 @@ void stable_sums(const Rank& self) {
   }
 }
 
+// Each operand is divided and rounded before the sum, whichever algorithm its size takes.
+void stable_averages(const Rank& self) {
+  const auto operand = [](int rank, std::size_t i) {
+    return std::sqrt(static_cast<float>(i % 97 + 100 * rank));
+  };
+  for (const std::size_t count : {97, 20'001}) {
+    std::vector<float> values(count);
+    for (std::size_t i = 0; i < count; i++) values[i] = operand(self.rank, i);
+    device::copy(self.memory, values.data(), count * sizeof(float), self.stream);
+    OK(ncclAllReduce(self.memory, self.memory, count, ncclFloat, ncclAvg, self.comm, self.stream));
+    device::copy(values.data(), self.memory, count * sizeof(float), self.stream);
+    for (std::size_t i = 0; i < count; i++) {
+      float sum = 0;
+      for (int rank = 0; rank < self.size; rank++) {
+        const volatile float share = operand(rank, i) * (1 / static_cast<float>(self.size));
+        sum += share;
+      }
+      REQUIRE(values[i] == sum);
+    }
+  }
+}
+
 // An 8-bit format, from its definition. The codes above `largest` are not finite.
 struct Float8 {
   ncclDataType_t type;
@@ -66,7 +88,9 @@ void float8_sums(const Rank& self) {
 }  // namespace
 
 std::vector<Case> rounding_cases() {
-  return {{"stable_sums", stable_sums}, {"float8_sums", float8_sums}};
+  return {{"stable_sums", stable_sums},
+          {"stable_averages", stable_averages},
+          {"float8_sums", float8_sums}};
 }
 
 }  // namespace checks

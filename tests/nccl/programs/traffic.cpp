@@ -132,30 +132,13 @@ void uneven_groups(const Rank& self) {
   }
 }
 
-// A launch takes 160 messages. Those on either side of its end are too long for a pipe to hold.
+// A launch takes 112 messages. Those on either side of its end are too long for a pipe to hold.
 void many_messages(const Rank& self) {
   std::vector<std::size_t> sizes(200 / self.size, 9);
-  sizes[80 / self.size] = device::is_gpu() ? 6'000'000 : 100'000;
+  sizes[56 / self.size] = device::is_gpu() ? 6'000'000 : 100'000;
   Script script(self);
   add_exchange(script, self, sizes);
   script.run_as_group();
-}
-
-// So much that ranks on one GPU discard the scratch that they have read. Each call reuses that of
-// the one before it.
-void cache_spills(const Rank& self) {
-  const std::size_t part = (std::size_t{14} << 20) / self.size;
-  for (const unsigned is_ragged : {0, 1}) {
-    Script script(self);
-    script.add(self,
-               {.kind = kReduceScatter, .count = part / 16 * 4 + is_ragged, .seed = is_ragged});
-    script.add(self, {.count = 200'000, .seed = 2});
-    add_exchange(script, self, {part + is_ragged});
-    for (int round = 0; round < 2 * self.size; round++) {
-      if (round % 2 == 0 && round / 2 == self.rank) nap(20);
-      script.run_as_group();
-    }
-  }
 }
 
 void two_streams(const Rank& self) {
@@ -305,7 +288,6 @@ std::vector<Case> traffic_cases() {
           {"messages", messages},
           {"uneven_groups", uneven_groups},
           {"many_messages", many_messages},
-          {"cache_spills", cache_spills},
           {"two_streams", two_streams},
           {"nested_groups", nested_groups},
           {"two_communicators", two_communicators},

@@ -11,8 +11,8 @@ namespace {
 
 class Generator {
  public:
-  Generator(unsigned seed, int ranks, Groups groups)
-      : random_(seed), ranks_(ranks), groups_(groups) {}
+  Generator(unsigned seed, int ranks, Groups groups, std::size_t longest_words)
+      : random_(seed), ranks_(ranks), groups_(groups), longest_words_(longest_words) {}
 
   Program generate() {
     for (int steps = 3 + below(8); steps > 0; steps--) {
@@ -66,11 +66,13 @@ class Generator {
     return at;
   }
 
-  // Ranks that share a GPU have room for two large calls at once, so one communicator has them all.
-  std::size_t any_count(int communicator) {
+  std::size_t any_count() {
     if (one_in(30)) return 0;
-    if (communicator != 0 || program_.words > kMemoryWords / 4) return 1 + below(700);
-    return 1 + below(std::size_t{1} << (one_in(12) ? 17 : below(15)));
+    if (one_in(2) || long_words_ > longest_words_) return 1 + below(700);
+    const std::size_t words =
+        1 + below(one_in(4) ? longest_words_ >> below(4) : std::size_t{1} << below(16));
+    long_words_ += words;
+    return words;
   }
 
   // Plain calls may come in the middle of it, on other streams.
@@ -100,7 +102,9 @@ class Generator {
     const int rank = below(ranks_);
     Action delay{one_in(4) ? Action::kSleep : Action::kDelay};
     delay.count = 1 + below(4);
-    emit_for(rank, calls[below(calls.size())].streams[rank], delay);
+    const int stream = calls[below(calls.size())].streams[rank];
+    emit_for(rank, stream, delay);
+    emit_for(rank, stream, {Action::kFillGpu});
   }
 
   bool takes_part(int rank, const Action& call) const {
@@ -123,7 +127,8 @@ class Generator {
     Action call = on_streams(static_cast<Action::Type>(below(Action::kMessage)), streams);
     call.communicator = communicator;
     call.rank = below(ranks_);
-    call.count = any_count(communicator);
+    call.count = any_count();
+    if (source_words(call) != dest_words(call)) call.count = (call.count + 1) / size_of(call);
     call.is_max = one_in(4);
     return call;
   }
@@ -143,7 +148,7 @@ class Generator {
       call.peer = members[below(members.size())];
       if (call.peer == call.rank && grouping != kEveryone) continue;
       if (!hub_sends) std::swap(call.rank, call.peer);
-      call.count = is_long ? 1 + below(50) : any_count(call.communicator);
+      call.count = is_long ? 1 + below(50) : any_count();
       calls.push_back(call);
     }
   }
@@ -167,7 +172,7 @@ class Generator {
     const auto grouping = static_cast<Grouping>(one_in(6) ? kHubOnly : below(2));
     const int hub = below(ranks_);
     std::vector<Action> calls;
-    for (int left = grouping == kHubOnly ? 0 : below(4); left > 0; left--) {
+    for (int left = grouping == kHubOnly ? 0 : below(one_in(4) ? 12 : 4); left > 0; left--) {
       calls.push_back(any_collective(below(kCommunicators), streams));
     }
     if (calls.empty() || one_in(4)) add_messages(calls, grouping, hub, streams);
@@ -227,8 +232,10 @@ class Generator {
   std::mt19937 random_;
   const int ranks_;
   const Groups groups_;
+  const std::size_t longest_words_;
   Program program_;
   std::array<std::vector<Result>, kCommunicators> results_;
+  std::size_t long_words_ = 0;  // in all, which bounds the time that the model takes
   int thread_ = 0;
   int graphs_ = 0;
   int capture_ = -1;
@@ -237,16 +244,18 @@ class Generator {
 }  // namespace
 
 std::vector<int> members_of(int communicator, int rank, int ranks) {
+  // A group's members agree in these bits of their ranks.
+  constexpr std::array<int, kCommunicators> kFixedBits{0, 0, 1, 2, 3, 4, 5, 6};
   std::vector<int> members;
   for (int each = 0; each < ranks; each++) {
-    if (communicator != 2 || each % 2 == rank % 2) members.push_back(each);
+    if (((each ^ rank) & kFixedBits[communicator]) == 0) members.push_back(each);
   }
   if (communicator == 1) std::reverse(members.begin(), members.end());
   return members;
 }
 
-Program generate(unsigned seed, int ranks, Groups groups) {
-  return Generator(seed, ranks, groups).generate();
+Program generate(unsigned seed, int ranks, Groups groups, std::size_t longest_words) {
+  return Generator(seed, ranks, groups, longest_words).generate();
 }
 
 }  // namespace random_nccl

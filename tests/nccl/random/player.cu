@@ -24,11 +24,17 @@
 namespace random_nccl {
 namespace {
 
-// A delay must outlast a few calls.
+// A delay must outlast a few calls, and the longest calls must wait in their streams.
 #ifdef SUNDOG_CPU_TARGET
 constexpr unsigned kTickMicroseconds = 2000;
+constexpr std::size_t kLongestWords = 80'000;
+constexpr unsigned kWholeBlocks = 1;
+constexpr unsigned kKernelThreads = 32;
 #else
 constexpr unsigned kTickMicroseconds = 300;
+constexpr std::size_t kLongestWords = 1'500'000;
+constexpr unsigned kWholeBlocks = 264;
+constexpr unsigned kKernelThreads = 1024;
 #endif
 constexpr unsigned kSecondsForAProgram = 60;
 
@@ -73,13 +79,16 @@ __global__ void delay(unsigned microseconds) {
   while (nanoseconds() - start < microseconds * 1000ULL) __nanosleep(20'000);
 }
 
+// A block has all the shared memory of a multiprocessor, so it needs one on which nothing waits.
+__global__ void fill_gpu() {}
+
 class Player {
  public:
   Player(int rank, int ranks, Board& board) : rank_(rank), ranks_(ranks) {
     int gpus = 0;
     must(cudaGetDeviceCount(&gpus));
     must(cudaSetDevice(gpu_ = rank % gpus));
-    must(cudaMalloc(&memory_, kMemoryWords * sizeof(Word)));
+    allocate();
     must(cudaEventCreateWithFlags(&event_, cudaEventDisableTiming));
     for (int i = 0; i < kPerThreadStream; i++) create(streams_[i]);
     streams_[kPerThreadStream] = cudaStreamPerThread;
@@ -87,6 +96,11 @@ class Player {
     add_noise<<<1, 1>>>(memory_, 0, 0, 0);
     copy<<<1, 1>>>(memory_, memory_, 0);
     delay<<<1, 1>>>(0);
+    must(
+        cudaDeviceGetAttribute(&most_shared_bytes_, cudaDevAttrMaxSharedMemoryPerBlockOptin, gpu_));
+    must(cudaFuncSetAttribute(fill_gpu, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              most_shared_bytes_));
+    fill_gpu<<<1, 1>>>();
 
     if (rank == 0) {
       must(ncclGetUniqueId(&board.id));
@@ -128,6 +142,14 @@ class Player {
  private:
   static void create(cudaStream_t& stream) {
     must(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  }
+
+  // Peers can map the memory of most ranks, and must do without that of some.
+  void allocate() {
+    auto** const memory = reinterpret_cast<void**>(&memory_);
+    constexpr std::size_t kBytes = kMemoryWords * sizeof(Word);
+    if (rank_ % 4 == 2) return must(cudaMallocAsync(memory, kBytes, nullptr));
+    rank_ < 2 ? must(ncclMemAlloc(memory, kBytes)) : must(cudaMalloc(memory, kBytes));
   }
 
   int rank_in(int communicator, int rank) const {
@@ -180,11 +202,14 @@ class Player {
     cudaStream_t& stream = streams_[action.streams[rank_]];
     const auto ticks = static_cast<unsigned>(action.count);
     if (action.type == Action::kAdd) {
-      add_noise<<<1, 32, 0, stream>>>(memory_, action.dest, action.count, rank_);
+      add_noise<<<1, kKernelThreads, 0, stream>>>(memory_, action.dest, action.count, rank_);
     } else if (action.type == Action::kCopy) {
-      copy<<<1, 32, 0, stream>>>(memory_ + action.dest, memory_ + action.source, action.count);
+      copy<<<1, kKernelThreads, 0, stream>>>(memory_ + action.dest, memory_ + action.source,
+                                             action.count);
     } else if (action.type == Action::kDelay) {
       delay<<<1, 1, 0, stream>>>(ticks * kTickMicroseconds);
+    } else if (action.type == Action::kFillGpu) {
+      fill_gpu<<<kWholeBlocks, 32, most_shared_bytes_, stream>>>();
     } else if (action.type == Action::kSleep) {
       usleep(ticks * kTickMicroseconds);
     } else if (action.type == Action::kRenewStream) {
@@ -246,6 +271,7 @@ class Player {
   const int rank_;
   const int ranks_;
   int gpu_ = 0;
+  int most_shared_bytes_ = 0;
   Word* memory_ = nullptr;
   cudaEvent_t event_ = nullptr;
   cudaStream_t streams_[kNullStream + 1] = {};
@@ -264,7 +290,7 @@ void run_rank(int rank, int ranks, unsigned first_seed, unsigned programs, Group
   for (unsigned seed = first_seed; seed < first_seed + programs; seed++) {
     alarm(kSecondsForAProgram);
     board.seeds[rank] = seed;
-    player.play_and_check(generate(seed, ranks, groups));
+    player.play_and_check(generate(seed, ranks, groups, kLongestWords));
   }
   player.finish();
 }

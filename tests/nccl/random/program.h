@@ -14,10 +14,10 @@ using Word = std::uint32_t;
 constexpr int kMaxRanks = 8;
 constexpr int kThreads = 2;
 constexpr int kGraphs = 3;
-constexpr std::size_t kMemoryWords = 8 << 20;
+constexpr std::size_t kMemoryWords = 16 << 20;
 
-// All ranks; all in reverse order; and the even or the odd ones.
-constexpr int kCommunicators = 3;
+// All ranks; all in reverse order; and the rest in groups, as along the axes of a mesh.
+constexpr int kCommunicators = 8;
 std::vector<int> members_of(int communicator, int rank, int ranks);
 
 // The program creates the streams before these two.
@@ -34,10 +34,11 @@ struct Action {
     kReduce,
     kMessage,  // from `rank` to `peer`
     // By `rank` alone.
-    kAdd,    // a kernel adds noise to `dest`
-    kCopy,   // a kernel copies `source` to `dest`
-    kDelay,  // a kernel takes `count` ticks
-    kSleep,  // the host does
+    kAdd,      // a kernel adds noise to `dest`
+    kCopy,     // a kernel copies `source` to `dest`
+    kDelay,    // a kernel takes `count` ticks
+    kFillGpu,  // a kernel needs whole multiprocessors, as a matrix product does
+    kSleep,    // the host does
     kGroupStart,
     kGroupEnd,
     kRenewStream,  // destroys the stream, which may be busy, and creates another
@@ -69,7 +70,7 @@ struct Program {
 // NCCL's manual lets a group span communicators, but NVIDIA's library hangs on some such groups
 // where ranks share a GPU.
 enum class Groups { kOfOneCommunicator, kOfSeveral };
-Program generate(unsigned seed, int ranks, Groups groups);
+Program generate(unsigned seed, int ranks, Groups groups, std::size_t longest_words);
 
 // What each rank's memory must hold at the end.
 std::vector<std::vector<Word>> model(const Program& program, int ranks);

@@ -5,21 +5,19 @@
 //   3. Exit handshake.   No PE still uses them.
 //
 // Cost: two handshakes. In an allreduce of n bytes each PE reads n and writes n.
-//
-// Leader is the same, except that one PE does step 2 for all, in one grid that waits for nobody.
 #pragma once
 
 #include "sundog/coll/channel.h"
 
 namespace sundog::coll {
 
-// One channel's share of the work of `rank`, by direct loads and stores. Any PE can do it for any
-// rank. An allreduce is a reduce-scatter and an allgather in one pass: a rank reduces a slice from
-// every source, and stores it to every destination.
+// One channel's share of this PE's work, by direct loads and stores. An allreduce is a
+// reduce-scatter and an allgather in one pass: a rank reduces a slice from every source, and stores
+// it to every destination.
 template <class Group, class AnyReduction>
 SUNDOG_INLINE void direct_step(const Group& group, const TeamView& team, const Call& call,
-                               AnyReduction reduction, int rank, unsigned channel,
-                               unsigned channels) {
+                               AnyReduction reduction, unsigned channel, unsigned channels) {
+  const int rank = team.rank;
   const std::size_t bytes = call.part_bytes();
   // A rank stores to its own memory first, so that they do not all queue at one peer.
   const Copies dests(team, call.dest, call.gathers() ? rank * bytes : 0, rank);
@@ -53,25 +51,20 @@ SUNDOG_INLINE void direct_step(const Group& group, const TeamView& team, const C
 // ends when all its channels have, and by then all of its peers' channels have done their work.
 template <class Group, class AnyReduction>
 SUNDOG_INLINE void run_direct(const Group& group, const TeamView& team, const Call& call,
-                              AnyReduction reduction, const Share& share,
-                              Algorithm algorithm = Algorithm::kDirect) {
-  Channel<Group> channel(group, team, share.channel, Signature::of(team, call, algorithm));
+                              AnyReduction reduction, const Share& share) {
+  Channel<Group> channel(group, team, share.channel, Signature::of(team, call, Algorithm::kDirect));
   // 1. Entry handshake.
-  if (share.steps & kPostEntry) {
-    channel.announce();
-    channel.begin_call();
-  }
-  if (share.steps & kAwaitEntry) channel.await();
+  channel.announce();
+  channel.begin_call();
+  channel.await();
   if (call.moves_data()) {
     // 2. Work.
     group.sync_or_end();
-    if (share.steps & kWork) {
-      direct_step(group, team, call, reduction, team.rank, share.channel, share.channels);
-      group.sync();
-    }
+    direct_step(group, team, call, reduction, share.channel, share.channels);
+    group.sync();
     // 3. Exit handshake.
-    if (share.steps & kPostExit) channel.announce();
-    if (share.steps & kAwaitExit) channel.await();
+    channel.announce();
+    channel.await();
   }
   channel.leave();
 }

@@ -39,16 +39,6 @@ SUNDOG_INLINE void run_one_shot(const Group& group, const TeamView& team, const 
       }
     }
     group.sync();  // all have read this tile before any fills the stage again
-
-    // What only this PE had to read need never be written back from the cache. Like the reads, this
-    // precedes the channel's next header, without which no sender reuses the half.
-    if (call.kind == Kind::kReduceScatter && steps.stages().staging.discards) {
-      SUNDOG_NO_UNROLL
-      for (int sender = 0; sender < team.size; sender++) {
-        if (sender == pieces.unstaged) continue;
-        arch::discard(group, steps.stages().inbox(sender) + pieces.own * pieces.pitch, length);
-      }
-    }
   });
 }
 

@@ -12,9 +12,9 @@ namespace sundog::coll {
 
 template <class Group, class AnyReduction>
 SUNDOG_INLINE void run_packets(const Group& group, const TeamView& team, const Call& call,
-                               AnyReduction reduction, unsigned steps) {
+                               AnyReduction reduction) {
   Channel<Group> channel(group, team, 0, Signature::of(team, call, Algorithm::kPackets));
-  if ((steps & kPostEntry) && call.is_counted()) channel.begin_call();
+  if (call.is_counted()) channel.begin_call();
   Protocol<Group> protocol(channel);
   const std::size_t bytes = call.part_bytes();
   const unsigned capacity = part_capacity(team, call.parts_sent(team), Protocol<Group>::kExpansion);
@@ -22,21 +22,17 @@ SUNDOG_INLINE void run_packets(const Group& group, const TeamView& team, const C
   for (std::size_t at = 0;;) {
     const auto length = static_cast<unsigned>(arch::lesser<std::size_t>(capacity, bytes - at));
     // 1. Send.
-    if (steps & kPostEntry) {
-      channel.begin_epoch();
-      protocol.send(
-          {call.source.address + at, bytes, call.sends(team) ? call.parts_sent(team) : 0, length});
-    }
+    channel.begin_epoch();
+    protocol.send(
+        {call.source.address + at, bytes, call.sends(team) ? call.parts_sent(team) : 0, length});
     // 2. Receive.
-    if (steps & kAwaitEntry) {
-      // In place, one thread's result can land on another's source.
-      if (call.kind != Kind::kAllreduce) group.sync();
-      protocol.await();
-      if (!call.reduces()) {
-        gather_parts(protocol, team, call, at, length);
-      } else if (call.receives(team)) {
-        protocol.reduce(reduction, call.dest.address + at, length, call.scatters() ? team.rank : 0);
-      }
+    // In place, one thread's result can land on another's source.
+    if (call.kind != Kind::kAllreduce) group.sync();
+    protocol.await();
+    if (!call.reduces()) {
+      gather_parts(protocol, team, call, at, length);
+    } else if (call.receives(team)) {
+      protocol.reduce(reduction, call.dest.address + at, length, call.scatters() ? team.rank : 0);
     }
     at += length;
     if (at == bytes) return channel.leave();

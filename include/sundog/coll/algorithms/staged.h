@@ -36,7 +36,7 @@ SUNDOG_INLINE void run_staged(const Group& group, const TeamView& team, const St
   steps.channel().begin_call();
   if (staging.has_windows &&
       vote_for_direct(group, team, call, plan.reason == Reason::kWindows, steps)) {
-    direct_step(group, team, call, reduction, team.rank, share.channel, share.channels);
+    direct_step(group, team, call, reduction, share.channel, share.channels);
     steps.channel().begin_epoch();
     steps.handshake();
   } else if (call.kind == Kind::kAllreduce && plan.algorithm == Algorithm::kTwoShot) {
