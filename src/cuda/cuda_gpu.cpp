@@ -30,7 +30,7 @@ class CudaGpu final : public Gpu {
   std::unique_ptr<GpuTeam> adopt(Team& team) override {
     const ContextScope scope(device_.context());
     // The world's team comes first.
-    if (team.is_world() && device_.placement().is_shared) {
+    if (team.is_world() && device_.placement().is_shared && device_.placement().has_atomics) {
       stream_waits_ = &owned_stream_waits_.emplace(device_, team.p2p_team());
     }
     return std::make_unique<CudaTeam>(device_, pool_, stream_waits_, net_proxy(), team);
@@ -167,6 +167,8 @@ class CudaGpu final : public Gpu {
   }
 
   bool is_alive() const override { return device_.is_alive(); }
+
+  bool is_shared() const override { return device_.physical().is_shared(); }
 
   std::optional<Report> report() const override {
     const arch::DeviceStatus& raised = *device_.device_status();

@@ -13,7 +13,7 @@ namespace sundog::cuda {
 
 class CudaTeam final : public GpuTeam {
  public:
-  // Collective. There are `stream_waits` if the GPU is shared.
+  // Collective. There are `stream_waits` if the GPU is shared, and leaders can serve.
   CudaTeam(const Device& device, ScratchPool& pool, StreamWaits* stream_waits,
            CudaNetProxy* net_proxy, Team& team);
   CudaTeam(const CudaTeam&) = delete;

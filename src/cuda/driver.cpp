@@ -66,6 +66,7 @@ Driver load() {
   resolve_if_present(library, "cuModuleEnumerateFunctions", calls.cuModuleEnumerateFunctions);
   resolve_if_present(library, "cuFuncLoad", calls.cuFuncLoad);
   resolve_if_present(library, "cuCtxRecordEvent", calls.cuCtxRecordEvent);
+  resolve_if_present(library, "cuDeviceGetP2PAttribute", calls.get_p2p_attribute);
   resolve_if_present(library, "cuIpcGetMemHandle", calls.get_ipc_handle);
   resolve_if_present(library, "cuIpcOpenMemHandle_v2", calls.open_ipc_handle);
   resolve_if_present(library, "cuIpcCloseMemHandle", calls.close_ipc_handle);

@@ -91,6 +91,8 @@ struct Driver {
   CUresult (*cuModuleEnumerateFunctions)(CUfunction* functions, unsigned count, CUmodule module);
   CUresult (*cuFuncLoad)(CUfunction function);
   CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event);  // null before CUDA 12.5
+  // Null on the CPU target, whose devices all have each other's atomics.
+  CUresult (*get_p2p_attribute)(int* value, int attribute, CUdevice from, CUdevice to);
   // Null on the CPU target, none of whose memory says that it has such a handle.
   CUresult (*get_ipc_handle)(IpcHandle* handle, CUdeviceptr allocation);
   CUresult (*open_ipc_handle)(CUdeviceptr* allocation, IpcHandle handle, unsigned flags);

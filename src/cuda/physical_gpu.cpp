@@ -24,6 +24,13 @@ int attribute(CUdevice ordinal, int which) {
   return value;
 }
 
+std::optional<CUdevice> ordinal_of(const Uuid& gpu) {
+  for (CUdevice ordinal = 0; ordinal < count_gpus(); ordinal++) {
+    if (uuid_of(ordinal) == gpu) return ordinal;
+  }
+  return std::nullopt;
+}
+
 char* pin_new_block(std::size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) fail_errno("allocate host memory");
@@ -68,13 +75,19 @@ std::uint64_t PhysicalGpu::id() const {
 }
 
 bool PhysicalGpu::can_map(const Uuid& peer) const {
-  for (CUdevice ordinal = 0; ordinal < count_gpus(); ordinal++) {
-    if (uuid_of(ordinal) != peer) continue;
-    int can = 0;
-    return ordinal == ordinal_ ||
-           (driver().cuDeviceCanAccessPeer(&can, ordinal_, ordinal) == CUDA_SUCCESS && can != 0);
-  }
-  return false;
+  const std::optional<CUdevice> other = ordinal_of(peer);
+  int can = 0;
+  if (other && other != ordinal_) driver().cuDeviceCanAccessPeer(&can, ordinal_, *other);
+  return other == ordinal_ || can != 0;
+}
+
+bool PhysicalGpu::has_atomics_with(const Uuid& peer) const {
+  constexpr int kNativeAtomics = 3;  // a CUdevice_P2PAttribute
+  const std::optional<CUdevice> other = ordinal_of(peer);
+  if (other == ordinal_ || driver().get_p2p_attribute == nullptr) return true;
+  int has = 0;
+  if (other) driver().get_p2p_attribute(&has, kNativeAtomics, ordinal_, *other);
+  return has != 0;
 }
 
 PhysicalGpu& PhysicalGpu::of(CUcontext context) {

@@ -63,6 +63,8 @@ class PhysicalGpu {
   void note_sharer() { is_shared_ = true; }
   // Whether it can map the memory of another GPU. It cannot if this process does not see that one.
   bool can_map(const Uuid& peer) const;
+  // Whether its atomics there are atomic against that GPU's own. Over PCIe they are not.
+  bool has_atomics_with(const Uuid& peer) const;
 
   const Kernels& kernels() const { return kernels_; }
 

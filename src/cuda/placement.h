@@ -10,6 +10,7 @@ struct Placement {
   bool one_gpu = false;  // they all share one, so the shortcuts for that are open
   // Some GPU has several PEs, of this world or of others, so no wide kernel may wait.
   bool is_shared = false;
+  bool has_atomics = true;       // between all the GPUs that map each other
   bool time_sliced = false;      // some share a GPU without MPS, and take turns of milliseconds
   bool shares_context = false;   // this PE does, with another of the world; this alone may differ
   int sharers = 1;               // the most on any GPU

@@ -16,6 +16,9 @@ class GpuMonitor {
  public:
   virtual ~GpuMonitor() = default;
 
+  // Whether other PEs run on it.
+  virtual bool is_shared() const = 0;
+
   // What a kernel has reported, if anything.
   struct Report {
     arch::Fault fault;

@@ -67,6 +67,8 @@ struct PeStatus {
   Presence presence = Presence::kStarting;
   std::chrono::steady_clock::time_point time;
 
+  std::uint64_t shares_gpu = 0;  // 0 or 1, and wide so that the struct has no padding
+
   Quiescence quiescence = Quiescence::kMoving;
   std::uint32_t wait_count = 0;
   std::uint64_t period = 0;     // changes whenever a wait begins or ends

@@ -81,6 +81,14 @@ std::vector<int> StallReport::suspects(State state) const {
              : std::vector<int>();
 }
 
+// Sundog's own kernels wait with one block, but a program's may fill the GPU.
+bool StallReport::may_be_starved() const {
+  const auto is_in_kernel = [](const Group& group) { return group.wait.waiter == Waiter::kKernel; };
+  const auto shares_gpu = [&](int pe) { return statuses_[pe].shares_gpu != 0; };
+  return std::ranges::any_of(groups_, is_in_kernel) &&
+         std::ranges::any_of(suspects(State::kRunning), shares_gpu);
+}
+
 std::string StallReport::cause() const {
   const auto clause = [&](State state, const char* of_one, const char* of_many) {
     const std::vector<int> pes = suspects(state);
@@ -100,6 +108,11 @@ std::string StallReport::cause() const {
         clause(State::kElsewhere, "is on another node: ask on the first",
                "are on other nodes: ask on the first")}) {
     if (!part.empty()) text += (text.empty() ? "" : "; ") + part;
+  }
+  if (may_be_starved()) {
+    text +=
+        "; or a kernel finds no room on the shared GPU beside those that wait, and needs them to "
+        "have fewer or smaller blocks";
   }
   if (!text.empty()) return text;
   if (groups_.empty()) return "nobody waits";

@@ -36,6 +36,7 @@ class StallReport {
  private:
   int end_of_chain(const PublishedWait& wait) const;
   std::vector<int> suspects(State state) const;
+  bool may_be_starved() const;
 
   std::vector<PeStatus> statuses_;
   std::chrono::steady_clock::time_point now_ = std::chrono::steady_clock::now();

@@ -293,6 +293,7 @@ PeStatus Watchdog::compose() const {
                   .presence = Presence::kPresent,
                   .time = Clock::now(),
                   .waits = {}};
+  if (const GpuMonitor* gpu = parts_.gpu) status.shares_gpu = gpu->is_shared() ? 1 : 0;
   std::vector<Wait> waits = waits_of_process();
   std::ranges::sort(waits, {}, &Wait::since);
   for (const Wait& wait : waits) {

@@ -15,7 +15,8 @@ namespace {
 // Staging of the test's own, whose ring it may set.
 struct OrderedStaging {
   OrderedStaging(World& world, const std::vector<int>& order)
-      : memory(allocate_staging(world.team(), world.host_memory(), staging)) {
+      : memory(allocate_staging(world.team(), world.host_memory(), staging,
+                                staging.bytes(world.size()))) {
     coll::Ring::write(staging.ring_table(world.pe(), world.size()), order.data(), world.size());
   }
 

@@ -62,7 +62,7 @@ TEST(Staging, CarriesMessagesBetweenAllPairs) {
       for (std::int16_t peer = 0; peer < kPes; peer++) {
         for (const bool is_send : {true, false}) {
           char* buffer = reinterpret_cast<char*>(is_send ? mine.data() : theirs[peer].data());
-          messages.push_back({buffer, kLinkedCount * sizeof(int), peer, is_send, -1});
+          messages.push_back({buffer, kLinkedCount * sizeof(int), peer, is_send, -1, nullptr});
         }
       }
       if (world.pe() == late) fall_behind();

@@ -6,19 +6,20 @@ namespace {
 
 void on_cpu(const NcclRun& run) { run.expect_pass({built("cpu/tests/nccl/gpu_checks")}); }
 
-const decltype(Command::environment) kOneDevice = {{"SUNDOG_CPU_DEVICES", "1"}};
+const decltype(Command::environment) kAllOnOneDevice = {{"SUNDOG_CPU_DEVICES", "1"}};
 
 TEST(CpuNccl, RanksOnOneDevice) {
-  on_cpu(
-      {2, {"brief", "messages", "two_streams", "graphs", "many_messages", "windows"}, kOneDevice});
+  on_cpu({2,
+          {"brief", "messages", "two_streams", "graphs", "many_messages", "windows"},
+          kAllOnOneDevice});
 }
 
-TEST(CpuNccl, RanksOnOneDeviceUseEachOthersBuffers) { on_cpu({3, kSharingCases, kOneDevice}); }
+TEST(CpuNccl, RanksOnOneDeviceUseEachOthersBuffers) { on_cpu({3, kSharingCases, kAllOnOneDevice}); }
 
 TEST(CpuNccl, RanksOnOneDeviceKeepOrderAndEndCleanly) {
-  on_cpu({3, kOrderCases, kOneDevice});
-  on_cpu({2, kEndingCases, kOneDevice});
-  on_cpu({2, {"counts_differ", "calls_differ", "abort_order", "peer_aborts"}, kOneDevice});
+  on_cpu({3, kOrderCases, kAllOnOneDevice});
+  on_cpu({2, kEndingCases, kAllOnOneDevice});
+  on_cpu({2, {"counts_differ", "calls_differ", "abort_order", "peer_aborts"}, kAllOnOneDevice});
 }
 
 TEST(CpuNccl, RanksThatTakeTurnsOnADevice) {
@@ -28,7 +29,7 @@ TEST(CpuNccl, RanksThatTakeTurnsOnADevice) {
 }
 
 TEST(CpuNccl, FreedMemoryIsUnmapped) {
-  on_cpu({3, {"reallocations", "death_in_reallocations"}, kOneDevice, "processes", 2});
+  on_cpu({3, {"reallocations", "death_in_reallocations"}, kAllOnOneDevice, "processes", 2});
 }
 
 TEST(CpuNccl, RanksOnTheirOwnDevices) {
@@ -41,7 +42,7 @@ TEST(CpuNccl, Windows) { on_cpu({3, {"windows"}, {{"SUNDOG_CPU_DEVICES", "3"}}})
 
 TEST(CpuNccl, RanksAsThreads) {
   on_cpu({2, {"brief", "messages", "registration"}, {{"SUNDOG_CPU_DEVICES", "2"}}, "threads"});
-  on_cpu({2, {"shapes", "mixes"}, kOneDevice, "threads"});
+  on_cpu({2, {"shapes", "mixes"}, kAllOnOneDevice, "threads"});
 }
 
 TEST(CpuNccl, RanksOfOneThread) { on_cpu({1, {"one_thread"}}); }
@@ -56,7 +57,7 @@ TEST(CpuNccl, GraphsWorkWithoutMixing) {
 
 TEST(CpuNccl, RandomPrograms) {
   const std::string program = built("cpu/tests/nccl/random_programs");
-  expect_random_programs_pass({program}, 4, 12, kOneDevice);
+  expect_random_programs_pass({program}, 4, 12, kAllOnOneDevice);
   expect_random_programs_pass({program}, 3, 15, {{"SUNDOG_CPU_DEVICES", "3"}});
 }
 

@@ -22,6 +22,7 @@ add_dependencies(nccl_test nccl_checks)
 sundog_add_program(nccl_random OUTPUT tests/nccl/random_programs ALSO_CPU LINK -ldl
                    SOURCES random/generate.cpp random/model.cpp random/player.cu)
 
+configure_file(programs/mesh.py mesh.py COPYONLY)
 sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp shared_gpu_test.cpp)
 if(SUNDOG_HAVE_CUDA)
   add_nccl_checks(gpu_checks programs/memory.cpp programs/sharing.cpp FLAGS -DSUNDOG_TEST_ON_GPU)

@@ -39,18 +39,22 @@ TEST_F(InKernels, IdleGpusGetOneWarning) {
 }
 #endif
 
-void expect_stall_at(const Command& command, const std::string& line) {
+Outcome expect_stall_at(const Command& command, const std::string& line) {
   HeldJob held(with_stall_time(command));
   held.await_report("stall");
   const Outcome outcome = held.release();
   EXPECT_TRUE(succeeded(outcome));
   EXPECT_TRUE(reported(outcome, line));
   EXPECT_TRUE(reported(outcome, "sundog: stall: PE 1 .* waits for nobody"));
+  return outcome;
 }
 
 TEST_F(InKernels, AStallIsReported) {
-  expect_stall_at(kernels("late_for_kernel"),
-                  "  PEs 0, 2 wait in nvshmemx_barrier_all_block, in a kernel, for PE 1 ");
+  const Outcome outcome =
+      expect_stall_at(kernels("late_for_kernel"),
+                      "  PEs 0, 2 wait in nvshmemx_barrier_all_block, in a kernel, for PE 1 ");
+  ONLY_ON_ONE_NODE("the rest is about a GPU that is shared");
+  EXPECT_TRUE(reported(outcome, "sundog: stall: ", {"no room on the shared GPU"}));
 }
 
 TEST_F(InKernels, AStallOnAStreamIsReported) {
@@ -58,12 +62,12 @@ TEST_F(InKernels, AStallOnAStreamIsReported) {
                   "  PEs 0, 2 wait in nvshmemx_barrier_all_on_stream, in a kernel, for PE 1 ");
 }
 
-TEST_F(InKernels, SoIsOneAtAGate) {
-  ONLY_ON_ONE_NODE("gates are for one node");
+// The wait starts in the stream, and a kernel takes it over.
+TEST_F(InKernels, SoIsOneWithoutMps) {
   Command command = kernels("late_for_stream");
   command.environment["SUNDOG_MPS"] = "off";
   expect_stall_at(command,
-                  "  PEs 0, 2 wait in nvshmemx_barrier_all_on_stream, on a stream, for PE 1 ");
+                  "  PEs 0, 2 wait in nvshmemx_barrier_all_on_stream, in a kernel, for PE 1 ");
 }
 
 TEST_F(InKernels, FormsThatNeverMeetAreBothShown) {

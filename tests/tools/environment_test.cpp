@@ -56,6 +56,7 @@ TEST(Home, WithAColonIsRefused) {
 std::string add_nccl(const MockInstallation& sundog) {
   std::string nccl = sundog.home + "/lib/libnccl.so.2";
   fs::copy_file(built("tests/mock_nvml/libnvidia-ml.so.1"), nccl);
+  std::filesystem::copy_file(nccl, sundog.home + "/lib/libsundog_preload.so");
   return nccl;
 }
 

@@ -125,11 +125,21 @@ TEST_F(Mps, StopsAfterTheJobIfItsKeeperIsKilled) {
 }
 
 TEST_F(Mps, RunsForAnotherLauncher) {
-  const MockInstallation sundog("sundog");
-  fs::copy_file(built("tests/mock_nvml/libnvidia-ml.so.1"), sundog.home + "/lib/libnccl.so.2");
-  const Outcome outcome = run(plain({sundog.command, "exec", "sh", "-c", kReport}, variables_));
+  const Outcome outcome =
+      run(plain({built("bin/sundog"), "exec", "sh", "-c", kReport}, variables_));
   EXPECT_EQ(outcome.out, noted("folder") + "\n");
   EXPECT_TRUE(daemon_came_and_went());
+}
+
+TEST_F(Mps, IsLeftAloneIfAnotherLaunchersRanksHaveAGpuEach) {
+  mock_.write("a bin/torchrun", "#!/bin/sh\n" + kReport);
+  variables_["MOCK_GPUS"] = "4";
+  const auto pipes_for = [&](const char* option) {
+    return run(plain({built("bin/sundog"), "exec", "torchrun", option, "x.py"}, variables_)).out;
+  };
+  EXPECT_EQ(pipes_for("--nproc-per-node=4"), users_pipes_ + "\n");
+  EXPECT_THAT(requests(), IsEmpty());
+  EXPECT_THAT(pipes_for("--nproc-per-node=5"), StartsWith("/tmp/sundog-mps-"));
 }
 
 }  // namespace

@@ -27,6 +27,28 @@ Descriptor preload(std::filesystem::path library) {
   return folder;
 }
 
+// How many ranks a launcher's options ask for, if it is a known one. An option of the program's
+// that looks the same only adds to that, which at worst starts MPS in vain.
+std::optional<int> count_ranks(const Words& command) {
+  const auto is_among = [](std::string_view word, std::string_view list) {
+    return std::ranges::count(words_of(list), word) != 0;
+  };
+  if (!is_among(std::filesystem::path(command[0]).stem().string(),
+                "mpirun mpiexec oshrun srun torchrun"))
+    return {};
+  int ranks = 0;
+  for (std::size_t i = 1; i < command.size(); i++) {
+    const Words parts = split(command[i], '=');
+    if (!is_among(parts[0], "-n -np --np --ntasks --nproc-per-node --nproc_per_node")) continue;
+    const auto count = parse_number(parts.size() > 1         ? parts[1]
+                                    : i + 1 < command.size() ? command[i + 1]
+                                                             : "");
+    if (!count) return {};
+    ranks += *count;
+  }
+  return ranks > 1 ? std::optional(ranks) : std::nullopt;  // a lone process may start others
+}
+
 }  // namespace
 
 int exec(const Words& command) {
@@ -42,7 +64,7 @@ int exec(const Words& command) {
       fail(Cause::kUsage, "{} is missing; build Sundog again", library.string());
   }
   Program program(command);
-  return with_gpu_sharing(settings, std::nullopt, [&] {
+  return with_gpu_sharing(settings, count_ranks(command), [&] {
     return Supervisor::launch([&](Supervisor& supervisor) {
       const std::array folders{preload(hooks), preload(nccl)};
       supervisor.start(quote(command[0]), program, [] {});

@@ -66,4 +66,21 @@ int count_visible_gpus() {
   return std::min(selected, installed);
 }
 
+bool is_any_gpu_exclusive() {
+  const auto ask = [] {
+    const std::optional<Nvml> nvml = Nvml::open();
+    unsigned count = 0;
+    if (nvml) nvml->call("nvmlDeviceGetCount_v2", &count);
+    for (unsigned index = 0; index < count; index++) {
+      Nvml::Device gpu = nullptr;
+      int mode = 0;
+      nvml->call("nvmlDeviceGetHandleByIndex_v2", index, &gpu);
+      nvml->call("nvmlDeviceGetComputeMode", gpu, &mode);
+      if (mode != 0) return std::string("yes");
+    }
+    return std::string();
+  };
+  return !probe(ask, kNvmlPatience).out.empty();
+}
+
 }  // namespace sundog::tools

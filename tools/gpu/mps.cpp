@@ -67,7 +67,10 @@ class Daemon {
     if (!folder_.empty()) fs::remove_all(folder_, ignored);
   }
 
-  bool is_running() {
+  // A kernel's fault ends every client of its daemon, so a job keeps out of one that it was not
+  // sent to. But a GPU in exclusive mode has room for no second.
+  bool should_join_another() {
+    if (!environment(kPipeVariable) && !is_any_gpu_exclusive()) return false;
     const fs::path pipes = environment(kPipeVariable).value_or("/tmp/nvidia-mps");
     return access((pipes / "control").c_str(), F_OK) == 0 && !control({}, "get_server_list\n");
   }
@@ -144,7 +147,7 @@ int keep_daemon(int launcher, const fs::path& folder) {
   };
   try {
     Daemon daemon(launcher);
-    if (daemon.is_running()) {
+    if (daemon.should_join_another()) {
       report(kReused, "");
       return 0;
     }

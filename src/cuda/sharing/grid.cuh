@@ -53,14 +53,11 @@ SUNDOG_INLINE bool is_last_block(const arch::FullBlock& block, GridState& grid) 
   return block.all(is_last);
 }
 
-// One look in a wait that must tidy up before it gives up, which arch::wait would do at once.
-// Returns false after an abort. `awaited` gives the PE to report.
-template <class Awaited>
-SUNDOG_INLINE bool keep_waiting(const arch::Gpu& gpu, arch::Gpu::Backoff& backoff,
-                                std::uint32_t since, Awaited awaited) {
-  if (!backoff.is_time_to_look()) return true;
+// What a wait does now and then, if it must tidy up before it gives up, which arch::wait would do
+// at once. Returns false after an abort.
+SUNDOG_INLINE bool report_wait(const arch::Gpu& gpu, int pe, std::uint32_t since) {
   if (arch::is_aborted(gpu.device_status)) return false;
-  arch::note_wait(gpu.device_status, gpu.call, awaited(), since);
+  arch::note_wait(gpu.device_status, gpu.call, pe, since);
   return true;
 }
 

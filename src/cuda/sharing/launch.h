@@ -85,7 +85,8 @@ struct LeaderLaunch {
   Mode mode;
   bool compares_offsets;
   coll::Range range;
-  // As an Arrival's. Those of symmetric buffers are offsets in their segment.
+  // As an Arrival's, or for kMetOnHost each member's own. Those of symmetric buffers are offsets
+  // in their segment.
   arch::WordPair buffers[kMaxSharingTeam];
 };
 

@@ -54,8 +54,8 @@ SUNDOG_INLINE void await_release(const arch::FullBlock& block, const LeaderLaunc
     goes_on = !block.has_failed();
     arch::Gpu::Backoff backoff;
     while (goes_on && arch::begin_acquire(&own.presence, block.scope) == LeaderState::kArrived) {
-      goes_on = keep_waiting(block, backoff, own.since,
-                             [&] { return launch.team.members[first_missing(launch.team)].pe; });
+      if (!backoff.is_time_to_look()) continue;
+      goes_on = report_wait(block, launch.team.members[first_missing(launch.team)].pe, own.since);
     }
     arch::end_acquire();
     if (!goes_on) withdraw(launch);
@@ -194,7 +194,7 @@ class LeaderRound {
     coll::Range range = range_;
     if (is_member()) {
       const coll::Member member = team_.members[block_.rank()];
-      arch::WordPair buffers = launch_.buffers[0];
+      arch::WordPair buffers = launch_.buffers[block_.rank()];
       if (launch_.mode != LeaderLaunch::kMetOnHost) {
         const Arrival& theirs = leader_state(member.scratch).arrival;
         const arch::WordPair signature = leader_signature(launch_).pack();

@@ -39,6 +39,9 @@ void LeaderLauncher::enqueue(const coll::Call& call, coll::Plan plan, const Outp
 void LeaderLauncher::enqueue_work(const coll::Call& call, CUstream stream) const {
   LeaderLaunch launch = launch_for(call);
   launch.mode = LeaderLaunch::kMetOnHost;
+  for (int rank = 0; call.is_nested(team_) && rank < team_.size; rank++) {
+    launch.buffers[rank].first = call.dest.offset + rank * call.part_bytes();
+  }
   enqueue_round(launch, nullptr, stream);
 }
 

@@ -57,6 +57,9 @@ class MessageQueue {
     }
   }
 
+  // For a copy that an earlier kernel left. The peer may have withdrawn since.
+  SUNDOG_INLINE void forget_copy() const { state_.copy = {}; }
+
   // After the copy, and a sync of all who made it.
   SUNDOG_INLINE void commit() const {
     if (!can_copy()) return;
@@ -240,6 +243,7 @@ class MessagePass {
       if (block_.rank() == 0) own().since = arch::milliseconds();
     } else {
       load_queues();
+      queue_.forget_copy();
     }
     if (!has_failed) queue_.advance();
     store_queues();
@@ -290,16 +294,18 @@ class MessagePass {
       if (!launch_.is_last) {
         if (launch_.wait_words.own != WaitWords::kNone && hold()) break;
         if (ready == open || (ready != 0 && ++polls_with_copies > kPollsForAllQueues)) break;
-        if (!block_.all(arch::milliseconds() - start <= kMillisecondsForAPass)) break;
+        if (!block_.all(arch::milliseconds() - start <= kMillisecondsForAPass)) {
+          if (!block_.all(look())) give_up();
+          break;
+        }
       }
-      if (block_.rank() == 0 || queue_.is_open()) {
-        goes_on = keep_waiting(block_, backoff, own().since, [&] {
-          return queue_.is_open() ? queue_.pe()
-                                  : launch_.messages.team.members[launch_.messages.team.rank].pe;
-        });
-      }
+      goes_on = !backoff.is_time_to_look() || look();
     }
     store_queues();
+  }
+
+  SUNDOG_INLINE bool look() const {
+    return !queue_.is_open() || report_wait(block_, queue_.pe(), own().since);
   }
 
   // Leaves the wait to the stream, if only the peers have anything to do.
