@@ -41,7 +41,7 @@ TEST(CpuNvshmem, TeamsAndHeap) {
   expect_pass("gpu_checks", 2, {"teams_in_kernels", "teams_on_streams", "heap"});
 }
 
-TEST(CpuNvshmem, StreamsWaitAtGatesWithoutMps) {
+TEST(CpuNvshmem, CallsWaitInTheirStreamsWithoutMps) {
   Environment settings = kOneDevice;
   settings["SUNDOG_MPS"] = "off";
   expect_pass("gpu_checks", 2, {"lightly", "stream", "graph"}, settings);
