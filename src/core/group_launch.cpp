@@ -129,7 +129,7 @@ void launch_one(const Operation& operation) {
   const auto* message = std::get_if<coll::Message>(&operation.work);
   const std::span messages(message, message != nullptr ? 1 : 0);
   check_own_messages(communicator, messages);
-  operation.stream ? communicator.order()->begin(*operation.stream)
+  operation.stream ? communicator.order()->begin(*operation.stream, message != nullptr)
                    : await_null_stream(communicator);
   start(operation, messages, operation.stream);
   if (operation.stream) communicator.order()->end(*operation.stream);
@@ -216,7 +216,7 @@ class StreamLaunch {
     for (const RankWork& work : ranks_) gather_streams(work);
     for (const RankWork& work : ranks_) {
       work.order().join(work.streams[0], origin_of(work));
-      work.order().begin(work.streams[0]);
+      work.order().begin(work.streams[0], work.first_message != nullptr);
     }
     for (RankWork& work : ranks_) place_kernels(work);
 

@@ -15,7 +15,7 @@ class StreamOrder {
   virtual const void* context() const = 0;
 
   // These go before and after the calls that are queued on a stream.
-  virtual void begin(void* stream) = 0;
+  virtual void begin(void* stream, bool has_messages) = 0;
   virtual void end(void* stream) = 0;
 
   // Between those two: a stream of our own, which starts where `stream` now ends. The caller joins

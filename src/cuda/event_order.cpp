@@ -63,12 +63,17 @@ struct Sequence {
 
 class EventOrder final : public StreamOrder {
  public:
-  EventOrder(Context context, bool orders_graphs)
-      : context_(context), orders_graphs_(orders_graphs) {}
+  EventOrder(const Device& device, bool orders_graphs)
+      : device_(device), context_(device.context()), orders_graphs_(orders_graphs) {
+    device_.physical().calls_in_flight().add(plain_.latest);
+  }
+  EventOrder(const EventOrder&) = delete;
+  EventOrder& operator=(const EventOrder&) = delete;
+  ~EventOrder() override { device_.physical().calls_in_flight().remove(plain_.latest); }
 
   const void* context() const override { return context_; }
 
-  void begin(void* stream) override {
+  void begin(void* stream, bool has_messages) override {
     const ContextScope scope(context_);
     auto* const queue = static_cast<CUstream>(stream);
     Sequence& sequence = sequence_of(stream);
@@ -77,7 +82,7 @@ class EventOrder final : public StreamOrder {
       const bool may_follow_graph = orders_graphs_ && has_graphs_;
       const auto last = std::exchange(last_stream_, id_of(queue));
       if (may_follow_graph || !last || last != last_stream_) sequence.latest.hold(queue);
-      return;
+      return admit(queue, has_messages);
     }
     if (sequence.member) return sequence.latest.hold(queue);
 
@@ -144,11 +149,22 @@ class EventOrder final : public StreamOrder {
   }
 
  private:
+  // A quarter of the multiprocessors stay free. Ranks of one context would wait for each other.
+  void admit(CUstream stream, bool has_messages) const {
+    const Placement& placement = device_.placement();
+    if (!placement.is_shared || placement.shares_context) return;
+    PhysicalGpu& gpu = device_.physical();
+    constexpr unsigned kLeast = 4;
+    const unsigned most = std::max(placement.multiprocessors * 3 / 4 / gpu.sharers(), kLeast);
+    gpu.calls_in_flight().admit(plain_.latest, has_messages, most, stream);
+  }
+
   Sequence& sequence_of(void* stream) {
     const std::optional<cuuint64_t> capture = capture_of(static_cast<CUstream>(stream));
     return capture ? captures_[*capture] : plain_;
   }
 
+  const Device& device_;
   Context context_;
   bool orders_graphs_;
   OwnEvent scratch_;
@@ -162,7 +178,7 @@ class EventOrder final : public StreamOrder {
 
 std::unique_ptr<StreamOrder> Device::make_stream_order(bool orders_graphs) const {
   const ContextScope scope(context_);
-  return std::make_unique<EventOrder>(context_, orders_graphs);
+  return std::make_unique<EventOrder>(*this, orders_graphs);
 }
 
 }  // namespace sundog::cuda

@@ -95,7 +95,7 @@ PhysicalGpu& PhysicalGpu::of(CUcontext context) {
   static auto& all = *new std::map<CUcontext, std::list<PhysicalGpu>>;  // outlives exit handlers
   const std::lock_guard lock(mutex);
   std::list<PhysicalGpu>& generations = all[context];
-  if (generations.empty() || !generations.back().is_alive()) generations.emplace_back();
+  if (generations.empty() || !generations.back().is_alive()) generations.emplace_back(context);
   return generations.back();
 }
 

@@ -12,6 +12,7 @@
 
 #include "cuda/cuda.h"
 #include "cuda/kernels.h"
+#include "cuda/sharing/handle_closer.h"
 
 namespace sundog::cuda {
 
@@ -47,6 +48,8 @@ class PhysicalGpu {
   // It is never destroyed. After a reset of the GPU this gives a new one.
   static PhysicalGpu& of(CUcontext context);
 
+  explicit PhysicalGpu(CUcontext context) : closer_(context, calls_) {}
+
   struct Identity {
     Uuid uuid;  // the same in every process, which an ordinal is not
     int multiprocessors;
@@ -58,9 +61,13 @@ class PhysicalGpu {
   // Unique in a job. PEs with the same one can use each other's pointers.
   std::uint64_t id() const;
 
-  // Whether any world has found another PE on it.
-  bool is_shared() const { return is_shared_; }
-  void note_sharer() { is_shared_ = true; }
+  // The most PEs that any world has found on it.
+  int sharers() const { return sharers_; }
+  bool is_shared() const { return sharers_ > 1; }
+  void note_sharers(int count) { sharers_ = std::max<int>(sharers_, count); }
+  CallsInFlight& calls_in_flight() { return calls_; }
+  HandleCloser& handle_closer() { return closer_; }
+
   // Whether it can map the memory of another GPU. It cannot if this process does not see that one.
   bool can_map(const Uuid& peer) const;
   // Whether its atomics there are atomic against that GPU's own. Over PCIe they are not.
@@ -87,7 +94,9 @@ class PhysicalGpu {
   CUdevice ordinal_ = current_ordinal();
   Identity identity_ = identify();
   Kernels kernels_;
-  std::atomic<bool> is_shared_ = false;
+  std::atomic<int> sharers_ = 1;
+  CallsInFlight calls_;
+  HandleCloser closer_;
   std::mutex mutex_;
   FreeBlocks on_gpu_;
   FreeBlocks pinned_;

@@ -104,7 +104,7 @@ Placement find_placement(const World& world, PhysicalGpu& gpu) {
   placement.domains = std::move(domains);
   placement.shares_context = std::ranges::count(infos, gpu.id(), &GpuInfo::context) > 1;
   const auto is_here = [&](const GpuInfo& info) { return info.gpu.uuid == gpu.identity().uuid; };
-  if (std::ranges::count_if(infos, is_here) > 1) gpu.note_sharer();
+  gpu.note_sharers(static_cast<int>(std::ranges::count_if(infos, is_here)));
   warn_of_idle_gpus(world, infos);
   if (world.pe() == 0) announce(world, placement);
   return placement;

@@ -14,7 +14,10 @@ TEST(CpuNccl, RanksOnOneDevice) {
           kAllOnOneDevice});
 }
 
-TEST(CpuNccl, RanksOnOneDeviceUseEachOthersBuffers) { on_cpu({3, kSharingCases, kAllOnOneDevice}); }
+TEST(CpuNccl, RanksOnOneDeviceUseEachOthersBuffers) {
+  on_cpu({3, kSharingCases, kAllOnOneDevice});
+  on_cpu({2, {"many_communicators"}, kAllOnOneDevice});
+}
 
 TEST(CpuNccl, RanksOnOneDeviceKeepOrderAndEndCleanly) {
   on_cpu({3, kOrderCases, kAllOnOneDevice});

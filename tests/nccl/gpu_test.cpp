@@ -32,6 +32,7 @@ TEST_F(NcclGpu, SevenRanks) {
 
 TEST_F(NcclGpu, RanksUseEachOthersBuffers) {
   on_gpu({4, kSharingCases});
+  on_gpu({8, {"many_communicators"}});
   on_gpu({2, {"memory_kinds", "work_behind_a_wait"}, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}});
   on_gpu({3, {"memory_kinds", "late_ranks"}, {{"SUNDOG_MPS", "off"}}});
 }

@@ -6,7 +6,7 @@ namespace sundog::cuda {
 
 std::uint64_t Imports::serve(const MappingMessage& request, const Descriptor& enclosed) {
   if (request.kind == MappingMessage::kUnmap) {
-    mappings_.erase(request.id);
+    if (mappings_.erase(request.id) != 0) closer_->await_briefly();
     std::erase_if(reservations_, [](const auto& entry) { return entry.second.expired(); });
     return 0;
   }
@@ -19,12 +19,12 @@ std::uint64_t Imports::serve(const MappingMessage& request, const Descriptor& en
   }
 }
 
-Imports::Mapping Imports::open_handle(const MappingMessage& request) {
+Imports::Mapping Imports::open_handle(const MappingMessage& request) const {
   constexpr unsigned kEnablePeerAccess = 1;
   CUdeviceptr address = 0;
   check(driver().open_ipc_handle(&address, request.handle, kEnablePeerAccess), "map a buffer");
   return {host_pointer(address),
-          [](char* start) { driver().close_ipc_handle(device_pointer(start)); }};
+          [closer = closer_](char* start) { closer->close(device_pointer(start)); }};
 }
 
 Imports::Mapping Imports::import(const MappingMessage& request, const Descriptor& memory) {

@@ -49,7 +49,7 @@ std::vector<PeerLink> connect(const Device& device, Team& team) {
 PeerBuffers::PeerBuffers(const Device& device, Team& team)
     : device_(device),
       links_(connect(device, team)),
-      imports_(links_.size(), Imports(device.context())),
+      imports_(links_.size(), Imports(device.context(), device.physical().handle_closer())),
       exports_(std::in_place, links_),
       stop_(check_errno(eventfd(0, EFD_CLOEXEC), "create an eventfd")) {
   const SignalsBlocked blocked;
@@ -72,6 +72,7 @@ PeerBuffers::~PeerBuffers() {
   eventfd_write(stop_.get(), 1);
   thread_.join();
   imports_.clear();
+  device_.physical().handle_closer().await_briefly();
 }
 
 void PeerBuffers::release_everywhere(CUdeviceptr start, CUdeviceptr end) {

@@ -109,6 +109,23 @@ void work_behind_a_wait(const Rank& self) {
   OK(ncclCommDestroy(other.comm));
 }
 
+// The ranks that are early would have a block waiting on every multiprocessor.
+void many_communicators(const Rank& self) {
+  std::vector<Rank> ends(device::multiprocessors() / (self.size - 1) + 4);
+  Script script(self);
+  for (unsigned seed = 0; Rank & end : ends) {
+    end = self.in(new_communicator(self));
+    end.stream = device::new_stream();
+    script.add(end, {.count = 2000, .seed = seed++});
+  }
+  script.fill_buffers();
+  barrier();
+  if (self.rank == 0) nap(200);
+  script.issue();
+  script.verify();
+  for (const Rank& end : ends) OK(ncclCommDestroy(end.comm));
+}
+
 // A message of this length is taken before its receive is called, as NCCL does.
 void sends_before_receives(const Rank& self) {
   Script script(self);
@@ -252,6 +269,7 @@ std::vector<Case> sharing_cases() {
   return {{"memory_kinds", memory_kinds},
           {"late_ranks", late_ranks},
           {"work_behind_a_wait", work_behind_a_wait},
+          {"many_communicators", many_communicators},
           {"sends_before_receives", sends_before_receives},
           {"other_memory_at_one_address", other_memory_at_one_address},
           {"reallocations", reallocations<false>},
