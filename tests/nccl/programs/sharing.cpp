@@ -113,7 +113,8 @@ void work_behind_a_wait(const Rank& self) {
 void many_communicators(const Rank& self) {
   std::vector<Rank> ends(device::multiprocessors() / (self.size - 1) + 4);
   Script script(self);
-  for (unsigned seed = 0; Rank & end : ends) {
+  unsigned seed = 0;
+  for (Rank& end : ends) {
     end = self.in(new_communicator(self));
     end.stream = device::new_stream();
     script.add(end, {.count = 2000, .seed = seed++});
