@@ -138,6 +138,8 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
 }  // namespace
 
 #define SUNDOG_KERNEL extern "C" __global__ void __launch_bounds__(kMaxThreadsPerBlock, 1)
+#define SUNDOG_SHARING_KERNEL \
+  extern "C" __global__ void __launch_bounds__(kSharingThreads, kSharingBlocks)
 
 // A barrier.
 SUNDOG_KERNEL sundog_handshake(const CollectiveLaunch launch) {
@@ -180,9 +182,9 @@ SUNDOG_KERNEL sundog_many_messages(const __grid_constant__ MessageLaunch<kManyMe
   exchange(launch);
 }
 
-#define SUNDOG_LEADER(name, ...)                                                  \
-  SUNDOG_KERNEL sundog_lead_##name(const __grid_constant__ LeaderLaunch launch) { \
-    lead<__VA_ARGS__>(launch);                                                    \
+#define SUNDOG_LEADER(name, ...)                                                          \
+  SUNDOG_SHARING_KERNEL sundog_lead_##name(const __grid_constant__ LeaderLaunch launch) { \
+    lead<__VA_ARGS__>(launch);                                                            \
   }
 
 SUNDOG_LEADER(any, AnyCall)
@@ -196,7 +198,7 @@ SUNDOG_KERNEL sundog_await_leader(const __grid_constant__ LeaderLaunch launch) {
 }
 
 // Between a leader's rounds. It takes out the tile before the launch's, and puts in that one.
-SUNDOG_KERNEL sundog_stage_tiles(const __grid_constant__ LeaderLaunch launch) {
+SUNDOG_SHARING_KERNEL sundog_stage_tiles(const __grid_constant__ LeaderLaunch launch) {
   const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
   if (block.has_failed_for_all()) arch::abandon_call();
   const std::size_t at = launch.range.at;
@@ -205,11 +207,12 @@ SUNDOG_KERNEL sundog_stage_tiles(const __grid_constant__ LeaderLaunch launch) {
   finish_call(block, launch.output.exits);
 }
 
-SUNDOG_KERNEL sundog_few_rendezvous(const __grid_constant__ RendezvousLaunch<kFewMessages> launch) {
+SUNDOG_SHARING_KERNEL sundog_few_rendezvous(
+    const __grid_constant__ RendezvousLaunch<kFewMessages> launch) {
   meet(launch);
 }
 
-SUNDOG_KERNEL sundog_many_rendezvous(
+SUNDOG_SHARING_KERNEL sundog_many_rendezvous(
     const __grid_constant__ RendezvousLaunch<kManyMessages> launch) {
   meet(launch);
 }

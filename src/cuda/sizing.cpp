@@ -10,9 +10,6 @@ namespace {
 // A channel is worth its handshakes from this much work on.
 constexpr std::size_t kBytesPerChannel = 4 << 10;
 
-// A grid that waits for nobody has as many small blocks as their registers let a GPU hold at once.
-constexpr unsigned kBlocksPerMultiprocessor = 5;
-
 // These grow with the GPU, in bytes for each of its multiprocessors.
 constexpr unsigned kHalfOfLeadersStage = 48 << 10;
 constexpr unsigned kLongSlotsOfARank = 128 << 10;
@@ -144,15 +141,14 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
 Device::Grid leader_grid(const Placement& placement, const coll::TeamView& team,
                          const coll::Call& call, std::size_t bytes) {
   const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, team.size) : 1;
-  const unsigned most =
-      placement.multiprocessors * knob("BLOCKS", kBlocksPerMultiprocessor) / tasks;
+  const unsigned most = placement.multiprocessors * knob("BLOCKS", kSharingBlocks) / tasks;
   return {tasks * blocks_for(bytes, knob("EACH", arch::kLeaderTile / 2), std::max(most, 1U)),
           kSharingThreads};
 }
 
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
   return {blocks_for(bytes, 2 * arch::kLeaderTile,
-                     placement.multiprocessors * knob("BLOCKS", kBlocksPerMultiprocessor)),
+                     placement.multiprocessors * knob("BLOCKS", kSharingBlocks)),
           kSharingThreads};
 }
 
