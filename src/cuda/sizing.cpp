@@ -31,11 +31,6 @@ constexpr unsigned kMaxFifos = 128;
 // once.
 constexpr unsigned kMaxFifoChannels = 32;
 
-#define knob(name, value)                                                            \
-  ([] {                                                                              \
-    static const unsigned v = getenv("X_" name) ? atoi(getenv("X_" name)) : (value); \
-    return v;                                                                        \
-  }())
 // The length of the range that a rank's channels divide among them.
 std::size_t work_of_a_rank(const coll::TeamView& team, const coll::Call& call) {
   return call.kind == coll::Kind::kAllreduce ? call.part_bytes() / team.size : call.part_bytes();
@@ -81,7 +76,7 @@ unsigned long_slot_bytes(const Placement& placement, int members) {
 
 const int* Sharing::word_for(std::size_t bytes, Queueing queueing) const {
   const Placement& placement = device.placement();
-  const bool is_long = bytes > placement.multiprocessors * knob("THREAD", kLongestCallOfAThread);
+  const bool is_long = bytes > placement.multiprocessors * kLongestCallOfAThread;
   return may_block(queueing) && (is_long || placement.time_sliced) ? word.get() : nullptr;
 }
 
@@ -91,7 +86,7 @@ bool fit_one_block(std::span<const coll::Message> messages) {
     if (message.bytes > coll::ChunkFifo::kSlotBytes) return false;
     bytes += message.bytes;
   }
-  return bytes <= knob("MESSAGES", 4 * arch::kOneBlockBytes);
+  return bytes <= 4 * arch::kOneBlockBytes;
 }
 
 // A queue's messages move one after another. One that goes through a FIFO may have to wait for its
@@ -141,14 +136,12 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
 Device::Grid leader_grid(const Placement& placement, const coll::TeamView& team,
                          const coll::Call& call, std::size_t bytes) {
   const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, team.size) : 1;
-  const unsigned most = placement.multiprocessors * knob("BLOCKS", kSharingBlocks) / tasks;
-  return {tasks * blocks_for(bytes, knob("EACH", arch::kLeaderTile / 2), std::max(most, 1U)),
-          kSharingThreads};
+  const unsigned most = placement.multiprocessors * kSharingBlocks / tasks;
+  return {tasks * blocks_for(bytes, arch::kLeaderTile / 2, std::max(most, 1U)), kSharingThreads};
 }
 
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
-  return {blocks_for(bytes, 2 * arch::kLeaderTile,
-                     placement.multiprocessors * knob("BLOCKS", kSharingBlocks)),
+  return {blocks_for(bytes, 2 * arch::kLeaderTile, placement.multiprocessors * kSharingBlocks),
           kSharingThreads};
 }
 

@@ -2,7 +2,6 @@
 // must agree on anyway, so all make the same one without talking. Two plans depend on the
 // peers' buffers too, and hold only if a vote confirms them: see kWindows and `has_met_on_host`.
 #pragma once
-#include <cstdlib>
 
 #include "sundog/coll/call.h"
 #include "sundog/coll/staging.h"
@@ -109,7 +108,7 @@ inline Plan select(const Call& call, const TeamView& team, const Caller& caller)
   if (team.forced == Algorithm::kLeader && call.moves_data()) {
     return {Algorithm::kLeader, Reason::kForced};
   }
-  if (call.longest_buffer(team) > (getenv("X_ONE") ? atoi(getenv("X_ONE")) : arch::kOneBlockBytes))
+  if (call.longest_buffer(team) > arch::kOneBlockBytes)
     return {Algorithm::kLeader, Reason::kSharedGpu};
   if (plan.reason == Reason::kForced) return plan;
   if (caller.has_met_on_host) return {Algorithm::kLeader, Reason::kSharedGpu};

@@ -27,8 +27,7 @@ void HandleCloser::run() {
   for (; !open_.empty(); open_.pop_front()) {
     const CUdeviceptr mapping = open_.front();
     lock.unlock();
-    while (!getenv("X_NOGATE") && !calls_.are_complete())
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    while (!calls_.are_complete()) std::this_thread::sleep_for(std::chrono::microseconds(200));
     driver().close_ipc_handle(mapping);
     lock.lock();
   }
