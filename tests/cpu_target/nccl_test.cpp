@@ -35,6 +35,12 @@ TEST(CpuNccl, FreedMemoryIsUnmapped) {
   on_cpu({3, {"reallocations", "death_in_reallocations"}, kAllOnOneDevice, "processes", 2});
 }
 
+TEST(CpuNccl, FreesPassThroughTheHookOfExec) {
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer's library must be loaded first";
+  NcclRun{2, {"memory_kinds"}, kAllOnOneDevice}.expect_pass(
+      {built("bin/sundog"), "exec", built("cpu/tests/nccl/gpu_checks")});
+}
+
 TEST(CpuNccl, RanksOnTheirOwnDevices) {
   on_cpu({3, {"brief", "messages", "uneven_groups", "graphs"}, {{"SUNDOG_CPU_DEVICES", "3"}}});
 }

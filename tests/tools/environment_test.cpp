@@ -52,18 +52,10 @@ TEST(Home, WithAColonIsRefused) {
   EXPECT_TRUE(failed(run(plain({MockInstallation("a:b").command, "env"})), 1, "without a colon"));
 }
 
-// Any library will do for NCCL.
-std::string add_nccl(const MockInstallation& sundog) {
-  std::string nccl = sundog.home + "/lib/libnccl.so.2";
-  fs::copy_file(built("tests/mock_nvml/libnvidia-ml.so.1"), nccl);
-  std::filesystem::copy_file(nccl, sundog.home + "/lib/libsundog_preload.so");
-  return nccl;
-}
-
 TEST(Exec, PreloadsNcclInTheCommandsChildren) {
   for (const char* name : {"sundog", "a user's folder"}) {
     const MockInstallation sundog(name);
-    const std::string nccl = add_nccl(sundog);
+    const std::string nccl = sundog.add_preloads();
     const Outcome outcome =
         run(plain({sundog.command, "exec", "sh", "-c", "cat /proc/self/maps; true"}));
     EXPECT_THAT(outcome.out, HasSubstr(nccl));
@@ -73,7 +65,7 @@ TEST(Exec, PreloadsNcclInTheCommandsChildren) {
 
 TEST(Exec, PassesOnArgumentsInputAndStatus) {
   const MockInstallation sundog("sundog");
-  add_nccl(sundog);
+  sundog.add_preloads();
   Command command = plain({sundog.command, "exec", "sh", "-c", R"(cat; printf '%s\n' "$@"; exit 5)",
                            "sh", "-h", kAwkward});
   command.input = "input\n";

@@ -125,17 +125,20 @@ TEST_F(Mps, StopsAfterTheJobIfItsKeeperIsKilled) {
 }
 
 TEST_F(Mps, RunsForAnotherLauncher) {
-  const Outcome outcome =
-      run(plain({built("bin/sundog"), "exec", "sh", "-c", kReport}, variables_));
+  const MockInstallation sundog("sundog");
+  sundog.add_preloads();
+  const Outcome outcome = run(plain({sundog.command, "exec", "sh", "-c", kReport}, variables_));
   EXPECT_EQ(outcome.out, noted("folder") + "\n");
   EXPECT_TRUE(daemon_came_and_went());
 }
 
 TEST_F(Mps, IsLeftAloneIfAnotherLaunchersRanksHaveAGpuEach) {
+  const MockInstallation sundog("sundog");
+  sundog.add_preloads();
   mock_.write("a bin/torchrun", "#!/bin/sh\n" + kReport);
   variables_["MOCK_GPUS"] = "4";
   const auto pipes_for = [&](const char* option) {
-    return run(plain({built("bin/sundog"), "exec", "torchrun", option, "x.py"}, variables_)).out;
+    return run(plain({sundog.command, "exec", "torchrun", option, "x.py"}, variables_)).out;
   };
   EXPECT_EQ(pipes_for("--nproc-per-node=4"), users_pipes_ + "\n");
   EXPECT_THAT(requests(), IsEmpty());

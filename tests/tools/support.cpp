@@ -73,4 +73,11 @@ MockInstallation::MockInstallation(const std::string& name)
            fs::copy_options::recursive | fs::copy_options::copy_symlinks);
 }
 
+std::string MockInstallation::add_preloads() const {
+  for (const char* name : {"libnccl.so.2", "libsundog_preload.so"}) {
+    fs::copy_file(built("tests/mock_nvml/libnvidia-ml.so.1"), home + "/lib/" + name);
+  }
+  return home + "/lib/libnccl.so.2";
+}
+
 }  // namespace sundog::test

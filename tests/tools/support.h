@@ -42,6 +42,9 @@ class MockInstallation {
  public:
   explicit MockInstallation(const std::string& name);
 
+  // Any library will do for those that `sundog exec` preloads. Returns the path of NCCL.
+  std::string add_preloads() const;
+
   const TemporaryFolder folder;
   const std::string command;
   const std::string home;
