@@ -12,7 +12,7 @@ set arrow from graph 0, first 1 to graph 1, first 1 nohead
 set ylabel "NCCL's time / Sundog's" offset 2
 set linetype 5 linecolor rgb "#555555"  # the default yellow is lost on white
 
-calls = "all_reduce all_gather reduce_scatter broadcast alltoall"
+calls = "all_reduce all_gather reduce_scatter broadcast alltoall sendrecv"
 # A row is CALL_SIZE, ranks, both times, the unit and the ratio.
 size(call, row) = row[1:strlen(call) + 1] eq call."_" ? real(row[strlen(call) + 2:]) : NaN
 

@@ -1,6 +1,6 @@
-// Closes the IPC handles of peers' allocations, on a thread of its own. Like a free, a close waits
-// for all of the process's work on the GPU, which may be waiting for a peer that waits for us. So
-// it is put off until no call is in flight, and nobody waits for it for long.
+// Closes the IPC handles of peers' allocations, on a thread of its own. Like a free, a close may
+// wait for all of the process's work on the GPU, which may be waiting for a peer that waits for us.
+// So it is put off until no call is in flight, and nobody waits for it for long.
 #pragma once
 
 #include <condition_variable>
