@@ -6,6 +6,7 @@
 
 #include "core/heap.h"
 #include "host/make_world.h"
+#include "shmem/job.h"
 #include "sundog/coll/run.h"
 
 using namespace sundog;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cuda/sharing/sharing.h"
+#include "cuda/sharing/launch.h"
 
 namespace sundog::cuda {
 namespace {
@@ -74,10 +74,9 @@ unsigned long_slot_bytes(const Placement& placement, int members) {
   return std::max(placement.multiprocessors * kLongSlotsOfARank / slots / kStep, 2U) * kStep;
 }
 
-const int* Sharing::word_for(std::size_t bytes, Queueing queueing) const {
-  const Placement& placement = device.placement();
-  const bool is_long = bytes > placement.multiprocessors * kLongestCallOfAThread;
-  return may_block(queueing) && (is_long || placement.time_sliced) ? word.get() : nullptr;
+// A thread wakes sooner, but without MPS it would use up its process's turn.
+bool should_wait_in_stream(const Placement& placement, std::size_t bytes) {
+  return placement.time_sliced || bytes > placement.multiprocessors * kLongestCallOfAThread;
 }
 
 bool fit_one_block(std::span<const coll::Message> messages) {

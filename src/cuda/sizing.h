@@ -13,6 +13,7 @@ coll::Staging staging_for(const Placement& placement, int members, unsigned max_
 // What ranks that share a GPU have besides.
 unsigned half_of_leaders_stage(const Placement& placement);
 unsigned long_slot_bytes(const Placement& placement, int members);
+bool should_wait_in_stream(const Placement& placement, std::size_t bytes);
 
 // For messages on a shared GPU: whether one block may take them, and what they need if not.
 bool fit_one_block(std::span<const coll::Message> messages);

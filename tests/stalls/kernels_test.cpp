@@ -42,7 +42,7 @@ TEST_F(InKernels, IdleGpusGetOneWarning) {
 Outcome expect_stall_at(const Command& command, const std::string& line) {
   HeldJob held(with_stall_time(command));
   held.await_report("stall");
-  const Outcome outcome = held.release();
+  Outcome outcome = held.release();
   EXPECT_TRUE(succeeded(outcome));
   EXPECT_TRUE(reported(outcome, line));
   EXPECT_TRUE(reported(outcome, "sundog: stall: PE 1 .* waits for nobody"));

@@ -3,6 +3,7 @@
 
 #include "cuda/sharing/peer_buffers.h"
 #include "cuda/sharing/stream_waits.h"
+#include "cuda/sizing.h"
 
 namespace sundog::cuda {
 
@@ -10,9 +11,11 @@ struct Sharing {
   Sharing(const Device& owner, StreamWaits& waits)
       : device(owner), stream_waits(waits), word(waits.take_word()) {}
 
-  // The wait word, if a call that moves so much is to wait in its stream. A shorter one waits with
-  // a thread, which wakes sooner; but without MPS that would use up its process's turn.
-  const int* word_for(std::size_t bytes, Queueing queueing) const;
+  // The wait word, if a call that moves so much is to wait in its stream.
+  const int* word_for(std::size_t bytes, Queueing queueing) const {
+    return may_block(queueing) && should_wait_in_stream(device.placement(), bytes) ? word.get()
+                                                                                   : nullptr;
+  }
   // Whether a call may be several steps, of which one waits for a peer before the next starts.
   bool may_block(Queueing queueing) const {
     return queueing == Queueing::kAlone && !device.placement().shares_context;
