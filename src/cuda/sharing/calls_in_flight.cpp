@@ -1,6 +1,7 @@
 #include "cuda/sharing/calls_in_flight.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sundog::cuda {
 namespace {
