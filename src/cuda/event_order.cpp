@@ -65,11 +65,14 @@ class EventOrder final : public StreamOrder {
  public:
   EventOrder(const Device& device, bool orders_graphs)
       : device_(device), context_(device.context()), orders_graphs_(orders_graphs) {
-    device_.physical().calls_in_flight().add(plain_.latest);
+    calls().add(plain_.latest);
   }
   EventOrder(const EventOrder&) = delete;
   EventOrder& operator=(const EventOrder&) = delete;
-  ~EventOrder() override { device_.physical().calls_in_flight().remove(plain_.latest); }
+  ~EventOrder() override {
+    for (const auto& [id, sequence] : captures_) calls().forget_captured(sequence.latest);
+    calls().remove(plain_.latest);
+  }
 
   const void* context() const override { return context_; }
 
@@ -78,21 +81,15 @@ class EventOrder final : public StreamOrder {
     auto* const queue = static_cast<CUstream>(stream);
     Sequence& sequence = sequence_of(stream);
     if (&sequence == &plain_) {
+      admit(queue, has_messages);
       // A graph may have been launched since the last call, which we would not have seen.
       const bool may_follow_graph = orders_graphs_ && has_graphs_;
       const auto last = std::exchange(last_stream_, id_of(queue));
       if (may_follow_graph || !last || last != last_stream_) sequence.latest.hold(queue);
-      return admit(queue, has_messages);
+      return;
     }
-    if (sequence.member) return sequence.latest.hold(queue);
-
-    std::erase_if(captures_, [](const auto& entry) {
-      return entry.second.member && capture_of(entry.second.member->get()) != entry.first;
-    });
-    has_graphs_ = true;
-    if (orders_graphs_) plain_.latest.hold(queue, CU_EVENT_WAIT_EXTERNAL);
-    sequence.latest.record(queue);
-    sequence.latest.hold(sequence.member.emplace().get());
+    sequence.member ? sequence.latest.hold(queue) : join_capture(sequence, queue);
+    if (must_limit_waits()) calls().follow_captured(*capture_of(queue), sequence.latest, queue);
   }
 
   void end(void* stream) override {
@@ -149,14 +146,34 @@ class EventOrder final : public StreamOrder {
   }
 
  private:
-  // A quarter of the multiprocessors stay free. Ranks of one context would wait for each other.
+  CallsInFlight& calls() const { return device_.physical().calls_in_flight(); }
+
+  // Ranks of one context would wait for each other.
+  bool must_limit_waits() const {
+    return device_.placement().is_shared && !device_.placement().shares_context;
+  }
+
+  // A quarter of the multiprocessors stay free.
   void admit(CUstream stream, bool has_messages) const {
-    const Placement& placement = device_.placement();
-    if (!placement.is_shared || placement.shares_context) return;
-    PhysicalGpu& gpu = device_.physical();
+    device_.physical().handle_closer().let_finish();
+    if (!must_limit_waits()) return;
     constexpr unsigned kLeast = 4;
-    const unsigned most = std::max(placement.multiprocessors * 3 / 4 / gpu.sharers(), kLeast);
-    gpu.calls_in_flight().admit(plain_.latest, has_messages, most, stream);
+    const unsigned share =
+        device_.placement().multiprocessors * 3 / 4 / device_.physical().sharers();
+    calls().admit(plain_.latest, has_messages, std::max(share, kLeast), stream);
+  }
+
+  void join_capture(Sequence& sequence, CUstream stream) {
+    std::erase_if(captures_, [&](const auto& entry) {
+      const bool has_ended =
+          entry.second.member && capture_of(entry.second.member->get()) != entry.first;
+      if (has_ended) calls().forget_captured(entry.second.latest);
+      return has_ended;
+    });
+    has_graphs_ = true;
+    if (orders_graphs_) plain_.latest.hold(stream, CU_EVENT_WAIT_EXTERNAL);
+    sequence.latest.record(stream);
+    sequence.latest.hold(sequence.member.emplace().get());
   }
 
   Sequence& sequence_of(void* stream) {

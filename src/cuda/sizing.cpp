@@ -10,6 +10,9 @@ namespace {
 // A channel is worth its handshakes from this much work on.
 constexpr std::size_t kBytesPerChannel = 4 << 10;
 
+// Every rank's grid starts, though only one works, so a block must be worth its start.
+constexpr unsigned kWideBlocksPerMultiprocessor = 2;
+
 // These grow with the GPU, in bytes for each of its multiprocessors.
 constexpr unsigned kHalfOfLeadersStage = 48 << 10;
 constexpr unsigned kLongSlotsOfARank = 128 << 10;
@@ -135,12 +138,13 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
 Device::Grid leader_grid(const Placement& placement, const coll::TeamView& team,
                          const coll::Call& call, std::size_t bytes) {
   const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, team.size) : 1;
-  const unsigned most = placement.multiprocessors * kSharingBlocks / tasks;
-  return {tasks * blocks_for(bytes, arch::kLeaderTile / 2, std::max(most, 1U)), kSharingThreads};
+  const unsigned most = placement.multiprocessors * kWideBlocksPerMultiprocessor / tasks;
+  return {tasks * blocks_for(bytes, arch::kLeaderTile, std::max(most, 1U)), kSharingThreads};
 }
 
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
-  return {blocks_for(bytes, 2 * arch::kLeaderTile, placement.multiprocessors * kSharingBlocks),
+  return {blocks_for(bytes, 2 * arch::kLeaderTile,
+                     placement.multiprocessors * kWideBlocksPerMultiprocessor),
           kSharingThreads};
 }
 

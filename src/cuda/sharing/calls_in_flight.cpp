@@ -55,4 +55,17 @@ bool CallsInFlight::are_complete() const {
                              [](const Communicator& each) { return is_complete(*each.latest); });
 }
 
+void CallsInFlight::follow_captured(cuuint64_t capture, const OwnEvent& latest, CUstream stream) {
+  const std::lock_guard lock(mutex_);
+  for (const auto& [event, its_capture] : captured_) {
+    if (its_capture == capture && event != &latest) event->hold(stream);
+  }
+  captured_[&latest] = capture;
+}
+
+void CallsInFlight::forget_captured(const OwnEvent& latest) {
+  const std::lock_guard lock(mutex_);
+  captured_.erase(&latest);
+}
+
 }  // namespace sundog::cuda

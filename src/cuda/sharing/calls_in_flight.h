@@ -3,6 +3,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <mutex>
 
 #include "cuda/driver.h"
@@ -22,6 +23,12 @@ class CallsInFlight {
 
   bool are_complete() const;
 
+  // The driver may queue a graph's branches behind each other, in another order on each rank. So a
+  // captured call follows all that the capture has, of any communicator. `latest` is as above, but
+  // is recorded in the capture, and must be forgotten before it goes.
+  void follow_captured(cuuint64_t capture, const OwnEvent& latest, CUstream stream);
+  void forget_captured(const OwnEvent& latest);
+
  private:
   struct Communicator {
     const OwnEvent* latest;
@@ -32,6 +39,7 @@ class CallsInFlight {
   mutable std::mutex mutex_;
   std::list<Communicator> all_;  // the latest to be admitted comes first
   std::size_t counted_ = 0;
+  std::map<const OwnEvent*, cuuint64_t> captured_;
 };
 
 }  // namespace sundog::cuda

@@ -19,6 +19,12 @@ void HandleCloser::await_briefly() {
   emptied_.wait_for(lock, std::chrono::milliseconds(3), [&] { return open_.empty(); });
 }
 
+void HandleCloser::let_finish() {
+  if (!has_thread_ || !calls_.are_complete()) return;
+  std::unique_lock lock(mutex_);
+  emptied_.wait_for(lock, std::chrono::milliseconds(100), [&] { return open_.empty(); });
+}
+
 void HandleCloser::run() {
   const OwnThread mark("closer");
   const ContextScope scope(context_);

@@ -1,8 +1,9 @@
-// Closes the IPC handles of peers' allocations, on a thread of its own. Like a free, a close may
-// wait for all of the process's work on the GPU, which may be waiting for a peer that waits for us.
-// So it is put off until no call is in flight, and nobody waits for it for long.
+// Closes the IPC handles of peers' allocations, on a thread of its own. Like a free, a close
+// waits for all of the process's work on the GPU, which may be waiting for a peer that waits for
+// us. So it is put off until no call is in flight, and nobody waits for it for long.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -19,6 +20,9 @@ class HandleCloser {
   void close(CUdeviceptr mapping) noexcept;
   // Gives the closes a moment to finish.
   void await_briefly();
+  // Before a call is queued. If it would be the only one in flight, the closes go first: a rank
+  // that makes call after call would otherwise leave them no gap.
+  void let_finish();
 
  private:
   void run();
@@ -28,7 +32,7 @@ class HandleCloser {
   std::mutex mutex_;
   std::condition_variable emptied_;
   std::deque<CUdeviceptr> open_;
-  bool has_thread_ = false;
+  std::atomic<bool> has_thread_ = false;
 };
 
 }  // namespace sundog::cuda

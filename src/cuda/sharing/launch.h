@@ -12,7 +12,7 @@ constexpr int kMaxSharingTeam = 64;
 // A block is small, since the last of a grid may stay to wait. It has a thread for each of a rank's
 // queues of messages.
 constexpr unsigned kSharingThreads = 2 * kMaxSharingTeam;
-// So many fit a multiprocessor, with 128 registers a thread. A grid has no more than fit the GPU.
+// So many fit a multiprocessor, with 128 registers a thread.
 constexpr unsigned kSharingBlocks = 4;
 
 // A word on which a stream waits, and so holds no multiprocessor. It is in host memory, where the

@@ -272,7 +272,7 @@ class MessagePass {
     // The next kernel holds up a hardware queue, in which there may be work that a peer waits for.
     constexpr std::uint32_t kMillisecondsForAPass = 4;
     // Copies that come soon after each other are worth one kernel.
-    constexpr unsigned kPollsForAllQueues = 32;
+    constexpr unsigned kPollsForAllQueues = 256;
 
     const std::uint32_t start = arch::milliseconds();
     const QueueState& state = queues()[block_.rank()];
