@@ -185,10 +185,14 @@ class Player {
       for (;;) {
         advanced.wait(lock,
                       [&] { return next == actions.size() || actions[next].thread == thread; });
-        if (next == actions.size()) return;
+        if (next == actions.size()) break;
         while (next < actions.size() && actions[next].thread == thread) play(actions[next++]);
         advanced.notify_all();
       }
+      // A thread's exit destroys its stream. If that is busy and the process has a memory pool, the
+      // driver waits for it with a lock held that its own threads need.
+      lock.unlock();
+      must(cudaStreamSynchronize(cudaStreamPerThread));
     };
     std::vector<std::thread> threads;
     for (int thread = 0; thread < kThreads; thread++) threads.emplace_back(take_turns, thread);
