@@ -191,6 +191,11 @@ void OwnEvent::hold(CUstream stream, unsigned flags) const {
   check(driver().cuStreamWaitEvent(stream, event_, flags), "order two streams");
 }
 
+bool OwnEvent::is_complete() const {
+  const RelaxedCapture relaxed;
+  return driver().cuEventQuery(event_) != CUDA_ERROR_NOT_READY;
+}
+
 OwnStream::OwnStream(Priority priority) {
   check(driver().cuStreamCreateWithPriority(&stream_, CU_STREAM_NON_BLOCKING, priority),
         "create a CUDA stream");

@@ -175,6 +175,8 @@ class OwnEvent {
   void record(CUstream stream) const;
   // Later work on the stream waits for the latest record.
   void hold(CUstream stream, unsigned flags = CU_EVENT_WAIT_DEFAULT) const;
+  // A context that has failed runs no kernel, so an error counts as complete.
+  bool is_complete() const;
 
  private:
   CUevent event_ = nullptr;

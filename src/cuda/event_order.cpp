@@ -128,13 +128,12 @@ class EventOrder final : public StreamOrder {
     return capture_of(static_cast<CUstream>(stream));
   }
 
-  // A context that has failed runs no kernel, so here and below an error is as good as an end.
   bool is_idle() const override {
     const ContextScope scope(context_);
-    const RelaxedCapture relaxed;
-    return driver().cuEventQuery(plain_.latest.get()) != CUDA_ERROR_NOT_READY;
+    return plain_.latest.is_complete();
   }
 
+  // A context that has failed runs no kernel, so an error is as good as an end.
   void synchronize() const noexcept override {
     const ContextScope scope(context_);
     const RelaxedCapture relaxed;

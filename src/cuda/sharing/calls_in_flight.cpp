@@ -4,14 +4,6 @@
 #include <utility>
 
 namespace sundog::cuda {
-namespace {
-
-bool is_complete(const OwnEvent& event) {
-  const RelaxedCapture relaxed;
-  return driver().cuEventQuery(event.get()) != CUDA_ERROR_NOT_READY;
-}
-
-}  // namespace
 
 void CallsInFlight::add(const OwnEvent& latest) {
   const std::lock_guard lock(mutex_);
@@ -35,7 +27,7 @@ void CallsInFlight::admit(const OwnEvent& latest, bool has_messages, std::size_t
   };
   if (!own->is_counted && counted_ >= most) {
     for (Communicator& other : all_) {
-      if (other.is_counted && is_complete(*other.latest)) uncount(other);
+      if (other.is_counted && other.latest->is_complete()) uncount(other);
     }
     const auto awaited = std::ranges::find_if(
         all_, [](const Communicator& other) { return other.is_counted && !other.has_messages; });
@@ -52,7 +44,7 @@ void CallsInFlight::admit(const OwnEvent& latest, bool has_messages, std::size_t
 bool CallsInFlight::are_complete() const {
   const std::lock_guard lock(mutex_);
   return std::ranges::all_of(all_,
-                             [](const Communicator& each) { return is_complete(*each.latest); });
+                             [](const Communicator& each) { return each.latest->is_complete(); });
 }
 
 void CallsInFlight::follow_captured(cuuint64_t capture, const OwnEvent& latest, CUstream stream) {
