@@ -9,7 +9,7 @@
 
 namespace sundog {
 
-static_assert(SUNDOG_ABI_VERSION == 5, "the numbers below are those of this version");
+static_assert(SUNDOG_ABI_VERSION == 6, "the numbers below are those of this version");
 
 static_assert(sizeof(device::KernelState) == 264);
 static_assert(offsetof(device::KernelState, predefined) == 40);
@@ -94,7 +94,7 @@ static_assert(sizeof(coll::Epochs) == 8);
 static_assert(coll::scratch::kExitCounts == 1024);
 static_assert(coll::scratch::kDataMailboxes == 1152);
 static_assert(coll::scratch::kChannelMailboxes == 136320);
-static_assert(coll::scratch::kMembers == 203904);
+static_assert(coll::scratch::kMembers == 205952);
 static_assert(coll::scratch::kBytes == 262144);
 static_assert(shmem::kMaxTeams == 2048);
 static_assert(rma::ProxyFifo::kSlots == 1024);

@@ -19,7 +19,7 @@ struct Outputs {
   unsigned blocks;  // that count themselves out
 };
 
-// For a grid whose last block alone can give up, when the others have ended. None calls
+// For a grid whose last block alone can give up, once no other touches the buffers. None calls
 // finish_call().
 SUNDOG_INLINE Outputs of_last_block(Outputs outputs) {
   outputs.blocks = 1;

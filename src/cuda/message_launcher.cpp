@@ -121,6 +121,7 @@ void MessageLauncher::start_passes(CUfunction kernel, const QueuedMessages& queu
                                     sharing_->message_state,
                                     {},
                                     sharing_->slot_bytes,
+                                    passes.has_rendezvous,
                                     false,
                                     false};
   std::uint64_t* const exits = launch.messages.exits;

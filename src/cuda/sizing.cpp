@@ -135,11 +135,12 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
   return channels_for(work_of_a_rank(team, call), kBytesPerChannel, most_channels);
 }
 
-Device::Grid leader_grid(const Placement& placement, const coll::TeamView& team,
-                         const coll::Call& call, std::size_t bytes) {
+unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
+                       const coll::Call& call) {
   const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, team.size) : 1;
-  const unsigned most = placement.multiprocessors * kWideBlocksPerMultiprocessor / tasks;
-  return {tasks * blocks_for(bytes, arch::kLeaderTile, std::max(most, 1U)), kSharingThreads};
+  const unsigned most =
+      std::min(placement.multiprocessors * kWideBlocksPerMultiprocessor, kMaxShares) / tasks;
+  return tasks * blocks_for(call.part_bytes(), arch::kLeaderTile, std::max(most, 1U));
 }
 
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {

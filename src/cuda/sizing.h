@@ -30,9 +30,9 @@ std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& cal
 Device::Grid packet_grid(const coll::TeamView& team, const coll::Call& call);
 Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
                          unsigned most_channels);
-// These two never wait. The first is for `bytes` of each part.
-Device::Grid leader_grid(const Placement& placement, const coll::TeamView& team,
-                         const coll::Call& call, std::size_t bytes);
+// The blocks of these two never wait.
+unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
+                       const coll::Call& call);
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes);
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels);
 Device::Grid proxy_grid(const coll::Call& call);

@@ -62,9 +62,12 @@ SUNDOG_DEFINE_LOAD(load_acquire, "ld.acquire")
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
 SUNDOG_DEFINE_LOAD(begin_acquire, "ld.relaxed")
 SUNDOG_INLINE void end_acquire() { asm volatile("fence.acquire.sys;" ::: "memory"); }
+// Makes an acquire of the fetch_update() before it.
+SUNDOG_INLINE void fence_acquire(Scope /*scope*/) { end_acquire(); }
 #else
 SUNDOG_DEFINE_LOAD(begin_acquire, "ld.acquire")
 SUNDOG_INLINE void end_acquire() {}
+SUNDOG_INLINE void fence_acquire(Scope scope) { SUNDOG_PTX("fence.acq_rel", ";", : :); }
 #endif
 
 // A plain load for which nothing waits until its result is used. If the assembler saw that a whole
@@ -190,6 +193,8 @@ SUNDOG_INLINE Word begin_acquire(const Word* from, Scope scope) {
 }
 
 SUNDOG_INLINE void end_acquire() {}
+
+SUNDOG_INLINE void fence_acquire(Scope /*scope*/) {}
 
 SUNDOG_INLINE std::uint64_t load_ahead(const std::uint64_t* from) { return *from; }
 

@@ -62,7 +62,7 @@ constexpr std::size_t kExitCounts = kEpochs + kChannels * 8;  // see cuda/failed
 constexpr std::size_t kDataMailboxes = kExitCounts + kLine;   // two: even and odd epochs
 constexpr std::size_t kChannelMailboxes = kDataMailboxes + 2 * kDataMailboxBytes;  // two a channel
 constexpr std::size_t kLeader = kChannelMailboxes + 2 * kChannelMailboxBytes * kChannels;
-constexpr std::size_t kLeaderBytes = 2 << 10;             // see cuda/sharing/launch.h
+constexpr std::size_t kLeaderBytes = 4 << 10;             // see cuda/sharing/launch.h
 constexpr std::size_t kMembers = kLeader + kLeaderBytes;  // a GPU's copy
 constexpr std::size_t kBytes = 256 << 10;
 

@@ -14,6 +14,8 @@ constexpr int kMaxSharingTeam = 64;
 constexpr unsigned kSharingThreads = 2 * kMaxSharingTeam;
 // So many fit a multiprocessor, with 128 registers a thread.
 constexpr unsigned kSharingBlocks = 4;
+// The most pieces into which a leader's call is cut. Each has a block on every member.
+constexpr unsigned kMaxShares = 512;
 
 // A word on which a stream waits, and so holds no multiprocessor. It is in host memory, where the
 // watchdog can release the stream without a call of CUDA, which might queue behind that stream.
@@ -32,31 +34,26 @@ struct WaitWords {
   int own;                 // the index of the one on which the stream waits next, or kNone
 };
 
-// How the blocks of one grid agree. Both are zero between kernels.
-struct GridState {
-  alignas(128) std::uint32_t verdict;
-  alignas(128) std::uint32_t exits;
-};
-
-// What a member tells the leader.
+// What a member tells the leaders. All of its blocks write the same, so every access is atomic.
 struct Arrival {
   arch::WordPair signature;
-  coll::Range range;  // that its buffers hold now
+  arch::WordPair range;  // that its buffers hold now
   std::uint32_t is_staged;
-  int wait_word;
+  std::uint32_t wait_word;
   arch::WordPair buffers[kMaxSharingTeam];  // its source and destination, for each possible leader
 };
 
 // A member's scratch for leaders' calls.
 struct LeaderState {
-  enum Presence : std::uint32_t { kAway, kArrived, kReleased };
   static constexpr std::uint32_t kWithdrawn = 1U << 31;
 
-  alignas(128) std::uint32_t arrivals;  // rank 0's counts for all
-  alignas(128) std::uint32_t presence;
-  std::uint32_t since;  // when it began to wait, in milliseconds
-  GridState grid;
-  Arrival arrival;
+  // Rank 0's count for all. One reaches the team's size while a leader works on that share.
+  alignas(128) std::uint32_t arrivals[kMaxShares];
+  // The shares that it waits for. Leaders may take theirs off before it has added them.
+  alignas(128) std::uint32_t pending;
+  std::uint32_t has_mismatch;  // one of its blocks has found that the members' calls differ
+  std::uint32_t since;         // when it began to wait, in milliseconds
+  alignas(128) Arrival arrival;
 };
 static_assert(sizeof(LeaderState) <= coll::scratch::kLeaderBytes);
 
@@ -83,7 +80,8 @@ struct LeaderLaunch {
   LeaderState* first_state;  // rank 0's
   WaitWords wait_words;
   LeaderStages stages;
-  unsigned tile;  // what a stage holds of each part
+  unsigned tile;    // what a stage holds of each part
+  unsigned shares;  // the same on all members, and a multiple of the call's tasks
   Mode mode;
   bool compares_offsets;
   coll::Range range;
@@ -131,6 +129,12 @@ struct QueueState {
   Copy copy;
 };
 
+// How the blocks of one grid agree. Both are zero between kernels.
+struct GridState {
+  alignas(128) std::uint32_t verdict;
+  alignas(128) std::uint64_t exits;  // a count in the low half, and their flags in the high
+};
+
 // A member's memory for messages. The slots of its FIFOs for long ones follow.
 struct MessageState {
   GridState grid;
@@ -146,7 +150,8 @@ struct RendezvousLaunch {
   MessageState* first_state;  // rank 0's; the others follow at the staging's stride
   WaitWords wait_words;
   unsigned slot_bytes;  // of a long message's slot
-  bool is_first;        // of the kernels for one set of messages
+  bool has_rendezvous;
+  bool is_first;  // of the kernels for one set of messages
   bool is_last;
 };
 static_assert(sizeof(RendezvousLaunch<kManyMessages>) <= 4096);

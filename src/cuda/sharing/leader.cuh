@@ -1,11 +1,13 @@
-// How the members of a leader's call meet; see coll/algorithms/leader.h. Each adds one to a counter
-// as it arrives, and the one that completes the count leads.
+// How the members of a leader's call meet; see coll/algorithms/leader.h. The call is cut into
+// shares, and every member's grid has a block for each. A block adds one to its share's counter,
+// and leads that share if it completes the count. Otherwise it ends at once. The grid has one more
+// block, which waits until all shares are done.
 //
 // A member whose buffers the others cannot reach passes them through its stage, and arrives once
 // for each tile. The other members arrive once in all, and are released after the last tile.
 #pragma once
 
-#include "cuda/sharing/grid.cuh"
+#include "cuda/sharing/waiting.cuh"
 #include "sundog/coll/channel.h"
 
 namespace sundog::cuda {
@@ -21,46 +23,81 @@ SUNDOG_INLINE coll::Signature leader_signature(const LeaderLaunch& launch) {
   return signature;
 }
 
-// The rank of the first member that has not arrived, or this one's.
+// The PE of the first member that is not waiting, or this one's.
 SUNDOG_INLINE int first_missing(const coll::TeamView& team) {
   SUNDOG_NO_UNROLL
   for (int rank = 0; rank < team.size; rank++) {
-    const std::uint32_t* presence = &leader_state(team.members[rank].scratch).presence;
-    if (arch::load_relaxed(presence, arch::Scope::kSystem) != LeaderState::kArrived) return rank;
+    const std::uint32_t* pending = &leader_state(team.members[rank].scratch).pending;
+    if (static_cast<int>(arch::load_relaxed(pending, arch::Scope::kSystem)) <= 0) {
+      return team.members[rank].pe;
+    }
   }
-  return team.rank;
+  return team.members[team.rank].pe;
 }
 
-// Keeps a member that comes later from leading, and so from touching this one's buffers.
-SUNDOG_INLINE void withdraw(const LeaderLaunch& launch) {
-  std::uint32_t* const arrivals = &launch.first_state->arrivals;
-  std::uint32_t* const presence = &leader_state(launch.team.scratch).presence;
+// Keeps members that come later from leading, and so from touching this one's buffers.
+SUNDOG_INLINE void withdraw(const arch::FullBlock& block, const LeaderLaunch& launch) {
   constexpr auto kScope = arch::Scope::kSystem;
+  std::uint32_t* const arrivals = launch.first_state->arrivals;
+  unsigned share = block.rank();
   await_peers_copy([&] {
-    if (arch::load_acquire(presence, kScope) != LeaderState::kArrived) return true;
-    const std::uint32_t seen = arch::load_acquire(arrivals, kScope);
-    return seen != static_cast<unsigned>(launch.team.size) &&
-           arch::fetch_update(arrivals, arch::Update::kCompareSwap, seen | LeaderState::kWithdrawn,
-                              seen, kScope) == seen;
+    for (; share < launch.shares; share += block.size()) {
+      const std::uint32_t count = arch::fetch_update(&arrivals[share], arch::Update::kOr,
+                                                     LeaderState::kWithdrawn, {}, kScope);
+      if ((count & ~LeaderState::kWithdrawn) >= static_cast<unsigned>(launch.team.size)) break;
+    }
+    return share >= launch.shares;
   });
-  arch::store_relaxed<std::uint32_t>(presence, LeaderState::kAway, kScope);  // so the rest name it
+  arch::store_relaxed(&leader_state(launch.team.scratch).pending, 0U, kScope);  // so peers name it
+  block.sync();
 }
 
-// Ends a member's part in a tile. One thread waits, and the block must be the grid's last.
+// No leader needs it. It tells a peer that has made a small call by mistake, and waits for one.
+SUNDOG_INLINE void post_header(const arch::FullBlock& block, const LeaderLaunch& launch) {
+  if (block.has_failed_for_all()) return;
+  arch::FullBlock unchecked = block;
+  unchecked.has_given_up = nullptr;
+  coll::Channel<arch::FullBlock> channel(unchecked, launch.team, 0, leader_signature(launch));
+  channel.begin_call();
+  channel.begin_epoch();
+  channel.post();
+  channel.leave();
+}
+
+// Ends a member's part in a tile. One thread waits.
 SUNDOG_INLINE void await_release(const arch::FullBlock& block, const LeaderLaunch& launch) {
   LeaderState& own = leader_state(launch.team.scratch);
   bool goes_on = true;
+  bool agree = true;
   if (block.rank() == 0) {
     goes_on = !block.has_failed();
     arch::Gpu::Backoff backoff;
-    while (goes_on && arch::begin_acquire(&own.presence, block.scope) == LeaderState::kArrived) {
+    while (goes_on && agree && arch::begin_acquire(&own.pending, block.scope) != 0) {
       if (!backoff.is_time_to_look()) continue;
-      goes_on = report_wait(block, launch.team.members[first_missing(launch.team)].pe, own.since);
+      agree = arch::load_relaxed(&own.has_mismatch, block.scope) == 0;
+      goes_on = report_wait(block, first_missing(launch.team), own.since);
     }
     arch::end_acquire();
-    if (!goes_on) withdraw(launch);
   }
-  if (!block.all(goes_on)) arch::give_up(block.device_status);
+  if (block.all(goes_on && agree)) return;
+  withdraw(block, launch);
+  if (block.all(agree)) arch::give_up(block.device_status);
+  // Nobody has touched any buffer. The headers say who differs, and how.
+  coll::Channel<arch::FullBlock>(block, launch.team, 0, leader_signature(launch)).await();
+  block.sync_or_end();
+}
+
+// Leaves the wait to the stream. A kernel that calls await_release() follows that wait.
+SUNDOG_INLINE void hold_for_release(const arch::FullBlock& block, const LeaderLaunch& launch) {
+  const coll::TeamView& team = launch.team;
+  const auto waits = [&, &own = leader_state(team.scratch)] {
+    return (arch::load_relaxed(&own.pending, block.scope) != 0) &
+           (arch::load_relaxed(&own.has_mismatch, block.scope) == 0);
+  };
+  if (block.rank() != 0 || !waits() || block.has_failed()) return;
+  WaitWord& word = wait_word(launch.wait_words, team.members[team.rank], launch.wait_words.own);
+  hold_stream(word, block.call, first_missing(team));
+  if (!waits()) release_stream(word);
 }
 
 // This block's share of the copies between a member's buffers and its stage: the tile at `in_at`
@@ -103,47 +140,45 @@ static SUNDOG_APART void stage_tiles(const LeaderLaunch& launch, std::size_t in_
   }
 }
 
-// One arrival, and the work if it is the last.
-class LeaderRound {
+// A block's arrival for one share, and the work if it is the last.
+class LeaderShare {
  public:
-  SUNDOG_INLINE LeaderRound(const arch::FullBlock& block, const LeaderLaunch& launch,
-                            coll::Range range)
-      : block_(block), launch_(launch), team_(launch.team), range_(range) {}
+  SUNDOG_INLINE LeaderShare(const arch::FullBlock& block, const LeaderLaunch& launch,
+                            coll::Range range, unsigned share)
+      : block_(block), launch_(launch), team_(launch.team), range_(range), share_(share) {}
 
-  // Returns whether this block is the last, which must then await_release() or hold().
   template <class AnyReduction>
-  SUNDOG_INLINE bool run(const coll::Call& call, AnyReduction reduction) const {
+  SUNDOG_INLINE void run(const coll::Call& call, AnyReduction reduction) const {
     const bool has_met = launch_.mode == LeaderLaunch::kMetOnHost;
-    if (!has_met && range_.at == 0 && blockIdx.x == gridDim.x - 1) post_header();
-    const bool leads =
-        has_met || decide_for_grid(block_, own().grid, [&] { return arrive(); }) == kLeads;
-    const bool agree = leads && read_arrivals();
-    if (agree && call.moves_data()) work(call, reduction);
-    if (has_met || !is_last_block(block_, own().grid)) return false;
-    if (agree) release();
-    if (leads && !agree) report_mismatch();
-    return true;
-  }
+    const coll::Member member = team_.members[is_member() ? block_.rank() : 0];
+    if (!has_met && !arrive()) return;
+    if (!read_arrivals(member)) return note_mismatch();
 
-  // Leaves the wait to the stream. A kernel that calls await_release() follows that wait.
-  SUNDOG_INLINE void hold() const {
-    const auto waits = [&] {
-      return arch::load_relaxed(&own().presence, block_.scope) == LeaderState::kArrived;
-    };
-    if (block_.rank() != 0 || !waits() || block_.has_failed()) return;
-    WaitWord& word =
-        wait_word(launch_.wait_words, team_.members[team_.rank], launch_.wait_words.own);
-    hold_stream(word, block_.call, team_.members[first_missing(team_)].pe);
-    if (!waits()) release_stream(word);
+    // Members that are not staged count as arrived for the next tile too.
+    const coll::Range range = common_range();
+    const bool is_whole = range.end == call.part_bytes();
+    if (!is_whole && block_.rank() == 0) count_arrivals(team_.size - roll().staged);
+
+    const unsigned tasks = coll::count_tasks(call.kind, team_.size);
+    if (call.moves_data()) {
+      const unsigned each = launch_.shares / tasks;
+      coll::lead_task(block_, call, reduction, roll().buffers, team_.size, range,
+                      static_cast<int>(share_ / each), share_ % each, each);
+    }
+    if (!has_met) release(is_whole);
   }
 
  private:
-  enum Role : std::uint32_t { kFollows = 1, kLeads };
-
   // What the leader has read of the arrivals.
   struct Roll {
-    coll::MemberBuffers members[kMaxSharingTeam];
-    coll::Range ranges[kMaxSharingTeam];
+    struct Entry {
+      coll::Member member;
+      arch::WordPair range;
+      int wait_word;
+      bool is_staged;
+    };
+    coll::MemberBuffers buffers[kMaxSharingTeam];
+    Entry entries[kMaxSharingTeam];
     int staged;
   };
   static SUNDOG_INLINE Roll& roll() {
@@ -151,81 +186,79 @@ class LeaderRound {
     return roll;
   }
 
-  SUNDOG_INLINE LeaderState& own() const { return leader_state(team_.scratch); }
   SUNDOG_INLINE bool is_member() const { return static_cast<int>(block_.rank()) < team_.size; }
 
-  // No leader needs it. It tells a peer that has made a small call by mistake, and waits for one.
-  SUNDOG_INLINE void post_header() const {
-    if (block_.has_failed_for_all()) return;
-    arch::FullBlock unchecked = block_;
-    unchecked.has_given_up = nullptr;
-    coll::Channel<arch::FullBlock> channel(unchecked, team_, 0, leader_signature(launch_));
-    channel.begin_call();
-    channel.begin_epoch();
-    channel.post();
-    channel.leave();
+  // Returns what the count was.
+  SUNDOG_INLINE std::uint32_t count_arrivals(int more) const {
+    return fetch_add<std::uint32_t>(&launch_.first_state->arrivals[share_], more, block_.scope);
   }
 
-  SUNDOG_INLINE Role arrive() const {
+  // Returns whether this block leads.
+  SUNDOG_INLINE bool arrive() const {
     const bool has_failed = block_.has_failed();
-    Arrival& arrival = own().arrival;
-    if (is_member()) arrival.buffers[block_.rank()] = launch_.buffers[block_.rank()];
+    const arch::Scope scope = block_.scope;
+    Arrival& own = leader_state(team_.scratch).arrival;
+    const unsigned peer = block_.rank();
+    if (is_member()) arch::store_relaxed(&own.buffers[peer], launch_.buffers[peer], scope);
     if (block_.rank() == block_.size() - 1) {
-      arrival.signature = leader_signature(launch_).pack();
-      arrival.range = range_;
-      arrival.is_staged = launch_.mode != LeaderLaunch::kInPlace;
-      arrival.wait_word = launch_.wait_words.own;
-      own().since = arch::milliseconds();
+      arch::store_relaxed(&own.signature, leader_signature(launch_).pack(), scope);
+      arch::store_relaxed(&own.range, {range_.at, range_.end}, scope);
+      arch::store_relaxed<std::uint32_t>(&own.is_staged, launch_.mode != LeaderLaunch::kInPlace,
+                                         scope);
+      arch::store_relaxed<std::uint32_t>(&own.wait_word, launch_.wait_words.own, scope);
     }
     block_.sync();
-    if (block_.rank() != 0 || has_failed) return kFollows;
-    arch::store_relaxed<std::uint32_t>(&own().presence, LeaderState::kArrived, block_.scope);
-    arch::fence_release(block_.scope);
-    const std::uint32_t earlier = fetch_add(&launch_.first_state->arrivals, 1U, block_.scope);
-    if (earlier + 1 != static_cast<unsigned>(team_.size)) return kFollows;
-    arch::fence_release(block_.scope);  // which also acquires
-    return kLeads;
+    bool leads = false;
+    if (block_.rank() == 0 && !has_failed) {
+      arch::fence_release(scope);
+      const std::uint32_t count = count_arrivals(1) + 1;
+      arch::fence_acquire(scope);
+      const bool is_withdrawn = (count & LeaderState::kWithdrawn) != 0;
+      if (is_withdrawn) count_arrivals(-1);
+      // The share's last leader may have yet to take its arrivals off.
+      leads = !is_withdrawn && count % team_.size == 0;
+    }
+    return !block_.all(!leads);
   }
 
   // Each thread reads one member's. Returns whether all have made the same call.
-  SUNDOG_INLINE bool read_arrivals() const {
+  SUNDOG_INLINE bool read_arrivals(const coll::Member& member) const {
     bool agrees = true;
-    bool is_staged = false;
-    coll::Range range = range_;
+    Roll::Entry entry{member, {range_.at, range_.end}, WaitWords::kNone, false};
     if (is_member()) {
-      const coll::Member member = team_.members[block_.rank()];
       arch::WordPair buffers = launch_.buffers[block_.rank()];
       if (launch_.mode != LeaderLaunch::kMetOnHost) {
+        const arch::Scope scope = block_.scope;
         const Arrival& theirs = leader_state(member.scratch).arrival;
-        const arch::WordPair signature = leader_signature(launch_).pack();
-        buffers = theirs.buffers[team_.rank];
-        range = theirs.range;
-        is_staged = theirs.is_staged != 0;
-        agrees = (theirs.signature.first == signature.first) &
-                 (theirs.signature.second == signature.second);
+        const arch::WordPair signature = arch::load_relaxed(&theirs.signature, scope);
+        buffers = arch::load_relaxed(&theirs.buffers[team_.rank], scope);
+        entry = {member, arch::load_relaxed(&theirs.range, scope),
+                 static_cast<int>(arch::load_relaxed(&theirs.wait_word, scope)),
+                 arch::load_relaxed(&theirs.is_staged, scope) != 0};
+        const arch::WordPair own = leader_signature(launch_).pack();
+        agrees = (signature.first == own.first) & (signature.second == own.second);
       }
-      roll().members[block_.rank()] =
-          is_staged ? stage_of(static_cast<int>(block_.rank()), range.at) : locate(member, buffers);
+      roll().entries[block_.rank()] = entry;
+      roll().buffers[block_.rank()] =
+          entry.is_staged ? stage_of(block_.rank(), entry.range.first) : locate(member, buffers);
     }
-    const int staged = __syncthreads_count(is_staged);
-    if (is_member()) roll().ranges[block_.rank()] = range;
+    const int staged = __syncthreads_count(entry.is_staged);
     if (block_.rank() == 0) roll().staged = staged;
     return block_.all(agrees);
   }
 
   // The staged members are all at one tile, and the others have all of each part.
   SUNDOG_INLINE coll::Range common_range() const {
-    coll::Range common = range_;
     SUNDOG_NO_UNROLL
-    for (int rank = 0; roll().staged != 0 && rank < team_.size; rank++) {
-      const coll::Range theirs = roll().ranges[rank];
-      if (theirs.at > common.at || theirs.end < common.end) common = theirs;
+    for (int rank = 0; roll().staged != 0; rank++) {
+      const Roll::Entry& entry = roll().entries[rank];
+      if (entry.is_staged) return {entry.range.first, entry.range.second};
     }
-    return common;
+    return range_;
   }
 
-  SUNDOG_INLINE coll::MemberBuffers stage_of(int rank, std::size_t at) const {
-    char* const stage = launch_.stages.first + std::size_t{launch_.stages.stride} * rank - at;
+  SUNDOG_INLINE coll::MemberBuffers stage_of(std::size_t rank, std::size_t at) const {
+    char* const stage = launch_.stages.first + launch_.stages.stride * rank - at;
     return {stage, stage + launch_.stages.half_bytes, launch_.tile};
   }
 
@@ -240,55 +273,39 @@ class LeaderRound {
             launch_.call.part_bytes()};
   }
 
-  // A grid is a whole multiple of the tasks, or else one block.
-  template <class AnyReduction>
-  SUNDOG_INLINE void work(const coll::Call& call, AnyReduction reduction) const {
-    const unsigned tasks = coll::count_tasks(call.kind, team_.size);
-    const unsigned shares = arch::divide_up(gridDim.x, tasks);
-    SUNDOG_NO_UNROLL
-    for (unsigned task = blockIdx.x / shares; task < tasks; task += gridDim.x) {
-      coll::lead_task(block_, call, reduction, roll().members, team_.size, common_range(),
-                      static_cast<int>(task), blockIdx.x % shares, shares);
-      block_.sync();
+  // Whoever does a member's last share lets its stream go on.
+  SUNDOG_INLINE void release(bool is_whole) const {
+    block_.sync();
+    if (!is_member()) return;
+    const Roll::Entry entry = roll().entries[block_.rank()];
+    arch::fence_release(block_.scope);
+    if (block_.rank() == 0) count_arrivals(-team_.size);
+    if (!is_whole && !entry.is_staged) return;
+    std::uint32_t* const pending = &leader_state(entry.member.scratch).pending;
+    if (fetch_add(pending, ~0U, block_.scope) == 1 && entry.wait_word != WaitWords::kNone) {
+      release_stream(wait_word(launch_.wait_words, entry.member, entry.wait_word));
     }
   }
 
-  // The count is ready for the next arrivals before any member can make one.
-  SUNDOG_INLINE void release() const {
-    const bool is_whole = common_range().end == launch_.call.part_bytes();
-    const coll::Member member = team_.members[is_member() ? block_.rank() : 0];
-    LeaderState& theirs = leader_state(member.scratch);
-    const bool is_due = is_member() && (is_whole || theirs.arrival.is_staged != 0);
-    const int word = theirs.arrival.wait_word;
-    if (block_.rank() == 0) {
-      const std::uint32_t staying = is_whole ? 0 : team_.size - roll().staged;
-      arch::store_relaxed(&launch_.first_state->arrivals, staying, block_.scope);
-    }
-    block_.sync();
-    if (is_due) {
-      arch::store_release<std::uint32_t>(&theirs.presence, LeaderState::kReleased, block_.scope);
-      if (word != WaitWords::kNone && member.scratch != team_.scratch) {
-        release_stream(wait_word(launch_.wait_words, member, word));
-      }
-    }
-    block_.sync();
-  }
-
-  // Nobody has touched any buffer. The headers say who differs, and how.
-  SUNDOG_INLINE void report_mismatch() const {
-    if (block_.rank() == 0) {
-      arch::store_relaxed(&launch_.first_state->arrivals, LeaderState::kWithdrawn, block_.scope);
-    }
-    coll::Channel<arch::FullBlock>(block_, team_, 0, leader_signature(launch_)).await();
-    block_.sync_or_end();
+  // The first share's leader has its member report it.
+  SUNDOG_INLINE void note_mismatch() const {
+    if (block_.rank() != 0) return;
+    count_arrivals(-team_.size);
+    if (share_ != 0) return;
+    arch::store_relaxed(&leader_state(team_.scratch).has_mismatch, 1U, block_.scope);
+    if (launch_.wait_words.own == WaitWords::kNone) return;
+    release_stream(
+        wait_word(launch_.wait_words, team_.members[team_.rank], launch_.wait_words.own));
   }
 
   const arch::FullBlock& block_;
   const LeaderLaunch& launch_;
   const coll::TeamView& team_;
   coll::Range range_;
+  unsigned share_;
 };
 
+// In a grid of one block, that one has all the shares and then waits.
 template <class AnyReduction>
 SUNDOG_INLINE void run_leader(const arch::FullBlock& block, const LeaderLaunch& launch,
                               const coll::Call& call, AnyReduction reduction) {
@@ -297,9 +314,19 @@ SUNDOG_INLINE void run_leader(const arch::FullBlock& block, const LeaderLaunch& 
   SUNDOG_NO_UNROLL
   for (coll::Range range = launch.range;;) {
     if (stages) stage_tiles(launch, range.at, part);
-    const LeaderRound round(block, launch, range);
-    if (!round.run(call, reduction)) return;
-    if (launch.wait_words.own != WaitWords::kNone) return round.hold();
+    SUNDOG_NO_UNROLL
+    for (unsigned share = blockIdx.x; share < launch.shares; share += gridDim.x) {
+      LeaderShare(block, launch, range, share).run(call, reduction);
+    }
+    if (launch.mode == LeaderLaunch::kMetOnHost || blockIdx.x != gridDim.x - 1) return;
+
+    if (block.rank() == 0) {
+      LeaderState& own = leader_state(launch.team.scratch);
+      fetch_add(&own.pending, launch.shares, block.scope);
+      own.since = arch::milliseconds();
+    }
+    if (range.at == 0) post_header(block, launch);
+    if (launch.wait_words.own != WaitWords::kNone) return hold_for_release(block, launch);
     await_release(block, launch);
     if (!stages) return;
     stage_tiles(launch, part, range.at);

@@ -56,6 +56,7 @@ LeaderLaunch LeaderLauncher::launch_for(const coll::Call& call) const {
       .wait_words = sharing_.stream_waits.for_kernels(nullptr),
       .stages = sharing_.stages,
       .tile = sharing_.stages.half_bytes / parts / 128 * 128,
+      .shares = leader_shares(sharing_.device.placement(), team_, call),
       .mode = LeaderLaunch::kInPlace,
       .compares_offsets = false,
       .range = {0, call.part_bytes()},
@@ -92,10 +93,7 @@ void LeaderLauncher::enqueue_round(LeaderLaunch launch, const int* word, CUstrea
   const Kernels& kernels = sharing_.device.kernels();
   const Output output = word != nullptr ? std::exchange(launch.output, {}) : Output{};
   launch.wait_words = sharing_.stream_waits.for_kernels(word);
-  start(kernels.leader_for(launch.call),
-        leader_grid(sharing_.device.placement(), team_, launch.call,
-                    launch.range.end - launch.range.at),
-        stream, launch);
+  start(kernels.leader_for(launch.call), {launch.shares + 1, kSharingThreads}, stream, launch);
   if (word == nullptr) return;
   sharing_.stream_waits.enqueue_wait(*word, stream);
   launch.output = output;

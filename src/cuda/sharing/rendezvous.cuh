@@ -57,7 +57,7 @@ class MessageQueue {
     }
   }
 
-  // For a copy that an earlier kernel left. The peer may have withdrawn since.
+  // The next advance() finds it again, unless the peer has withdrawn since.
   SUNDOG_INLINE void forget_copy() const { state_.copy = {}; }
 
   // After the copy, and a sync of all who made it.
@@ -112,8 +112,8 @@ class MessageQueue {
   SUNDOG_INLINE char* next_slot() const {
     char* const slot = fifo().next_slot(message().is_send, gpu_.scope);
     if (slot == nullptr) return nullptr;
-    if (message().is_send) fifo().label(slot) = message().bytes;
-    if (fifo().label(slot) == message().bytes) return slot;
+    if (message().is_send) arch::store_relaxed(&fifo().label(slot), message().bytes, gpu_.scope);
+    if (message().is_send || fifo().label(slot) == message().bytes) return slot;
     state_.has_wrong_size = true;
     state_.moved = fifo().label(slot);
     return nullptr;
@@ -130,7 +130,7 @@ class MessageQueue {
     if (state_.posts % 2 != 0 || (state_.posts & Rendezvous::kWithdrawn) != 0) {
       return Rendezvous::kAwait;
     }
-    arch::fence_release(gpu_.scope);  // which also acquires
+    arch::fence_acquire(gpu_.scope);
 
     // Sizes that differ take the FIFO, where the receiver finds out.
     const bool agree = other_end().bytes == own.bytes;
@@ -199,13 +199,10 @@ class MessagePass {
       : block_(block), launch_(launch), queue_(block, launch, queues()[block.rank()]) {}
 
   SUNDOG_INLINE void run() const {
-    const bool has_copies = decide_for_grid(block_, own().grid, [&] { return plan(); }) == kCopies;
-    if (blockIdx.x != 0 && has_copies) load_queues();
-    if (has_copies) copy(blockIdx.x, gridDim.x);
-    if (!is_last_block(block_, own().grid)) return;
-    if (blockIdx.x != 0 && !has_copies) load_queues();
-    if (has_copies) queue_.commit();
-    finish();
+    const bool has_failed = block_.has_failed();
+    if (plans_in_every_block() ? copy_by_own_plan(has_failed) : copy_by_one_plan(has_failed)) {
+      finish(has_failed);
+    }
   }
 
  private:
@@ -236,23 +233,57 @@ class MessagePass {
     if (has_queue()) own().queues[block_.rank()] = queues()[block_.rank()];
   }
 
-  SUNDOG_INLINE Verdict plan() const {
-    const bool has_failed = block_.has_failed_for_all();
+  // Only one block may post at a rendezvous, but to look at a FIFO changes nothing.
+  SUNDOG_INLINE bool plans_in_every_block() const {
+    return !launch_.has_rendezvous && launch_.messages.queues <= 32;
+  }
+
+  // Returns whether there is anything to copy.
+  SUNDOG_INLINE bool plan(bool has_failed) const {
     if (launch_.is_first) {
       queue_.start_at(has_queue() ? static_cast<int>(block_.rank()) : -1);
-      if (block_.rank() == 0) own().since = arch::milliseconds();
+      if (blockIdx.x == 0 && block_.rank() == 0) own().since = arch::milliseconds();
     } else {
       load_queues();
       queue_.forget_copy();
     }
     if (!has_failed) queue_.advance();
-    store_queues();
-    return count(queue_.can_copy()) != 0 && !has_failed ? kCopies : kIdle;
+    return count(queue_.can_copy()) != 0;
   }
 
-  // The copies' tiles are dealt out to the blocks in turn.
+  // These two return whether this block is the last.
+  SUNDOG_INLINE bool copy_by_one_plan(bool has_failed) const {
+    const auto decide = [&] {
+      const bool has_copies = plan(has_failed);
+      store_queues();
+      block_.sync();
+      return has_copies ? kCopies : kIdle;
+    };
+    const bool has_copies = decide_for_grid(block_, own().grid, decide) == kCopies;
+    if (blockIdx.x != 0 && has_copies) load_queues();
+    if (has_copies) copy(blockIdx.x, gridDim.x);
+    if (!exit_grid(block_, own().grid, 0).is_last) return false;
+    if (blockIdx.x != 0 && !has_copies) load_queues();
+    if (has_copies) queue_.commit();
+    return true;
+  }
+
+  // This saves waiting for block 0. A slot may come free while the blocks look, so each flags the
+  // queues that it has left out, and those are copied again later.
+  SUNDOG_INLINE bool copy_by_own_plan(bool has_failed) const {
+    if (plan(has_failed)) copy(blockIdx.x, gridDim.x);
+    const Exit exit =
+        exit_grid(block_, own().grid, __ballot_sync(~0U, queue_.is_open() && !queue_.can_copy()));
+    if (!exit.is_last) return false;
+    if (has_queue() && (exit.flags >> block_.rank() & 1) != 0) queue_.forget_copy();
+    queue_.commit();
+    return true;
+  }
+
+  // A copy's tiles are dealt out to the blocks in turn, and each queue starts at another block.
   SUNDOG_INLINE void copy(unsigned index, unsigned blocks) const {
     constexpr std::size_t kTile = 2 * arch::kLeaderTile;
+    const unsigned step = blocks / launch_.messages.queues;
     SUNDOG_NO_UNROLL
     for (int queue = 0; queue < launch_.messages.queues; queue++) {
       const Copy whole = queues()[queue].copy;
@@ -262,13 +293,12 @@ class MessagePass {
           return arch::Piece{whole.dest + at, whole.source + at, bytes};
         });
       });
-      const auto dealt = static_cast<unsigned>(arch::divide_up(whole.bytes, kTile));
-      index = (index + blocks - dealt % blocks) % blocks;
+      index += (index < step ? blocks : 0) - step;
     }
   }
 
   // For the last block. It returns when the next kernel should start, or when all is done.
-  SUNDOG_INLINE void finish() const {
+  SUNDOG_INLINE void finish(bool has_failed) const {
     // The next kernel holds up a hardware queue, in which there may be work that a peer waits for.
     constexpr std::uint32_t kMillisecondsForAPass = 4;
     // Copies that come soon after each other are worth one kernel.
@@ -277,7 +307,7 @@ class MessagePass {
     const std::uint32_t start = arch::milliseconds();
     const QueueState& state = queues()[block_.rank()];
     arch::Gpu::Backoff backoff;
-    bool goes_on = !block_.has_failed();
+    bool goes_on = !has_failed;
     SUNDOG_NO_UNROLL
     for (unsigned polls_with_copies = 0;;) {
       if (goes_on) queue_.advance();
