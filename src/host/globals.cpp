@@ -298,18 +298,13 @@ void move_globals_to_file() {
 
   const sigset_t before = block_signals();
   bool is_moved = false;
-  const bool were_stopped = with_other_threads_stopped([&] {
+  with_other_threads_stopped([&] {
     copy_all(replacement);
     is_moved = install(replacement);
   });
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
 
   discard(replacement);
-  if (!were_stopped) {
-    say("warning: other threads could not be stopped while the global variables were made "
-        "symmetric, so a store of theirs may be lost; load OpenSHMEM before they start, as with "
-        "LD_PRELOAD");
-  }
   if (!is_moved) {
     fail(Cause::kSystem,
          "there is no room to move {} of global variables to shared memory; raise ulimit -v",

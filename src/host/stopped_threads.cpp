@@ -1,5 +1,10 @@
-// A child process holds the threads as a debugger would, with ptrace. Where that is forbidden it
-// sends SIGSTOP, which comes second because a shell may see it and report the job as stopped.
+// There are three ways, each of which a program can notice more than the one before:
+//
+//   1. A child process holds the threads as a debugger would, with ptrace.
+//   2. Where that is forbidden it sends SIGSTOP. A shell may see that, and report the job as
+//   stopped.
+//   3. A debugger would take SIGSTOP for itself, and a container's first process is immune to it.
+//      There the threads wait in a signal handler, which can end a call such as sleep() early.
 #include "host/stopped_threads.h"
 
 #include <dirent.h>
@@ -16,6 +21,7 @@
 #include <charconv>
 #include <csignal>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -97,7 +103,6 @@ std::string_view status_of(int tasks, pid_t thread, std::string_view label,
   return at == std::string_view::npos ? "" : text.substr(at + label.size());
 }
 
-// A debugger would take the signal for itself, and a container's first process is immune to it.
 bool stop_by_signal(const Request& request) {
   std::array<char, 512> buffer;
   const std::string_view tracer =
@@ -138,18 +143,47 @@ bool run_in_child(Request& request) {
   return request.is_done;
 }
 
+// To change a process's ids, glibc has every thread run a handler of this signal, which it lets no
+// program block. It returns once all have. Its sigaction() refuses the signal.
+constexpr int kSetIdSignal = 33;
+struct KernelAction {
+  void (*handler)(int, siginfo_t*, void*);
+  unsigned long flags;
+  void (*restorer)();
+  std::uint64_t mask;
+};
+KernelAction glibcs_action;
+std::atomic<bool> is_holding;
+
+void run_with_threads_in_handler(const std::function<void()>& work) {
+  const auto set_action = [](const KernelAction* action, KernelAction* old) {
+    syscall(SYS_rt_sigaction, kSetIdSignal, action, old, sizeof action->mask);
+  };
+  set_action(nullptr, &glibcs_action);
+  KernelAction holding = glibcs_action;
+  holding.mask = ~std::uint64_t{0};
+  holding.handler = [](int signal, siginfo_t* info, void* context) {
+    glibcs_action.handler(signal, info, context);
+    while (is_holding) syscall(SYS_sched_yield);
+  };
+  is_holding = true;
+  set_action(&holding, nullptr);
+  std::ignore = setresgid(-1, -1, -1);  // which changes nothing
+  work();
+  set_action(&glibcs_action, nullptr);
+  is_holding = false;
+}
+
 }  // namespace
 
-bool with_other_threads_stopped(const std::function<void()>& work) {
+void with_other_threads_stopped(const std::function<void()>& work) {
   const Descriptor tasks(open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   struct stat status {};
   const bool is_listed = fstat(tasks.get(), &status) == 0;
-  // A folder has two links, and one more for each folder in it.
-  const bool is_alone = status.st_nlink == 3;
-  if (Request request{work, tasks.get()}; is_listed && !is_alone && run_in_child(request))
-    return true;
-  work();
-  return is_alone;
+  // A folder has two links, and one more for each folder in it: here, for each thread.
+  if (status.st_nlink == 3) return work();
+  Request request{work, tasks.get()};
+  if (!is_listed || !run_in_child(request)) run_with_threads_in_handler(work);
 }
 
 }  // namespace sundog::host

@@ -10,8 +10,7 @@ namespace sundog::host {
 // address up again.
 //
 // The caller must block its own signals first. `work` may take no lock that another thread could
-// hold, such as those of malloc. It is also called if the threads cannot be stopped, as under a
-// debugger, and the result is then false.
-bool with_other_threads_stopped(const std::function<void()>& work);
+// hold, such as those of malloc.
+void with_other_threads_stopped(const std::function<void()>& work);
 
 }  // namespace sundog::host

@@ -166,7 +166,8 @@ TEST(ShmemGlobals, LoseNoneIfTheyMustMoveBesideThreads) {
   expect_no_store_is_lost({{built("tests/shmem/busy_init"), "closed"}}, 1);
   const std::string library = built("lib/sundog/lib/libsundog_shmem.so");
   expect_no_store_is_lost(job(2, "tests/shmem/busy_load", {library}), 2);
-  expect_no_store_is_lost(job(2, "tests/shmem/busy_load", {library, "untraced"}), 2);
+  expect_no_store_is_lost(job(2, "tests/shmem/busy_load", {library, "no-ptrace"}), 2);
+  expect_no_store_is_lost(job(2, "tests/shmem/busy_load", {library, "debugged"}), 2);
 }
 
 Outcome run_with_file_limit(int kibibytes, Command command) {

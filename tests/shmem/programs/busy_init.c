@@ -1,5 +1,5 @@
-// usage: busy_init plain|forked|closed, or busy_init LIBRARY [untraced] if it was built with
-// -DLOADS_LIBRARY
+// usage: busy_init plain|forked|closed, or busy_init LIBRARY [no-ptrace|debugged] if it was built
+// with -DLOADS_LIBRARY
 // Threads, system calls and a signal handler use global variables all through init and finalize.
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -15,6 +15,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -107,6 +108,21 @@ static void forbid_ptrace(void) {
           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }
 
+// The child goes on. The parent is its debugger, which passes on every signal but a stop.
+static void continue_under_debugger(void) {
+  const pid_t child = fork();
+  if (child == 0) {
+    REQUIRE(ptrace(PTRACE_TRACEME, 0, NULL, NULL) == 0);
+    return;
+  }
+  int status = -1;
+  while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
+    const long number = WSTOPSIG(status) == SIGSTOP ? 0 : WSTOPSIG(status);
+    syscall(SYS_ptrace, PTRACE_CONT, child, NULL, number);
+  }
+  _exit(status != 0);
+}
+
 static void run_job(void) {
   static int cell;
   CALL(void (*)(void), shmem_init)();
@@ -129,7 +145,7 @@ static void continue_in_child(void) {
 
 int main(int argc, char** argv) {
   REQUIRE(argc >= 2);
-  if (argc > 2) forbid_ptrace();
+  if (argc > 2) strcmp(argv[2], "debugged") == 0 ? continue_under_debugger() : forbid_ptrace();
   memset(data.ballast, 1, sizeof data.ballast);
   if (strcmp(argv[1], "forked") == 0) continue_in_child();
   if (strcmp(argv[1], "closed") == 0) {
