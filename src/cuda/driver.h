@@ -38,6 +38,7 @@ namespace sundog::cuda {
   X(cuGetErrorString)               \
   X(cuGraphAddEventRecordNode)      \
   X(cuInit)                         \
+  X(cuLaunchHostFunc)               \
   X(cuLaunchKernelEx)               \
   X(cuFuncGetAttribute)             \
   X(cuMemAddressFree)               \

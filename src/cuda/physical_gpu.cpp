@@ -54,6 +54,16 @@ Uuid uuid_of(CUdevice ordinal) {
   return std::to_array(uuid.bytes);
 }
 
+// Driver 580 hangs when a thread exits while its cudaStreamPerThread is busy, if the process has a
+// memory pool and has never run a host function. NCCL runs some, so its users do not see that.
+PhysicalGpu::PhysicalGpu(CUcontext context) : closer_(context, calls_) {
+  const OwnStream stream;
+  check(driver().cuLaunchHostFunc(
+            stream.get(), [](void* /*nothing*/) {}, nullptr),
+        "run a host function");
+  stream.synchronize();
+}
+
 CUdevice PhysicalGpu::current_ordinal() {
   CUdevice ordinal = 0;
   check(driver().cuCtxGetDevice(&ordinal), "identify the GPU");

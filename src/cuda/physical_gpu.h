@@ -48,7 +48,7 @@ class PhysicalGpu {
   // It is never destroyed. After a reset of the GPU this gives a new one.
   static PhysicalGpu& of(CUcontext context);
 
-  explicit PhysicalGpu(CUcontext context) : closer_(context, calls_) {}
+  explicit PhysicalGpu(CUcontext context);
 
   struct Identity {
     Uuid uuid;  // the same in every process, which an ordinal is not

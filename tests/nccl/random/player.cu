@@ -32,7 +32,7 @@ constexpr unsigned kWholeBlocks = 1;
 constexpr unsigned kKernelThreads = 32;
 #else
 constexpr unsigned kTickMicroseconds = 300;
-constexpr std::size_t kLongestWords = 1'500'000;
+constexpr std::size_t kLongestWords = 3'000'000;
 constexpr unsigned kWholeBlocks = 264;
 constexpr unsigned kKernelThreads = 1024;
 #endif
@@ -189,10 +189,6 @@ class Player {
         while (next < actions.size() && actions[next].thread == thread) play(actions[next++]);
         advanced.notify_all();
       }
-      // A thread's exit destroys its stream. If that is busy and the process has a memory pool, the
-      // driver waits for it with a lock held that its own threads need.
-      lock.unlock();
-      must(cudaStreamSynchronize(cudaStreamPerThread));
     };
     std::vector<std::thread> threads;
     for (int thread = 0; thread < kThreads; thread++) threads.emplace_back(take_turns, thread);

@@ -14,7 +14,7 @@ using Word = std::uint32_t;
 constexpr int kMaxRanks = 8;
 constexpr int kThreads = 2;
 constexpr int kGraphs = 3;
-constexpr std::size_t kMemoryWords = 16 << 20;
+constexpr std::size_t kMemoryWords = 40 << 20;
 
 // All ranks; all in reverse order; and the rest in groups, as along the axes of a mesh.
 constexpr int kCommunicators = 8;
