@@ -81,7 +81,8 @@ class EventOrder final : public StreamOrder {
     auto* const queue = static_cast<CUstream>(stream);
     Sequence& sequence = sequence_of(stream);
     if (&sequence == &plain_) {
-      admit(queue, has_messages);
+      device_.physical().handle_closer().let_finish();
+      if (must_limit_waits()) admit(queue, has_messages);
       // A graph may have been launched since the last call, which we would not have seen.
       const bool may_follow_graph = orders_graphs_ && has_graphs_;
       const auto last = std::exchange(last_stream_, id_of(queue));
@@ -154,8 +155,6 @@ class EventOrder final : public StreamOrder {
 
   // A quarter of the multiprocessors stay free.
   void admit(CUstream stream, bool has_messages) const {
-    device_.physical().handle_closer().let_finish();
-    if (!must_limit_waits()) return;
     constexpr unsigned kLeast = 4;
     const unsigned share =
         device_.placement().multiprocessors * 3 / 4 / device_.physical().sharers();

@@ -10,13 +10,10 @@ namespace {
 // A channel is worth its handshakes from this much work on.
 constexpr std::size_t kBytesPerChannel = 4 << 10;
 
-// Every rank's grid starts, though only one works, so a block must be worth its start.
-constexpr unsigned kWideBlocksPerMultiprocessor = 2;
-
 // These grow with the GPU, in bytes for each of its multiprocessors.
 constexpr unsigned kHalfOfLeadersStage = 48 << 10;
 constexpr unsigned kLongSlotsOfARank = 128 << 10;
-constexpr std::size_t kLongestCallOfAThread = 32 << 10;
+constexpr std::size_t kLongestCallOfAThread = 64 << 10;
 
 // Stages go in steps of one run of a copy for each warp. A rank's share keeps all of its scratch
 // under 64 MiB, and a pair's stages in the cache.
@@ -47,6 +44,16 @@ unsigned blocks_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
 Device::Grid channels_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
   return {blocks_for(bytes, bytes_each, most),
           bytes > 2 * bytes_each * most ? kMaxThreadsPerBlock : kThreadsPerBlock};
+}
+
+// For a kernel that never waits, on a shared GPU. Every rank's grid starts, and beyond a few dozen
+// blocks each slows the others' first steps, so it must then have more to do.
+unsigned wide_blocks_for(const Placement& placement, std::size_t bytes, std::size_t least_each) {
+  constexpr unsigned kFew = 32;
+  const bool is_long = bytes > placement.multiprocessors * kLongestCallOfAThread;
+  const unsigned most = placement.multiprocessors * (is_long ? kSharingBlocks : 2);
+  return std::min(most, std::max(blocks_for(bytes, least_each, kFew),
+                                 blocks_for(bytes, 4 * least_each, kMaxShares)));
 }
 
 // A handshake costs as much as passing some 100 KiB, so the fewer the channels, the larger their
@@ -88,7 +95,7 @@ bool fit_one_block(std::span<const coll::Message> messages) {
     if (message.bytes > coll::ChunkFifo::kSlotBytes) return false;
     bytes += message.bytes;
   }
-  return bytes <= 4 * arch::kOneBlockBytes;
+  return bytes <= 8 * arch::kOneBlockBytes;
 }
 
 // A queue's messages move one after another. One that goes through a FIFO may have to wait for its
@@ -138,15 +145,12 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
 unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
                        const coll::Call& call) {
   const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, team.size) : 1;
-  const unsigned most =
-      std::min(placement.multiprocessors * kWideBlocksPerMultiprocessor, kMaxShares) / tasks;
-  return tasks * blocks_for(call.part_bytes(), arch::kLeaderTile, std::max(most, 1U));
+  const unsigned blocks = wide_blocks_for(placement, call.longest_buffer(team), arch::kRunBytes);
+  return tasks * std::max(blocks / tasks, 1U);
 }
 
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
-  return {blocks_for(bytes, 2 * arch::kLeaderTile,
-                     placement.multiprocessors * kWideBlocksPerMultiprocessor),
-          kSharingThreads};
+  return {wide_blocks_for(placement, bytes, 2 * arch::kLeaderTile), kSharingThreads};
 }
 
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels) {

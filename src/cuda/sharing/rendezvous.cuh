@@ -89,9 +89,9 @@ class MessageQueue {
   }
 
  private:
+  // From the block's copy. Each acquire would have the kernel's arguments fetched again.
   SUNDOG_INLINE const coll::Message& message() const {
-    const MessageLaunch<Capacity>& all = launch_.messages;
-    return (all.list != nullptr ? all.list : all.messages)[state_.message];
+    return outputs_of_kernel().messages[state_.message];
   }
   SUNDOG_INLINE int sender() const { return message().is_send ? team_.rank : message().peer; }
   SUNDOG_INLINE int receiver() const { return message().is_send ? message().peer : team_.rank; }
@@ -200,6 +200,7 @@ class MessagePass {
 
   SUNDOG_INLINE void run() const {
     const bool has_failed = block_.has_failed();
+    block_.sync();  // the block has copied the messages
     if (plans_in_every_block() ? copy_by_own_plan(has_failed) : copy_by_one_plan(has_failed)) {
       finish(has_failed);
     }
