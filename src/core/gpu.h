@@ -42,6 +42,9 @@ class GpuTeam {
   virtual void open_staging(Team& team, unsigned max_blocks) = 0;
   virtual void exchange(std::span<const coll::Message> messages, void* stream,
                         Queueing queueing) = 0;
+  // Before anything is queued behind a communicator's collective or messages. Ranks that are other
+  // threads on this GPU may have to queue their parts first.
+  virtual void await_launches_of_peers(void* stream, bool has_messages) = 0;
 
   // Whether a window makes large calls faster. If so, after expect_windows() they first find out
   // whether all the buffers are symmetric.

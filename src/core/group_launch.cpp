@@ -8,6 +8,7 @@
 #include <array>
 #include <functional>
 #include <future>
+#include <map>
 
 namespace sundog {
 namespace {
@@ -106,6 +107,11 @@ void start(const Operation& operation, std::span<const coll::Message> messages, 
   }
 }
 
+void await_peers(const Operation& operation, void* stream) {
+  operation.communicator->world().team().gpu()->await_launches_of_peers(
+      stream, std::holds_alternative<coll::Message>(operation.work));
+}
+
 // Errors are reported in the name of the operation that `body` last set.
 template <class Body>
 ErrorCode reporting(Reporter report, const Operation* current, Body body) noexcept {
@@ -132,7 +138,9 @@ void launch_one(const Operation& operation) {
   operation.stream ? communicator.order()->begin(*operation.stream, message != nullptr)
                    : await_null_stream(communicator);
   start(operation, messages, operation.stream);
-  if (operation.stream) communicator.order()->end(*operation.stream);
+  if (!operation.stream) return;
+  await_peers(operation, *operation.stream);
+  communicator.order()->end(*operation.stream);
 }
 
 // The part of a group that is on host buffers. Its calls block, so each sequence gets a thread.
@@ -220,12 +228,7 @@ class StreamLaunch {
     }
     for (RankWork& work : ranks_) place_kernels(work);
 
-    std::ranges::stable_sort(kernels_, {}, &Kernel::turn);
-    for (const Kernel& kernel : kernels_) {
-      const bool is_alone = ranks_.size() == 1 && kernel.stream == kernels_.back().stream;
-      start(*(current = kernel.operation), kernel.work->messages, kernel.stream,
-            is_alone ? Queueing::kAlone : Queueing::kBesideOthers);
-    }
+    start_kernels(current);
 
     for (const RankWork& work : ranks_) {
       work.order().join(work.streams[0], work.collective_stream);
@@ -245,6 +248,26 @@ class StreamLaunch {
     const RankWork* work;
     void* stream;
   };
+
+  // A thread that has several ranks of a communicator must not wait for its own later launches.
+  void start_kernels(const Operation*& current) {
+    std::ranges::stable_sort(kernels_, {}, &Kernel::turn);
+    std::map<void*, const Operation*> latest;  // by stream
+    for (const Kernel& kernel : kernels_) {
+      if (const auto earlier = latest.extract(kernel.stream))
+        await_peers(*earlier.mapped(), kernel.stream);
+      const bool is_alone = ranks_.size() == 1 && kernel.stream == kernels_.back().stream;
+      start(*(current = kernel.operation), kernel.work->messages, kernel.stream,
+            is_alone ? Queueing::kAlone : Queueing::kBesideOthers);
+      const auto is_peer = [&](const RankWork& other) { return are_peers(*kernel.work, other); };
+      if (std::ranges::count_if(ranks_, is_peer) == 1) latest[kernel.stream] = kernel.operation;
+    }
+    for (const auto& [stream, operation] : latest) await_peers(*operation, stream);
+  }
+
+  static bool are_peers(const RankWork& one, const RankWork& other) {
+    return one.communicator->world().id() == other.communicator->world().id();
+  }
 
   // A lone stream needs no joining, and so no look.
   void find_capture(RankWork& work) const {
@@ -304,11 +327,8 @@ class StreamLaunch {
   // Ranks of one communicator need each other's kernels, so these are queued together, each on a
   // stream of its own.
   void place_kernels(RankWork& work) {
-    const auto is_peer = [&](const RankWork& other) {
-      return other.communicator->world().id() == work.communicator->world().id();
-    };
     const bool is_taken = std::any_of(ranks_.data(), &work, [&](const RankWork& other) {
-      return is_peer(other) && share_stream(work, other);
+      return are_peers(work, other) && share_stream(work, other);
     });
     work.collective_stream = work.message_stream = work.streams[0];
     if (is_taken) work.collective_stream = work.order().fork(work.streams[0], Branch::kCollectives);
@@ -317,7 +337,7 @@ class StreamLaunch {
     for (std::size_t i = 0; i < work.collectives.size(); i++) {
       turn = place_of(work.collectives[i]);
       for (const RankWork& other : ranks_) {
-        if (!is_peer(other) || i >= other.collectives.size()) continue;
+        if (!are_peers(work, other) || i >= other.collectives.size()) continue;
         turn = std::min(turn, place_of(other.collectives[i]));
       }
       kernels_.push_back({turn, work.collectives[i], &work, work.collective_stream});

@@ -85,6 +85,7 @@ coll::Plan CudaTeam::run(const coll::Call& call, Stream stream, Queueing queuein
   } else {
     enqueue(call, plan, queue);
   }
+  if (context_peers_ && !capture_of(queue)) context_peers_->count_collective();
   if (!stream) device_.complete(queue);
   return plan;
 }
@@ -100,6 +101,7 @@ void CudaTeam::open_staging(Team& whole, unsigned max_blocks) {
   Team& team = whole.p2p_team();
   const ContextScope scope(device_.context());
   const Placement& placement = device_.placement();
+  if (placement.shares_context) context_peers_.emplace(device_, whole);
   coll::Staging staging =
       staging_for(placement, team.size(), std::ranges::min(whole.allgather(max_blocks)));
 
@@ -150,7 +152,16 @@ void CudaTeam::order_ring(const Team& team) const {
 
 void CudaTeam::exchange(std::span<const coll::Message> messages, void* stream, Queueing queueing) {
   const ContextScope scope(device_.context());
-  messages_->enqueue(messages, static_cast<CUstream>(stream), queueing);
+  auto* const queue = static_cast<CUstream>(stream);
+  messages_->enqueue(messages, queue, queueing);
+  if (context_peers_ && !capture_of(queue)) context_peers_->count(messages);
+}
+
+void CudaTeam::await_launches_of_peers(void* stream, bool has_messages) {
+  if (!context_peers_) return;
+  const ContextScope scope(device_.context());
+  auto* const queue = static_cast<CUstream>(stream);
+  if (!capture_of(queue)) context_peers_->await(queue, has_messages);
 }
 
 void CudaTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,

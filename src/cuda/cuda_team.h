@@ -7,6 +7,7 @@
 #include "cuda/message_launcher.h"
 #include "cuda/proxy/collective_proxy.h"
 #include "cuda/scratch_pool.h"
+#include "cuda/sharing/context_peers.h"
 #include "cuda/sharing/leader_launcher.h"
 
 namespace sundog::cuda {
@@ -24,6 +25,7 @@ class CudaTeam final : public GpuTeam {
   coll::Plan run(const coll::Call& call, Stream stream, Queueing queueing) override;
   void open_staging(Team& whole, unsigned max_blocks) override;
   void exchange(std::span<const coll::Message> messages, void* stream, Queueing queueing) override;
+  void await_launches_of_peers(void* stream, bool has_messages) override;
   bool gains_by_windows() const override { return !leader_; }
   void expect_windows() override { staging_.has_windows = gains_by_windows(); }
 
@@ -49,6 +51,7 @@ class CudaTeam final : public GpuTeam {
   std::optional<Sharing> sharing_;  // these two where the GPU is shared
   std::optional<LeaderLauncher> leader_;
   std::optional<MessageLauncher> messages_;  // once there is staging
+  std::optional<ContextPeers> context_peers_;
   std::optional<CollectiveProxy> proxy_;
 };
 

@@ -108,7 +108,13 @@ TEST_F(NcclGpu, RandomPrograms) {
   expect_random_programs_pass(words, 3, 50, {{"SUNDOG_TEST_NODES", "2"}});
 }
 
-TEST_F(NcclGpu, RanksAsThreads) { on_gpu({2, {"brief", "mixes", "messages"}, {}, "threads"}); }
+// With one hardware queue, a thread's later work is sure to be in the way of a late peer's call.
+TEST_F(NcclGpu, RanksAsThreads) {
+  const std::vector<std::string> cases{"brief", "mixes", "messages", "two_streams"};
+  on_gpu({2, cases, {}, "threads"});
+  on_gpu({3, cases, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}, "threads"});
+}
+
 TEST_F(NcclGpu, RanksOfOneThread) { on_gpu({1, {"one_thread"}}); }
 TEST_F(NcclGpu, HostBuffersBesideAGpu) { on_gpu({2, {"mixes", "messages"}}, "tests/nccl/checks"); }
 

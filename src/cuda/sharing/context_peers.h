@@ -1,0 +1,43 @@
+// The ranks of a communicator that are threads of this process and use one CUDA context.
+//
+// Their streams share the context's few hardware queues, and whatever waits for a kernel holds up
+// its queue. Work that a rank queues behind a call could thus keep a peer's part in that call from
+// ever starting. So a call returns only when those peers have queued theirs, as NCCL's manual
+// allows.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <span>
+
+#include "cuda/device.h"
+
+namespace sundog::cuda {
+
+class ContextPeers {
+ public:
+  // All of them make theirs before any makes a call.
+  ContextPeers(const Device& device, const Team& team);
+
+  // Each of these follows a launch that is not captured.
+  void count_collective();
+  void count(std::span<const coll::Message> messages);
+
+  // Returns when the peers have queued their parts in this rank's messages, or its collectives, or
+  // when the stream is idle anyway.
+  void await(CUstream stream, bool has_messages);
+
+ private:
+  struct Counts;
+
+  bool have_matched(bool has_messages) const;
+
+  const int rank_;
+  const std::shared_ptr<Counts> counts_;
+  // A peer may in turn be waiting for this thread, so the wait has a limit. A program that goes on
+  // from there did not need it, and the limit is halved.
+  std::chrono::microseconds patience_ = std::chrono::seconds(4);
+};
+
+}  // namespace sundog::cuda
