@@ -26,6 +26,7 @@ SUNDOG_INLINE Outputs outputs_of(const Output& output) {
   return {output.exits, &only, 1, gridDim.x};
 }
 
+// After a sync the copies also serve the work. Each acquire would have the arguments fetched again.
 template <int Capacity>
 SUNDOG_INLINE Outputs outputs_of(const MessageLaunch<Capacity>& launch) {
   __shared__ coll::Message copies[Capacity];
@@ -99,6 +100,7 @@ template <int Capacity>
 SUNDOG_INLINE void meet(const RendezvousLaunch<Capacity>& launch) {
   const Outputs outputs = of_last_block(outputs_of(launch.messages));
   const auto block = group_at<arch::FullBlock>(launch.messages.context, outputs);
+  block.sync();
   MessagePass<Capacity>(block, launch).run();
 }
 
@@ -122,13 +124,15 @@ SUNDOG_INLINE void exchange_by_proxy(const arch::Block& block,
 template <int Capacity>
 __device__ void exchange(const MessageLaunch<Capacity>& launch) {
   __shared__ coll::Progress progress[Capacity];
-  const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch));
+  const Outputs outputs = outputs_of(launch);
+  const auto block = group_at<arch::FullBlock>(launch.context, outputs);
+  block.sync();
   const bool is_listed = Capacity == kManyMessages && launch.list != nullptr;
   if (blockIdx.x == launch.staging.fifo_channels) {
     exchange_by_proxy(block, launch);
   } else {
     coll::SendRecv(block, launch.team, launch.staging, blockIdx.x,
-                   {is_listed ? launch.list : launch.messages, launch.count, launch.queues},
+                   {outputs.messages, launch.count, launch.queues},
                    is_listed ? launch.progress + blockIdx.x * launch.queues : progress)
         .run();
   }

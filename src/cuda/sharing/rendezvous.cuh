@@ -89,7 +89,6 @@ class MessageQueue {
   }
 
  private:
-  // From the block's copy. Each acquire would have the kernel's arguments fetched again.
   SUNDOG_INLINE const coll::Message& message() const {
     return outputs_of_kernel().messages[state_.message];
   }
@@ -200,7 +199,6 @@ class MessagePass {
 
   SUNDOG_INLINE void run() const {
     const bool has_failed = block_.has_failed();
-    block_.sync();  // the block has copied the messages
     if (plans_in_every_block() ? copy_by_own_plan(has_failed) : copy_by_one_plan(has_failed)) {
       finish(has_failed);
     }
