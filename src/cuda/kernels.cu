@@ -173,8 +173,15 @@ SUNDOG_SUMS(reduce_scatter, kReduceScatter)
 // __grid_constant__ lets the messages be indexed where they are, and not copied for each thread.
 SUNDOG_KERNEL sundog_brief_messages(const __grid_constant__ MessageLaunch<kFewMessages> launch) {
   const auto warp = group_at<arch::Warp>(launch.context, outputs_of(launch));
-  coll::carry_brief(warp, {launch.team, launch.staging, blockIdx.x},
-                    launch.messages[threadIdx.x / 32]);
+  __shared__ std::uint32_t finished[kFewMessages];
+  const unsigned warps_each = blockDim.x / 32 / launch.count;
+  if (warps_each > 1) {
+    if (threadIdx.x < kFewMessages) finished[threadIdx.x] = 0;
+    __syncthreads();
+  }
+  const unsigned index = threadIdx.x / 32 / warps_each;
+  coll::carry_brief(warp, {launch.team, launch.staging, blockIdx.x}, launch.messages[index],
+                    {threadIdx.x / 32 % warps_each, warps_each, &finished[index]});
   finish_call({warp}, launch.exits);
 }
 

@@ -33,16 +33,14 @@ void MessageLauncher::enqueue(std::span<const coll::Message> messages, CUstream 
   }
   const QueuedMessages queued =
       queue_messages(team_, team_.p2p_team(), without_driver_copies(messages, stream));
-  const auto is_brief = [&](const coll::Message& message) {
-    return coll::Routes::is_brief(message, staging_);
-  };
   if (queued.all.empty()) return;
-  if (queued.all.size() > kFewMessages) {
-    start<kManyMessages>(kernels.many_messages, queued, stream);
-  } else if (std::ssize(queued.all) == queued.queues && std::ranges::all_of(queued.all, is_brief)) {
-    start<kFewMessages>(kernels.brief_messages, queued, stream);
+  const Device::Grid grid = message_grid(staging_, queued.near(), !queued.far().empty());
+  if (const auto brief = brief_grid(staging_, queued)) {
+    start<kFewMessages>(kernels.brief_messages, *brief, queued, stream);
+  } else if (queued.all.size() > kFewMessages) {
+    start<kManyMessages>(kernels.many_messages, grid, queued, stream);
   } else {
-    start<kFewMessages>(kernels.few_messages, queued, stream);
+    start<kFewMessages>(kernels.few_messages, grid, queued, stream);
   }
 }
 
@@ -89,11 +87,9 @@ MessageLaunch<Capacity> MessageLauncher::launch_for(const QueuedMessages& queued
 }
 
 template <int Capacity>
-void MessageLauncher::start(CUfunction kernel, const QueuedMessages& queued, CUstream stream) {
+void MessageLauncher::start(CUfunction kernel, Device::Grid grid, const QueuedMessages& queued,
+                            CUstream stream) {
   const MessageLaunch<Capacity> launch = launch_for<Capacity>(queued, stream);
-  const Device::Grid grid = kernel == device_.kernels().brief_messages
-                                ? brief_grid(staging_, queued.all)
-                                : message_grid(staging_, queued.near(), !queued.far().empty());
   Device::launch(kernel, grid, stream, launch, device_.start_on(stream));
 }
 

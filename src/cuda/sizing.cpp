@@ -163,9 +163,17 @@ Device::Grid proxy_grid(const coll::Call& call) {
   return channels_for(call.part_bytes(), kBytesPerChannel, 1);
 }
 
-// A warp for each message.
-Device::Grid brief_grid(const coll::Staging& staging, std::span<const coll::Message> messages) {
-  return {staging.fifo_channels, static_cast<unsigned>(32 * messages.size())};
+// A lone channel has all of a message, and makes up for that with a warp for each run of it.
+std::optional<Device::Grid> brief_grid(const coll::Staging& staging, const QueuedMessages& queued) {
+  const auto count = static_cast<unsigned>(queued.all.size());
+  if (count > kFewMessages || std::ssize(queued.all) != queued.queues) return std::nullopt;
+  const std::size_t longest = std::ranges::max(queued.all, {}, &coll::Message::bytes).bytes;
+  const unsigned warps = staging.fifo_channels > 1 ? 1
+                                                   : blocks_for(longest, arch::kRunBytes,
+                                                                kMaxThreadsPerBlock / 32 / count);
+  const unsigned tile = std::min(warps * coll::Routes::kLeastTile, coll::ChunkFifo::kSlotBytes);
+  if (longest > std::size_t{tile} * staging.fifo_channels) return std::nullopt;
+  return Device::Grid{staging.fifo_channels, 32 * warps * count};
 }
 
 Device::Grid message_grid(const coll::Staging& staging, std::span<const coll::Message> near,

@@ -1,6 +1,7 @@
 // How many blocks, threads and bytes of scratch a team's work gets. Members that must agree do.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "core/message_queues.h"
@@ -36,7 +37,8 @@ unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes);
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels);
 Device::Grid proxy_grid(const coll::Call& call);
-Device::Grid brief_grid(const coll::Staging& staging, std::span<const coll::Message> messages);
+// For coll::carry_brief(), if it can take these messages, of which there are some.
+std::optional<Device::Grid> brief_grid(const coll::Staging& staging, const QueuedMessages& queued);
 // Those to peers that are not mapped have a block of their own.
 Device::Grid message_grid(const coll::Staging& staging, std::span<const coll::Message> near,
                           bool has_far);

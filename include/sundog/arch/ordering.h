@@ -96,6 +96,9 @@ SUNDOG_INLINE void store_relaxed(Word* to, Word word, Scope /*scope*/) {
 
 SUNDOG_INLINE void fence_release(Scope scope) { SUNDOG_PTX("fence.acq_rel", ";", : :); }
 
+// The same, for the threads of one block.
+SUNDOG_INLINE void fence_block() { __threadfence_block(); }
+
 // Also keeps later loads behind earlier stores.
 SUNDOG_INLINE void fence_full(Scope scope) { SUNDOG_PTX("fence.sc", ";", : :); }
 
@@ -195,6 +198,8 @@ SUNDOG_INLINE Word begin_acquire(const Word* from, Scope scope) {
 SUNDOG_INLINE void end_acquire() {}
 
 SUNDOG_INLINE void fence_acquire(Scope /*scope*/) {}
+
+SUNDOG_INLINE void fence_block() {}
 
 SUNDOG_INLINE std::uint64_t load_ahead(const std::uint64_t* from) { return *from; }
 

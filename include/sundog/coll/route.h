@@ -24,11 +24,6 @@ struct Routes {
   const Staging& staging;
   unsigned channel;
 
-  // Whether no channel has more than one tile of it, of the least size.
-  static SUNDOG_INLINE bool is_brief(const Message& message, const Staging& staging) {
-    return message.bytes <= kLeastTile * staging.fifo_channels;
-  }
-
   // This channel's place among those that carry the message. The first carries even an empty one,
   // and so sees any disagreement on the size.
   SUNDOG_INLINE unsigned place(const Message& message) const {
@@ -41,7 +36,7 @@ struct Routes {
 
   SUNDOG_INLINE arch::Tiles tiles(const Message& message) const {
     const unsigned channels = staging.fifo_channels;
-    if (!is_brief(message, staging)) {
+    if (message.bytes > kLeastTile * channels) {
       return arch::Tiles::share(message.bytes, place(message), channels, ChunkFifo::kSlotBytes);
     }
     return {place(message) * kLeastTile, kLeastTile, channels * kLeastTile, message.bytes};

@@ -141,13 +141,26 @@ class SendRecv {
   Progress* progress_;
 };
 
-// One channel's part in a brief message that is alone in its queue. On a GPU each message of a set
-// can have a warp to itself, and then needs none of a SendRecv's queues. The other end may use
-// either.
+// Several groups that copy one tile. `finished` starts at zero, and is used only if there are.
+struct Copiers {
+  unsigned index;
+  unsigned count;
+  std::uint32_t* finished;
+};
+
+// One channel's part in a brief message: it is alone in its queue, and has at most one tile there.
+// On a GPU each message of a set can have warps to itself, and then needs none of a SendRecv's
+// queues. The other end may use either.
 template <class Group>
-SUNDOG_INLINE void carry_brief(const Group& group, const Routes& routes, const Message& message) {
+SUNDOG_INLINE void carry_brief(const Group& group, const Routes& routes, const Message& message,
+                               Copiers copiers) {
+  const auto bytes = static_cast<unsigned>(message.bytes);
   const unsigned at = routes.place(message) * Routes::kLeastTile;
-  if (at != 0 && at >= message.bytes) return;
+  if (at != 0 && at >= bytes) return;
+  const unsigned tile =
+      routes.staging.fifo_channels == 1 ? bytes : arch::lesser(Routes::kLeastTile, bytes - at);
+  const unsigned each = arch::round_up(arch::divide_up(tile, copiers.count), 128U);
+  const unsigned offset = arch::lesser(copiers.index * each, tile);
   const ChunkFifo fifo = routes.fifo(message);
   group.end_if_given_up();
   char* slot = nullptr;
@@ -156,12 +169,18 @@ SUNDOG_INLINE void carry_brief(const Group& group, const Routes& routes, const M
 
   // Compared only after the copy, so that its loads need not wait for this one.
   const std::uint64_t label = message.is_send ? message.bytes : fifo.label(slot);
-  char* const own = message.buffer + at;
-  arch::copy(group, message.is_send ? slot : own, message.is_send ? own : slot,
-             arch::lesser(Routes::kLeastTile, static_cast<unsigned>(message.bytes) - at));
+  char* const own = message.buffer + at + offset;
+  arch::copy(group, message.is_send ? slot + offset : own, message.is_send ? own : slot + offset,
+             arch::lesser(each, tile - offset));
   routes.check_size(group, message, label);
 
   if (!group.all(true) || group.rank() != 0) return;  // unless a thread has given up
+  if (copiers.count > 1) {
+    arch::fence_block();
+    if (arch::fetch_update(copiers.finished, arch::Update::kAdd, 1U, {}, group.scope) + 1 !=
+        copiers.count)
+      return;
+  }
   if (message.is_send) fifo.label(slot) = label;
   fifo.pass(message.is_send, group.scope);
 }

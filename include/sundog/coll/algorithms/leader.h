@@ -7,6 +7,7 @@
 //
 // Cost: one arrival and one release. In an allreduce of n bytes on p PEs it reads pn and writes pn.
 //
+// Each share of the work takes these steps by itself, so PEs that arrive together all lead some.
 // This is step 2. The others are in src/cuda/sharing/leader.cuh.
 #pragma once
 
