@@ -25,9 +25,11 @@ struct BorrowedMarks {
   std::atomic<std::uint64_t> returned = 0;
 };
 
-// The driver's two kinds, and the CPU target's.
+constexpr const char* kHostFunctionThread = "cuda-host-func";
+
+// The driver's three kinds, and the CPU target's.
 bool is_cuda_thread(std::string_view name) {
-  return name == "cuda-EvtHandlr" || name == "cuda-on-cpu" ||
+  return name == "cuda-EvtHandlr" || name == kHostFunctionThread || name == "cuda-on-cpu" ||
          (name.size() == 15 && name.starts_with("cuda") &&
           name.find_first_not_of("0123456789abcdef", 4) == std::string_view::npos);
 }
@@ -56,6 +58,8 @@ std::map<pid_t, std::string> names_of_threads() {
 }
 
 }  // namespace
+
+void mark_as_cuda_thread() { prctl(PR_SET_NAME, kHostFunctionThread); }
 
 OwnThread::OwnThread(const char* role) {
   prctl(PR_GET_NAME, old_name_.data());

@@ -50,6 +50,9 @@ class OwnThreadsNamed {
   std::map<pid_t, std::string> earlier_;
 };
 
+// For the thread on which the driver runs host functions, and which has no name of its own.
+void mark_as_cuda_thread();
+
 // Whether every thread of this process is Sundog's own, or among `threads`, or excused as CUDA's.
 bool are_all_threads_among(std::span<const pid_t> threads, bool excuses_cuda);
 

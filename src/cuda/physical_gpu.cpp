@@ -6,6 +6,7 @@
 #include <list>
 
 #include "base/error.h"
+#include "base/threads.h"
 #include "core/team.h"
 #include "monitor/waits.h"
 
@@ -59,7 +60,7 @@ Uuid uuid_of(CUdevice ordinal) {
 PhysicalGpu::PhysicalGpu(CUcontext context) : closer_(context, calls_) {
   const OwnStream stream;
   check(driver().cuLaunchHostFunc(
-            stream.get(), [](void* /*nothing*/) {}, nullptr),
+            stream.get(), [](void* /*nothing*/) { mark_as_cuda_thread(); }, nullptr),
         "run a host function");
   stream.synchronize();
 }
