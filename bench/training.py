@@ -20,6 +20,8 @@ from torch.distributed.fsdp import MixedPrecisionPolicy, fully_shard
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
 
 WIDTH, HEAD, TOKENS, SEQUENCES, LAYERS = 2048, 128, 2048, 8, 4  # 200 M parameters
+SHAPES = dict.fromkeys(("query", "key", "value", "out"), (WIDTH, WIDTH))
+SHAPES |= {"up": (WIDTH, 4 * WIDTH), "down": (4 * WIDTH, WIDTH)}
 STEPS = 12
 MIB = 1 << 20
 
@@ -41,27 +43,26 @@ def median_seconds(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(times[2:])
 
 
-def make_layer() -> nn.ModuleDict:
-    shapes = dict.fromkeys(("query", "key", "value", "out"), (WIDTH, WIDTH))
-    shapes |= {"up": (WIDTH, 4 * WIDTH), "down": (4 * WIDTH, WIDTH)}
-    return Layer({name: nn.Linear(*shape, False, "cuda") for name, shape in shapes.items()})
+class Layer(nn.Module):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__()
+        for name, shape in SHAPES.items():
+            self.add_module(name, nn.Linear(*shape, False, "cuda"))
 
-
-class Layer(nn.ModuleDict):  # type: ignore[misc]
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         normal = nn.functional.rms_norm(x, (WIDTH,))
-        heads = [self[name](normal).unflatten(2, (-1, HEAD)) for name in ("query", "key", "value")]
+        heads = [part(normal).unflatten(2, (-1, HEAD)) for part in (self.query, self.key, self.value)]
         mixed = nn.functional.scaled_dot_product_attention(
             *(each.transpose(1, 2) for each in heads), is_causal=True
         )
-        x = x + self["out"](mixed.transpose(1, 2).flatten(2))
-        hidden = self["up"](nn.functional.rms_norm(x, (WIDTH,)))
-        return x + self["down"](nn.functional.gelu(hidden))
+        x = x + self.out(mixed.transpose(1, 2).flatten(2))
+        hidden = self.up(nn.functional.rms_norm(x, (WIDTH,)))
+        return x + self.down(nn.functional.gelu(hidden))
 
 
 def make_model(way: str) -> nn.Module:
     torch.manual_seed(0)
-    model = nn.Sequential(*(make_layer() for _ in range(LAYERS)))
+    model = nn.Sequential(*(Layer() for _ in range(LAYERS)))
     if way == "ddp":
         return nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
     mesh = dist.init_device_mesh("cuda", (dist.get_world_size(),))
@@ -71,7 +72,7 @@ def make_model(way: str) -> nn.Module:
             fully_shard(part, mesh=mesh, mp_policy=precision)
     if way == "tp":
         for layer in model:
-            plan = {n: RowwiseParallel() if n in ("out", "down") else ColwiseParallel() for n in layer}
+            plan = {n: RowwiseParallel() if n in ("out", "down") else ColwiseParallel() for n in SHAPES}
             parallelize_module(layer, mesh, plan)
     return model
 
