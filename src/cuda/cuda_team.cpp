@@ -37,11 +37,14 @@ CudaTeam::CudaTeam(const Device& device, ScratchPool& pool, StreamWaits* stream_
   check(driver().cuMemcpyAsync(device_pointer(view_.members), device_pointer(lease_.members.data()),
                                view_.size * sizeof(coll::Member), device.stream().get()),
         "copy a team to the GPU");
-  // A process's first launch takes milliseconds, and a different number on each PE. Here they are
-  // spent on a kernel that does nothing, so that the program's first kernels start together.
+  // A process's first launch of a kernel with an assertion takes milliseconds, and a different
+  // number on each PE. Here they are spent on an empty set of messages, so that the program's first
+  // kernels start together.
   if (team.is_world()) {
-    Device::launch(device.kernels().store_messages, {.threads = 1}, device.stream().get(),
-                   StoreLaunch{});
+    MessageLaunch<kFewMessages> nothing{};
+    nothing.context = device.kernel_context();
+    nothing.staging.fifo_channels = 1;
+    Device::launch(device.kernels().few_messages, {.threads = 32}, device.stream().get(), nothing);
   }
   device.stream().synchronize();
   team.p2p_team().synchronize();  // every member's scratch is now clear
