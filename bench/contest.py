@@ -62,6 +62,7 @@ class Match:
     read: Reader = named_lines
     forced: Command | None = None
     mean: str | None = None  # the name of one more row, with the geometric means of the others
+    in_graph: Command | None = None  # `ours` in another mode, of which the better counts
 
     def play(self, rounds: int) -> list[Row]:
         rows = list(self.lines(rounds))
@@ -73,9 +74,10 @@ class Match:
 
     def lines(self, rounds: int) -> Iterator[Row]:
         """A machine's speed drifts, so a ratio is the median over rounds, each with its best peer."""
+        own = [self.ours, self.in_graph] if self.in_graph else [self.ours]
         runs, forced = [], []
         for _ in range(rounds):
-            runs.append([each.measure(self.read) for each in (self.ours, *self.peers)])
+            runs.append([each.measure(self.read) for each in (*own, *self.peers)])
             if self.forced:
                 forced.append(self.forced.measure(self.read))
         for name, (_, unit) in runs[0][0].items():
@@ -83,8 +85,8 @@ class Match:
                 continue
             is_rate = unit == "GB/s"
             best = max if is_rate else min
-            mine = [run[0][name][0] for run in runs]
-            theirs = [best(figures[name][0] for figures in run[1:]) for run in runs]
+            mine = [best(figures[name][0] for figures in run[: len(own)]) for run in runs]
+            theirs = [best(figures[name][0] for figures in run[len(own) :]) for run in runs]
             ratios = [a / b if is_rate else b / a for a, b in zip(mine, theirs, strict=True)]
             row = Row(self.pes, name, unit, *map(statistics.median, (mine, theirs, ratios)))
             if forced:

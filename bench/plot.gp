@@ -1,7 +1,7 @@
-# Draws docs/nccl.svg from the table that `bench/compare nccl` prints.
-# usage: gnuplot -c bench/plot.gp TABLE > docs/nccl.svg
+# Draws docs/nccl.svg from the table that `bench/compare nccl` prints, with a panel for each number of ranks.
+# usage: gnuplot -c bench/plot.gp TABLE "2 4 8" > docs/nccl.svg
 set terminal svg size 960,340 font "sans-serif,12" background "white"
-set multiplot layout 1,3 margins 0.06,0.985,0.12,0.87 spacing 0.045
+set multiplot layout 1,words(ARG2) margins 0.06,0.985,0.12,0.87 spacing 0.045
 set logscale xy 2
 set xrange [8:2**28]
 set yrange [0.5:8]
@@ -16,7 +16,7 @@ calls = "all_reduce all_gather reduce_scatter broadcast alltoall sendrecv"
 # A row is CALL_SIZE, ranks, both times, the unit and the ratio.
 size(call, row) = row[1:strlen(call) + 1] eq call."_" ? real(row[strlen(call) + 2:]) : NaN
 
-do for [ranks in "2 4 8"] {
+do for [ranks in ARG2] {
   set title ranks." ranks on one GPU"
   if (ranks == 4) { set key top left reverse Left samplen 2 } else { unset key }
   plot for [call in calls] ARG1 using (size(call, strcol(1))):($2 == ranks ? $6 : NaN) \
