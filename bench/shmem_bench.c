@@ -102,6 +102,12 @@ static void put_quiet(long n) {
   }
 }
 
+static void put_stream(long n) {
+  step++;
+  while (me == 0 && n--) shmem_long_put_nbi(&sym->cell, &step, 1, 1);
+  shmem_quiet();
+}
+
 static void get(long n) {
   while (me == 0 && n--) check(shmem_long_g(&sym->cell, 1) == 43, "value read");
 }
@@ -239,6 +245,11 @@ int main(int argc, char** argv) {
 
   if (begin("put_quiet_8B")) {
     double t = measure(put_quiet);
+    if (me == 0) check(shmem_long_g(&sym->cell, 1) == step, "last value");
+    report(t * 1e6, "us");
+  }
+  if (begin("put_stream_8B")) {
+    double t = measure(put_stream);
     if (me == 0) check(shmem_long_g(&sym->cell, 1) == step, "last value");
     report(t * 1e6, "us");
   }

@@ -1,7 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(bootstrap)
 add_subdirectory(topo)
-add_subdirectory(net/ucx)
+add_subdirectory(net)
 add_subdirectory(cuda)
 
 # What `sundog status` needs to read and print a job's status table.
@@ -24,7 +24,7 @@ add_library(sundog SHARED
 # A complex product must round alike in every loop, or its bits would depend on the count.
 set_source_files_properties(host/reduce.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # All of base and bootstrap goes in, so that the faces share one copy.
-target_link_libraries(sundog PRIVATE sundog_cuda sundog_ucx sundog_topo -Wl,--whole-archive
+target_link_libraries(sundog PRIVATE sundog_cuda sundog_transports sundog_topo -Wl,--whole-archive
                                      sundog_status sundog_bootstrap sundog_base -Wl,--no-whole-archive
                              PUBLIC fmt::fmt Threads::Threads)
 target_include_directories(sundog PUBLIC . ${PROJECT_SOURCE_DIR}/include)

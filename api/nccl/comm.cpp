@@ -47,6 +47,12 @@ void blame_lost_rank(const World& parent, std::span<const int> members, const Er
   throw Error(error.cause(), error.what());
 }
 
+Settings child_settings(const World& parent, Settings settings) {
+  settings.key = parent.key();
+  settings.encrypts = parent.settings().encrypts;
+  return settings;
+}
+
 Comm::Comm(cuda::Context context, Config config, const bootstrap::UniqueId& id)
     : context_(context),
       config_{environment_.blocks.value_or(config.blocks),
@@ -94,10 +100,10 @@ void Comm::connect(int rank, int size) {
     if (bootstrap::is_fixed(id_)) {
       auto shared = bootstrap::share_rendezvous_at(id_, rank, size, environment_.settings, "rank");
       const CancellationScope scope([&] { shared.monitor.check(); });
-      start_world(shared.unique_id, rank, size, /*is_child=*/false);
+      start_world(shared.unique_id, rank, size, /*parent=*/nullptr);
       shared.monitor.finish();
     } else {
-      start_world(id_, rank, size, /*is_child=*/false);
+      start_world(id_, rank, size, /*parent=*/nullptr);
     }
     finish_connecting();
   } catch (const Error& error) {
@@ -115,7 +121,7 @@ void Comm::connect(World& parent, std::span<const int> members,
   try {
     {
       const CancellationScope scope([&] { require_all(parent, members); });
-      start_world(get_unique_id(), rank, static_cast<int>(members.size()), /*is_child=*/true);
+      start_world(get_unique_id(), rank, static_cast<int>(members.size()), &parent);
     }
     finish_connecting();
   } catch (const Error& error) {
@@ -126,18 +132,22 @@ void Comm::connect(World& parent, std::span<const int> members,
   }
 }
 
-void Comm::start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child) {
+void Comm::start_world(const bootstrap::UniqueId& unique_id, int rank, int size,
+                       const World* parent) {
+  const bool is_child = parent != nullptr;
+  const Settings settings =
+      is_child ? child_settings(*parent, environment_.settings) : environment_.settings;
   unique_id_ = unique_id;
   // A world of one needs no allgather, but its rendezvous would wait for ever.
   if (size == 1)
-    bootstrap::allgather(unique_id, 0, 1, {}, environment_.settings.start_timeout, "rank");
+    bootstrap::allgather(unique_id, 0, 1, {}, settings.start_timeout, "rank", settings.key);
   const auto on_failure = [this, is_child](Monitor& failed, const Failure& failure, bool is_ours) {
     // Until the program has the new numbers, the parent is the one to name a dead rank.
     if (is_child && world() == nullptr && failure.kind == Failure::Kind::kDeath) return;
     record(failure.message, is_ours && failed.is_news(failure));
   };
-  owned_world_ = host::make_world(
-      {unique_id, rank, size, environment_.settings, "rank", on_failure, /*is_job=*/false});
+  owned_world_ =
+      host::make_world({unique_id, rank, size, settings, "rank", on_failure, /*is_job=*/false});
 }
 
 void Comm::drop_world() {

@@ -104,7 +104,7 @@ class Comm {
   Comm(cuda::Context context, Config config, const bootstrap::UniqueId& id);
   static void destroy(Comm* communicator);
 
-  void start_world(const bootstrap::UniqueId& unique_id, int rank, int size, bool is_child);
+  void start_world(const bootstrap::UniqueId& unique_id, int rank, int size, const World* parent);
   void finish_connecting();
   void drop_world();
   void throw_if_abandoned() const;
@@ -134,5 +134,9 @@ class Comm {
 // is replaced by one that names that rank as `parent` counts.
 [[noreturn]] void blame_lost_rank(const World& parent, std::span<const int> members,
                                   const Error& error);
+
+// A child's unique id travels as its parent's data, which may be plain. So its ranks must prove the
+// parent's key too, which never travels.
+Settings child_settings(const World& parent, Settings settings);
 
 }  // namespace sundog::nccl

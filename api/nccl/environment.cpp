@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/nccl/boundary.h"
+#include "api/nccl/encryption.h"
 #include "api/nccl/variables.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -82,6 +83,15 @@ Environment::Environment() : settings(Settings::from_environment()) {
     const InterfaceWish wish{*text, "NCCL_SOCKET_IFNAME"};
     bootstrap::check_wish(wish);
     if (settings.interface.pattern.empty()) settings.interface = wish;
+  }
+  if (settings.rdma.empty()) {
+    settings.rdma = read_switch(variables, "NCCL_IB_DISABLE").value_or(false)
+                        ? std::string(Settings::kNoRdma)
+                        : variables.find("NCCL_IB_HCA").value_or("");
+  }
+  if (const std::string key = programs_key(); !key.empty()) {
+    settings.key = key;
+    settings.encrypts = true;
   }
   if (const auto text = variables.find("NCCL_COMM_ID")) {
     fixed_id = bootstrap::fixed_unique_id("NCCL_COMM_ID", *text);

@@ -92,7 +92,7 @@ const World& connected_world(const Comm& communicator) {
 bootstrap::UniqueId open_child_rendezvous(const World& parent) {
   return bootstrap::open_rendezvous(
       parent.domains().spans() ? bootstrap::Reach::kNetwork : bootstrap::Reach::kNode,
-      parent.settings(), "rank");
+      child_settings(parent, parent.settings()), "rank");
 }
 
 // A revocation leaves the parent's own team out of step, so each split makes one for the purpose.

@@ -10,7 +10,6 @@ constexpr const char* kGrowth = "communicators that grow; make a new one with nc
 constexpr const char* kSuspension =
     "NCCL's memory management; destroy a communicator to free its memory";
 constexpr const char* kParameters = "NCCL's parameter API; read the environment instead";
-constexpr const char* kEncryption = "encryption; run the job on a network that you trust";
 
 void refuse(const char* call, const char* feature) {
   const sundog::Error error(sundog::Cause::kUsage, std::string("Sundog does not have ") + feature);
@@ -69,8 +68,6 @@ SUNDOG_REFUSED(ncclCommGrow, kGrowth);
 SUNDOG_REFUSED(ncclCommMemStats, kSuspension);
 SUNDOG_REFUSED(ncclCommResume, kSuspension);
 SUNDOG_REFUSED(ncclCommSuspend, kSuspension);
-
-SUNDOG_REFUSED(ncclSetEncryption, kEncryption);
 
 SUNDOG_REFUSED(ncclParamBind, kParameters);
 SUNDOG_REFUSED(ncclParamGet, kParameters);

@@ -41,6 +41,9 @@ Environment::Environment()
       prints_version(read_switch("NVSHMEM_VERSION", parse_log_switch)),
       prints_settings(read_switch("NVSHMEM_INFO", parse_log_switch)) {
   if (read_switch("NVSHMEM_DISABLE_P2P", parse_switch)) settings.p2p = false;
+  if (const auto list = environment("NVSHMEM_HCA_LIST"); list && settings.rdma.empty()) {
+    settings.rdma = exact_names(*list);
+  }
   constexpr const char* kSize = "NVSHMEM_SYMMETRIC_SIZE";
   if (const auto text = environment(kSize))
     heap_limit = {parse_symmetric_size(kSize, *text) + kHeapSlack, kSize};

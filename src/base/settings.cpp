@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -66,6 +67,26 @@ InterfaceWish parse_interfaces(std::string_view /*name*/, std::string_view text)
   return {std::string(text)};
 }
 
+std::string parse_rdma(std::string_view /*name*/, std::string_view text) {
+  if (find_choice(text, kWordsForOff)) return std::string(Settings::kNoRdma);
+  return find_choice(text, "1|on|auto") ? "" : std::string(text);
+}
+
+// Any bytes are a key. Blanks at its ends are left out, as copying adds them.
+std::string read_key(std::string_view name, std::string_view path) {
+  std::string bytes(4096, '\0');
+  const Descriptor file(open(std::string(path).c_str(), O_RDONLY | O_CLOEXEC));
+  const ssize_t length = file ? read(file.get(), bytes.data(), bytes.size()) : -1;
+  const std::string problem =
+      length < 0 ? std::generic_category().message(errno) : "it is too short";
+  bytes.resize(std::max<ssize_t>(length, 0));
+  if (trimmed(bytes).size() >= Settings::kLeastKeyBytes) return std::string(trimmed(bytes));
+  fail(
+      Cause::kArgument,
+      "{}=\"{}\" gives no key: {}; name a file of {} bytes or more, as from `openssl rand -hex 32`",
+      name, path, problem, Settings::kLeastKeyBytes);
+}
+
 struct Row {
   const char* name;
   std::string forms;
@@ -109,6 +130,12 @@ auto rows() {
           "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
       Row{"SUNDOG_INTERFACE", "[^][=]PREFIX,...", store<&Settings::interface, parse_interfaces>,
           "The network interface between nodes. Default: the first that leads off the host."},
+      Row{"SUNDOG_RDMA", "off|[^][=]DEVICE[:PORT],...", store<&Settings::rdma, parse_rdma>,
+          "The RDMA ports between nodes. Default: all active ones, and TCP if a PE has none."},
+      Row{"SUNDOG_ENCRYPT", kSwitchForms, store<&Settings::encrypts, parse_switch>,
+          "Encrypt data between nodes over TCP. Peers prove the secret even if off. Default: on."},
+      Row{"SUNDOG_KEY_FILE", "FILE", store<&Settings::key, read_key>,
+          "A key that PEs of other nodes must have too, as with NCCL_COMM_ID. Default: none."},
       Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,
           "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
       Row{"SUNDOG_P2P", kSwitchForms, store<&Settings::p2p, parse_switch>,
@@ -142,6 +169,10 @@ std::string algorithm_names(coll::Offered where) {
   for (const auto algorithm : offered_algorithms(where))
     names.emplace_back(info_of(algorithm).name);
   return joined(names, "|");
+}
+
+std::string exact_names(std::string_view list) {
+  return list.starts_with('^') ? fmt::format("^={}", list.substr(1)) : fmt::format("={}", list);
 }
 
 std::optional<std::string_view> environment(const char* name) {

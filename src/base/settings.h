@@ -29,7 +29,14 @@ struct Settings {
   Simd simd = Simd::kAuto;
   std::optional<int> cpu_devices;
   InterfaceWish interface;
+  // Which RDMA ports may be used, in the same form, with an optional ":PORT" after each device.
+  std::string rdma;
+  static constexpr std::string_view kNoRdma = "off";
+  static constexpr std::string_view kEmulatedRdma = "emulate";
+  std::string key;  // that PEs of other nodes must have, besides the secret of a unique id
+  static constexpr std::size_t kLeastKeyBytes = 32;
   bool check_bounds = true;
+  bool encrypts = true;
   bool force_multi_gpu = false;
   bool mps = true;
   bool p2p = true;
@@ -45,6 +52,9 @@ struct Settings {
   // Every variable with its forms and meaning, for `sundog --help`.
   static std::string help();
 };
+
+// A list of whole names, which a ^ may precede, in the form of Settings::rdma.
+std::string exact_names(std::string_view list);
 
 // The value of an environment variable, unless it is unset or empty.
 std::optional<std::string_view> environment(const char* name);

@@ -25,13 +25,19 @@ constexpr std::chrono::milliseconds kRedialPause(20);
 constexpr std::string_view kChooseInterface =
     "Set SUNDOG_INTERFACE (or NCCL_SOCKET_IFNAME) to an interface that connects the hosts";
 
+constexpr std::string_view kSameKey =
+    "one release, and the same key if any (SUNDOG_KEY_FILE, ncclSetEncryption)";
+
 class Client {
  public:
   // What "{pe}" stands for in a message.
   auto noun() const { return fmt::arg("pe", noun_); }
 
-  Client(const UniqueIdFields& fields, Hello hello, const char* noun)
-      : fields_(fields), hello_(std::move(hello)), noun_(noun) {
+  Client(const UniqueIdFields& fields, Hello hello, const char* noun, std::string_view users_key)
+      : fields_(fields),
+        key_(fields.address.key_with(users_key)),
+        hello_(std::move(hello)),
+        noun_(noun) {
     hello_.process = getpid();
     hello_.node = here_.name();
     // A rendezvous at a fixed address only passes on a unique id, so it never needs a second round.
@@ -49,8 +55,11 @@ class Client {
     const Transfer outcome = is_remote ? call_by_tcp() : call_by_unix_socket();
     if (outcome == Transfer::kDone) return {std::move(peer_infos_), std::move(monitor_)};
     if (fields_.is_fixed()) {
-      fail(Cause::kPeer, "{pe} 0 {} {}; see that it runs, and that no other program has that port",
-           fixed_place(), outcome == Transfer::kTimedOut ? "did not answer" : "hung up", noun());
+      fail(Cause::kPeer,
+           "{pe} 0 {} {}; see that it runs, that no other program has that port, and that all have "
+           "{}",
+           fixed_place(), outcome == Transfer::kTimedOut ? "did not answer" : "hung up", kSameKey,
+           noun());
     }
     const std::string maker = is_remote ? fmt::format("{} {}", maker_, place()) : maker_;
     if (outcome == Transfer::kTimedOut) {
@@ -60,19 +69,19 @@ class Client {
     fail(
         Cause::kPeer,
         "{} hung up before all {pe}s had met: it has died, or this copy of the id is damaged; look "
-        "for an earlier message from it",
-        maker, noun());
+        "for an earlier message from it{}",
+        maker, is_remote ? fmt::format(", and see that all have {}", kSameKey) : "", noun());
   }
 
  private:
   Transfer call_by_unix_socket() {
     auto [outcome, connection] = call(fields_.address, encode_hello(hello_), deadline_);
     if (outcome == Transfer::kHungUp && !connection) fail_unanswered();
-    return outcome == Transfer::kDone ? await_peer_infos(std::move(connection)) : outcome;
+    return outcome == Transfer::kDone ? await_peer_infos({std::move(connection)}) : outcome;
   }
 
   Transfer call_by_tcp() {
-    // That port of our own loopback is somebody else's, who must not get the secret.
+    // That port of our own loopback is somebody else's.
     if (!fields_.is_fixed() && fields_.endpoint.address.is_loopback() &&
         !fields_.shares_loopback_with(here_)) {
       fail(Cause::kUsage, "{pe} {} on {} cannot reach {} {}, as that is a loopback address. {}",
@@ -81,12 +90,14 @@ class Client {
     for (int calls = 1;; calls++) {
       Dialled dialled = fields_.is_fixed() ? dial_fixed(/*waits=*/calls == 1) : dial_maker();
       if (hello_.size > kRelayFanOut && !relay_ && !fields_.is_fixed()) {
-        hello_.relay = relay_.emplace(dialled.source).address();
+        hello_.relay = relay_.emplace(dialled.source, key_).address();
       }
-      const std::string request = encode_request(fields_.address, encode_hello(hello_));
+      Session connection = Session::to_server(std::move(dialled.connection), key_);
+      const std::string request = encode_request(encode_hello(hello_));
       std::string_view unsent = request;
-      Transfer outcome = send_all(dialled.connection.get(), unsent, deadline_);
-      if (outcome == Transfer::kDone) outcome = await_peer_infos(std::move(dialled.connection));
+      Transfer outcome = connection.send_all(unsent, deadline_);
+      if (connection.is_foreign) fail_foreign_reply();
+      if (outcome == Transfer::kDone) outcome = await_peer_infos(std::move(connection));
       if (outcome != Transfer::kHungUp || calls == kMaxCalls || !nap(deadline_)) return outcome;
     }
   }
@@ -125,7 +136,7 @@ class Client {
     std::optional<Redirect> redirect;
   };
 
-  Transfer await_peer_infos(Descriptor connection) {
+  Transfer await_peer_infos(Session connection) {
     std::string unread;
     Answer answer;
     try {
@@ -144,9 +155,9 @@ class Client {
     return Transfer::kDone;
   }
 
-  Transfer receive_answer(const Descriptor& connection, std::string& unread, Answer& answer) {
+  Transfer receive_answer(Session& connection, std::string& unread, Answer& answer) {
     for (;;) {
-      const Transfer outcome = receive_some(connection.get(), unread, deadline_);
+      const Transfer outcome = connection.receive_some(unread, deadline_);
       if (outcome != Transfer::kDone) return outcome;
       if (auto redirect = relay_ ? take_redirect(unread) : std::nullopt) {
         const bool is_elsewhere = !redirect->address.empty();
@@ -163,19 +174,19 @@ class Client {
 
   // Returns the reply.
   std::string follow(const Redirect& redirect) {
-    const auto [endpoint, dialled] =
-        Relay::call(redirect.address, deadline_after(hello_.timeout / 2));
-    if (!dialled.connection) {
+    auto [endpoint, connection, error] =
+        Relay::call(redirect.address, key_, deadline_after(hello_.timeout / 2));
+    if (!connection) {
       fail(
           Cause::kSystem,
           "{pe} {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
           "any firewall between them",
           hello_.rank, here_.name(), redirect.name, endpoint.text(),
-          std::generic_category().message(dialled.error), kChooseInterface, noun());
+          std::generic_category().message(error), kChooseInterface, noun());
     }
     std::string unread;
     Answer answer;
-    if (receive_answer(dialled.connection, unread, answer) == Transfer::kDone) return answer.reply;
+    if (receive_answer(connection, unread, answer) == Transfer::kDone) return answer.reply;
     fail(Cause::kPeer, "{} ended or stopped during start-up; look for an earlier message from it",
          redirect.name);
   }
@@ -222,6 +233,7 @@ class Client {
   }
 
   const UniqueIdFields& fields_;
+  const std::string key_;
   Hello hello_;
   const char* noun_;
   const std::string maker_ =
@@ -237,8 +249,9 @@ class Client {
 
 }  // namespace
 
-FirstAllgather run_client(const UniqueIdFields& fields, Hello hello, const char* noun) {
-  return Client(fields, std::move(hello), noun).run();
+FirstAllgather run_client(const UniqueIdFields& fields, Hello hello, const char* noun,
+                          std::string_view users_key) {
+  return Client(fields, std::move(hello), noun, users_key).run();
 }
 
 }  // namespace sundog::bootstrap

@@ -42,9 +42,9 @@ std::optional<HostAndPort> split_address(std::string_view text) {
 
 // Returns the address by which this process can stop serving it.
 Address listen_at_fixed(const UniqueIdFields& fixed, const Settings& settings, const char* noun) {
-  Listener listener({Address::random().place, fixed.address.secret});
+  Listener listener;
   try {
-    listener.open_to_network(fixed.endpoint, fixed.scope());
+    listener.open_to_network(fixed.address.key_with(settings.key), fixed.endpoint, fixed.scope());
   } catch (const Error& error) {
     fail(Cause::kSystem,
          "{}. {} must give an address of {} 0's host, here {}, and a port that no other program or "
@@ -116,7 +116,7 @@ SharedRendezvous share_rendezvous_at(const UniqueId& fixed, int rank, int size,
       peer_info = encode(unique_id);
     }
     FirstAllgather gathered =
-        first_allgather(fixed, rank, size, peer_info, settings.start_timeout, noun);
+        first_allgather(fixed, rank, size, peer_info, settings.start_timeout, noun, settings.key);
     std::string_view of_rank_0 = gathered.peer_infos[0];
     unique_id = take<UniqueId>(of_rank_0).value_or(UniqueId{});
     gathered.monitor.set_server_rank(0);

@@ -1,5 +1,6 @@
 // Start-up for PEs that share nothing but a host and a port, as with NCCL_COMM_ID. PE 0 listens
-// there, and gives an ordinary unique id to those who come. No secret guards that port.
+// there, and gives an ordinary unique id to those who come. Only the key of the settings, if there
+// is one, guards that port.
 #pragma once
 
 #include <optional>

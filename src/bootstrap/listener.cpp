@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "bootstrap/wire.h"
 
 namespace sundog::bootstrap {
@@ -16,6 +17,8 @@ constexpr std::size_t kSecretBytes = sizeof(Address::secret);
 
 // Connections that may stay open without having shown the secret.
 constexpr std::ptrdiff_t kMaxStrangers = 64;
+// And those in the middle of a handshake with the key, which are PEs unless they are replays.
+constexpr std::ptrdiff_t kMaxHandshakes = 512;
 
 // Takes the same time wherever the first difference is.
 bool starts_with_secret(std::string_view bytes, const Address& address) {
@@ -26,7 +29,35 @@ bool starts_with_secret(std::string_view bytes, const Address& address) {
   return difference == std::byte{};
 }
 
-bool is_stranger(const Request& request) { return request.body.size() < kSecretBytes; }
+bool is_stranger(const Request& request) {
+  const std::optional<Tls>& tls = request.connection.tls;
+  return tls ? !tls->has_seen_key() : request.body.size() < kSecretBytes;
+}
+
+bool is_in_handshake(const Request& request) {
+  const std::optional<Tls>& tls = request.connection.tls;
+  return tls && tls->has_seen_key() && !tls->is_established();
+}
+
+// One may only be slow. After a shutdown, unlike a close, either its request can still be read or
+// it is cut off and calls again.
+void cut_off_oldest(std::span<const Request> requests, bool (*is_chosen)(const Request&),
+                    std::ptrdiff_t most) {
+  std::ptrdiff_t excess = std::ranges::count_if(requests, is_chosen) - most;
+  for (auto oldest = requests.begin(); excess > 0; ++oldest) {
+    if (!is_chosen(*oldest)) continue;
+    shutdown(oldest->connection.socket.get(), SHUT_RD);
+    excess--;
+  }
+}
+
+// Any stranger can call, so a lack of OpenSSL must not end the listener.
+std::optional<Tls> start_server(std::string_view key) try {
+  return Tls(Tls::Role::kServer, key);
+} catch (const Error& error) {
+  warn_once(error.what());
+  return std::nullopt;
+}
 
 Call dial(const Address& address, Deadline deadline) {
   Descriptor connection = unix_socket(SOCK_STREAM);
@@ -50,6 +81,10 @@ Address Address::random() {
 }
 
 std::string Address::socket_name() const { return "sundog-" + wire::to_hex(place); }
+
+std::string Address::key_with(std::string_view users_key) const {
+  return std::string(reinterpret_cast<const char*>(secret.data()), secret.size()).append(users_key);
+}
 
 Listener::Listener(const Address& address) : address_(address), socket_(unix_socket(SOCK_STREAM)) {
   if (!bind_to(socket_, address_.socket_name())) fail_errno("name a Unix socket");
@@ -75,7 +110,8 @@ std::vector<pollfd> Listener::sockets() const {
   std::vector<pollfd> sockets;
   if (socket_) sockets.push_back({socket_.get(), POLLIN, 0});
   if (network_socket_) sockets.push_back({network_socket_.get(), POLLIN, 0});
-  for (const Request& request : partial_) sockets.push_back({request.connection.get(), POLLIN, 0});
+  for (const Request& request : partial_)
+    sockets.push_back({request.connection.socket.get(), POLLIN, 0});
   return sockets;
 }
 
@@ -90,12 +126,15 @@ void Listener::close() {
 // A bounded batch, so that a flood of callers cannot keep the owner from its deadline.
 std::optional<Request> Listener::accept_from(const Descriptor& socket) {
   for (int batch = 0; batch < kMaxStrangers / 2; batch++) {
-    Request request{accept_next(socket), 0, {}, {}};
+    Request request{{accept_next(socket)}, 0, {}, {}};
     if (!request.connection) break;
     if (&socket == &socket_) {
-      const ucred peer = peer_of(request.connection);
+      const ucred peer = peer_of(request.connection.socket);
       if (peer.uid != geteuid()) continue;
       request.sender = peer.pid;
+    } else {
+      request.connection.tls = start_server(key_);
+      if (!request.connection.tls) continue;
     }
     const Progress progress = read(request);
     if (progress == Progress::kWhole) return request;
@@ -105,40 +144,40 @@ std::optional<Request> Listener::accept_from(const Descriptor& socket) {
 }
 
 Listener::Progress Listener::read(Request& request) const {
+  const std::size_t secret_bytes = request.connection.tls ? 0 : kSecretBytes;
   for (;;) {
     const Transfer transfer =
-        receive_some(request.connection.get(), request.body, Deadline(), &request.enclosed);
+        request.connection.receive_some(request.body, Deadline(), &request.enclosed);
     if (transfer == Transfer::kTimedOut) return Progress::kPartial;
     if (transfer == Transfer::kHungUp) return Progress::kRejected;
     if (is_stranger(request)) continue;
-    if (!starts_with_secret(request.body, address_)) return Progress::kRejected;
+    if (secret_bytes != 0 && !starts_with_secret(request.body, address_))
+      return Progress::kRejected;
 
-    std::string_view rest = std::string_view(request.body).substr(kSecretBytes);
+    std::string_view rest = std::string_view(request.body).substr(secret_bytes);
     const std::optional<std::uint64_t> length = wire::take_number(rest);
     if (!length) continue;
     if (*length > kMaxRequestBytes || rest.size() > *length) return Progress::kRejected;
     if (rest.size() < *length) continue;
-    request.body.erase(0, kSecretBytes + wire::kNumberBytes);
+    request.body.erase(0, secret_bytes + wire::kNumberBytes);
     return Progress::kWhole;
   }
 }
 
 void Listener::hold(Request request) {
   partial_.push_back(std::move(request));
-  std::ptrdiff_t excess = std::ranges::count_if(partial_, is_stranger) - kMaxStrangers;
-  for (auto oldest = partial_.begin(); excess > 0; ++oldest) {
-    if (!is_stranger(*oldest)) continue;
-    // It may only be slow. After a shutdown, unlike a close, either its request can still be read
-    // or it is cut off and calls again.
-    shutdown(oldest->connection.get(), SHUT_RD);
-    excess--;
-  }
+  cut_off_oldest(partial_, is_stranger, kMaxStrangers);
+  cut_off_oldest(partial_, is_in_handshake, kMaxHandshakes);
+}
+
+std::string encode_request(std::string_view body) {
+  std::string request;
+  wire::put_text(request, body);
+  return request;
 }
 
 std::string encode_request(const Address& address, std::string_view body) {
-  std::string request(reinterpret_cast<const char*>(address.secret.data()), kSecretBytes);
-  wire::put_text(request, body);
-  return request;
+  return address.key_with({}) + encode_request(body);
 }
 
 Call call(const Address& address, std::string_view body, Deadline deadline, int enclosed) {

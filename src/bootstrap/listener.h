@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "base/descriptor.h"
-#include "bootstrap/socket.h"
+#include "bootstrap/session.h"
 #include "bootstrap/tcp.h"
 
-// The guarded address that both the channel and the rendezvous stand behind. A caller connects and
-// makes one request: the secret, a length, and that many bytes.
+// The guarded address that stands before every listening socket. A caller connects, shows that it
+// belongs, and makes one request: a length, and that many bytes. On the Unix socket it shows the
+// secret itself. By TCP it makes a TLS handshake, and so sends nothing that others could use.
 namespace sundog::bootstrap {
 
 constexpr std::size_t kMaxRequestBytes = std::size_t{1} << 20;
@@ -24,25 +25,28 @@ struct Address {
 
   static Address random();
   std::string socket_name() const;
+  // For TLS. The key of the user's settings, if any, is needed as well as the secret.
+  std::string key_with(std::string_view users_key) const;
 };
 
 struct Request {
-  Descriptor connection;
+  Session connection;
   pid_t sender = 0;  // stays 0 for a caller from the network
   std::string body;
   Descriptor enclosed;
 };
 
-// Passes on whole requests that begin with the secret, and drops all else. On its Unix socket it
-// hears only this user's processes.
+// Passes on the whole requests of such callers, and drops all else. On its Unix socket it hears
+// only this user's processes.
 class Listener {
  public:
   explicit Listener(const Address& address = Address::random());
 
   const Address& address() const { return address_; }
 
-  // Hears callers by TCP as well. The arguments are those of listen_at().
-  void open_to_network(const Endpoint& endpoint, unsigned scope = 0) {
+  // Hears callers by TCP as well, if they have `key`. The others are the arguments of listen_at().
+  void open_to_network(std::string key, const Endpoint& endpoint, unsigned scope = 0) {
+    key_ = std::move(key);
     network_socket_ = listen_at(endpoint, scope);
   }
   Endpoint endpoint() const { return network_socket_ ? endpoint_of(network_socket_) : Endpoint(); }
@@ -62,11 +66,14 @@ class Listener {
   void hold(Request request);
 
   Address address_;
+  std::string key_;
   Descriptor socket_;
   Descriptor network_socket_;
-  std::vector<Request> partial_;  // oldest first, each body still with its secret and length
+  std::vector<Request> partial_;  // oldest first, each body still with its length and any secret
 };
 
+// For TCP, and for the Unix socket.
+std::string encode_request(std::string_view body);
 std::string encode_request(const Address& address, std::string_view body);
 
 // The outcome of making a request on this node. It is kHungUp if nobody listens, or somebody other

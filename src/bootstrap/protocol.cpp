@@ -15,12 +15,6 @@ enum ReplyCode : std::uint64_t { kMet, kPeerFailed, kPesDisagree, kSystemFailed,
 // Leaves room for the refusals of later releases.
 constexpr std::uint64_t kLastReplyCode = 255;
 
-[[noreturn]] void fail_foreign_reply() {
-  fail(Cause::kSystem,
-       "something other than Sundog answers at the address in the unique id; see that its maker "
-       "still runs, and that all have the same, new id");
-}
-
 std::string encode_reply(ReplyCode code, std::string_view content) {
   std::string reply;
   wire::put_number(reply, code);
@@ -29,6 +23,12 @@ std::string encode_reply(ReplyCode code, std::string_view content) {
 }
 
 }  // namespace
+
+void fail_foreign_reply() {
+  fail(Cause::kSystem,
+       "something other than Sundog answers at the address in the unique id; see that its maker "
+       "still runs, and that all have the same, new id");
+}
 
 std::string own_version() { return SUNDOG_VERSION_STRING; }
 

@@ -40,6 +40,8 @@ struct Redirect {
   std::string name = {};     // of that PE, for messages
 };
 
+[[noreturn]] void fail_foreign_reply();
+
 // This release, as a hello gives it.
 std::string own_version();
 

@@ -3,24 +3,14 @@
 #include "base/bytes.h"
 
 namespace sundog::bootstrap {
-namespace {
 
-struct RelayAddress {
-  Address address;
-  Endpoint endpoint;
-};
-
-}  // namespace
-
-std::string Relay::address() const {
-  return encode(RelayAddress{listener_.address(), listener_.endpoint()});
-}
+std::string Relay::address() const { return encode(listener_.endpoint()); }
 
 void Relay::serve(std::string_view reply, int callers, Deadline deadline) {
   while (callers > 0) {
-    if (const std::optional<Request> request = listener_.next()) {
+    if (std::optional<Request> request = listener_.next()) {
       std::string_view unsent = reply;
-      send_all(request->connection.get(), unsent, deadline);
+      request->connection.send_all(unsent, deadline);
       callers--;
     } else if (std::vector<pollfd> sockets = listener_.sockets();
                Clock::now() >= deadline || !await_any(sockets, deadline)) {
@@ -30,15 +20,15 @@ void Relay::serve(std::string_view reply, int callers, Deadline deadline) {
   listener_.close();
 }
 
-Relay::Call Relay::call(std::string_view address, Deadline deadline) {
-  const RelayAddress parent = take<RelayAddress>(address).value_or(RelayAddress{});
-  Call made{parent.endpoint, dial(parent.endpoint, deadline)};
-  if (made.dialled.connection) {
-    const std::string request = encode_request(parent.address, {});
-    std::string_view unsent = request;
-    send_all(made.dialled.connection.get(), unsent, deadline);
-  }
-  return made;
+Relay::Call Relay::call(std::string_view address, std::string_view key, Deadline deadline) {
+  const Endpoint parent = take<Endpoint>(address).value_or(Endpoint{});
+  Dialled dialled = dial(parent, deadline);
+  if (!dialled.connection) return {parent, {}, dialled.error};
+  Session connection = Session::to_server(std::move(dialled.connection), key);
+  const std::string request = encode_request({});
+  std::string_view unsent = request;
+  connection.send_all(unsent, deadline);
+  return {parent, std::move(connection), 0};
 }
 
 }  // namespace sundog::bootstrap

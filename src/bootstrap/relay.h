@@ -15,8 +15,10 @@ constexpr int kRelayFanOut = 8;
 
 class Relay {
  public:
-  // Listens at `address`, with a secret of its own.
-  explicit Relay(const IpAddress& address) { listener_.open_to_network({address}); }
+  // Listens at `address`, for holders of the rendezvous's key.
+  Relay(const IpAddress& address, std::string key) {
+    listener_.open_to_network(std::move(key), {address});
+  }
 
   // What a PE needs in order to call here.
   std::string address() const;
@@ -26,10 +28,11 @@ class Relay {
 
   struct Call {
     Endpoint endpoint;
-    Dialled dialled;
+    Session connection;
+    int error;  // as a Dialled's
   };
   // The reply then comes on the connection, if there is one.
-  static Call call(std::string_view address, Deadline deadline);
+  static Call call(std::string_view address, std::string_view key, Deadline deadline);
 
  private:
   Listener listener_;

@@ -16,7 +16,7 @@ std::string join_network(Listener& listener, Reach reach, const Settings& settin
   check_wish(settings.interface);
   try {
     const Interface interface = choose_interface(settings.interface);
-    listener.open_to_network({interface.address});
+    listener.open_to_network(listener.address().key_with(settings.key), {interface.address});
     if (settings.verbose) {
       narrate(fmt::format("other nodes join at {} (interface {})", listener.endpoint().text(),
                           interface.name));
@@ -40,6 +40,10 @@ UniqueId open_rendezvous(Reach reach, const Settings& settings, const char* noun
   return std::bit_cast<UniqueId>(fields);
 }
 
+std::string key_of(const UniqueId& unique_id, std::string_view users_key) {
+  return std::bit_cast<UniqueIdFields>(unique_id).address.key_with(users_key);
+}
+
 bool serves(const UniqueId& unique_id) {
   return is_served_here(std::bit_cast<UniqueIdFields>(unique_id).address);
 }
@@ -50,15 +54,16 @@ void close_rendezvous(const UniqueId& unique_id, const std::string& reason) {
 
 std::vector<std::string> allgather(const UniqueId& unique_id, int rank, int size,
                                    std::string_view peer_info, std::chrono::milliseconds timeout,
-                                   const char* noun) {
-  FirstAllgather gathered = first_allgather(unique_id, rank, size, peer_info, timeout, noun);
+                                   const char* noun, std::string_view users_key) {
+  FirstAllgather gathered =
+      first_allgather(unique_id, rank, size, peer_info, timeout, noun, users_key);
   gathered.monitor.finish();
   return std::move(gathered.peer_infos);
 }
 
 FirstAllgather first_allgather(const UniqueId& unique_id, int rank, int size,
                                std::string_view peer_info, std::chrono::milliseconds timeout,
-                               const char* noun) {
+                               const char* noun, std::string_view users_key) {
   const auto fields = std::bit_cast<UniqueIdFields>(unique_id);
   if (fields.magic != UniqueIdFields::kMagic) {
     fail(Cause::kArgument,
@@ -73,7 +78,8 @@ FirstAllgather first_allgather(const UniqueId& unique_id, int rank, int size,
     fail(Cause::kArgument, "the rank is {}; with {} {}s it must be from 0 to {}", rank, size, noun,
          size - 1);
   }
-  return run_client(fields, {own_version(), rank, size, timeout, std::string(peer_info)}, noun);
+  return run_client(fields, {own_version(), rank, size, timeout, std::string(peer_info)}, noun,
+                    users_key);
 }
 
 }  // namespace sundog::bootstrap

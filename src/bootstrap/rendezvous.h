@@ -30,6 +30,9 @@ enum class Reach {
 UniqueId open_rendezvous(Reach reach = Reach::kNode, const Settings& settings = {},
                          const char* noun = "PE");
 
+// What the PEs of that world prove to each other by TLS. Neither part of it is ever sent.
+std::string key_of(const UniqueId& unique_id, std::string_view users_key);
+
 // Whether this process opened the rendezvous, and still serves it.
 bool serves(const UniqueId& unique_id);
 // If so, frees it before all have met. PEs that wait there fail with `reason`.
@@ -37,13 +40,13 @@ void close_rendezvous(const UniqueId& unique_id, const std::string& reason);
 
 // Hands in this PE's peer info and returns everyone's, by rank, once all `size` PEs have come.
 // Throws on every PE if one is absent at the timeout, dies, repeats a rank, or differs in size or
-// version.
+// version. `users_key` is that of the settings.
 //
 // If, and only if, the PEs turn out to be on several nodes (see Node), all must call this a second
 // time with the same unique id. That round carries what only such a world has: network addresses.
 std::vector<std::string> allgather(const UniqueId& unique_id, int rank, int size,
                                    std::string_view peer_info, std::chrono::milliseconds timeout,
-                                   const char* noun = "PE");
+                                   const char* noun = "PE", std::string_view users_key = {});
 
 // The first allgather() of a start-up that goes on afterwards, and must learn of a death meanwhile.
 struct FirstAllgather {
@@ -52,6 +55,6 @@ struct FirstAllgather {
 };
 FirstAllgather first_allgather(const UniqueId& unique_id, int rank, int size,
                                std::string_view peer_info, std::chrono::milliseconds timeout,
-                               const char* noun = "PE");
+                               const char* noun = "PE", std::string_view users_key = {});
 
 }  // namespace sundog::bootstrap

@@ -19,7 +19,7 @@ constexpr std::chrono::seconds kTimeToRead(1);
 
 struct Peer {
   Hello hello;
-  Descriptor connection;
+  mutable Session connection;
   pid_t process;               // 0 on another node
   bool is_redirected = false;  // a relay is to give it the peer infos
 
@@ -189,7 +189,8 @@ class Server {
     std::vector<pollfd> sockets = listener_.sockets();
     std::size_t next = sockets.size();
     for (const Peers* peers : {&starting_, &peers_}) {
-      for (const auto& [rank, peer] : *peers) sockets.push_back({peer.connection.get(), POLLIN, 0});
+      for (const auto& [rank, peer] : *peers)
+        sockets.push_back({peer.connection.socket.get(), POLLIN, 0});
     }
     await_briefly(sockets, until);
     // A death comes first, as it may be why another PE gave up.
@@ -208,7 +209,7 @@ class Server {
   // Returns whether the peer has finished, and throws if it has died.
   bool read_last_word(const Peer& peer, std::string& trouble) const {
     std::string word;
-    if (receive_some(peer.connection.get(), word, Deadline()) == Transfer::kTimedOut) return false;
+    if (peer.connection.receive_some(word, Deadline()) == Transfer::kTimedOut) return false;
     if (word.starts_with(kFinished)) return true;
     if (!word.starts_with(kGaveUp)) {
       fail(Cause::kPeer,
@@ -245,7 +246,7 @@ class Server {
   }
 
   void tell(const Peer& peer, std::string_view bytes) const {
-    send_all(peer.connection.get(), bytes, std::max(deadline_, Clock::now() + kTimeToRead));
+    peer.connection.send_all(bytes, std::max(deadline_, Clock::now() + kTimeToRead));
   }
 
   // Peers of this process come last, as one may end the process as soon as it has its reply. What

@@ -55,8 +55,9 @@ bool with_address(Call call, const Descriptor& socket, std::string_view name) {
 
 // Whether an errno says that a connection is over, and nothing about this process.
 bool is_lost(int error) {
-  constexpr std::array kLosses{EPIPE,    ECONNRESET,  ECONNABORTED, ENOTCONN,  ETIMEDOUT, EPROTO,
-                               ENETDOWN, ENETUNREACH, EHOSTUNREACH, EHOSTDOWN, ENONET};
+  constexpr std::array kLosses{EPIPE,       ECONNRESET,   ECONNABORTED, ENOTCONN,
+                               ETIMEDOUT,   EPROTO,       ENETDOWN,     ECONNREFUSED,
+                               ENETUNREACH, EHOSTUNREACH, EHOSTDOWN,    ENONET};
   return std::ranges::find(kLosses, error) != kLosses.end();
 }
 

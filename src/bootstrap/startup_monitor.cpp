@@ -6,14 +6,14 @@
 
 namespace sundog::bootstrap {
 
-StartupMonitor::StartupMonitor(Descriptor connection, std::string unread, const char* noun)
+StartupMonitor::StartupMonitor(Session connection, std::string unread, const char* noun)
     : connection_(std::move(connection)), unread_(std::move(unread)), noun_(noun) {}
 
 void StartupMonitor::check(std::chrono::milliseconds patience) {
   const Deadline deadline = deadline_after(patience);
   while (connection_) {
     decode_reply(unread_, 0);  // only a refusal can come now, and this throws it once it is whole
-    const Transfer outcome = receive_some(connection_.get(), unread_, deadline);
+    const Transfer outcome = connection_.receive_some(unread_, deadline);
     if (outcome == Transfer::kTimedOut) return;
     if (outcome == Transfer::kDone) continue;
     if (server_rank_) {
@@ -33,7 +33,11 @@ void StartupMonitor::give_up(std::string_view reason) noexcept {
 // If this cannot be sent, the server has gone or will take the hang-up for a death.
 void StartupMonitor::close_with(std::string_view notice) noexcept {
   if (!connection_) return;
-  send(connection_.get(), notice.data(), notice.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  try {
+    connection_.send_all(notice, Deadline());
+  } catch (const Error&) {
+    // The hang-up must do.
+  }
   connection_ = {};
 }
 

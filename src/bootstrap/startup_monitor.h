@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/descriptor.h"
+#include "bootstrap/session.h"
 
 namespace sundog::bootstrap {
 
@@ -15,7 +15,7 @@ class StartupMonitor {
  public:
   StartupMonitor() = default;
   // `unread` is what has arrived since the server's reply.
-  explicit StartupMonitor(Descriptor connection, std::string unread = {}, const char* noun = "PE");
+  explicit StartupMonitor(Session connection, std::string unread = {}, const char* noun = "PE");
   StartupMonitor(StartupMonitor&&) = default;
   StartupMonitor& operator=(StartupMonitor&&) = default;
   ~StartupMonitor() { give_up("look for a message from it"); }
@@ -33,7 +33,7 @@ class StartupMonitor {
  private:
   void close_with(std::string_view notice) noexcept;
 
-  Descriptor connection_;
+  Session connection_;
   std::string unread_;
   const char* noun_ = "PE";
   std::optional<int> server_rank_;

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -45,6 +46,12 @@ SocketAddress socket_address(const Endpoint& endpoint, unsigned scope) {
 void allow_port_reuse(const Descriptor& socket) {
   const int on = 1;
   setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+}
+
+// Small messages go at once. A connection that is accepted inherits this.
+void send_at_once(const Descriptor& socket) {
+  const int on = 1;
+  setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
 
 // How a connection that is under way turns out, as an errno.
@@ -109,6 +116,7 @@ Descriptor listen_at(const Endpoint& endpoint, unsigned scope) {
       listen(socket.get(), std::numeric_limits<int>::max()) != 0) {
     fail_errno(action);
   }
+  send_at_once(socket);
   return socket;
 }
 
@@ -129,7 +137,7 @@ std::optional<IpAddress> source_towards(const Endpoint& endpoint) {
   return endpoint_of(socket).address;
 }
 
-Dialled dial(const Endpoint& endpoint, Deadline deadline, unsigned scope) {
+Dialled begin_dial(const Endpoint& endpoint, unsigned scope) {
   const SocketAddress place = socket_address(endpoint, scope);
   Descriptor socket = open_socket(place.any.sa_family, SOCK_STREAM);
   if (!socket && errno != EAFNOSUPPORT) fail_errno("open a TCP socket");
@@ -137,13 +145,20 @@ Dialled dial(const Endpoint& endpoint, Deadline deadline, unsigned scope) {
   if (!socket || (connect(socket.get(), &place.any, place.size()) != 0 && errno != EINPROGRESS)) {
     return {{}, errno, {}};
   }
+  send_at_once(socket);
   const Endpoint own = endpoint_of(socket);
   const IpAddress source = own.address;
   // If nobody listens at a port of this host, the kernel may pick that one and connect it to
   // itself.
   if (own == endpoint) return {{}, ECONNREFUSED, source};
-  if (const int error = await_connection(socket, deadline); error != 0) return {{}, error, source};
   return {std::move(socket), 0, source};
+}
+
+Dialled dial(const Endpoint& endpoint, Deadline deadline, unsigned scope) {
+  Dialled dialled = begin_dial(endpoint, scope);
+  if (dialled.connection) dialled.error = await_connection(dialled.connection, deadline);
+  if (dialled.error != 0) dialled.connection = {};
+  return dialled;
 }
 
 }  // namespace sundog::bootstrap

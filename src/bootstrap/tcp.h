@@ -7,7 +7,7 @@
 
 #include "bootstrap/socket.h"
 
-// TCP for start-up alone: data between nodes never goes this way.
+// Addresses, and the sockets that listen at them and call them.
 namespace sundog::bootstrap {
 
 // IPv6, or IPv4 in its mapped form (::ffff:a.b.c.d).
@@ -52,6 +52,8 @@ struct Dialled {
   IpAddress source;  // from which the kernel called, if it had a route
 };
 
+// Only begins. The socket is writable once it has connected, and fails to send if it cannot.
+Dialled begin_dial(const Endpoint& endpoint, unsigned scope = 0);
 Dialled dial(const Endpoint& endpoint, Deadline deadline, unsigned scope = 0);
 
 }  // namespace sundog::bootstrap

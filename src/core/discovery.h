@@ -14,6 +14,6 @@ struct Discovery {
 
 // Collective. Completes `peers`, whose `pe`, `size` and `noun` are set.
 Discovery discover_peers(PeerTable& peers, const bootstrap::UniqueId& unique_id,
-                         const std::string& fd_channel, std::chrono::milliseconds timeout);
+                         const std::string& fd_channel, const Settings& settings);
 
 }  // namespace sundog

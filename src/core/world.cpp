@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "base/cancellation.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "bootstrap/interface.h"
 
 namespace sundog {
@@ -11,12 +13,22 @@ namespace {
 // A call to a dead peer may fail a moment before the rendezvous says which peer has died.
 constexpr std::chrono::milliseconds kTimeToLearnTheCause(200);
 
-Network::Options network_options(const PeerTable& peers, const Settings& settings) {
-  Network::Options options{.pe = peers.pe, .size = peers.size, .token = peers.id};
-  options.within_node = !peers.domains.spans();
-  if (!options.within_node)
-    options.interface = bootstrap::choose_interface(settings.interface).name;
+Network::Options network_options(const World& world) {
+  const Settings& settings = world.settings();
+  Network::Options options{.pe = world.pe(), .size = world.size(), .token = world.id()};
   options.silence = settings.link_timeout.value_or(std::chrono::milliseconds(0));
+  options.within_node = !world.domains().spans();
+  if (options.within_node) return options;
+  options.rdma_ports = world.peers().rdma_ports;
+  options.interface = bootstrap::choose_interface(settings.interface).name;
+  options.key = world.key();
+  options.encrypts = settings.encrypts;
+  if (settings.verbose && world.pe() == 0) {
+    narrate(!options.rdma_ports.empty()
+                ? "nodes talk by RDMA, on " + joined(options.rdma_ports, ", ")
+                : fmt::format("nodes talk by {} TCP, on {}",
+                              options.encrypts ? "encrypted" : "plain", options.interface));
+  }
   return options;
 }
 
@@ -24,6 +36,7 @@ Network::Options network_options(const PeerTable& peers, const Settings& setting
 
 World::World(Options options, Backends backends)
     : settings_(options.settings),
+      key_(bootstrap::key_of(options.unique_id, settings_.key)),
       backends_(std::move(backends)),
       peers_{options.pe, options.size, options.noun},
       monitor_(peers_, settings_, options.is_job, std::move(options.on_failure)),
@@ -44,7 +57,7 @@ void World::start(const Options& options) {
   Addresses addresses;
   {
     const auto record = monitor_.record_wait(arch::kAnyPe, Monitor::Clock::now());
-    Discovery found = discover_peers(peers_, options.unique_id, out_of_band_.address(), timeout);
+    Discovery found = discover_peers(peers_, options.unique_id, out_of_band_.address(), settings_);
     startup_ = std::move(found.startup);
     out_of_band_.introduce(std::move(found.fd_channels));
     cpu_.crowded = found.is_crowded;
@@ -55,7 +68,8 @@ void World::start(const Options& options) {
     }
     if (domains().spans()) {
       addresses = open_network([&](const std::string& entry) {
-        return bootstrap::allgather(options.unique_id, pe(), size(), entry, timeout, peers_.noun);
+        return bootstrap::allgather(options.unique_id, pe(), size(), entry, timeout, peers_.noun,
+                                    settings_.key);
       });
     }
   }
@@ -90,7 +104,7 @@ World::Addresses World::open_network(
     const std::function<Addresses(const std::string&)>& allgather) {
   std::string entry;
   try {
-    network_ = backends_.open_network(network_options(peers_, settings_), cpu_, remote_access_);
+    network_ = backends_.open_network(network_options(*this), cpu_, remote_access_);
     entry = '+' + network_->address();
   } catch (const Error& error) {
     entry = '-' + std::string(error.what());

@@ -49,6 +49,8 @@ class World {
   const Domains& domains() const { return peers_.domains; }
 
   const Settings& settings() const { return settings_; }
+  // What its PEs prove to each other between nodes.
+  const std::string& key() const { return key_; }
   const arch::Cpu& cpu() const { return cpu_; }
   Team& team() const { return *team_; }
   Memory& host_memory() const { return *backends_.host_memory; }
@@ -78,6 +80,7 @@ class World {
 
   // Each of these is destroyed before those above it, which it may use.
   const Settings settings_;
+  const std::string key_;
   Backends backends_;
   PeerTable peers_;
   mutable Monitor monitor_;

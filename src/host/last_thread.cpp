@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/threads.h"
-#include "net/ucx/ucx.h"
+#include "net/transports.h"
 
 namespace sundog::host {
 namespace {
@@ -22,7 +22,7 @@ void exit_after_last_thread() try {
     pthread_sigmask(SIG_SETMASK, &programs_mask, nullptr);
     std::exit(0);
   };
-  if (ucx::is_in_use() && gettid() == getpid()) {
+  if (uses_ucx() && gettid() == getpid()) {
     // UCX aborts without /proc/self/net, which goes with the main thread. So that thread stays.
     const SignalsBlocked blocked;
     return await_and_exit();

@@ -2,14 +2,14 @@
 
 #include "host/host_memory.h"
 #include "host/reduce.h"
-#include "net/ucx/ucx.h"
+#include "net/transports.h"
 
 namespace sundog::host {
 
 std::unique_ptr<World> make_world(World::Options options) {
   const arch::ReduceLoop loop = reduce_loop(options.settings.simd);
-  return std::make_unique<World>(std::move(options),
-                                 World::Backends{std::make_unique<HostMemory>(), loop, ucx::open});
+  return std::make_unique<World>(
+      std::move(options), World::Backends{std::make_unique<HostMemory>(), loop, open_network});
 }
 
 }  // namespace sundog::host

@@ -1,4 +1,4 @@
-// Puts a world together from this host's memory, its reduce loops and UCX.
+// Puts a world together from this host's memory, its reduce loops and its transports.
 #pragma once
 
 #include "core/world.h"

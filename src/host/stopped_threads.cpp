@@ -153,7 +153,7 @@ struct KernelAction {
   std::uint64_t mask;
 };
 KernelAction glibcs_action;
-std::atomic<bool> is_holding;
+std::atomic<pid_t> holder;  // the one thread that is to go on, if the others are to wait
 
 void run_with_threads_in_handler(const std::function<void()>& work) {
   const auto set_action = [](const KernelAction* action, KernelAction* old) {
@@ -161,17 +161,19 @@ void run_with_threads_in_handler(const std::function<void()>& work) {
   };
   set_action(nullptr, &glibcs_action);
   KernelAction holding = glibcs_action;
-  holding.mask = ~std::uint64_t{0};
+  // Another thread may be changing the ids too, so those that wait must take the signal again.
+  holding.flags |= SA_NODEFER;
+  holding.mask = ~(std::uint64_t{1} << (kSetIdSignal - 1));
   holding.handler = [](int signal, siginfo_t* info, void* context) {
     glibcs_action.handler(signal, info, context);
-    while (is_holding) syscall(SYS_sched_yield);
+    while (holder != 0 && holder != syscall(SYS_gettid)) syscall(SYS_sched_yield);
   };
-  is_holding = true;
+  holder = gettid();
   set_action(&holding, nullptr);
   std::ignore = setresgid(-1, -1, -1);  // which changes nothing
   work();
   set_action(&glibcs_action, nullptr);
-  is_holding = false;
+  holder = 0;
 }
 
 }  // namespace

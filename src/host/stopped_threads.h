@@ -5,9 +5,8 @@
 
 namespace sundog::host {
 
-// Calls `work` while no other thread runs. That includes threads which block signals, and the
-// kernel restarts the system calls that it interrupts, so a thread that slept on a futex looks its
-// address up again.
+// Calls `work` while no other thread runs. That includes threads which block signals. Their system
+// calls are interrupted, so a thread that slept on a futex looks its address up again.
 //
 // The caller must block its own signals first. `work` may take no lock that another thread could
 // hold, such as those of malloc.

@@ -1,4 +1,4 @@
-// The interface of a transport. net/ucx implements it.
+// The interface of a transport. net/am implements it.
 #pragma once
 
 #include <chrono>
@@ -74,9 +74,12 @@ class Network {
   struct Options {
     int pe = 0;
     int size = 1;
-    std::uint64_t token = 0;     // the world's secret: a message without it is dropped
-    std::string interface = {};  // for TCP; any if empty. "lo" also rules out RDMA.
-    bool within_node = false;    // then it uses shared memory, and opens no port
+    std::uint64_t token = 0;   // the world's id: a message without it is dropped
+    bool within_node = false;  // then it opens no port, and needs none of the next four
+    std::vector<std::string> rdma_ports = {};  // as UCX names them; TCP if there are none
+    std::string interface = {};                // for TCP
+    std::string key = {};                      // that a peer must prove there
+    bool encrypts = true;                      // what follows that proof
     std::chrono::milliseconds silence = std::chrono::seconds(30);  // zero for no deadline
   };
 

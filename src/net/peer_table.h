@@ -17,11 +17,13 @@ struct PeerTable {
   int pe = 0;
   int size = 1;
   const char* noun = "PE";  // what messages call one
-  // The same on all the PEs, unlike any other world's, and as secret as the unique id.
+  // The same on all the PEs, and unlike any other world's.
   std::uint64_t id = 0;
   Domains domains = {};                       // the nodes
   std::vector<std::string> node_names = {};   // by domain
   std::vector<std::uint64_t> processes = {};  // by PE, as this_process() names them
+
+  std::vector<std::string> rdma_ports = {};  // this PE's, or none unless every PE has some
 
   // "PE 2"
   std::string name_of(int peer) const { return fmt::format("{} {}", noun, peer); }

@@ -31,9 +31,18 @@ bool nodes_meet(const UniqueId& unique_id, int size, std::size_t peer_info_bytes
   return std::ranges::all_of(pes, [](auto& pe) { return pe.get(); });
 }
 
-std::string read_reply(const Descriptor& connection) {
+std::string key_for(const UniqueId& unique_id) { return key_of(unique_id, {}); }
+
+// A caller with the secret.
+Session send_by_tls(const UniqueId& unique_id, std::string_view bytes) {
+  Session session = Session::to_server(connect_by_tcp(unique_id), key_for(unique_id));
+  session.send_all(bytes, deadline_after(kAmple));
+  return session;
+}
+
+std::string read_reply(Session& connection) {
   std::string reply;
-  while (receive_some(connection.get(), reply, deadline_after(kAmple)) == Transfer::kDone) {
+  while (connection.receive_some(reply, deadline_after(kAmple)) == Transfer::kDone) {
   }
   return reply;
 }
@@ -52,13 +61,14 @@ class StandIn {
   UniqueId unique_id() const { return std::bit_cast<UniqueId>(fields_); }
 
   // Hears the next caller out, says `reply` and hangs up.
-  void answer(std::string_view reply) const {
+  void answer(std::string_view reply, bool speaks_tls = true) const {
     pollfd address{socket_.get(), POLLIN, 0};
     await_any({&address, 1}, deadline_after(kAmple));
-    const Descriptor caller = accept_next(socket_);
+    Session caller{accept_next(socket_)};
+    if (speaks_tls) caller.tls.emplace(Tls::Role::kServer, key_for(unique_id()));
     std::string request;
-    receive_some(caller.get(), request, deadline_after(kAmple));
-    send_all(caller.get(), reply, deadline_after(kAmple));
+    caller.receive_some(request, deadline_after(kAmple));
+    caller.send_all(reply, deadline_after(kAmple));
   }
 
  private:
@@ -105,7 +115,7 @@ TEST(Tcp, RelaysPassEveryCardOn) {
 
 TEST(Tcp, ARelayThatIsGoneIsNamed) {
   const StandIn maker;
-  const std::string address = Relay(port_of(maker.unique_id()).address).address();
+  const std::string address = Relay(port_of(maker.unique_id()).address, "").address();
   const std::jthread answering([&] {
     maker.answer(encode_redirect({0, address, "PE 3 on gpu7"}));
   });
@@ -170,7 +180,7 @@ TEST(Tcp, AClosedPortIsNamedWithRankAndInterface) {
 TEST(Tcp, AnotherReleaseIsNamedWithBothHosts) {
   const UniqueId unique_id = open_on_loopback();
   const std::string hello = encode_hello({"0.0.9", 1, 2, kAmple, "", 77, "far"});
-  const Descriptor other = connect_by_tcp(unique_id, request_for(unique_id, hello));
+  Session other = send_by_tls(unique_id, encode_request(hello));
   const auto refused =
       FailsWith(Cause::kUsage,
                 "PE 1 (process 77 on far) runs Sundog 0.0.9, but the process that began the "
@@ -183,9 +193,8 @@ TEST(Tcp, AnotherReleaseIsNamedWithBothHosts) {
 TEST(Tcp, AFarPeThatDiedIsNamedWithItsHost) {
   const UniqueId unique_id = open_on_loopback();
   const Peer survivor(unique_id, 0, 3);
-  connect_by_tcp(
-      unique_id,
-      request_for(unique_id, encode_hello({own_version(), 2, 3, kAmple, "", 77, "far"})));
+  send_by_tls(unique_id,
+              encode_request(encode_hello({own_version(), 2, 3, kAmple, "", 77, "far"})));
   EXPECT_THAT(std::cref(survivor), FailsWith(Cause::kPeer, "PE 2 (process 77 on far) died"));
 }
 
@@ -195,6 +204,45 @@ TEST(Tcp, DropsAWrongSecret) {
   forged.address.secret.back() ^= std::byte{1};
   EXPECT_THAT([&] { meets(std::bit_cast<UniqueId>(forged), 0, 1); },
               FailsWith(Cause::kPeer, "hung up"));
+  EXPECT_TRUE(nodes_meet(unique_id, 2));
+}
+
+TEST(Tcp, NeedsTheUsersKeyToo) {
+  Settings settings;
+  settings.interface.pattern = "=lo";
+  settings.key = "one key";
+  const UniqueId unique_id = from_afar(open_rendezvous(Reach::kNetwork, settings));
+  for (const char* key : {"", "another key"}) {
+    EXPECT_THAT([&] { allgather(unique_id, 0, 1, "a", kAmple, "PE", key); },
+                FailsWith(Cause::kPeer, "the same key if any (SUNDOG_KEY_FILE"));
+  }
+  EXPECT_EQ(allgather(unique_id, 0, 1, "a", kAmple, "PE", settings.key),
+            std::vector<std::string>{"a"});
+}
+
+// The recording is of a real handshake with this rendezvous, and of a hello that would fail it.
+TEST(Tcp, ActsOnNoReplayAndNoSecretInTheClear) {
+  const UniqueId unique_id = open_on_loopback();
+  const std::string hello = encode_hello({"0.0.9", 1, 2, kAmple, ""});
+  std::string recording;
+  {
+    const Descriptor socket = connect_by_tcp(unique_id);
+    Tls tls(Tls::Role::kClient, key_for(unique_id));
+    std::string_view first = tls.output();
+    send_all(socket.get(), first, deadline_after(kAmple));
+    for (std::array<char, 16> plain{}; !tls.is_established();) {
+      std::string received;
+      ASSERT_EQ(receive_some(socket.get(), received, deadline_after(kAmple)), Transfer::kDone);
+      std::string_view input = received;
+      ASSERT_TRUE(tls.decrypt(input, plain));
+    }
+    tls.encrypt(encode_request(hello));
+    recording = tls.output();
+  }
+  Session replay{connect_by_tcp(unique_id, recording)};
+  read_reply(replay);  // until it is dropped
+  Session in_the_clear{connect_by_tcp(unique_id, request_for(unique_id, hello))};
+  EXPECT_EQ(read_reply(in_the_clear), "");
   EXPECT_TRUE(nodes_meet(unique_id, 2));
 }
 
@@ -212,10 +260,10 @@ TEST(Tcp, IsNotCrowdedOutByIdleOrSlowConnections) {
 
 TEST(Tcp, HearsAPeThatSendsAByteAtATime) {
   const UniqueId unique_id = open_on_loopback();
-  const Descriptor slow = connect_by_tcp(unique_id);
-  for (const char byte : request_for(unique_id, encode_hello({own_version(), 0, 1, kAmple, "a"}))) {
+  Session slow = send_by_tls(unique_id, {});
+  for (const char byte : encode_request(encode_hello({own_version(), 0, 1, kAmple, "a"}))) {
     std::string_view piece(&byte, 1);
-    send_all(slow.get(), piece, deadline_after(kAmple));
+    slow.send_all(piece, deadline_after(kAmple));
     nap(Deadline::max());
   }
   EXPECT_EQ(decode_reply(read_reply(slow), 1), std::vector<std::string>{"a"});
@@ -235,7 +283,7 @@ TEST(Tcp, AnotherServiceAtThePortIsNoMeeting) {
   for (const std::string& reply :
        {std::string("HTTP/1.1 400 Bad Request\r\n"), std::string(16, 0)}) {
     auto pe = std::async(std::launch::async, meets, server.unique_id(), 0, 2, 3);
-    server.answer(reply);
+    server.answer(reply, /*speaks_tls=*/false);
     EXPECT_THAT([&] { pe.get(); }, FailsWith(Cause::kSystem, "something other than Sundog"));
   }
 }

@@ -1,5 +1,5 @@
 # Jobs that span nodes, with the other folders' programs.
-get_target_property(has_ucx sundog_ucx SUNDOG_HAS_UCX)
+get_target_property(has_ucx sundog_transports SUNDOG_HAS_UCX)
 sundog_add_test(nodes_test SOURCES hosts_test.cpp nodes_test.cpp)
 target_compile_definitions(nodes_test PRIVATE SUNDOG_HAS_UCX=$<BOOL:${has_ucx}>)
 

@@ -141,6 +141,20 @@ typedef struct ncclConfigExt {
   } val;
 } ncclConfigExt_t;
 
+typedef enum { NCCL_ENCRYPTION_MODE_NONE = 0, NCCL_ENCRYPTION_MODE_PSK = 1 } ncclEncryptionMode_t;
+
+/* A key that ranks of other nodes must have too. Sundog encrypts TCP in either mode. */
+typedef struct {
+  size_t size;
+  unsigned int magic;
+  unsigned int version;
+  int mode;
+  const char* psk;
+} ncclEncryptionConfig_t;
+
+#define NCCL_ENCRYPTION_CONFIG_INITIALIZER \
+  { sizeof(ncclEncryptionConfig_t), 0xcafebeef, NCCL_VERSION_CODE, NCCL_ENCRYPTION_MODE_NONE, NULL }
+
 /* For one call. Sundog reads `launchCompletionEvent`, and records it just before the launch. */
 typedef struct {
   size_t size;
@@ -185,6 +199,7 @@ SUNDOG_NCCL_CALL(const char*, ncclGetErrorString, ncclResult_t result);
 SUNDOG_NCCL_CALL(const char*, ncclGetLastError, ncclComm_t comm);
 SUNDOG_NCCL_CALL(void, ncclResetDebugInit, void);
 
+SUNDOG_NCCL(ncclSetEncryption, const ncclEncryptionConfig_t* config);
 SUNDOG_NCCL(ncclGetUniqueId, ncclUniqueId* id);
 SUNDOG_NCCL(ncclCommInitRank, ncclComm_t* comm, int nranks, ncclUniqueId id, int rank);
 SUNDOG_NCCL(ncclCommInitRankConfig, ncclComm_t* comm, int nranks, ncclUniqueId id, int rank,

@@ -48,6 +48,7 @@ SUNDOG_INLINE void withdraw(const arch::FullBlock& block, const LeaderLaunch& la
     }
     return share >= launch.shares;
   });
+  arch::fence_acquire(kScope);
   arch::store_relaxed(&leader_state(launch.team.scratch).pending, 0U, kScope);  // so peers name it
   block.sync();
 }

@@ -1,13 +1,10 @@
 #include "net/ucx/library.h"
 
 #include <dlfcn.h>
-#include <net/if.h>
 
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <mutex>
 
@@ -16,8 +13,8 @@ extern "C" {
 }
 
 #include "base/error.h"
+#include "base/text.h"
 #include "bootstrap/node.h"
-#include "net/ucx/header.h"
 
 namespace sundog::ucx {
 namespace {
@@ -25,7 +22,8 @@ namespace {
 constexpr const char* kLibraryFile = "libucp.so.0";
 constexpr unsigned kOldestMinor = 13;
 constexpr const char* kHowToGetUcx =
-    "install UCX 1.13 or later on every host (libucx0), or add its lib folder to LD_LIBRARY_PATH";
+    "install UCX 1.13 or later on every host (libucx0), add its lib folder to LD_LIBRARY_PATH, or "
+    "set SUNDOG_RDMA=off for TCP";
 
 std::string host_name() { return bootstrap::this_node().name(); }
 
@@ -70,24 +68,6 @@ ucs_log_func_rc_t keep_complaint(const char* /*file*/, unsigned /*line*/, const 
   return is_wanted ? UCS_LOG_FUNC_RC_CONTINUE : UCS_LOG_FUNC_RC_STOP;
 }
 
-// As UCX names them, each after a comma: ",mlx5_0:1".
-std::string active_rdma_ports() {
-  namespace fs = std::filesystem;
-  std::string names;
-  std::error_code ignored;
-  for (const fs::directory_entry& device :
-       fs::directory_iterator("/sys/class/infiniband", ignored)) {
-    for (const fs::directory_entry& port :
-         fs::directory_iterator(device.path() / "ports", ignored)) {
-      constexpr int kActive = 4;
-      if (std::ifstream(port.path() / "state").get() != '0' + kActive) continue;
-      names +=
-          fmt::format(",{}:{}", device.path().filename().string(), port.path().filename().string());
-    }
-  }
-  return names;
-}
-
 class Config {
  public:
   Config() { check(ucp_.config_read(nullptr, nullptr, &config_), "read UCX's settings"); }
@@ -104,12 +84,6 @@ class Config {
   void suggest(const std::string& name, const std::string& value) {
     if (!is_set(name)) set(name, value);
   }
-  // Old releases know a transport's settings only without the prefix, and new ones only with it.
-  void suggest_for_tcp(const std::string& name, const std::string& value) {
-    if (is_set("TCP_" + name)) return;
-    suggest(name, value);
-    suggest("TCP_" + name, value);
-  }
 
  private:
   const Library& ucp_ = Library::get();
@@ -117,39 +91,15 @@ class Config {
 };
 
 Context make_context(const Network::Options& options) {
-  const std::string& interface = options.interface;
   const Library& ucp = Library::get();
-  if (!interface.empty() && if_nametoindex(interface.c_str()) == 0) {
-    fail(Cause::kArgument, "{} has no network interface '{}'; name one that `ip link` lists there",
-         host_name(), interface);
-  }
-  const std::string rdma_ports =
-      interface == "lo" || options.within_node ? "" : active_rdma_ports();
-
   Config config;
-  if (options.within_node) {
-    config.set("TLS", "sysv");
-  } else {
-    // Pretend nodes must not find that they share memory. GPUs of a node that lack peer-to-peer
-    // then talk as those of different nodes do.
-    config.suggest("TLS", "^sm,self,cuda_ipc");
-  }
-  if (!interface.empty()) config.set("NET_DEVICES", interface + rdma_ports);
+  // With no network interface among its devices, UCX opens no TCP port whatever UCX_TLS says.
+  config.set("NET_DEVICES", joined(options.rdma_ports, ","));
+  // GPUs of a node that lack peer-to-peer talk as those of different nodes do.
+  config.suggest("TLS", "^sm,self,cuda_ipc");
   config.suggest("ADDRESS_DEBUG_INFO", "n");
-  // A piece then goes in one system call, and is not put together again on arrival.
-  const std::string segment = std::to_string(kPieceBytes + 1024);
-  config.suggest_for_tcp("TX_SEG_SIZE", segment);
-  config.suggest_for_tcp("RX_SEG_SIZE", segment);
-  // Or a host that drops packets would hold the network's lock for minutes.
-  config.suggest_for_tcp("CONN_NB", "y");
-  if (rdma_ports.empty()) {
-    // This cache patches mmap and munmap. Only RDMA has registrations worth that.
-    config.suggest("RCACHE_ENABLE", "n");
-    config.suggest("ZCOPY_THRESH", std::to_string(kTcpPackedBytes));
-  } else {
-    // No kernel closes a dead process's RDMA connections.
-    config.suggest("KEEPALIVE_INTERVAL", "500ms");
-  }
+  // No kernel closes a dead process's RDMA connections.
+  config.suggest("KEEPALIVE_INTERVAL", "500ms");
 
   ucp_params_t params{};
   params.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED |
@@ -157,16 +107,13 @@ Context make_context(const Network::Options& options) {
   params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
   params.mt_workers_shared = 1;
   params.estimated_num_eps = options.size;
-  Context context{.sees_deaths = !options.within_node};
+  Context context;
   check(ucp.init_version(1, kOldestMinor, &params, config.get(), &context.handle), "start UCX");
 
   ucp_context_attr_t attributes{};
   attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
   check(ucp.context_query(context.handle, &attributes), "query UCX");
-  context.has_rendezvous = !rdma_ports.empty() || is_set("RNDV_THRESH");
-  // Without a rendezvous UCX would only stage the data itself, with no overlap.
-  context.reaches_gpu =
-      context.has_rendezvous && (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0;
+  context.reaches_gpu = (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0;
   return context;
 }
 
@@ -228,9 +175,9 @@ LogCapture::~LogCapture() { log_captures--; }
 const Context& Context::of(const Network::Options& options) {
   static std::mutex mutex;
   // Never destroyed, as a network may outlive the process's static objects.
-  static auto& contexts = *new std::map<std::pair<bool, std::string>, Context>;
+  static auto& contexts = *new std::map<std::vector<std::string>, Context>;
   const std::lock_guard lock(mutex);
-  const std::pair key(options.within_node, options.interface);
+  const std::vector<std::string>& key = options.rdma_ports;
   if (!contexts.contains(key)) contexts[key] = make_context(options);
   return contexts[key];
 }
@@ -238,8 +185,8 @@ const Context& Context::of(const Network::Options& options) {
 void check(ucs_status_t status, const std::string& action) {
   if (status == UCS_OK) return;
   fail(Cause::kSystem,
-       "cannot {} on {} ({}); check that the network interface is up and has an address, and any "
-       "UCX_ settings; UCX_LOG_LEVEL=info says more",
+       "cannot {} on {} ({}); check the RDMA ports with `sundog doctor`, and any UCX_ settings, or "
+       "set SUNDOG_RDMA=off; UCX_LOG_LEVEL=info says more",
        action, host_name(), Library::get().explain(status));
 }
 

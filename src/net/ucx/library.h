@@ -62,18 +62,11 @@ class LogCapture {
   ~LogCapture();
 };
 
-// Over TCP, a message shorter than this is quicker to pack than for the kernel to gather.
-constexpr std::size_t kTcpPackedBytes = 2 << 10;
-
 struct Context {
   ucp_context_h handle = nullptr;
-  // Whether UCX may move large data by rendezvous. Over TCP that saves one copy from the cache, and
-  // costs three more messages.
-  bool has_rendezvous = false;
   bool reaches_gpu = false;
-  bool sees_deaths = false;  // which its transports within a node do not
 
-  // One for each interface that the process names, made on first use and kept.
+  // One for each set of ports that the process names, made on first use and kept.
   static const Context& of(const Network::Options& options);
 };
 

@@ -26,7 +26,7 @@ ncclResult_t ncclCommQueryProperties(), ncclGetCftDeviceLeInfo(), ncclGetLsaDevi
     ncclGetMultimemDevicePointer(), ncclGetPeerDeviceLeInfo(), ncclGetPeerDevicePointer(),
     ncclGinInboxA2ACreateRequirement(), ncclGinOutboxCreateRequirement(), ncclWinGetUserPtr();
 ncclResult_t ncclPutSignal(), ncclSignal(), ncclWaitSignal(), ncclCommGetUniqueId(), ncclCommGrow(),
-    ncclCommMemStats(), ncclCommResume(), ncclCommSuspend(), ncclSetEncryption();
+    ncclCommMemStats(), ncclCommResume(), ncclCommSuspend();
 ncclResult_t ncclParamBind(), ncclParamGet(), ncclParamGetAllParameterKeys(), ncclParamGetI8(),
     ncclParamGetI16(), ncclParamGetI32(), ncclParamGetI64(), ncclParamGetParameter(),
     ncclParamGetStr(), ncclParamGetU8(), ncclParamGetU16(), ncclParamGetU32(), ncclParamGetU64();
@@ -331,7 +331,11 @@ void refusals(const Rank& /*self*/) {
   are_refused("one-sided", {ncclPutSignal, ncclSignal, ncclWaitSignal});
   are_refused("grow", {ncclCommGetUniqueId, ncclCommGrow});
   are_refused("memory management", {ncclCommMemStats, ncclCommResume, ncclCommSuspend});
-  are_refused("encryption", {ncclSetEncryption});
+  ncclEncryptionConfig_t encryption = NCCL_ENCRYPTION_CONFIG_INITIALIZER;
+  OK(ncclSetEncryption(&encryption));
+  encryption.mode = NCCL_ENCRYPTION_MODE_PSK;
+  encryption.psk = "short";
+  GIVES(ncclInvalidArgument, ncclSetEncryption(&encryption), "32 characters");
   are_refused("parameter API",
               {ncclParamBind, ncclParamGet, ncclParamGetAllParameterKeys, ncclParamGetI8,
                ncclParamGetI16, ncclParamGetI32, ncclParamGetI64, ncclParamGetParameter,

@@ -6,15 +6,16 @@
 #include <thread>
 
 #include "base/descriptor.h"
-#include "net/ucx/engine.h"
+#include "net/am/engine.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 
 // Shares an engine between the program's threads and a progress thread. A thread that waits does
 // the work itself, so nothing is handed over; the progress thread does it the rest of the time.
 class Driver {
  public:
-  Driver(const Network::Options& options, const arch::Cpu& cpu, Network::LocalMemory& local_memory);
+  Driver(const Network::Options& options, const arch::Cpu& cpu, Network::LocalMemory& local_memory,
+         const Worker::Factory& make_worker);
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
   ~Driver();
@@ -34,7 +35,6 @@ class Driver {
    private:
     Driver& driver_;
     std::unique_lock<std::mutex> lock_;
-    LogCapture log_capture_;
   };
   Lease lease() { return Lease(*this); }
 
@@ -76,4 +76,4 @@ class Driver {
   std::atomic<bool> is_running_ = false;
 };
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

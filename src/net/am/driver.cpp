@@ -1,4 +1,4 @@
-#include "net/ucx/driver.h"
+#include "net/am/driver.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -8,7 +8,7 @@
 #include "base/detached.h"
 #include "base/threads.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 namespace {
 
 using namespace std::chrono_literals;
@@ -50,7 +50,7 @@ Driver::Lease::Lease(Driver& driver, std::try_to_lock_t /*unused*/)
 Driver::Lease::~Lease() {
   if (!lock_) return;
   leases_held--;
-  // UCX's descriptor need not tell of work that was begun after it was armed.
+  // The worker's descriptor need not tell of work that was begun after it was armed.
   if (driver_.is_armed_ && served_driver != &driver_ && driver_.engine_.needs_progress()) {
     driver_.is_armed_ = false;
     driver_.wake();
@@ -58,10 +58,10 @@ Driver::Lease::~Lease() {
 }
 
 Driver::Driver(const Network::Options& options, const arch::Cpu& cpu,
-               Network::LocalMemory& local_memory)
+               Network::LocalMemory& local_memory, const Worker::Factory& make_worker)
     : cpu_(cpu),
       pe_(options.pe),
-      engine_(options, local_memory),
+      engine_(options, local_memory, make_worker),
       alarm_(check_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an event descriptor")) {}
 
 Driver::~Driver() { leave(); }
@@ -192,4 +192,4 @@ bool Driver::run_hook() {
   }
 }
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

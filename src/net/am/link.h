@@ -8,10 +8,10 @@
 #include <optional>
 #include <vector>
 
-#include "net/ucx/buffers.h"
-#include "net/ucx/worker.h"
+#include "net/am/buffers.h"
+#include "net/am/worker.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 
 // Blocks in this PE's memory.
 struct Blocks {
@@ -38,7 +38,7 @@ struct Transfer {
   std::size_t cut = 0;  // the bytes that have gone into messages
   bool is_cut = false;
   int unanswered = 0;
-  int loans = 0;  // how many of UCX's tasks use the caller's buffer
+  int loans = 0;  // how many of the worker's tasks use the caller's buffer
   bool is_recalled = false;
 
   std::size_t bytes_sent = 0;
@@ -86,7 +86,7 @@ struct Link : Worker::Connection {
   std::uint64_t applied = 0;
   std::uint64_t reported = 0;
   bool owes_ack = false;
-  int stalls = 0;  // UCX's tasks on a place, which later operations must not overtake
+  int stalls = 0;  // the worker's tasks on a place, which later operations must not overtake
   std::map<std::uint64_t, DeferredMessage> backlog;
   std::vector<DeferredMessage> announced;  // remote payloads that have not been looked at
   std::multimap<std::uint64_t, TransferPtr> receives;
@@ -119,7 +119,7 @@ struct Link : Worker::Connection {
   }
 };
 
-// One of UCX's tasks, with all that must live as long as it does.
+// One of the worker's tasks, with all that must live as long as it does.
 struct OperationInFlight : Worker::Task {
   enum class Role { kSend, kFetchInPlace, kFetchToBuffer };
 
@@ -132,4 +132,4 @@ struct OperationInFlight : Worker::Task {
   std::list<OperationInFlight>::iterator self;
 };
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

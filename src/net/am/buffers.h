@@ -4,9 +4,9 @@
 #include <memory>
 #include <vector>
 
-#include "net/ucx/header.h"
+#include "net/am/header.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 
 // Host memory for data on its way. A few large buffers are kept for reuse, since malloc would give
 // their pages back and each piece would then fault them in again.
@@ -38,4 +38,4 @@ class Buffers {
 
 using Buffer = Buffers::Buffer;
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

@@ -1,9 +1,11 @@
-#include "net/ucx/engine.h"
+#include "net/am/engine.h"
 
 #include <algorithm>
 #include <thread>
 
-namespace sundog::ucx {
+#include "base/error.h"
+
+namespace sundog::am {
 namespace {
 
 using namespace std::chrono_literals;
@@ -20,11 +22,12 @@ Clock::duration tick_for(Clock::duration silence) {
 
 }  // namespace
 
-Engine::Engine(const Network::Options& options, Network::LocalMemory& local_memory)
+Engine::Engine(const Network::Options& options, Network::LocalMemory& local_memory,
+               const Worker::Factory& make_worker)
     : options_(options),
       local_memory_(local_memory),
       tick_(tick_for(options.silence)),
-      worker_(options, *this) {}
+      worker_(make_worker(*this)) {}
 
 void Engine::introduce(std::vector<std::string> addresses, Network::Listener& listener) {
   if (!links_.empty() || std::ssize(addresses) != options_.size) {
@@ -58,7 +61,7 @@ void Engine::watch(int pe) {
 }
 
 bool Engine::progress(Clock::time_point now) {
-  const bool had_work = worker_.progress();
+  const bool had_work = worker_->progress();
   if (now >= next_tick_) {
     next_tick_ = now + tick_;
     tick();
@@ -73,11 +76,11 @@ bool Engine::progress(Clock::time_point now) {
   return had_work || traffic_.sent + traffic_.finished != before;
 }
 
-// Does all that a link has waiting. It runs outside UCX's callbacks, which may not connect or
-// close.
+// Does all that a link has waiting. It runs outside the worker's callbacks, which may not connect
+// or close.
 void Engine::tend(Link& link) {
   if (link.endpoint == nullptr && !link.is_lost) {
-    worker_.connect(link, addresses_[link.pe]);
+    worker_->connect(link, addresses_[link.pe]);
     // The answer tells a peer that dies later from one that was never there.
     if (!link.has_answered) send(link, Kind::kPing);
   }
@@ -90,7 +93,7 @@ void Engine::tend(Link& link) {
   while (!link.flushes.empty() && link.flushes.begin()->first <= link.settled()) {
     link.flushes.extract(link.flushes.begin()).mapped()->check_done();
   }
-  if (link.must_close) worker_.close(link);
+  if (link.must_close) worker_->close(link);
   if (!link.queue.empty()) mark_busy(link);
 }
 
@@ -102,7 +105,11 @@ void Engine::tick() {
     // The first tick is of any length, and the second sends the question.
     const int unanswered = ++link->silent_ticks - 2;
     if (unanswered == 0) send(*link, Kind::kPing);
-    if (options_.silence != 0s && unanswered * tick_ >= options_.silence) {
+    // A peer that is stopped, as in a debugger, is not lost. It is asked again, in case its host
+    // is.
+    if (unanswered > 1 && worker_->is_host_up(*link)) {
+      link->silent_ticks = 1;
+    } else if (options_.silence != 0s && unanswered * tick_ >= options_.silence) {
       give_up_on(*link, fmt::format("it has not answered for {:g} s", options_.silence / 1.0s));
     }
   }
@@ -176,7 +183,7 @@ bool Engine::await(Clock::duration patience, const std::function<bool()>& is_ove
   return true;
 }
 
-// UCX cannot cancel a task, short of closing its connection. That is the last resort, since a
+// A worker cannot cancel a task, short of closing its connection. That is the last resort, since a
 // failing world still has notices to send.
 void Engine::recall(const std::function<bool(const Transfer&)>& is_chosen) {
   const auto mark = [&](const TransferPtr& transfer) {
@@ -212,7 +219,7 @@ bool Engine::drain(Link& link) {
 }
 
 // Returns whether the link may be closed. The peer answers a goodbye before that, as an error on a
-// connection makes UCX drop what it has not yet read there.
+// connection may drop what has not yet been read there.
 bool Engine::take_leave(Link& link) {
   if (link.is_lost) return link.must_close || link.operations == 0;
   if (!link.has_said_goodbye && link.endpoint != nullptr && drain(link)) {
@@ -249,11 +256,11 @@ void Engine::close() {
     link->is_lost = link->must_close = true;
     tend(*link);
   }
-  const auto is_at_rest = [&] { return operations_.empty() && !worker_.is_closing(); };
+  const auto is_at_rest = [&] { return operations_.empty() && !worker_->is_closing(); };
   await(kRecallPatience, is_at_rest);
   // UCX 1.13 aborts if a worker is destroyed while it owes a peer's handshake an answer.
-  worker_.flush();
+  worker_->flush();
   await(kRecallPatience, is_at_rest);
 }
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

@@ -1,12 +1,12 @@
 // From transfers to messages.
 #include <cstring>
 
-#include "net/ucx/engine.h"
+#include "net/am/engine.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 namespace {
 
-// To copy this much is cheaper than to wait until UCX is done with the caller's buffer.
+// To copy this much is cheaper than to wait until the worker is done with the caller's buffer.
 constexpr std::size_t kLongestCopy = 8 << 10;
 // A longer message is worth a round trip, if it can then go straight into place.
 constexpr std::size_t kLongestUnaskedWithRendezvous = 16 << 10;
@@ -114,8 +114,7 @@ void Engine::cut_piece(Link& link, const TransferPtr& transfer) {
 
 void Engine::cut_message(Link& link, const TransferPtr& transfer) {
   const std::size_t bytes = transfer->local.bytes();
-  const std::size_t longest =
-      worker_.context().has_rendezvous ? kLongestUnaskedWithRendezvous : kPieceBytes;
+  const std::size_t longest = rendezvous_ != nullptr ? kLongestUnaskedWithRendezvous : kPieceBytes;
   const std::size_t credit = kUnclaimedBytes - (link.credit_spent - link.credit_returned);
   const bool goes_unasked = bytes <= longest && bytes + kOverheadBytes <= credit;
 
@@ -171,7 +170,7 @@ void Engine::reply(Link& link, const Header& request, const Blocks& data,
   } while (at < data.bytes());
 }
 
-// UCX gets the data where it lies only if something keeps it there: a lender, or a stall.
+// The worker gets the data where it lies only if something keeps it there: a lender, or a stall.
 void Engine::send(Link& link, const Header& header, const Blocks& data, const TransferPtr& lender,
                   bool stalls) {
   const std::size_t bytes = data.bytes();
@@ -197,28 +196,29 @@ void Engine::send(Link& link, const Header& header, const Blocks& data, const Tr
   if (link.has_failed) operation.header.flags |= kRefuses;
   link.owes_ack = false;
   traffic_.sent += is_work(header.kind);
-  worker_.send(link, operation.header, lends ? data.first : operation.copy.get(), bytes,
-               lends && data.is_on_gpu, operation);
+  worker_->send(link, operation.header, lends ? data.first : operation.copy.get(), bytes,
+                lends && data.is_on_gpu, operation);
 }
 
 void Engine::send(Link& link, Kind kind) { send(link, header_of(kind, 0), {}, nullptr); }
 
 bool Engine::can_lend(const Blocks& blocks) const {
-  return blocks.count == 1 && (!blocks.is_on_gpu || worker_.context().reaches_gpu);
+  return blocks.count == 1 &&
+         (!blocks.is_on_gpu || (rendezvous_ != nullptr && rendezvous_->reaches_gpu()));
 }
 
 std::size_t Engine::piece_bytes(const Blocks& blocks) const {
-  return worker_.context().has_rendezvous && can_lend(blocks) ? kLongPieceBytes : kPieceBytes;
+  return rendezvous_ != nullptr && can_lend(blocks) ? kLongPieceBytes : kPieceBytes;
 }
 
 void Engine::copy(void* dest, const void* source, const rma::Strides& strides, bool involves_gpu) {
   if (strides.is_empty()) return;
   if (involves_gpu) return local_memory_.copy_with_gpu(dest, source, strides);
-  // Not rma::transfer_strided, which would go byte by byte, as UCX's buffers are not aligned.
+  // Not rma::transfer_strided, which would go byte by byte, as a worker's buffers are not aligned.
   for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(strides.count); i++) {
     std::memcpy(static_cast<char*>(dest) + i * strides.dest,
                 static_cast<const char*>(source) + i * strides.source, strides.width);
   }
 }
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

@@ -4,21 +4,22 @@
 #include <chrono>
 #include <functional>
 
+#include "net/am/link.h"
 #include "net/network.h"
-#include "net/ucx/link.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 
 using Clock = std::chrono::steady_clock;
 
 // Carries out the protocol of header.h, for one thread at a time. Only recall() and close() wait.
 class Engine final : private Worker::Listener {
  public:
-  Engine(const Network::Options& options, Network::LocalMemory& local_memory);
+  Engine(const Network::Options& options, Network::LocalMemory& local_memory,
+         const Worker::Factory& make_worker);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
 
-  Worker& worker() { return worker_; }
+  Worker& worker() { return *worker_; }
   void introduce(std::vector<std::string> addresses, Network::Listener& listener);
 
   // Queues any transfer but a receive.
@@ -43,7 +44,7 @@ class Engine final : private Worker::Listener {
   bool has_news() const { return !news_.empty(); }
   News take_news() { return std::exchange(news_, {}); }
 
-  // Ends the chosen transfers, and returns once UCX has let go of their buffers.
+  // Ends the chosen transfers, and returns once the worker has let go of their buffers.
   void recall(const std::function<bool(const Transfer&)>& is_chosen);
   void close();
 
@@ -68,7 +69,7 @@ class Engine final : private Worker::Listener {
   void on_done(Worker::Task& task, bool succeeded) noexcept override;
   void on_broken(int pe, const std::string& reason) noexcept override;
 
-  // No exception may pass through UCX, and none belongs to the thread that happens to poll.
+  // No exception may pass through the worker, and none belongs to the thread that happens to poll.
   template <class Work>
   void guard(Link& link, Work work) noexcept {
     try {
@@ -131,7 +132,9 @@ class Engine final : private Worker::Listener {
   Clock::time_point next_tick_;
   bool is_closed_ = false;
 
-  Worker worker_;  // last, as it may call back while it is destroyed
+  // Last, as it may call back while it is destroyed.
+  const std::unique_ptr<Worker> worker_;
+  Worker::Rendezvous* const rendezvous_ = worker_->rendezvous();
 };
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

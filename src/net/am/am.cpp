@@ -1,22 +1,18 @@
 // The calls of a Network, as transfers and the waits for them.
-#include "net/ucx/ucx.h"
+#include "net/am/am.h"
 
-#include "base/detached.h"
-#include "base/threads.h"
-#include "net/ucx/driver.h"
+#include "net/am/driver.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 namespace {
 
 using shmem::Completion;
 
-std::atomic<bool> has_opened_network = false;
-
-class UcxRequest final : public Network::Request {
+class TransferRequest final : public Network::Request {
  public:
-  UcxRequest(Driver& driver, int pe, TransferPtr transfer)
+  TransferRequest(Driver& driver, int pe, TransferPtr transfer)
       : driver_(driver), pe_(pe), transfer_(std::move(transfer)) {}
-  ~UcxRequest() override {
+  ~TransferRequest() override {
     if (is_done()) return;
     driver_.lease()->recall([&](const Transfer& other) { return &other == transfer_.get(); });
   }
@@ -31,12 +27,13 @@ class UcxRequest final : public Network::Request {
   TransferPtr transfer_;
 };
 
-class UcxNetwork final : public Network {
+class MessageNetwork final : public Network {
  public:
-  UcxNetwork(const Options& options, const arch::Cpu& cpu, LocalMemory& local_memory)
+  MessageNetwork(const Options& options, const arch::Cpu& cpu, LocalMemory& local_memory,
+                 const Worker::Factory& make_worker)
       : Network(cpu),
         local_memory_(local_memory),
-        driver_(options, cpu, local_memory),
+        driver_(options, cpu, local_memory, make_worker),
         address_(driver_.lease()->worker().address()) {}
 
   void leave() noexcept override { driver_.leave(); }
@@ -105,7 +102,7 @@ class UcxNetwork final : public Network {
                                 Where where) override {
     const TransferPtr transfer = message_of(tag, source, bytes, where);
     transfer->bytes_sent = bytes;
-    auto request = std::make_unique<UcxRequest>(driver_, pe, transfer);
+    auto request = std::make_unique<TransferRequest>(driver_, pe, transfer);
     driver_.lease()->start(pe, transfer);
     return request;
   }
@@ -113,7 +110,7 @@ class UcxNetwork final : public Network {
   std::unique_ptr<Request> receive(int pe, std::uint64_t tag, void* dest, std::size_t bytes,
                                    Where where) override {
     const TransferPtr transfer = message_of(tag, dest, bytes, where);
-    auto request = std::make_unique<UcxRequest>(driver_, pe, transfer);
+    auto request = std::make_unique<TransferRequest>(driver_, pe, transfer);
     driver_.lease()->receive(pe, transfer);
     return request;
   }
@@ -125,7 +122,7 @@ class UcxNetwork final : public Network {
   void watch(int pe) override { driver_.lease()->watch(pe); }
   Traffic traffic() override { return driver_.lease()->traffic(); }
 
-  // Early messages must stay with UCX until their senders can be answered.
+  // Early messages must stay with the worker until their senders can be answered.
   void poll() noexcept override {
     if (is_introduced_.load(std::memory_order_acquire)) driver_.poll();
   }
@@ -204,14 +201,9 @@ class UcxNetwork final : public Network {
 }  // namespace
 
 std::unique_ptr<Network> open(const Network::Options& options, const arch::Cpu& cpu,
-                              Network::LocalMemory& local_memory) {
-  has_opened_network = true;
-  const LogCapture log_capture;
-  const SignalsBlocked blocked;  // in the thread that UCX starts
-  const OwnThreadsNamed mark("async");
-  return std::make_unique<UcxNetwork>(options, cpu, local_memory);
+                              Network::LocalMemory& local_memory,
+                              const Worker::Factory& make_worker) {
+  return std::make_unique<MessageNetwork>(options, cpu, local_memory, make_worker);
 }
 
-bool is_in_use() { return has_opened_network; }
-
-}  // namespace sundog::ucx
+}  // namespace sundog::am

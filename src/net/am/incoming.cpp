@@ -1,10 +1,10 @@
 // From messages to their effects.
 #include <cstring>
 
-#include "net/ucx/addresses.h"
-#include "net/ucx/engine.h"
+#include "net/am/addresses.h"
+#include "net/am/engine.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 namespace {
 
 using rma::Access;
@@ -61,7 +61,7 @@ bool Engine::on_message(std::string_view bytes, Payload payload) noexcept {
   return is_taken;
 }
 
-// Deals with a message now if it can, straight from UCX's buffer.
+// Deals with a message now if it can, straight from the worker's buffer.
 void Engine::take(Link& link, DeferredMessage deferred) {
   const Header& header = deferred.header;
   if (is_work(header.kind) && link.has_failed) return;
@@ -109,14 +109,14 @@ void Engine::keep(DeferredMessage& deferred) {
 void Engine::work_off(Link& link) {
   for (DeferredMessage& deferred : std::exchange(link.announced, {})) {
     guard(link, [&] { fetch_announced(link, deferred); });
-    if (deferred.payload.is_remote) worker_.decline(deferred.payload);
+    if (deferred.payload.is_remote) rendezvous_->decline(deferred.payload);
   }
   while (!link.backlog.empty()) {
     const bool is_dropped = link.is_lost || link.has_failed;
     if (!is_dropped && (link.stalls != 0 || link.backlog.begin()->first != link.applied)) return;
     DeferredMessage& deferred = link.backlog.begin()->second;
     if (!is_dropped) guard(link, [&] { apply(link, deferred); });
-    if (deferred.payload.is_remote) worker_.decline(deferred.payload);
+    if (deferred.payload.is_remote) rendezvous_->decline(deferred.payload);
     link.backlog.erase(link.backlog.begin());
   }
 }
@@ -141,7 +141,7 @@ void Engine::fetch_announced(Link& link, DeferredMessage& deferred) {
   OperationInFlight& operation =
       new_operation(link, OperationInFlight::Role::kFetchToBuffer, header);
   operation.copy = std::move(buffer);
-  worker_.fetch(std::exchange(deferred.payload, {}), operation.copy.get(), false, operation);
+  rendezvous_->fetch(std::exchange(deferred.payload, {}), operation.copy.get(), false, operation);
 }
 
 void Engine::fetch_in_place(Link& link, DeferredMessage& deferred, const Blocks& dest,
@@ -151,7 +151,7 @@ void Engine::fetch_in_place(Link& link, DeferredMessage& deferred, const Blocks&
   if (lender != nullptr) (operation.transfer = lender)->loans++;
   operation.stalls = lender == nullptr;
   link.stalls += operation.stalls;
-  worker_.fetch(std::exchange(deferred.payload, {}), dest.first, dest.is_on_gpu, operation);
+  rendezvous_->fetch(std::exchange(deferred.payload, {}), dest.first, dest.is_on_gpu, operation);
 }
 
 void Engine::on_fetched(Link& link, OperationInFlight& operation) {
@@ -280,4 +280,4 @@ void Engine::unpack(const Blocks& dest, const char* data) {
   copy(dest.first, data, {dest.stride, width, dest.width, dest.count}, dest.is_on_gpu);
 }
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

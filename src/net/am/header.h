@@ -2,9 +2,9 @@
 //
 // What one PE asks of another forms a stream. Each message has a position in it, and takes up as
 // much of it as the data that it carries or asks for. The target applies messages in that order,
-// whichever way UCX brought them, and every header that it sends says how far it has got. That one
-// number gives ordering, flow control and quiet. Answers are outside the stream and never wait for
-// it, so two PEs cannot block each other.
+// whichever way the worker brought them, and every header that it sends says how far it has got.
+// That one number gives ordering, flow control and quiet. Answers are outside the stream and never
+// wait for it, so two PEs cannot block each other.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 #include "sundog/rma/transfer.h"
 
-namespace sundog::ucx {
+namespace sundog::am {
 
 // A transfer is cut into pieces that stay in the L2 cache. Those that no CPU touches are longer.
 constexpr std::size_t kPieceBytes = 256 << 10;
@@ -115,4 +115,4 @@ inline bool is_well_formed(const Header& header, std::size_t data_bytes) {
   return !has_atomic || is_well_formed(header.word);
 }
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

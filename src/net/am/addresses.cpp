@@ -1,8 +1,8 @@
-#include "net/ucx/addresses.h"
+#include "net/am/addresses.h"
 
 #include <bit>
 
-namespace sundog::ucx {
+namespace sundog::am {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "a fetch replies with the low bytes");
@@ -53,4 +53,4 @@ std::uint64_t perform(Network::LocalMemory& local_memory, const Header& header) 
   });
 }
 
-}  // namespace sundog::ucx
+}  // namespace sundog::am

@@ -1,0 +1,84 @@
+#include "net/transports.h"
+
+#include <atomic>
+#include <fstream>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "bootstrap/interface.h"
+#include "net/am/am.h"
+#include "net/sockets/worker.h"
+#include "net/ucx/worker.h"
+
+namespace sundog {
+namespace {
+
+std::atomic<bool> has_opened_ucx = false;
+
+bool allows_port(std::string_view wish, const std::string& device, const std::string& port) {
+  const bool excludes = wish.starts_with('^');
+  wish.remove_prefix(excludes ? 1 : 0);
+  const bool is_exact = wish.starts_with('=');
+  const std::vector<std::string> entries = words_of(wish.substr(is_exact ? 1 : 0), ", ");
+  const auto matches = [&](const std::string& entry) {
+    const std::vector<std::string> parts = split(entry, ':');
+    return (is_exact ? device == parts[0] : device.starts_with(parts[0])) &&
+           (parts.size() == 1 || parts[1].empty() || parts[1] == port);
+  };
+  return entries.empty() || std::ranges::any_of(entries, matches) != excludes;
+}
+
+}  // namespace
+
+std::vector<std::string> rdma_ports_in(const std::filesystem::path& devices,
+                                       std::string_view wish) {
+  using Folder = std::filesystem::directory_iterator;
+  constexpr char kActive = '4';
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& device : Folder(devices, ignored)) {
+    for (const auto& port : Folder(device.path() / "ports", ignored)) {
+      const std::string name = device.path().filename();
+      const std::string number = port.path().filename();
+      if (std::ifstream(port.path() / "state").get() == kActive &&
+          allows_port(wish, name, number)) {
+        names.push_back(fmt::format("{}:{}", name, number));
+      }
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<std::string> usable_rdma_ports(const Settings& settings) {
+  if (!ucx::kIsBuilt || settings.rdma == Settings::kNoRdma) return {};
+  const auto interface = [&] { return bootstrap::choose_interface(settings.interface).name; };
+  if (settings.rdma == Settings::kEmulatedRdma) {
+    warn_once(
+        "with SUNDOG_RDMA=emulate, whoever can connect to UCX's port can write to this process");
+    return {interface()};
+  }
+  const std::string_view of_ucx = environment("UCX_NET_DEVICES").value_or("all");
+  const std::string wish =
+      !settings.rdma.empty() || of_ucx == "all" ? settings.rdma : exact_names(of_ucx);
+  std::vector<std::string> ports = rdma_ports_in("/sys/class/infiniband", wish);
+  if (!ports.empty() && interface() == "lo") ports.clear();  // as for pretend nodes
+  return ports;
+}
+
+std::unique_ptr<Network> open_network(const Network::Options& options, const arch::Cpu& cpu,
+                                      Network::LocalMemory& local_memory) {
+  return am::open(options, cpu, local_memory, [&](am::Worker::Listener& listener) {
+    if constexpr (ucx::kIsBuilt) {
+      if (!options.rdma_ports.empty()) {
+        has_opened_ucx = true;
+        return ucx::make_worker(options, listener);
+      }
+    }
+    return sockets::make_worker(options, listener);
+  });
+}
+
+bool uses_ucx() { return has_opened_ucx; }
+
+}  // namespace sundog
