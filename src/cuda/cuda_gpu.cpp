@@ -92,11 +92,11 @@ class CudaGpu final : public Gpu {
 
   // Either way it follows all earlier work of its stream, so it also releases.
   void post(const rma::Atomic& atomic, Stream stream) override {
+    const ContextScope scope(device_.context());
     if (atomic.access == rma::Access::kStore && atomic.width >= 4) {
       store(atomic, pick(stream));
     } else {
-      launch_thread(device_.kernels().atomic, pick(stream),
-                    AtomicLaunch{kernel_context(), atomic, nullptr});
+      device_.launch_atomic(atomic, pick(stream), nullptr);
     }
     count_queued(stream);
   }
@@ -115,9 +115,7 @@ class CudaGpu final : public Gpu {
       // A copy needs no multiprocessor, so it works while a kernel that fills the GPU waits for us.
       copy(device_.result(), atomic.word, atomic.width, stream);
     } else {
-      launch_thread(
-          device_.kernels().atomic, pick(stream),
-          AtomicLaunch{kernel_context(), atomic, device_.status_page().on_gpu(device_.result())});
+      device_.launch_atomic(atomic, pick(stream), device_.status_page().on_gpu(device_.result()));
     }
     device_.complete(pick(stream));
     std::memcpy(&old, device_.result(), atomic.width);
@@ -125,7 +123,9 @@ class CudaGpu final : public Gpu {
   }
 
   void hold(const rma::Condition& condition, void* stream) override {
-    launch_thread(device_.kernels().wait, pick(stream), WaitLaunch{kernel_context(), condition});
+    const ContextScope scope(device_.context());
+    Device::launch(device_.kernels().wait, {.threads = 1}, pick(stream),
+                   WaitLaunch{device_.wide_context(), condition});
   }
 
   void synchronize(void* stream) override {
@@ -225,13 +225,6 @@ class CudaGpu final : public Gpu {
     if (!stream) queued_++;
   }
 
-  // The word may be in host memory, and a launch costs far more than the wider scope.
-  KernelContext kernel_context() const {
-    KernelContext wide = device_.kernel_context();
-    wide.scope = arch::Scope::kSystem;
-    return wide;
-  }
-
   // Unlike a kernel this needs no multiprocessor, so it reaches a kernel that fills the GPU.
   void store(const rma::Atomic& atomic, CUstream stream) const {
     CUstreamBatchMemOpParams step{};
@@ -239,14 +232,7 @@ class CudaGpu final : public Gpu {
         atomic.width == 8 ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32;
     step.writeValue.address = device_pointer(atomic.word);
     step.writeValue.value64 = atomic.value;
-    const ContextScope scope(device_.context());
     check(driver().cuStreamBatchMemOp(stream, 1, &step, 0), "store to the GPU");
-  }
-
-  template <class Argument>
-  void launch_thread(CUfunction kernel, CUstream stream, const Argument& argument) const {
-    const ContextScope scope(device_.context());
-    Device::launch(kernel, {.threads = 1}, stream, argument);
   }
 
   Device device_;

@@ -34,10 +34,9 @@ class Device {
     return placement_.one_gpu ? arch::Scope::kGpu : arch::Scope::kSystem;
   }
   // For a kernel that serves the calling thread's call.
-  KernelContext kernel_context() const {
-    return {status_on_gpu(), status_page_->on_gpu(status_page_->name_of_call()),
-            device_status()->has_given_up, scope()};
-  }
+  KernelContext kernel_context() const { return context_with(scope()); }
+  // For one on a word, which may be in host memory. A launch costs far more than the wider scope.
+  KernelContext wide_context() const { return context_with(arch::Scope::kSystem); }
 
   // For work that waits for no peer.
   const OwnStream& stream() const { return *stream_; }
@@ -64,6 +63,11 @@ class Device {
     launch_by_address(kernel, grid, stream, &argument, start);
   }
 
+  // If `result` is not null, the old value goes there.
+  void launch_atomic(const rma::Atomic& atomic, CUstream stream, std::uint64_t* result) const {
+    launch(kernels().atomic, {.threads = 1}, stream, AtomicLaunch{wide_context(), atomic, result});
+  }
+
   // As Gpu's.
   std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) const;
   bool is_alive() const;
@@ -72,6 +76,10 @@ class Device {
   void complete(CUstream stream) const;
 
  private:
+  KernelContext context_with(arch::Scope scope) const {
+    return {status_on_gpu(), status_page_->on_gpu(status_page_->name_of_call()),
+            device_status()->has_given_up, scope};
+  }
   static void launch_by_address(CUfunction kernel, Grid grid, CUstream stream, void* argument,
                                 Start start);
 

@@ -24,9 +24,8 @@ void probe_peer_paths(const Device& device, const Team& team,
                       std::span<const coll::Member> members) {
   CUstream stream = device.stream().get();
   for (const coll::Member& peer : members) {
-    const rma::Atomic store{word_of(peer, team.rank()), 4, rma::Access::kStore, {}, 1};
-    Device::launch(device.kernels().atomic, {.threads = 1}, stream,
-                   AtomicLaunch{device.kernel_context(), store, nullptr});
+    device.launch_atomic({word_of(peer, team.rank()), 4, rma::Access::kStore, {}, 1}, stream,
+                         nullptr);
   }
   device.stream().synchronize();
   team.synchronize();

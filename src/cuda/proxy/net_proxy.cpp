@@ -108,10 +108,7 @@ void CudaNetProxy::complete() const {
 std::uint64_t CudaNetProxy::perform(const rma::Atomic& atomic) {
   const Turn turn(*this);
   if (atomic.access == rma::Access::kUpdate) {
-    KernelContext context = device_.kernel_context();
-    context.scope = arch::Scope::kSystem;
-    Device::launch(device_.kernels().atomic, {.threads = 1}, stream_.get(),
-                   AtomicLaunch{context, atomic, bounce_.on_gpu(bounce_.at<std::uint64_t>())});
+    device_.launch_atomic(atomic, stream_.get(), bounce_.on_gpu(bounce_.at<std::uint64_t>()));
     complete();
     return *bounce_.at<std::uint64_t>();
   }
