@@ -83,8 +83,6 @@ coll::Plan CudaTeam::run(const coll::Call& call, Stream stream, Queueing queuein
                    ProxyLaunch{device_.kernel_context(), proxy_->proxy(), call, output_of(call)});
   } else if (plan.algorithm == Algorithm::kLeader) {
     leader_->enqueue(call, plan, output_of(call), queue, queueing);
-  } else if (info_of(plan.algorithm).needs_staging()) {
-    enqueue_through_staging(call, plan, queue);
   } else {
     enqueue(call, plan, queue);
   }
@@ -167,29 +165,12 @@ void CudaTeam::await_launches_of_peers(void* stream, bool has_messages) {
   if (!capture_of(queue)) context_peers_->await(queue, has_messages);
 }
 
-void CudaTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,
-                     const CollectiveLaunch& launch) const {
-  Device::launch(kernel, grid, stream, launch, device_.start_on(stream));
-}
-
 // A team without staging is a SHMEM job's, which ends when a call fails.
 Output CudaTeam::output_of(const coll::Call& call) const {
   const coll::TeamView& whole = team_.view();
   if (!messages_ || !call.receives(whole) || call.has_result_already(whole)) return {};
   return {reinterpret_cast<std::uint64_t*>(view_.scratch + coll::scratch::kExitCounts),
           call.dest.address, call.dest_bytes(whole)};
-}
-
-void CudaTeam::enqueue_through_staging(coll::Call call, coll::Plan plan, CUstream stream) const {
-  const bool is_staged = info_of(plan.algorithm).path == coll::Path::kStages;
-  if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
-      staging_.channels < kManyChannels &&
-      copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
-    call.dest = call.source;
-  }
-  start(device_.kernels().family_for(call, plan.algorithm).bulk,
-        staging_grid(call, is_staged ? staging_.channels : staging_.fifo_channels), stream,
-        CollectiveLaunch{device_.kernel_context(), view_, staging_, call, plan, output_of(call)});
 }
 
 // Collective. Hosts shake hands far more cheaply than kernels, so one kernel can then do it all.
@@ -208,16 +189,26 @@ bool CudaTeam::lead_from_host(const coll::Call& call, coll::Plan plan, CUstream 
   return true;
 }
 
-void CudaTeam::enqueue(const coll::Call& call, coll::Plan plan, CUstream stream) const {
+void CudaTeam::enqueue(coll::Call call, coll::Plan plan, CUstream stream) const {
+  const bool is_staged = info_of(plan.algorithm).path == coll::Path::kStages;
+  if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
+      staging_.channels < kManyChannels &&
+      copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
+    call.dest = call.source;
+  }
   const Kernels::Family& family = device_.kernels().family_for(call, plan.algorithm);
   const CollectiveLaunch launch{device_.kernel_context(), view_, staging_, call, plan,
                                 output_of(call)};
-  if (plan.algorithm == Algorithm::kPackets) {
-    start(family.packets, packet_grid(view_, call), stream, launch);
+  if (info_of(plan.algorithm).needs_staging()) {
+    const unsigned channels = is_staged ? staging_.channels : staging_.fifo_channels;
+    device_.enqueue(family.bulk, staging_grid(call, channels), stream, launch);
+  } else if (plan.algorithm == Algorithm::kPackets) {
+    device_.enqueue(family.packets, packet_grid(view_, call), stream, launch);
   } else if (call.moves_data()) {
-    start(family.bulk, direct_grid(view_, call, device_.placement().channels), stream, launch);
+    device_.enqueue(family.bulk, direct_grid(view_, call, device_.placement().channels), stream,
+                    launch);
   } else {
-    start(device_.kernels().handshake, {.threads = 64}, stream, launch);
+    device_.enqueue(device_.kernels().handshake, {.threads = 64}, stream, launch);
   }
 }
 

@@ -33,11 +33,8 @@ class CudaTeam final : public GpuTeam {
   void order_ring(const Team& team) const;
   coll::Plan select(const coll::Call& call, bool has_met_on_host) const;
   bool lead_from_host(const coll::Call& call, coll::Plan plan, CUstream stream) const;
-  void enqueue(const coll::Call& call, coll::Plan plan, CUstream stream) const;
-  void enqueue_through_staging(coll::Call call, coll::Plan plan, CUstream stream) const;
+  void enqueue(coll::Call call, coll::Plan plan, CUstream stream) const;
   Output output_of(const coll::Call& call) const;
-  void start(CUfunction kernel, Device::Grid grid, CUstream stream,
-             const CollectiveLaunch& launch) const;
 
   const Device& device_;
   CudaNetProxy* net_proxy_;

@@ -62,6 +62,11 @@ class Device {
                      Start start = Start::kInTurn) {
     launch_by_address(kernel, grid, stream, &argument, start);
   }
+  // The same, but overlapping where it may.
+  template <class Argument>
+  void enqueue(CUfunction kernel, Grid grid, CUstream stream, Argument argument) const {
+    launch_by_address(kernel, grid, stream, &argument, start_on(stream));
+  }
 
   // If `result` is not null, the old value goes there.
   void launch_atomic(const rma::Atomic& atomic, CUstream stream, std::uint64_t* result) const {

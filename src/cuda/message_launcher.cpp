@@ -36,11 +36,12 @@ void MessageLauncher::enqueue(std::span<const coll::Message> messages, CUstream 
   if (queued.all.empty()) return;
   const Device::Grid grid = message_grid(staging_, queued.near(), !queued.far().empty());
   if (const auto brief = brief_grid(staging_, queued)) {
-    start<kFewMessages>(kernels.brief_messages, *brief, queued, stream);
+    device_.enqueue(kernels.brief_messages, *brief, stream,
+                    launch_for<kFewMessages>(queued, stream));
   } else if (queued.all.size() > kFewMessages) {
-    start<kManyMessages>(kernels.many_messages, grid, queued, stream);
+    device_.enqueue(kernels.many_messages, grid, stream, launch_for<kManyMessages>(queued, stream));
   } else {
-    start<kFewMessages>(kernels.few_messages, grid, queued, stream);
+    device_.enqueue(kernels.few_messages, grid, stream, launch_for<kFewMessages>(queued, stream));
   }
 }
 
@@ -84,13 +85,6 @@ MessageLaunch<Capacity> MessageLauncher::launch_for(const QueuedMessages& queued
     launch.progress = reinterpret_cast<coll::Progress*>(list_memory_->start());
   }
   return launch;
-}
-
-template <int Capacity>
-void MessageLauncher::start(CUfunction kernel, Device::Grid grid, const QueuedMessages& queued,
-                            CUstream stream) {
-  const MessageLaunch<Capacity> launch = launch_for<Capacity>(queued, stream);
-  Device::launch(kernel, grid, stream, launch, device_.start_on(stream));
 }
 
 void MessageLauncher::share_buffers(std::span<coll::Message> messages, CUstream stream) const {

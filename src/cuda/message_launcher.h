@@ -26,8 +26,6 @@ class MessageLauncher {
   std::vector<coll::Message> without_driver_copies(std::span<const coll::Message> messages,
                                                    CUstream stream) const;
   template <int Capacity>
-  void start(CUfunction kernel, Device::Grid grid, const QueuedMessages& queued, CUstream stream);
-  template <int Capacity>
   MessageLaunch<Capacity> launch_for(const QueuedMessages& queued, CUstream stream);
   void share_buffers(std::span<coll::Message> messages, CUstream stream) const;
   template <int Capacity>
