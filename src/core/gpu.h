@@ -39,7 +39,7 @@ class GpuTeam {
                          Queueing queueing = Queueing::kAlone) = 0;
 
   // As Team's.
-  virtual void open_staging(Team& team, unsigned max_blocks) = 0;
+  virtual void open_staging(unsigned max_blocks) = 0;
   virtual void exchange(std::span<const coll::Message> messages, void* stream,
                         Queueing queueing) = 0;
   // Before anything is queued behind a communicator's collective or messages. Ranks that are other

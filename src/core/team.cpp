@@ -120,7 +120,7 @@ void Team::open_staging(unsigned max_blocks) {
   near.staging_memory_ =
       allocate_staging(near, world_.host_memory(), staging, staging.bytes(near.size()));
   near.staging_ = staging;
-  if (gpu_) gpu_->open_staging(*this, max_blocks);
+  if (gpu_) gpu_->open_staging(max_blocks);
 }
 
 // Near and far messages may wait for each other through a third PE, so they must move at once.

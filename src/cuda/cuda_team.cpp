@@ -98,36 +98,36 @@ coll::Plan CudaTeam::select(const coll::Call& call, bool has_met_on_host) const 
                        device_.placement().time_sliced, has_met_on_host});
 }
 
-void CudaTeam::open_staging(Team& whole, unsigned max_blocks) {
-  Team& team = whole.p2p_team();
+void CudaTeam::open_staging(unsigned max_blocks) {
+  Team& near = team_.p2p_team();
   const ContextScope scope(device_.context());
   const Placement& placement = device_.placement();
-  if (placement.shares_context) context_peers_.emplace(device_, whole);
+  if (placement.shares_context) context_peers_.emplace(device_, team_);
   coll::Staging staging =
-      staging_for(placement, team.size(), std::ranges::min(whole.allgather(max_blocks)));
+      staging_for(placement, near.size(), std::ranges::min(team_.allgather(max_blocks)));
 
   // Ranks that share a GPU have a leader's stage after that, and then their memory for messages.
   const unsigned half = half_of_leaders_stage(placement);
-  const unsigned slot_bytes = long_slot_bytes(placement, team.size());
-  const std::size_t stage_at = arch::round_up<std::size_t>(staging.bytes(team.size()), 256);
+  const unsigned slot_bytes = long_slot_bytes(placement, near.size());
+  const std::size_t stage_at = arch::round_up<std::size_t>(staging.bytes(near.size()), 256);
   const std::size_t state_at = stage_at + std::size_t{2} * half;
   const std::size_t end = state_at + sizeof(MessageState) +
-                          std::size_t{slot_bytes} * coll::ChunkFifo::kSlots * team.size();
+                          std::size_t{slot_bytes} * coll::ChunkFifo::kSlots * near.size();
 
   GpuMemory memory(device_);
-  staging_memory_ = allocate_staging(team, memory, staging, sharing_ ? end : stage_at);
+  staging_memory_ = allocate_staging(near, memory, staging, sharing_ ? end : stage_at);
   staging_ = staging;
-  if (whole.rank() == 0 && whole.world().settings().verbose) {
+  if (team_.rank() == 0 && team_.world().settings().verbose) {
     narrate(fmt::format("a call on a stream waits with up to {} blocks", staging.channels));
   }
   if (sharing_) {
     sharing_->stages = {staging.slots + stage_at, staging.stride, half};
     sharing_->message_state = reinterpret_cast<MessageState*>(staging.slots + state_at);
     sharing_->slot_bytes = slot_bytes;
-    sharing_->buffers.emplace(device_, team);
+    sharing_->buffers.emplace(device_, near);
   }
-  messages_.emplace(device_, net_proxy_, whole, view_, staging_, sharing_ ? &*sharing_ : nullptr);
-  if (info_of(view_.forced).path == coll::Path::kFifos) order_ring(team);
+  messages_.emplace(device_, net_proxy_, team_, view_, staging_, sharing_ ? &*sharing_ : nullptr);
+  if (info_of(view_.forced).path == coll::Path::kFifos) order_ring(near);
 }
 
 // Rank 0 alone asks NVML, so that all agree. Without an answer the ring stays in rank order.

@@ -23,7 +23,7 @@ class CudaTeam final : public GpuTeam {
 
   const coll::TeamView& view() const override { return proxy_ ? proxy_->view() : view_; }
   coll::Plan run(const coll::Call& call, Stream stream, Queueing queueing) override;
-  void open_staging(Team& whole, unsigned max_blocks) override;
+  void open_staging(unsigned max_blocks) override;
   void exchange(std::span<const coll::Message> messages, void* stream, Queueing queueing) override;
   void await_launches_of_peers(void* stream, bool has_messages) override;
   bool gains_by_windows() const override { return !leader_; }
