@@ -138,30 +138,24 @@ void CudaNetProxy::flush() {
 
 void CudaNetProxy::transfer(rma::Request::Kind kind, int pe, rma::RemoteAddress target,
                             const void* own, const rma::Strides& strides, void* stream) {
-  char* const buffer = coll::Buffer::local(own).address;
-  enqueue({device_.kernel_context(), fifo(), kind, pe, target.packed(), buffer, strides, {}},
-          stream);
+  enqueue(kind, pe, target, coll::Buffer::local(own).address, strides, {}, stream);
 }
 
 void CudaNetProxy::post(int pe, rma::RemoteAddress target, const rma::Atomic& atomic,
                         void* stream) {
-  enqueue({device_.kernel_context(),
-           fifo(),
-           rma::Request::kPost,
-           pe,
-           target.packed(),
-           nullptr,
-           {},
-           atomic},
-          stream);
+  enqueue(rma::Request::kPost, pe, target, nullptr, {}, atomic, stream);
 }
 
 void CudaNetProxy::quiet(void* stream) {
-  transfer(rma::Request::kQuiet, arch::kAnyPe, {}, nullptr, {}, stream);
+  enqueue(rma::Request::kQuiet, arch::kAnyPe, {}, nullptr, {}, {}, stream);
 }
 
-void CudaNetProxy::enqueue(const RequestLaunch& launch, void* stream) const {
+void CudaNetProxy::enqueue(rma::Request::Kind kind, int pe, rma::RemoteAddress target, char* buffer,
+                           const rma::Strides& strides, const rma::Atomic& atomic,
+                           void* stream) const {
   const ContextScope scope(device_.context());
+  const RequestLaunch launch{device_.kernel_context(), fifo(), kind,    pe,
+                             target.packed(),          buffer, strides, atomic};
   Device::launch(device_.kernels().request, {.threads = 1}, static_cast<CUstream>(stream), launch);
 }
 

@@ -34,7 +34,8 @@ class CudaNetProxy final : public NetProxy {
   class Turn;
   void copy_in_one(void* dest, const void* source, const rma::Strides& strides, bool is_to_gpu);
   void complete() const;
-  void enqueue(const RequestLaunch& launch, void* stream) const;
+  void enqueue(rma::Request::Kind kind, int pe, rma::RemoteAddress target, char* buffer,
+               const rma::Strides& strides, const rma::Atomic& atomic, void* stream) const;
 
   const Device& device_;
   GpuRma& gpu_;
