@@ -78,28 +78,8 @@ class NetProxy {
   virtual void quiet(void* stream) = 0;
 };
 
-// One-sided operations that a CPU thread cannot do itself: on GPU memory, or in a stream's order.
-// Work that names no stream goes, in order, to one of the library's own.
-class GpuRma {
- public:
-  virtual void copy(void* dest, const void* source, std::size_t bytes, Stream stream) = 0;
-  virtual void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) = 0;
-  virtual void post(const rma::Atomic& atomic, Stream stream) = 0;
-  // As post(), but waits for the old value.
-  virtual std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) = 0;
-  // Holds the stream until all the variables meet the condition.
-  virtual void hold(const rma::Condition& condition, void* stream) = 0;
-
-  virtual void synchronize(void* stream) = 0;
-  // Completes the work that named no stream.
-  virtual void quiet() = 0;
-
- protected:
-  ~GpuRma() = default;
-};
-
 // A PE's GPU: its memory, its teams, and the means to reach the others'.
-class Gpu : public GpuMonitor, public GpuRma {
+class Gpu : public GpuMonitor {
  public:
   virtual Memory& gpu_memory() = 0;
   // Host memory that kernels can address too.
@@ -129,6 +109,19 @@ class Gpu : public GpuMonitor, public GpuRma {
   // Calls `use` with this GPU as the calling thread's.
   virtual void with_context(const std::function<void()>& use) = 0;
 
+  // One-sided operations that a CPU thread cannot do itself: on GPU memory, or in a stream's order.
+  // Work that names no stream goes, in order, to one of the library's own.
+  virtual void copy(void* dest, const void* source, std::size_t bytes, Stream stream) = 0;
+  virtual void copy(void* dest, const void* source, const rma::Strides& strides, Stream stream) = 0;
+  virtual void post(const rma::Atomic& atomic, Stream stream) = 0;
+  // As post(), but waits for the old value.
+  virtual std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) = 0;
+  // Holds the stream until all the variables meet the condition.
+  virtual void hold(const rma::Condition& condition, void* stream) = 0;
+
+  virtual void synchronize(void* stream) = 0;
+  // Completes the work that named no stream.
+  virtual void quiet() = 0;
   // Gives the program's default stream a short while to empty. cudaMemset and cudaMemcpy may return
   // before they land, yet programs count on a barrier after them.
   virtual void await_default_stream() = 0;

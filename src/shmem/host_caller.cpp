@@ -10,7 +10,7 @@ using rma::Request;
 
 // Reads a variable that only the GPU can address.
 struct GpuReader {
-  GpuRma& gpu;
+  Gpu& gpu;
 
   std::uint64_t operator()(const void* variable, std::size_t width) const {
     return gpu.fetch({const_cast<void*>(variable), static_cast<std::uint8_t>(width), Access::kLoad},

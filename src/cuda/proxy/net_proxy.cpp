@@ -25,7 +25,7 @@ class CudaNetProxy::Turn {
   RelaxedCapture relaxed_;
 };
 
-CudaNetProxy::CudaNetProxy(const Device& device, GpuRma& gpu)
+CudaNetProxy::CudaNetProxy(const Device& device, Gpu& gpu)
     : device_(device),
       gpu_(gpu),
       network_(device.world().require_network()),

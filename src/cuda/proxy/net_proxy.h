@@ -10,7 +10,7 @@ namespace sundog::cuda {
 class CudaNetProxy final : public NetProxy {
  public:
   // Collective.
-  CudaNetProxy(const Device& device, GpuRma& gpu);
+  CudaNetProxy(const Device& device, Gpu& gpu);
   CudaNetProxy(const CudaNetProxy&) = delete;
   CudaNetProxy& operator=(const CudaNetProxy&) = delete;
   ~CudaNetProxy() override;
@@ -38,7 +38,7 @@ class CudaNetProxy final : public NetProxy {
                const rma::Strides& strides, const rma::Atomic& atomic, void* stream) const;
 
   const Device& device_;
-  GpuRma& gpu_;
+  Gpu& gpu_;
   Network& network_;
 
   Pinned slots_;
