@@ -166,7 +166,10 @@ class CudaGpu final : public Gpu {
     check(driver().cuCtxSynchronize(), "complete the program's work on the GPU");
   }
 
-  bool is_alive() const override { return device_.is_alive(); }
+  bool is_alive() const override {
+    const ContextScope scope(device_.context());
+    return device_.physical().is_alive();
+  }
 
   bool is_shared() const override { return device_.physical().is_shared(); }
 

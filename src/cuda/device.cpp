@@ -33,11 +33,6 @@ void Device::launch_by_address(CUfunction kernel, Grid grid, CUstream stream, vo
   check(driver().cuLaunchKernelEx(&config, kernel, &argument, nullptr), "launch a kernel");
 }
 
-bool Device::is_alive() const {
-  const ContextScope scope(context_);
-  return physical_->is_alive();
-}
-
 void Device::complete(CUstream stream) const {
   const CUresult result = driver().cuStreamSynchronize(stream);
   world_.monitor().check();

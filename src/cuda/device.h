@@ -75,7 +75,6 @@ class Device {
 
   // As Gpu's.
   std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) const;
-  bool is_alive() const;
 
   // Completes work that may have waited for a peer. Throws if an abort cut it short.
   void complete(CUstream stream) const;

@@ -25,6 +25,12 @@ int attribute(CUdevice ordinal, int which) {
   return value;
 }
 
+Uuid uuid_of(CUdevice ordinal) {
+  CUuuid uuid{};
+  check(driver().cuDeviceGetUuid(&uuid, ordinal), "identify the GPU");
+  return std::to_array(uuid.bytes);
+}
+
 std::optional<CUdevice> ordinal_of(const Uuid& gpu) {
   for (CUdevice ordinal = 0; ordinal < count_gpus(); ordinal++) {
     if (uuid_of(ordinal) == gpu) return ordinal;
@@ -48,12 +54,6 @@ char* allocate_new_block(std::size_t bytes) {
 }
 
 }  // namespace
-
-Uuid uuid_of(CUdevice ordinal) {
-  CUuuid uuid{};
-  check(driver().cuDeviceGetUuid(&uuid, ordinal), "identify the GPU");
-  return std::to_array(uuid.bytes);
-}
 
 // Driver 580 hangs when a thread exits while its cudaStreamPerThread is busy, if the process has a
 // memory pool and has never run a host function. NCCL runs some, so its users do not see that.
@@ -117,8 +117,8 @@ bool PhysicalGpu::is_alive() const {
          result != CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 
-template <class Make>
-std::shared_ptr<char> PhysicalGpu::take(FreeBlocks& blocks, std::size_t bytes, Make make) {
+std::shared_ptr<char> PhysicalGpu::take(FreeBlocks& blocks, std::size_t bytes,
+                                        char* (*make)(std::size_t)) {
   const std::size_t size = arch::round_up(bytes, kBlockStep);
   std::unique_lock lock(mutex_);
   const auto found = blocks.extract(size);

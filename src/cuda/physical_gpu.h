@@ -40,7 +40,6 @@ class Pinned {
 };
 
 using Uuid = std::array<char, 16>;
-Uuid uuid_of(CUdevice ordinal);
 
 // Its calls need the context to be current.
 class PhysicalGpu {
@@ -85,8 +84,7 @@ class PhysicalGpu {
  private:
   using FreeBlocks = std::multimap<std::size_t, char*>;  // by size
 
-  template <class Make>
-  std::shared_ptr<char> take(FreeBlocks& blocks, std::size_t bytes, Make make);
+  std::shared_ptr<char> take(FreeBlocks& blocks, std::size_t bytes, char* (*make)(std::size_t));
 
   static CUdevice current_ordinal();
   Identity identify() const;

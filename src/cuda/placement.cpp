@@ -97,10 +97,10 @@ Placement find_placement(const World& world, PhysicalGpu& gpu) {
   const std::vector<GpuInfo> infos = world.team().allgather(
       GpuInfo{gpu.identity(), gpu.id(), gpu.is_shared(), settings.force_multi_gpu, settings.p2p});
   std::optional<Domains> domains = domains_without_p2p(world, gpu, infos);
-  Placement placement = count_sharers(infos, !domains.value_or(world.domains()).spans());
+  const Domains& mapped = domains ? *domains : world.domains();
+  Placement placement = count_sharers(infos, !mapped.spans());
   const auto has_atomics = [&](int pe) { return gpu.has_atomics_with(infos[pe].gpu.uuid); };
-  placement.has_atomics = world.team().all(
-      std::ranges::all_of((domains ? *domains : world.domains()).neighbours(), has_atomics));
+  placement.has_atomics = world.team().all(std::ranges::all_of(mapped.neighbours(), has_atomics));
   placement.domains = std::move(domains);
   placement.shares_context = std::ranges::count(infos, gpu.id(), &GpuInfo::context) > 1;
   const auto is_here = [&](const GpuInfo& info) { return info.gpu.uuid == gpu.identity().uuid; };
