@@ -4,7 +4,6 @@
 
 #include "api/nvshmem/units.h"
 #include "base/log.h"
-#include "cuda/cuda.h"
 
 namespace sundog::nvshmem {
 namespace {
@@ -27,8 +26,8 @@ Job::Job(World::Options options, Heap::Limit limit) : shmem::Job(std::move(optio
 
 // A kernel that communicates after this must be told so, and not touch memory that has gone.
 Job::~Job() {
-  if (Gpu* gpu = world().gpu()) {
-    gpu->with_context([&] { upload_to_units(identity_, /*must_succeed=*/false); });
+  if (world().gpu() != nullptr) {
+    cuda::with_context(context_, [&] { upload_to_units(identity_, /*must_succeed=*/false); });
   }
   forget_uploads();
 }
@@ -58,7 +57,8 @@ void Job::place_heap(bool needs_heap) {
 }
 
 void Job::attach(bool heap_on_gpu) {
-  world().attach(cuda::make_gpu(world(), cuda::chosen_context(), /*may_trap=*/true));
+  context_ = cuda::chosen_context();
+  world().attach(cuda::make_gpu(world(), context_, /*may_trap=*/true));
   Gpu& gpu = *world().gpu();
   create_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory(), heap_on_gpu);
   if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().team().p2p_team().size());
@@ -68,7 +68,7 @@ void Job::attach(bool heap_on_gpu) {
   }
 
   const KernelState& state = tables_.emplace(*this, heap_on_gpu).state();
-  gpu.with_context([&] { upload_to_units(state, /*must_succeed=*/true); });
+  cuda::with_context(context_, [&] { upload_to_units(state, /*must_succeed=*/true); });
 }
 
 void Job::publish_extents() {
@@ -83,14 +83,15 @@ void Job::inform_kernels_on(int device) const {
 
 void Job::inform_new_kernels() const {
   if (!has_units()) return;
-  if (Gpu* gpu = world().gpu()) {
-    return gpu->with_context([&] { upload_to_new_units(tables_ ? kernel_state() : identity_); });
+  if (world().gpu() != nullptr) {
+    return cuda::with_context(context_,
+                              [&] { upload_to_new_units(tables_ ? kernel_state() : identity_); });
   }
   // With one GPU a program may launch a kernel without ever choosing it.
   if (cuda::has_context()) {
     upload_to_new_units(identity_);
   } else if (cuda::count_gpus() == 1 || cuda::is_cpu_target()) {
-    cuda::borrow_first_gpu([&] { upload_to_new_units(identity_); });
+    cuda::with_context(cuda::context_of(0), [&] { upload_to_new_units(identity_); });
   }
 }
 

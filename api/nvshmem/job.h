@@ -4,6 +4,7 @@
 
 #include "api/nvshmem/gpu_heap_guard.h"
 #include "api/nvshmem/units.h"
+#include "cuda/cuda.h"
 #include "shmem/host_caller.h"
 #include "shmem/kernel_tables.h"
 #include "sundog/nvshmem/verbs.h"
@@ -23,6 +24,7 @@ class Job final : public shmem::Job {
 
   // Once a GPU has the heap.
   const KernelState& kernel_state() const { return tables_->state(); }
+  cuda::Context context() const { return context_; }
 
   // Tells the program's kernels on the calling thread's GPU what they may know.
   void inform_kernels_on(int device) const;
@@ -33,6 +35,7 @@ class Job final : public shmem::Job {
  private:
   void attach(bool heap_on_gpu);
 
+  cuda::Context context_ = nullptr;
   KernelState identity_;  // all that a GPU without the heap is told
   std::optional<shmem::KernelTables> tables_;
   std::optional<GpuHeapGuard> guard_;

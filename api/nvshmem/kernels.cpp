@@ -19,8 +19,8 @@ int inform(const char* call, cuda::Code kind, void* code, bool is_finalizing) {
                     NVSHMEMX_ERROR_GPU_NOT_SELECTED);
     }
     void* variable = nullptr;
-    if (code != nullptr)
-      gpu->with_context([&] { variable = cuda::find_variable(kind, code, "sundog_kernel_state"); });
+    const auto find = [&] { variable = cuda::find_variable(kind, code, "sundog_kernel_state"); };
+    if (code != nullptr) cuda::with_context(current_job->context(), find);
     if (variable == nullptr) {
       return refuse(
           call,

@@ -106,9 +106,6 @@ class Gpu : public GpuMonitor {
   virtual bool is_cuda_memory(const void* address) const = 0;
   virtual bool reaches_pageable_memory() const = 0;
 
-  // Calls `use` with this GPU as the calling thread's.
-  virtual void with_context(const std::function<void()>& use) = 0;
-
   // One-sided operations that a CPU thread cannot do itself: on GPU memory, or in a stream's order.
   // Work that names no stream goes, in order, to one of the library's own.
   virtual void copy(void* dest, const void* source, std::size_t bytes, Stream stream) = 0;

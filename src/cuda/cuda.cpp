@@ -42,8 +42,8 @@ Context chosen_context() {
   return context != nullptr ? context : context_of(0);
 }
 
-void borrow_first_gpu(const std::function<void()>& use) {
-  const ContextScope scope(context_of(0));
+void with_context(Context context, const std::function<void()>& use) {
+  const ContextScope scope(context);
   use();
 }
 

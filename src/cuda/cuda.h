@@ -23,16 +23,15 @@ bool is_cpu_target();
 // Starts the driver, if there is one.
 int count_gpus();
 
-// Calls `use` with the first GPU's context current, and leaves the thread as if it had no GPU.
-void borrow_first_gpu(const std::function<void()>& use);
-
 using Context = CUctx_st*;
 Context context_of(int ordinal);
 // The calling thread's, or the first GPU's if it has chosen none.
 Context chosen_context();
 
-// Calls `use`, which may allocate and wait without spoiling the program's stream captures. The
-// context may be null, for no GPU.
+// Calls `use` with the context current, and leaves the thread as it was.
+void with_context(Context context, const std::function<void()>& use);
+// The same for a `use` that may allocate and wait without spoiling the program's stream captures.
+// The context may be null, for no GPU.
 void beside_captures(Context context, const std::function<void()>& use);
 
 // Loads every kernel of the module that holds `function`, if the driver is new enough to list them.

@@ -57,11 +57,6 @@ class CudaGpu final : public Gpu {
     return memory_type_of(address).has_value();
   }
 
-  void with_context(const std::function<void()>& use) override {
-    const ContextScope scope(device_.context());
-    use();
-  }
-
   void copy(void* dest, const void* source, std::size_t bytes, Stream stream) override {
     if (bytes == 0 || dest == source) return;
     const ContextScope scope(device_.context());
