@@ -5,7 +5,7 @@ add_subdirectory(net/ucx)
 add_subdirectory(cuda)
 
 # What `sundog status` needs to read and print a job's status table.
-add_library(sundog_status STATIC monitor/pe_status.cpp monitor/stall_report.cpp)
+add_library(sundog_status STATIC monitor/stall_report.cpp)
 target_link_libraries(sundog_status PUBLIC sundog_base)
 
 add_library(sundog SHARED
@@ -15,12 +15,12 @@ add_library(sundog SHARED
   monitor/watchdog.cpp
   core/allocator.cpp core/communicator.cpp core/discovery.cpp core/extents.cpp
   core/group_launch.cpp core/heap.cpp core/host_scratch_pool.cpp core/message_queues.cpp
-  core/out_of_band.cpp core/team.cpp core/window.cpp core/world.cpp
+  core/out_of_band.cpp core/team.cpp core/world.cpp
   host/executable.cpp host/globals.cpp host/host_memory.cpp host/last_thread.cpp host/limits.cpp
   host/make_world.cpp host/reduce.cpp host/stopped_threads.cpp
   shmem/closed_teams.cpp shmem/ending.cpp shmem/heap_calls.cpp shmem/host_call.cpp
   shmem/host_caller.cpp shmem/job.cpp shmem/kernel_tables.cpp shmem/team_rendezvous.cpp
-  shmem/team_table.cpp shmem/teams.cpp)
+  shmem/teams.cpp)
 # A complex product must round alike in every loop, or its bits would depend on the count.
 set_source_files_properties(host/reduce.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 # All of base and bootstrap goes in, so that the faces share one copy.

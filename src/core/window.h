@@ -1,6 +1,7 @@
 // A buffer of each rank that all the ranks map, so that a collective on it needs no stage.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
@@ -20,10 +21,30 @@ class Window {
  public:
   // Collective. Gives none, on every rank, unless all can map each other and their buffers are
   // alike.
-  static std::optional<Window> open(World& world, const Stretch& own);
+  static std::optional<Window> open(World& world, const Stretch& own) {
+    Team& team = world.team();
+    const auto is_like_own = [&](const Stretch& other) {
+      return other.allocation != nullptr && other.allocation_bytes == own.allocation_bytes &&
+             other.offset == own.offset && other.bytes == own.bytes;
+    };
+    if (!std::ranges::all_of(team.allgather(own), is_like_own)) return std::nullopt;
+    std::unique_ptr<Segment> segment =
+        world.gpu()->gpu_memory().reserve(team, own.allocation_bytes);
+    if (!segment->register_buffer(team, 0, own.allocation_bytes, own.allocation))
+      return std::nullopt;
+    team.gpu()->expect_windows();
+    return Window(std::move(segment), team.rank(), own, team.next_tag());
+  }
 
   // Where peers find these bytes, if they lie in the window.
-  std::optional<coll::Buffer> locate(const char* address, std::size_t bytes) const;
+  std::optional<coll::Buffer> locate(const char* address, std::size_t bytes) const {
+    const rma::SegmentView view{own_.allocation + own_.offset, segment_->slot(0) + own_.offset,
+                                segment_->stride(), own_.bytes};
+    if (!view.holds(address, bytes)) return std::nullopt;
+    coll::Buffer buffer = coll::Buffer::symmetric(view, slot_, address);
+    buffer.offset += name_;
+    return buffer;
+  }
 
  private:
   Window(std::unique_ptr<Segment> segment, int slot, const Stretch& own, std::uint64_t name)

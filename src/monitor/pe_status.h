@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <cstdint>
 #include <span>
@@ -90,8 +91,29 @@ class StatusSlot {
   static constexpr const char* kFileName = "sundog-status-" SUNDOG_VERSION_STRING;
   static constexpr std::size_t kStride = 4096;
 
-  void publish(const PeStatus& status);
-  PeStatus read() const;
+  // Each word is a release, so a reader that meets a word of a later edition also sees that the
+  // edition has changed.
+  void publish(const PeStatus& status) {
+    const std::uint64_t next = edition_.load(std::memory_order_relaxed) + 1;
+    const auto words = std::bit_cast<Words>(status);
+    for (std::size_t i = 0; i < words.size(); i++) {
+      copies_[next % 2][i].store(words[i], std::memory_order_release);
+    }
+    edition_.store(next, std::memory_order_release);
+  }
+
+  PeStatus read() const {
+    for (Words words;;) {
+      const std::uint64_t edition = edition_.load(std::memory_order_acquire);
+      for (std::size_t i = 0; i < words.size(); i++) {
+        words[i] = copies_[edition % 2][i].load(std::memory_order_acquire);
+      }
+      if (edition_.load(std::memory_order_relaxed) != edition) continue;
+      auto status = std::bit_cast<PeStatus>(words);
+      status.presence = presence;
+      return status;
+    }
+  }
 
   // Any thread may change this, and read() includes it.
   std::atomic<Presence> presence;
