@@ -10,7 +10,7 @@ target_link_libraries(sundog_status PUBLIC sundog_base)
 
 add_library(sundog SHARED
   net/hierarchical.cpp net/inter_node.cpp net/remote_messages.cpp
-  monitor/call_scope.cpp monitor/control_plane.cpp monitor/describe.cpp monitor/exit.cpp
+  monitor/call_scope.cpp monitor/control_plane.cpp monitor/describe.cpp
   monitor/monitor.cpp monitor/quiescence.cpp monitor/status_table.cpp monitor/waits.cpp
   monitor/watchdog.cpp
   core/allocator.cpp core/communicator.cpp core/discovery.cpp core/extents.cpp

@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "base/detached.h"
-#include "monitor/exit.h"
 
 namespace sundog::nccl {
 namespace {
@@ -36,7 +35,7 @@ Registry& registry() {
   if (!lock) return;
   for (const auto& [handle, entry] : registry().live) {
     World* world = entry.communicator->world();
-    if (world != nullptr && entry.process == getpid()) leave_at_exit(world->monitor());
+    if (world != nullptr && entry.process == getpid()) world->monitor().leave_at_exit();
   }
 }
 

@@ -1,14 +1,24 @@
 #include "monitor/monitor.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <future>
 
 #include "base/cancellation.h"
 #include "base/detached.h"
+#include "base/log.h"
 #include "base/threads.h"
 #include "monitor/describe.h"
 
 namespace sundog {
+
+int exit_status() {
+  static int status = [] {
+    on_exit([](int given, void* /*unused*/) { status = given & 0xff; }, nullptr);
+    return 0;
+  }();
+  return status;
+}
 
 void Monitor::open_table(char* memory) {
   table_ = std::make_unique<StatusTable>(peers_, memory);
@@ -110,6 +120,24 @@ void Monitor::watch(const std::stop_token& stop) {
 
 void Monitor::abort_gpu() const {
   if (gpu() != nullptr) gpu()->abort();
+}
+
+void Monitor::leave_at_exit() {
+  const int status = exit_status();
+  if (status != 0 && !table_->failure() && !table_->has_left(peers_.pe)) {
+    table_->leave(Presence::kExiting);
+    const Failure failure{
+        .kind = Failure::Kind::kQuit,
+        .status = status,
+        .message = fmt::format(
+            "{} is exiting with status {} while others go on; look for the cause in its output",
+            peers_.name_of(peers_.pe), status),
+        .culprit = peers_.pe};
+    if (declare(failure) && is_news(failure)) say(table_->failure()->message);
+  }
+  // Its messages must arrive before the news that it has left.
+  if (const ControlPlane* open = control_plane()) open->network().leave();
+  table_->leave(Presence::kExited);
 }
 
 void Monitor::abandon() {

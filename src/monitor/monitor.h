@@ -13,6 +13,9 @@
 
 namespace sundog {
 
+// The status that the process is exiting with, or 0. Only an exit after the first call is seen.
+int exit_status();
+
 class Monitor final : public arch::WaitHooks {
  public:
   using Clock = std::chrono::steady_clock;
@@ -61,6 +64,9 @@ class Monitor final : public arch::WaitHooks {
   // after an earlier loss. The first of them also tells the others, which may have no link to it.
   std::optional<std::string> find_loss_among(std::span<const int> pes) const;
 
+  // For a process that exits without leaving the world first. Tells the other PEs that this one has
+  // left or, if the status is not 0, that it has failed.
+  void leave_at_exit();
   // Leaves the world in mid-call, from any thread. This PE's waits end, on the GPU too, and so do
   // those of peers that still need it.
   void abandon();

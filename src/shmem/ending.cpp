@@ -11,7 +11,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "monitor/exit.h"
 
 namespace sundog::shmem {
 namespace {
@@ -88,7 +87,7 @@ void linger(World& world) try {
     }
     if (status == 0 && world->network() != nullptr && !world->monitor().status_table().failure())
       linger(*world);
-    leave_at_exit(world->monitor());
+    world->monitor().leave_at_exit();
   }
 }
 
