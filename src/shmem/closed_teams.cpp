@@ -1,7 +1,8 @@
 #include "shmem/closed_teams.h"
 
 #include <chrono>
-#include <cstring>
+
+#include "base/bytes.h"
 
 namespace sundog::shmem {
 namespace {
@@ -35,25 +36,18 @@ std::vector<std::uint64_t> ClosedTeams::unused_here(const Team& among) {
   return ids;
 }
 
-void ClosedTeams::drain(Gpu& gpu) {
-  const std::lock_guard lock(mutex_);
-  gpu.drain();
-  for (auto& [id, team] : teams_) team.is_unused = [] { return true; };
-}
-
 std::vector<int> ClosedTeams::take_unused(const Team& among, Gpu& gpu) {
   const std::vector<std::uint64_t> own = unused_here(among);
   std::map<std::uint64_t, int> votes;
-  for (const std::string& list : among.allgather_text(
+  for (std::string_view list : among.allgather_text(
            {reinterpret_cast<const char*>(own.data()), std::span(own).size_bytes()})) {
-    for (std::size_t at = 0; at < list.size(); at += sizeof(std::uint64_t)) {
-      std::uint64_t id = 0;
-      std::memcpy(&id, &list[at], sizeof id);
-      votes[id]++;
-    }
+    while (const auto id = take<std::uint64_t>(list)) votes[*id]++;
   }
-  if (votes.contains(kAsksForDrain)) drain(gpu);  // for the next vote
   const std::lock_guard lock(mutex_);
+  if (votes.contains(kAsksForDrain)) {  // for the next vote
+    gpu.drain();
+    for (auto& [id, team] : teams_) team.is_unused = [] { return true; };
+  }
   if (const auto voter = teams_.find(among.id()); voter != teams_.end())
     voter->second.is_voting = false;
   std::vector<int> handles;

@@ -30,7 +30,6 @@ class ClosedTeams {
   };
 
   std::vector<std::uint64_t> unused_here(const Team& among);
-  void drain(Gpu& gpu);
 
   std::mutex mutex_;
   std::map<std::uint64_t, Closed> teams_;  // by id

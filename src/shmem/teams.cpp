@@ -9,7 +9,6 @@
 namespace sundog::shmem {
 
 using coll::Control;
-using shmem::kInvalidTeam;
 
 std::vector<int> progression(int start, int stride, int size) {
   std::vector<int> ranks(size);
