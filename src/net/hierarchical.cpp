@@ -238,12 +238,13 @@ HierarchicalCollective::HierarchicalCollective(
   }
   node_starts_.push_back(team_.size);
 
-  std::vector<int> weights(node_starts_.size() - 1);
-  for (std::size_t node = 0; node < weights.size(); node++) {
-    weights[node] = node_starts_[node + 1] - node_starts_[node];
+  rails_ = kMaxRails;
+  const int nodes = static_cast<int>(node_starts_.size()) - 1;
+  for (int node = 0; node < nodes; node++) {
+    const int members = node_starts_[node + 1] - node_starts_[node];
+    most_on_a_node_ = std::max(most_on_a_node_, members);
+    rails_ = std::min(rails_, members);
   }
-  most_on_a_node_ = std::ranges::max(weights);
-  rails_ = std::min(std::ranges::min(weights), kMaxRails);
   area_bytes_ = std::max(inputs.is_world ? kWorldAreaBytes : kAreaBytes,
                          kTileGrain * most_on_a_node_ * team_.size);
 
@@ -254,12 +255,12 @@ HierarchicalCollective::HierarchicalCollective(
   node_view_.members = neighbours_.data();
   node_view_.scratch = slot(node_view_.rank);
 
-  if (weights.size() == 1 || node_view_.rank >= rails_) return;
-  std::vector<int> counterparts(weights.size());
-  for (std::size_t each = 0; each < weights.size(); each++) {
+  if (nodes == 1 || node_view_.rank >= rails_) return;
+  std::vector<int> counterparts(nodes);
+  for (int each = 0; each < nodes; each++) {
     counterparts[each] = team_.members[ranks_[node_starts_[each] + node_view_.rank]].pe;
   }
-  rail_.emplace(*inputs.network, std::move(counterparts), weights, node_, inputs.id);
+  rail_.emplace(*inputs.network, std::move(counterparts), node_starts_, node_, inputs.id);
 }
 
 std::optional<coll::Plan> HierarchicalCollective::run(const coll::Call& call,

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <numeric>
 
 namespace sundog {
 namespace {
@@ -284,17 +283,6 @@ class InterNodeCollective::Run {
   const std::size_t part_;
   const std::size_t whole_;  // the bytes of all the different parts
 };
-
-InterNodeCollective::InterNodeCollective(Network& network, std::vector<int> pes,
-                                         const std::vector<int>& weights, int index,
-                                         std::uint64_t tag)
-    : network_(network),
-      pes_(std::move(pes)),
-      weights_before_(weights.size() + 1),
-      index_(index),
-      tag_(tag) {
-  std::partial_sum(weights.begin(), weights.end(), weights_before_.begin() + 1);
-}
 
 coll::Plan InterNodeCollective::run(const coll::Call& call, arch::WordPair signature,
                                     std::uint32_t number, Algorithm forced) {

@@ -15,8 +15,13 @@ namespace sundog {
 
 class InterNodeCollective {
  public:
-  InterNodeCollective(Network& network, std::vector<int> pes, const std::vector<int>& weights,
-                      int index, std::uint64_t tag);
+  InterNodeCollective(Network& network, std::vector<int> pes, std::vector<int> weights_before,
+                      int index, std::uint64_t tag)
+      : network_(network),
+        pes_(std::move(pes)),
+        weights_before_(std::move(weights_before)),
+        index_(index),
+        tag_(tag) {}
 
   // The root is an index. Where a call has a part for each PE, they lie node by node. An all-to-all
   // has, for each node, this one's weight times that one's.
@@ -28,7 +33,7 @@ class InterNodeCollective {
 
   Network& network_;
   std::vector<int> pes_;
-  std::vector<std::size_t> weights_before_;  // for each node, and then all
+  std::vector<int> weights_before_;  // for each node, and then all
   int index_;
   std::uint64_t tag_;
   std::vector<char> scratch_;
