@@ -27,26 +27,21 @@ void HostScratchPool::LetGo::operator()(char* /*block*/) const {
 }
 
 std::vector<HostScratchPool::Hold> HostScratchPool::lend(Team& parent, std::span<const int> pes) {
-  std::vector<int> slots;
-  for (const int pe : pes) {
-    if (domains_.maps(pe)) slots.push_back(domains_.slot_of(pe));
-  }
+  std::vector<int> near(pes.begin(), pes.end());
+  std::erase_if(near, [&](int pe) { return !domains_.maps(pe); });
   // Peers hear of a block only once it is clear.
   const Team& node = parent.node();
   const std::vector<int> by_rank =
-      node.allgather(slots.empty() ? kNoBlock : take_own_block(static_cast<int>(slots.size())));
-  std::vector<int> by_slot(domains_.neighbours().size());
-  for (int rank = 0; rank < node.size(); rank++) {
-    by_slot[domains_.slot_of(node.pe_of(rank))] = by_rank[rank];
-  }
+      node.allgather(near.empty() ? kNoBlock : take_own_block(static_cast<int>(near.size())));
 
   std::vector<Hold> holds;
-  for (const int slot : slots) {
-    const int block = by_slot[slot];
+  for (const int pe : near) {
+    const int slot = domains_.slot_of(pe);
+    const int block = by_rank[node.view().rank_of(pe)];
     if (block != kNoBlock)
       holds.emplace_back(address_of(slot, block), LetGo{&state_of(slot, block)});
   }
-  if (holds.size() < slots.size()) holds.clear();
+  if (holds.size() < near.size()) holds.clear();
   return holds;
 }
 
