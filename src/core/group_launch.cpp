@@ -29,7 +29,14 @@ struct RankWork {
 
   bool is_on_gpu() const { return !streams.empty(); }
   StreamOrder& order() const { return *communicator->order(); }
+  bool shares_gpu(const RankWork& other) const {
+    return order().context() == other.order().context();
+  }
 };
+
+bool are_peers(const RankWork& one, const RankWork& other) {
+  return one.communicator->world().id() == other.communicator->world().id();
+}
 
 std::vector<RankWork> by_rank(std::span<const Operation> operations) {
   std::vector<RankWork> all;
@@ -203,8 +210,7 @@ class HostLaunch {
   }
 
   static bool are_dependent(const Step& one, const Step& other) {
-    return one.work->communicator->world().id() != other.work->communicator->world().id() &&
-           conflicts(one.accesses(), other.accesses());
+    return !are_peers(*one.work, *other.work) && conflicts(one.accesses(), other.accesses());
   }
 
   std::vector<Sequence> sequences_;
@@ -221,7 +227,9 @@ class StreamLaunch {
   void run(const Operation*& current) {
     for (RankWork& work : ranks_) find_capture(work);
     for (const RankWork& work : ranks_) merge_first_streams(work);
-    for (const RankWork& work : ranks_) gather_streams(work);
+    for (const RankWork& work : ranks_) {
+      for (void* stream : work.streams) work.order().join(origin_of(work), stream);
+    }
     for (const RankWork& work : ranks_) {
       work.order().join(work.streams[0], origin_of(work));
       work.order().begin(work.streams[0], work.first_message != nullptr);
@@ -265,10 +273,6 @@ class StreamLaunch {
     for (const auto& [stream, operation] : latest) await_peers(*operation, stream);
   }
 
-  static bool are_peers(const RankWork& one, const RankWork& other) {
-    return one.communicator->world().id() == other.communicator->world().id();
-  }
-
   // A lone stream needs no joining, and so no look.
   void find_capture(RankWork& work) const {
     if (ranks_.size() == 1 && work.streams.size() == 1) return;
@@ -286,38 +290,30 @@ class StreamLaunch {
     for (const RankWork& earlier : std::span<const RankWork>(ranks_.data(), &work)) {
       void* const own = work.streams[0];
       void* const theirs = earlier.streams[0];
-      if (own == theirs || earlier.order().context() != work.order().context() ||
+      if (own == theirs || !work.shares_gpu(earlier) ||
           std::ranges::find_first_of(work.streams, earlier.streams) == work.streams.end()) {
         continue;
       }
       for (RankWork& other : ranks_) {
-        const bool moves =
-            other.streams[0] == own && other.order().context() == work.order().context();
-        if (moves) other.streams.insert(other.streams.begin(), theirs);
+        if (other.streams[0] != own || !work.shares_gpu(other)) continue;
+        other.streams.insert(other.streams.begin(), theirs);
       }
     }
   }
 
   // The stream through which the group's streams on one GPU, and in one capture, are joined.
   void* origin_of(const RankWork& work) const {
-    return std::ranges::find_if(ranks_,
-                                [&](const RankWork& other) {
-                                  return other.order().context() == work.order().context() &&
-                                         other.capture == work.capture;
-                                })
-        ->streams[0];
-  }
-
-  void gather_streams(const RankWork& work) const {
-    for (void* stream : work.streams) work.order().join(origin_of(work), stream);
+    const auto is_joined = [&](const RankWork& other) {
+      return work.shares_gpu(other) && other.capture == work.capture;
+    };
+    return std::ranges::find_if(ranks_, is_joined)->streams[0];
   }
 
   // The null stream, whose other handle is 1, takes turns with all but non-blocking streams.
   static bool share_stream(const RankWork& one, const RankWork& other) {
     const auto is_null = [](const void* stream) { return arch::address_of(stream) <= 1; };
-    return one.order().context() == other.order().context() &&
-           (one.streams[0] == other.streams[0] || is_null(one.streams[0]) ||
-            is_null(other.streams[0]));
+    return one.shares_gpu(other) && (one.streams[0] == other.streams[0] ||
+                                     is_null(one.streams[0]) || is_null(other.streams[0]));
   }
 
   std::ptrdiff_t place_of(const Operation* operation) const {
