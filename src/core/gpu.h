@@ -1,12 +1,9 @@
 // All that the core knows of a GPU. src/cuda implements it.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "core/memory.h"
 #include "core/stream_order.h"

@@ -1,6 +1,5 @@
 #include "core/host_scratch_pool.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "core/world.h"

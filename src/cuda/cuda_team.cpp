@@ -8,7 +8,7 @@
 #include "cuda/gpu_memory.h"
 #include "cuda/peer_paths.h"
 #include "cuda/sizing.h"
-#include "sundog/coll/protocol.h"
+#include "sundog/coll/signature.h"
 #include "topo/survey.h"
 
 namespace sundog::cuda {

@@ -1,7 +1,5 @@
 #include "cuda/proxy/fifo_consumer.h"
 
-#include "monitor/waits.h"
-
 namespace sundog::cuda {
 
 using rma::ProxyFifo;
