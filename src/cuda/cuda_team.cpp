@@ -8,7 +8,7 @@
 #include "cuda/gpu_memory.h"
 #include "cuda/peer_paths.h"
 #include "cuda/sizing.h"
-#include "sundog/coll/protocol.h"
+#include "sundog/coll/signature.h"
 #include "topo/survey.h"
 
 namespace sundog::cuda {
@@ -83,8 +83,6 @@ coll::Plan CudaTeam::run(const coll::Call& call, Stream stream, Queueing queuein
                    ProxyLaunch{device_.kernel_context(), proxy_->proxy(), call, output_of(call)});
   } else if (plan.algorithm == Algorithm::kLeader) {
     leader_->enqueue(call, plan, output_of(call), queue, queueing);
-  } else if (info_of(plan.algorithm).needs_staging()) {
-    enqueue_through_staging(call, plan, queue);
   } else {
     enqueue(call, plan, queue);
   }
@@ -100,36 +98,36 @@ coll::Plan CudaTeam::select(const coll::Call& call, bool has_met_on_host) const 
                        device_.placement().time_sliced, has_met_on_host});
 }
 
-void CudaTeam::open_staging(Team& whole, unsigned max_blocks) {
-  Team& team = whole.p2p_team();
+void CudaTeam::open_staging(unsigned max_blocks) {
+  Team& near = team_.p2p_team();
   const ContextScope scope(device_.context());
   const Placement& placement = device_.placement();
-  if (placement.shares_context) context_peers_.emplace(device_, whole);
+  if (placement.shares_context) context_peers_.emplace(device_, team_);
   coll::Staging staging =
-      staging_for(placement, team.size(), std::ranges::min(whole.allgather(max_blocks)));
+      staging_for(placement, near.size(), std::ranges::min(team_.allgather(max_blocks)));
 
   // Ranks that share a GPU have a leader's stage after that, and then their memory for messages.
   const unsigned half = half_of_leaders_stage(placement);
-  const unsigned slot_bytes = long_slot_bytes(placement, team.size());
-  const std::size_t stage_at = arch::round_up<std::size_t>(staging.bytes(team.size()), 256);
+  const unsigned slot_bytes = long_slot_bytes(placement, near.size());
+  const std::size_t stage_at = arch::round_up<std::size_t>(staging.bytes(near.size()), 256);
   const std::size_t state_at = stage_at + std::size_t{2} * half;
   const std::size_t end = state_at + sizeof(MessageState) +
-                          std::size_t{slot_bytes} * coll::ChunkFifo::kSlots * team.size();
+                          std::size_t{slot_bytes} * coll::ChunkFifo::kSlots * near.size();
 
   GpuMemory memory(device_);
-  staging_memory_ = allocate_staging(team, memory, staging, sharing_ ? end : stage_at);
+  staging_memory_ = allocate_staging(near, memory, staging, sharing_ ? end : stage_at);
   staging_ = staging;
-  if (whole.rank() == 0 && whole.world().settings().verbose) {
+  if (team_.rank() == 0 && team_.world().settings().verbose) {
     narrate(fmt::format("a call on a stream waits with up to {} blocks", staging.channels));
   }
   if (sharing_) {
     sharing_->stages = {staging.slots + stage_at, staging.stride, half};
     sharing_->message_state = reinterpret_cast<MessageState*>(staging.slots + state_at);
     sharing_->slot_bytes = slot_bytes;
-    sharing_->buffers.emplace(device_, team);
+    sharing_->buffers.emplace(device_, near);
   }
-  messages_.emplace(device_, net_proxy_, whole, view_, staging_, sharing_ ? &*sharing_ : nullptr);
-  if (info_of(view_.forced).path == coll::Path::kFifos) order_ring(team);
+  messages_.emplace(device_, net_proxy_, team_, view_, staging_, sharing_ ? &*sharing_ : nullptr);
+  if (info_of(view_.forced).path == coll::Path::kFifos) order_ring(near);
 }
 
 // Rank 0 alone asks NVML, so that all agree. Without an answer the ring stays in rank order.
@@ -167,29 +165,12 @@ void CudaTeam::await_launches_of_peers(void* stream, bool has_messages) {
   if (!capture_of(queue)) context_peers_->await(queue, has_messages);
 }
 
-void CudaTeam::start(CUfunction kernel, Device::Grid grid, CUstream stream,
-                     const CollectiveLaunch& launch) const {
-  Device::launch(kernel, grid, stream, launch, device_.start_on(stream));
-}
-
 // A team without staging is a SHMEM job's, which ends when a call fails.
 Output CudaTeam::output_of(const coll::Call& call) const {
   const coll::TeamView& whole = team_.view();
   if (!messages_ || !call.receives(whole) || call.has_result_already(whole)) return {};
   return {reinterpret_cast<std::uint64_t*>(view_.scratch + coll::scratch::kExitCounts),
           call.dest.address, call.dest_bytes(whole)};
-}
-
-void CudaTeam::enqueue_through_staging(coll::Call call, coll::Plan plan, CUstream stream) const {
-  const bool is_staged = info_of(plan.algorithm).path == coll::Path::kStages;
-  if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
-      staging_.channels < kManyChannels &&
-      copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
-    call.dest = call.source;
-  }
-  start(device_.kernels().family_for(call, plan.algorithm).bulk,
-        staging_grid(call, is_staged ? staging_.channels : staging_.fifo_channels), stream,
-        CollectiveLaunch{device_.kernel_context(), view_, staging_, call, plan, output_of(call)});
 }
 
 // Collective. Hosts shake hands far more cheaply than kernels, so one kernel can then do it all.
@@ -208,16 +189,26 @@ bool CudaTeam::lead_from_host(const coll::Call& call, coll::Plan plan, CUstream 
   return true;
 }
 
-void CudaTeam::enqueue(const coll::Call& call, coll::Plan plan, CUstream stream) const {
+void CudaTeam::enqueue(coll::Call call, coll::Plan plan, CUstream stream) const {
+  const bool is_staged = info_of(plan.algorithm).path == coll::Path::kStages;
+  if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
+      staging_.channels < kManyChannels &&
+      copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
+    call.dest = call.source;
+  }
   const Kernels::Family& family = device_.kernels().family_for(call, plan.algorithm);
   const CollectiveLaunch launch{device_.kernel_context(), view_, staging_, call, plan,
                                 output_of(call)};
-  if (plan.algorithm == Algorithm::kPackets) {
-    start(family.packets, packet_grid(view_, call), stream, launch);
+  if (info_of(plan.algorithm).needs_staging()) {
+    const unsigned channels = is_staged ? staging_.channels : staging_.fifo_channels;
+    device_.enqueue(family.bulk, staging_grid(call, channels), stream, launch);
+  } else if (plan.algorithm == Algorithm::kPackets) {
+    device_.enqueue(family.packets, packet_grid(view_, call), stream, launch);
   } else if (call.moves_data()) {
-    start(family.bulk, direct_grid(view_, call, device_.placement().channels), stream, launch);
+    device_.enqueue(family.bulk, direct_grid(view_, call, device_.placement().channels), stream,
+                    launch);
   } else {
-    start(device_.kernels().handshake, {.threads = 64}, stream, launch);
+    device_.enqueue(device_.kernels().handshake, {.threads = 64}, stream, launch);
   }
 }
 

@@ -23,7 +23,7 @@ class CudaTeam final : public GpuTeam {
 
   const coll::TeamView& view() const override { return proxy_ ? proxy_->view() : view_; }
   coll::Plan run(const coll::Call& call, Stream stream, Queueing queueing) override;
-  void open_staging(Team& whole, unsigned max_blocks) override;
+  void open_staging(unsigned max_blocks) override;
   void exchange(std::span<const coll::Message> messages, void* stream, Queueing queueing) override;
   void await_launches_of_peers(void* stream, bool has_messages) override;
   bool gains_by_windows() const override { return !leader_; }
@@ -33,11 +33,8 @@ class CudaTeam final : public GpuTeam {
   void order_ring(const Team& team) const;
   coll::Plan select(const coll::Call& call, bool has_met_on_host) const;
   bool lead_from_host(const coll::Call& call, coll::Plan plan, CUstream stream) const;
-  void enqueue(const coll::Call& call, coll::Plan plan, CUstream stream) const;
-  void enqueue_through_staging(coll::Call call, coll::Plan plan, CUstream stream) const;
+  void enqueue(coll::Call call, coll::Plan plan, CUstream stream) const;
   Output output_of(const coll::Call& call) const;
-  void start(CUfunction kernel, Device::Grid grid, CUstream stream,
-             const CollectiveLaunch& launch) const;
 
   const Device& device_;
   CudaNetProxy* net_proxy_;

@@ -25,7 +25,7 @@ class CudaNetProxy::Turn {
   RelaxedCapture relaxed_;
 };
 
-CudaNetProxy::CudaNetProxy(const Device& device, GpuRma& gpu)
+CudaNetProxy::CudaNetProxy(const Device& device, Gpu& gpu)
     : device_(device),
       gpu_(gpu),
       network_(device.world().require_network()),
@@ -108,10 +108,7 @@ void CudaNetProxy::complete() const {
 std::uint64_t CudaNetProxy::perform(const rma::Atomic& atomic) {
   const Turn turn(*this);
   if (atomic.access == rma::Access::kUpdate) {
-    KernelContext context = device_.kernel_context();
-    context.scope = arch::Scope::kSystem;
-    Device::launch(device_.kernels().atomic, {.threads = 1}, stream_.get(),
-                   AtomicLaunch{context, atomic, bounce_.on_gpu(bounce_.at<std::uint64_t>())});
+    device_.launch_atomic(atomic, stream_.get(), bounce_.on_gpu(bounce_.at<std::uint64_t>()));
     complete();
     return *bounce_.at<std::uint64_t>();
   }
@@ -141,30 +138,24 @@ void CudaNetProxy::flush() {
 
 void CudaNetProxy::transfer(rma::Request::Kind kind, int pe, rma::RemoteAddress target,
                             const void* own, const rma::Strides& strides, void* stream) {
-  char* const buffer = coll::Buffer::local(own).address;
-  enqueue({device_.kernel_context(), fifo(), kind, pe, target.packed(), buffer, strides, {}},
-          stream);
+  enqueue(kind, pe, target, coll::Buffer::local(own).address, strides, {}, stream);
 }
 
 void CudaNetProxy::post(int pe, rma::RemoteAddress target, const rma::Atomic& atomic,
                         void* stream) {
-  enqueue({device_.kernel_context(),
-           fifo(),
-           rma::Request::kPost,
-           pe,
-           target.packed(),
-           nullptr,
-           {},
-           atomic},
-          stream);
+  enqueue(rma::Request::kPost, pe, target, nullptr, {}, atomic, stream);
 }
 
 void CudaNetProxy::quiet(void* stream) {
-  transfer(rma::Request::kQuiet, arch::kAnyPe, {}, nullptr, {}, stream);
+  enqueue(rma::Request::kQuiet, arch::kAnyPe, {}, nullptr, {}, {}, stream);
 }
 
-void CudaNetProxy::enqueue(const RequestLaunch& launch, void* stream) const {
+void CudaNetProxy::enqueue(rma::Request::Kind kind, int pe, rma::RemoteAddress target, char* buffer,
+                           const rma::Strides& strides, const rma::Atomic& atomic,
+                           void* stream) const {
   const ContextScope scope(device_.context());
+  const RequestLaunch launch{device_.kernel_context(), fifo(), kind,    pe,
+                             target.packed(),          buffer, strides, atomic};
   Device::launch(device_.kernels().request, {.threads = 1}, static_cast<CUstream>(stream), launch);
 }
 

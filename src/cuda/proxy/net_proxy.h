@@ -10,7 +10,7 @@ namespace sundog::cuda {
 class CudaNetProxy final : public NetProxy {
  public:
   // Collective.
-  CudaNetProxy(const Device& device, GpuRma& gpu);
+  CudaNetProxy(const Device& device, Gpu& gpu);
   CudaNetProxy(const CudaNetProxy&) = delete;
   CudaNetProxy& operator=(const CudaNetProxy&) = delete;
   ~CudaNetProxy() override;
@@ -34,10 +34,11 @@ class CudaNetProxy final : public NetProxy {
   class Turn;
   void copy_in_one(void* dest, const void* source, const rma::Strides& strides, bool is_to_gpu);
   void complete() const;
-  void enqueue(const RequestLaunch& launch, void* stream) const;
+  void enqueue(rma::Request::Kind kind, int pe, rma::RemoteAddress target, char* buffer,
+               const rma::Strides& strides, const rma::Atomic& atomic, void* stream) const;
 
   const Device& device_;
-  GpuRma& gpu_;
+  Gpu& gpu_;
   Network& network_;
 
   Pinned slots_;
