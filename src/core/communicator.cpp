@@ -36,12 +36,7 @@ void Communicator::require_usable() const {
 // Sequentially consistent with revoke(): either this sees the revocation, or that waits for this.
 template <class Body>
 auto Communicator::on_this_thread(Body body) {
-  struct Counted {
-    std::atomic<int>& calls;
-    ~Counted() { calls--; }
-  };
-  calls_on_host_++;
-  const Counted counted{calls_on_host_};
+  const Busy busy(*this);
   throw_if_revoked();
   return body();
 }

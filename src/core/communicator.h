@@ -42,7 +42,20 @@ class Communicator {
   // Waits for the calls that may be using it.
   void close_window(const void* handle);
 
-  // These end the calls in flight. On return the program may free the host buffers of those.
+  // Marks a call that is running on a thread, or that is queued but not yet in the order().
+  class Busy {
+   public:
+    explicit Busy(Communicator& communicator) : calls_(communicator.calls_on_host_) { calls_++; }
+    Busy(const Busy&) = delete;
+    Busy& operator=(const Busy&) = delete;
+    ~Busy() { calls_--; }
+
+   private:
+    std::atomic<int>& calls_;
+  };
+
+  // These end the calls in flight, and wait for the busy ones. On return the program may free the
+  // host buffers of those.
   void revoke();
   void abandon(bootstrap::Deadline deadline);
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <forward_list>
 #include <functional>
 #include <future>
 #include <map>
@@ -142,10 +143,13 @@ void launch_one(const Operation& operation) {
   const auto* message = std::get_if<coll::Message>(&operation.work);
   const std::span messages(message, message != nullptr ? 1 : 0);
   check_own_messages(communicator, messages);
-  operation.stream ? communicator.order()->begin(*operation.stream, message != nullptr)
-                   : await_null_stream(communicator);
+  if (!operation.stream) {
+    await_null_stream(communicator);
+    return start(operation, messages, {});
+  }
+  const Communicator::Busy busy(communicator);
+  communicator.order()->begin(*operation.stream, message != nullptr);
   start(operation, messages, operation.stream);
-  if (!operation.stream) return;
   await_peers(operation, *operation.stream);
   communicator.order()->end(*operation.stream);
 }
@@ -225,6 +229,8 @@ class StreamLaunch {
   // A process's streams share a few hardware queues, and whatever waits for a kernel holds up its
   // queue. So no stream is made to wait for the group until all of its kernels are queued.
   void run(const Operation*& current) {
+    std::forward_list<Communicator::Busy> busy;
+    for (const RankWork& work : ranks_) busy.emplace_front(*work.communicator);
     for (RankWork& work : ranks_) find_capture(work);
     for (const RankWork& work : ranks_) merge_first_streams(work);
     for (const RankWork& work : ranks_) {
@@ -257,20 +263,21 @@ class StreamLaunch {
     void* stream;
   };
 
-  // A thread that has several ranks of a communicator must not wait for its own later launches.
+  // A thread with several ranks of a communicator waits only at the end, when it has launched all.
   void start_kernels(const Operation*& current) {
     std::ranges::stable_sort(kernels_, {}, &Kernel::turn);
-    std::map<void*, const Operation*> latest;  // by stream
+    std::map<void*, const Kernel*> latest;  // by stream
     for (const Kernel& kernel : kernels_) {
-      if (const auto earlier = latest.extract(kernel.stream))
-        await_peers(*earlier.mapped(), kernel.stream);
+      const Kernel* const earlier = std::exchange(latest[kernel.stream], &kernel);
+      const auto is_peer = [&](const RankWork& other) { return are_peers(*earlier->work, other); };
+      if (earlier != nullptr && std::ranges::count_if(ranks_, is_peer) == 1) {
+        await_peers(*earlier->operation, kernel.stream);
+      }
       const bool is_alone = ranks_.size() == 1 && kernel.stream == kernels_.back().stream;
       start(*(current = kernel.operation), kernel.work->messages, kernel.stream,
             is_alone ? Queueing::kAlone : Queueing::kBesideOthers);
-      const auto is_peer = [&](const RankWork& other) { return are_peers(*kernel.work, other); };
-      if (std::ranges::count_if(ranks_, is_peer) == 1) latest[kernel.stream] = kernel.operation;
     }
-    for (const auto& [stream, operation] : latest) await_peers(*operation, stream);
+    for (const auto& [stream, kernel] : latest) await_peers(*kernel->operation, stream);
   }
 
   // A lone stream needs no joining, and so no look.

@@ -120,7 +120,7 @@ class CudaGpu final : public Gpu {
   void hold(const rma::Condition& condition, void* stream) override {
     const ContextScope scope(device_.context());
     Device::launch(device_.kernels().wait, {.threads = 1}, pick(stream),
-                   WaitLaunch{device_.wide_context(), condition});
+                   WaitLaunch{device_.system_scope_context(), condition});
   }
 
   void synchronize(void* stream) override {

@@ -36,7 +36,7 @@ class Device {
   // For a kernel that serves the calling thread's call.
   KernelContext kernel_context() const { return context_with(scope()); }
   // For one on a word, which may be in host memory. A launch costs far more than the wider scope.
-  KernelContext wide_context() const { return context_with(arch::Scope::kSystem); }
+  KernelContext system_scope_context() const { return context_with(arch::Scope::kSystem); }
 
   // For work that waits for no peer.
   const OwnStream& stream() const { return *stream_; }
@@ -70,7 +70,8 @@ class Device {
 
   // If `result` is not null, the old value goes there.
   void launch_atomic(const rma::Atomic& atomic, CUstream stream, std::uint64_t* result) const {
-    launch(kernels().atomic, {.threads = 1}, stream, AtomicLaunch{wide_context(), atomic, result});
+    launch(kernels().atomic, {.threads = 1}, stream,
+           AtomicLaunch{system_scope_context(), atomic, result});
   }
 
   // As Gpu's.

@@ -216,7 +216,8 @@ void ControlPlane::on_loss(int pe, Network::Loss loss, std::string_view reason) 
   Failure death = death_of(peers_, pe);
   if (loss == Network::Loss::kSilent) {
     death.message = fmt::format(
-        "{} on {} has not answered {} for {}: the link between them is down, or it is stopped; "
+        "{} on {} has not answered {} for {}: the link between them or its host is down, or over "
+        "RDMA it is stopped; "
         "mend the network, or raise SUNDOG_LINK_TIMEOUT",
         peers_.name_of(pe), peers_.node_of(pe), peers_.node_of(peers_.pe),
         format_seconds(settings_.link_timeout.value_or(0ms)));

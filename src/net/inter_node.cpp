@@ -13,13 +13,8 @@ using coll::Kind;
 using coll::kPiggybackBytes;
 using Request = std::unique_ptr<Network::Request>;
 
-// A ring passes data on in pieces, so that one travels while the last is reduced.
-constexpr std::size_t kRingPiece = 256 << 10;
-
-struct Range {
-  std::size_t start;
-  std::size_t bytes;
-};
+// Long data moves in pieces, so that one travels while the last is reduced.
+constexpr std::size_t kPieceBytes = 256 << 10;
 
 }  // namespace
 
@@ -48,7 +43,7 @@ class InterNodeCollective::Run {
     Envelope empty;
     recursive_doubling(empty, 0);
     if (plan.algorithm == Algorithm::kDirect) {
-      swap_directly();
+      call_.reduces() ? reduce_directly() : swap_directly();
     } else {
       call_.is_rooted() ? pass_along_chain() : pass_round_ring();
     }
@@ -56,6 +51,10 @@ class InterNodeCollective::Run {
   }
 
  private:
+  struct Range {
+    std::size_t start;
+    std::size_t bytes;
+  };
   struct Envelope {
     arch::WordPair signature;
     std::array<char, kPiggybackBytes> data;
@@ -192,8 +191,62 @@ class InterNodeCollective::Run {
 
   template <class Visit>
   static void for_each_piece(std::size_t bytes, Visit visit) {
-    for (std::size_t at = 0; at < bytes; at += kRingPiece)
-      visit(at, std::min(kRingPiece, bytes - at));
+    for (std::size_t at = 0; at < bytes; at += kPieceBytes)
+      visit(at, std::min(kPieceBytes, bytes - at));
+  }
+
+  // Each node reduces one share of everyone's data, and sends it to those who are to have it.
+  // Unlike a ring this can add in the order of recursive_doubling(), so a sum's bits do not depend
+  // on its size.
+  void reduce_directly() const {
+    const Range mine = share_of(own_);
+    const auto is_receiver = [&](int node) {
+      return !call_.scatters() && (!call_.is_rooted() || node == call_.root);
+    };
+    char* const inboxes = scratch(nodes_ * mine.bytes);
+    std::vector<std::vector<Request>> arrivals(
+        arch::divide_up(mine.bytes, kPieceBytes));  // by piece
+    std::vector<Request> others;
+    for (int distance = 1; distance < nodes_; distance++) {
+      const int node = wrap(own_ + distance);
+      const Range theirs = share_of(node);
+      for_each_piece(mine.bytes, [&](std::size_t at, std::size_t bytes) {
+        arrivals[at / kPieceBytes].push_back(
+            receive(node, inboxes + node * mine.bytes + at, bytes));
+      });
+      for_each_piece(theirs.bytes, [&](std::size_t at, std::size_t bytes) {
+        others.push_back(send(node, source() + theirs.start + at, bytes));
+        if (is_receiver(own_)) others.push_back(receive(node, dest() + theirs.start + at, bytes));
+      });
+    }
+    char* const result = call_.scatters()    ? dest()
+                         : is_receiver(own_) ? dest() + mine.start
+                                             : inboxes;
+    for_each_piece(mine.bytes, [&](std::size_t at, std::size_t bytes) {
+      complete(arrivals[at / kPieceBytes]);
+      reduce_in_pairs(result + at, source() + mine.start + at, inboxes + at, mine.bytes, bytes);
+      for (int distance = 1; distance < nodes_; distance++) {
+        const int node = wrap(own_ + distance);
+        if (is_receiver(node)) others.push_back(send(node, result + at, bytes));
+      }
+    });
+    complete(others);
+  }
+
+  // The other nodes' operands lie `stride` apart from `first`, where the partial results go too.
+  void reduce_in_pairs(char* result, const char* own, char* first, std::size_t stride,
+                       std::size_t bytes) const {
+    const int paired = static_cast<int>(std::bit_floor(owner_.pes_.size()));
+    const auto add = [&](int lower, int upper, bool is_last) {
+      const auto operand = [&](int node) { return node == own_ ? own : first + node * stride; };
+      reduce(call_.reduction, is_last ? result : first + lower * stride, operand(lower),
+             operand(upper), bytes);
+      if (lower == own_) own = first + lower * stride;
+    };
+    for (int node = paired; node < nodes_; node++) add(node - paired, node, false);
+    for (int bit = 1; bit < paired; bit *= 2) {
+      for (int node = 0; node < paired; node += 2 * bit) add(node, node + bit, 2 * bit == paired);
+    }
   }
 
   // One step of a ring or chain. What comes from the previous node lands in `inbox`, is reduced
@@ -213,7 +266,7 @@ class InterNodeCollective::Run {
     });
     std::vector<Request> sent;
     for_each_piece(hop.bytes, [&](std::size_t at, std::size_t bytes) {
-      complete(received[at / kRingPiece]);
+      complete(received[at / kPieceBytes]);
       if (hop.own != nullptr) {
         reduce(call_.reduction, hop.result + at, hop.inbox + at, hop.own + at, bytes);
       }

@@ -266,7 +266,10 @@ TEST(Tcp, HearsAPeThatSendsAByteAtATime) {
     slow.send_all(piece, deadline_after(kAmple));
     nap(Deadline::max());
   }
-  EXPECT_EQ(decode_reply(read_reply(slow), 1), std::vector<std::string>{"a"});
+  std::string reply;
+  while (!decode_reply(reply, 1))
+    ASSERT_EQ(slow.receive_some(reply, deadline_after(kAmple)), Transfer::kDone);
+  EXPECT_EQ(decode_reply(reply, 1), std::vector<std::string>{"a"});
 }
 
 TEST(Tcp, APeThatIsDroppedCallsAgain) {

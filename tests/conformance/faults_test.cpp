@@ -119,14 +119,10 @@ class Footprint : public testing::Test {
 
 TEST_F(Footprint, AnIdlePeHoldsUnder8MiB) { expect_quiet_pass("faults", 4, {"idle"}); }
 
-TEST_F(Footprint, ALiveTeamHoldsUnder1MiB) {
-  ONLY_ON_ONE_NODE("UCX keeps pools that grow with use");
-  expect_quiet_pass("faults", 2, {"live_teams"});
-}
+TEST_F(Footprint, ALiveTeamHoldsUnder1MiB) { expect_quiet_pass("faults", 2, {"live_teams"}); }
 
 // On a busy machine a pinned PE would wait for its own core at each of these many meetings.
 TEST_F(Footprint, DestroyedTeamsLeaveNothing) {
-  ONLY_ON_ONE_NODE("UCX keeps pools that grow with use");
   expect_quiet_pass("faults", 2, {"team_cycles"}, {{"SUNDOG_PIN", "off"}});
 }
 

@@ -131,7 +131,7 @@ TEST_P(NcclCommId, LetsRanksMeetWithNoBroadcast) {
 INSTANTIATE_TEST_SUITE_P(, NcclCommId, testing::Values("127.0.0.1", "localhost", "[::1]"));
 
 TEST(NcclCommunicators, AbortedSetUpsAndUnusedIdsKeepLittle) {
-  ONLY_ON_ONE_NODE("UCX opens connections as they are used");
+  ONLY_ON_ONE_NODE("connections open as they are used");
   on_host({2, {"aborted_setups", "unused_ids"}});
 }
 
@@ -141,10 +141,7 @@ TEST(NcclCommunicators, AreMadeAndEndedInEveryWay) {
   }
 }
 
-TEST(NcclCommunicators, LeaveNothingBehind) {
-  ONLY_ON_ONE_NODE("UCX keeps pools that grow with use");
-  on_host({2, {"cycles"}});
-}
+TEST(NcclCommunicators, LeaveNothingBehind) { on_host({2, {"cycles"}}); }
 
 TEST(NcclFaults, BadInputGivesACodeAndACause) {
   on_host({2, {"bad_calls", "bad_communicators", "bad_settings"}});

@@ -9,7 +9,6 @@ namespace {
 class OnTwoHosts : public testing::Test {
  protected:
   void SetUp() override {
-    if (!SUNDOG_HAS_UCX) GTEST_SKIP() << "built without UCX";
     if (!hosts_.obstacle().empty()) GTEST_SKIP() << hosts_.obstacle();
     if (run({{"sh", "-c", "command -v mpirun"}}).status != 0) GTEST_SKIP() << "there is no mpirun";
   }

@@ -9,10 +9,6 @@ using Environment = decltype(Command::environment);
 
 class FiveOnThree : public testing::Test {
  protected:
-  void SetUp() override {
-    if (!SUNDOG_HAS_UCX) GTEST_SKIP() << "built without UCX";
-  }
-
   static Command spread(const char* program, const Cases& arguments, Environment settings = {}) {
     Command command{{built("bin/sundog"), "run", "-n", "5", "--nodes", "3", built(program)}};
     command.words.insert(command.words.end(), arguments.begin(), arguments.end());
@@ -44,15 +40,17 @@ TEST_F(FiveOnThree, OpenShmem) {
                "collectives", "active_sets", "locks"});
 }
 
-// As with RDMA, large data then goes straight into place.
-TEST_F(FiveOnThree, ByRendezvous) {
-  expect_pass("tests/shmem/checks", {"transfers", "random_collectives"},
-              {{"UCX_RNDV_THRESH", "9000"}});
-}
-
 TEST_F(FiveOnThree, Nccl) {
   NcclRun{5, {"shapes", "mixes", "messages", "nested_groups", "splits", "shrinks"}, with_nodes()}
       .expect_pass({built("tests/nccl/checks")});
+}
+
+TEST(SumsAcrossNodes, DoNotDependOnSize) {
+  for (const auto& [ranks, nodes] : {std::pair(4, "2"), {5, "3"}, {4, "4"}, {7, "6"}}) {
+    NcclRun{
+        ranks, {"sums_of_any_size"}, {{"SUNDOG_TEST_NODES", nodes}, {"CUDA_VISIBLE_DEVICES", ""}}}
+        .expect_pass({built("tests/nccl/checks")});
+  }
 }
 
 // Each round ends with a send on a new connection, and at once a destroy.
@@ -66,7 +64,7 @@ TEST_F(FiveOnThree, NcclSaysHowACallCrossed) {
   const Outcome outcome = NcclRun{5, {"brief"}, with_nodes({{"NCCL_DEBUG", "INFO"}})}.expect_pass(
       {built("tests/nccl/checks")});
   EXPECT_TRUE(reported(outcome, "sundog: rank 0: ncclAllGather", {"by tree", "several nodes"}));
-  EXPECT_TRUE(reported(outcome, "sundog: rank 0: ncclAllReduce", {"by ring", "several nodes"}));
+  EXPECT_TRUE(reported(outcome, "sundog: rank 0: ncclAllReduce", {"by direct", "several nodes"}));
 }
 
 TEST_F(FiveOnThree, Kernels) {
@@ -103,20 +101,25 @@ TEST_F(FiveOnThree, ABusyTargetAnswersAndLosesNoUpdate) {
 
 TEST_F(FiveOnThree, AnIdleNetworkSleeps) { expect_pass("tests/nodes/probe", {"idle"}); }
 
-TEST_F(FiveOnThree, AnOldUcxIsNamedWithItsHostAndTheFix) {
-  const Outcome outcome =
-      run(spread("tests/nodes/probe", {"idle"}, {{"LD_LIBRARY_PATH", built("tests/nodes/old")}}));
-  EXPECT_EQ(outcome.status, 1) << outcome;
-  EXPECT_TRUE(reported(outcome, "sundog: ", {"node 0 has UCX 1.9.7", "install UCX 1.13"}));
+TEST_F(FiveOnThree, WithoutEncryption) {
+  expect_pass("tests/shmem/checks", {"transfers", "atomics", "random_collectives"},
+              {{"SUNDOG_ENCRYPT", "off"}});
 }
 
-TEST_F(FiveOnThree, AUcxThatDoesNotLoadIsNamed) {
+TEST_F(FiveOnThree, TcpLoadsNoUcx) { expect_pass("tests/nodes/probe", {"no_ucx"}); }
+
+TEST_F(FiveOnThree, SmallPutsArriveWhileTheirSenderComputes) {
+  expect_pass("tests/nodes/probe", {"burst"});
+}
+
+TEST_F(FiveOnThree, AMissingOpenSslIsNamed) {
   const TemporaryFolder folder;
-  folder.write("libucp.so.0", "no library");
+  folder.write("libssl.so.3", "no library");
   const Outcome outcome =
       run(spread("tests/nodes/probe", {"idle"}, {{"LD_LIBRARY_PATH", folder.path()}}));
   EXPECT_EQ(outcome.status, 1) << outcome;
-  EXPECT_TRUE(reported(outcome, "sundog: ", {"UCX cannot be loaded on .*node 0", "libucx0"}));
+  EXPECT_TRUE(
+      reported(outcome, "sundog: ", {"OpenSSL cannot be loaded on .*node [12]", "libssl3"}));
 }
 
 TEST(OneNode, LoadsNoUcx) {

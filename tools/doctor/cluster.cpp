@@ -135,7 +135,7 @@ Finding check_slurm(Machine& machine) {
 
 Finding check_ucx(Machine& machine) {
   const std::optional<fs::path> file = loadable(machine, "libucp.so.0");
-  if (!file) return skipped("no libucp.so.0, and a job on one machine needs none");
+  if (!file) return skipped("no libucp.so.0, which only RDMA needs");
   const ProbeResult answer = machine.ask([&]() -> std::string {
     void* library = dlopen(fs::absolute(*file).c_str(), RTLD_LAZY);
     void* get = library == nullptr ? nullptr : dlsym(library, "ucp_get_version_string");

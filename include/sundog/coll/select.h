@@ -119,14 +119,15 @@ inline Plan select(const Call& call, const TeamView& team, const Caller& caller)
 constexpr std::size_t kPiggybackBytes = 16 << 10;
 
 // For the step of kTwoLevels between nodes, on `bytes` of different data. There kTree is recursive
-// doubling, and kDirect a send to each receiver.
+// doubling, and kDirect a send to each receiver. Those two add in one order, and a ring in another.
 inline Plan select_between_nodes(Kind kind, std::size_t bytes, Algorithm forced) {
   const bool doubles =
       forced == Algorithm::kTree || (bytes <= kPiggybackBytes && forced != Algorithm::kRing);
   Algorithm algorithm = Algorithm::kDirect;
   if (bytes == 0 || (doubles && kind != Kind::kAlltoall)) {
     algorithm = Algorithm::kTree;
-  } else if (info_of(Algorithm::kRing).serves(kind)) {
+  } else if (info_of(Algorithm::kRing).serves(kind) &&
+             (!Call{kind}.reduces() || forced == Algorithm::kRing)) {
     algorithm = Algorithm::kRing;
   }
   return {algorithm, algorithm == forced ? Reason::kForced : Reason::kSeveralNodes};

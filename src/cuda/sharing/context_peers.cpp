@@ -63,6 +63,19 @@ bool ContextPeers::have_matched(bool has_messages) const {
   return true;
 }
 
+// A collective or a receive that is complete has had its peers' parts. If they have not counted
+// those, they launched them in a graph. A send may be complete without, so that is left ahead.
+void ContextPeers::forget_met_by_graphs(bool has_messages) {
+  Counts::Rank& own = counts_->ranks[rank_];
+  for (int peer = 0; peer < std::ssize(counts_->ranks); peer++) {
+    Counts::Rank& theirs = counts_->ranks[peer];
+    if (!theirs.is_here) continue;
+    auto& count = has_messages ? own.count(peer, false) : own.collectives;
+    count = std::min<std::uint64_t>(count,
+                                    has_messages ? theirs.count(rank_, true) : theirs.collectives);
+  }
+}
+
 void ContextPeers::await(CUstream stream, bool has_messages) {
   using Clock = std::chrono::steady_clock;
   constexpr auto kSpin = std::chrono::microseconds(100);
@@ -70,7 +83,8 @@ void ContextPeers::await(CUstream stream, bool has_messages) {
   for (const Clock::time_point start = Clock::now(); !have_matched(has_messages);) {
     const Clock::duration waited = Clock::now() - start;
     if (waited < kSpin) continue;
-    if (driver().cuStreamQuery(stream) != CUDA_ERROR_NOT_READY) return;
+    if (driver().cuStreamQuery(stream) != CUDA_ERROR_NOT_READY)
+      return forget_met_by_graphs(has_messages);
     if (waited > patience_) {
       patience_ /= 2;
       return;

@@ -32,6 +32,7 @@ class ContextPeers {
   struct Counts;
 
   bool have_matched(bool has_messages) const;
+  void forget_met_by_graphs(bool has_messages);
 
   const int rank_;
   const std::shared_ptr<Counts> counts_;

@@ -20,6 +20,41 @@ void stable_sums(const Rank& self) {
   }
 }
 
+// In whatever order the ranks are added, it is the same for every size, place and kind of call.
+void sums_of_any_size(const Rank& self) {
+  constexpr std::size_t kDistinct = 97;
+  const auto sums = [&](std::size_t count, const auto& call) {
+    std::vector<float> values(count * self.size);
+    for (std::size_t i = 0; i < values.size(); i++) {
+      values[i] = std::tan(static_cast<float>(i % count % kDistinct + 100 * self.rank));
+    }
+    char* const dest = self.memory + values.size() * sizeof(float);
+    device::copy(self.memory, values.data(), values.size() * sizeof(float), self.stream);
+    OK(call(dest, count));
+    values.resize(count);
+    device::copy(values.data(), dest, count * sizeof(float), self.stream);
+    return values;
+  };
+  using Call = std::function<ncclResult_t(char*, std::size_t)>;
+  const Call all_reduce = [&](char* dest, std::size_t count) {
+    return ncclAllReduce(self.memory, dest, count, ncclFloat, ncclSum, self.comm, self.stream);
+  };
+  const Call reduce_scatter = [&](char* dest, std::size_t count) {
+    return ncclReduceScatter(self.memory, dest, count, ncclFloat, ncclSum, self.comm, self.stream);
+  };
+  const Call reduce = [&](char* dest, std::size_t count) {
+    return ncclReduce(self.memory, dest, count, ncclFloat, ncclSum, 1, self.comm, self.stream);
+  };
+  const std::vector<float> wanted = sums(kDistinct, all_reduce);
+  for (const Call* call : {&all_reduce, &reduce_scatter, &reduce}) {
+    for (const std::size_t count : {200, 4'099, 300'001}) {
+      const std::vector<float> got = sums(count, *call);
+      if (call == &reduce && self.rank != 1) continue;
+      for (std::size_t i = 0; i < count; i++) REQUIRE(got[i] == wanted[i % kDistinct]);
+    }
+  }
+}
+
 // Each operand is divided and rounded before the sum, whichever algorithm its size takes.
 void stable_averages(const Rank& self) {
   const auto operand = [](int rank, std::size_t i) {
@@ -89,6 +124,7 @@ void float8_sums(const Rank& self) {
 
 std::vector<Case> rounding_cases() {
   return {{"stable_sums", stable_sums},
+          {"sums_of_any_size", sums_of_any_size},
           {"stable_averages", stable_averages},
           {"float8_sums", float8_sums}};
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #define REQUIRE(condition) \
   if (!(condition)) fprintf(stderr, "FAILED: %s\n", #condition), exit(3)
@@ -56,6 +57,42 @@ static void for_a_minute(void) {
   }
 }
 
+/* After the puts, which are sent in batches, PE 0 makes no call until the last PE has seen them. */
+static void burst(void) {
+  enum { kPuts = 100 };
+  static long cells[kPuts], has_seen;
+  const int last = shmem_n_pes() - 1;
+  for (long round = 1; round <= 20; round++) {
+    if (shmem_my_pe() == 0) {
+      for (int i = 0; i < kPuts; i++) shmem_long_p(&cells[i], round, last);
+      for (int naps = 0; __atomic_load_n(&has_seen, __ATOMIC_ACQUIRE) != round; naps++) {
+        REQUIRE(naps < 10000);
+        nap(1);
+      }
+    } else if (shmem_my_pe() == last) {
+      shmem_long_wait_until_all(cells, kPuts, NULL, SHMEM_CMP_EQ, round);
+      shmem_long_atomic_set(&has_seen, round, 0);
+    }
+    shmem_barrier_all();
+  }
+}
+
+/* Prints its process's id, and goes on until the file END_FILE exists. */
+static void until_told(void) {
+  static long is_told, must_end;
+  const char* file = getenv("END_FILE");
+  REQUIRE(file != NULL);
+  for (long round = 1; !must_end; round++) {
+    shmem_long_p(&counter, round, (shmem_my_pe() + 1) % shmem_n_pes());
+    shmem_barrier_all();
+    REQUIRE(counter == round);
+    if (round == 1) printf("%d\n", (int)getpid()), fflush(stdout);
+    nap(5);
+    is_told = access(file, F_OK) == 0;
+    shmem_long_max_reduce(SHMEM_TEAM_WORLD, &must_end, &is_told, 1);
+  }
+}
+
 int main(int argc, char** argv) {
   REQUIRE(argc == 2);
   shmem_init();
@@ -65,6 +102,8 @@ int main(int argc, char** argv) {
   TRY(idle);
   TRY(no_ucx);
   TRY(for_a_minute);
+  TRY(burst);
+  TRY(until_told);
   shmem_finalize();
   return 0;
 }
