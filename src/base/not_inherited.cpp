@@ -5,8 +5,6 @@
 #include <mutex>
 #include <set>
 
-#include "base/descriptor.h"
-
 namespace sundog {
 namespace {
 
@@ -31,14 +29,17 @@ Withheld& withheld() {
 
 }  // namespace
 
-NotInherited::NotInherited(int fd) : fd_(fd) {
+NotInherited::NotInherited(Descriptor descriptor) : descriptor_(std::move(descriptor)) {
+  if (!descriptor_) return;
   const std::lock_guard lock(withheld().mutex);
-  withheld().descriptors.insert(fd);
+  withheld().descriptors.insert(get());
 }
 
 NotInherited::~NotInherited() {
+  if (!descriptor_) return;
   const std::lock_guard lock(withheld().mutex);
-  withheld().descriptors.erase(fd_);
+  withheld().descriptors.erase(get());
+  descriptor_ = {};
 }
 
 }  // namespace sundog

@@ -174,19 +174,23 @@ class Client {
 
   // Returns the reply.
   std::string follow(const Redirect& redirect) {
-    auto [endpoint, connection, error] =
-        Relay::call(redirect.address, key_, deadline_after(hello_.timeout / 2));
-    if (!connection) {
-      fail(
-          Cause::kSystem,
-          "{pe} {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP through "
-          "any firewall between them",
-          hello_.rank, here_.name(), redirect.name, endpoint.text(),
-          std::generic_category().message(error), kChooseInterface, noun());
+    Transfer outcome = Transfer::kHungUp;
+    for (int calls = 0; outcome == Transfer::kHungUp && calls < kMaxCalls; calls++) {
+      auto [endpoint, connection, error] =
+          Relay::call(redirect.address, key_, deadline_after(hello_.timeout / 2));
+      if (!connection && calls > 0) break;
+      if (!connection) {
+        fail(Cause::kSystem,
+             "{pe} {} on {} cannot reach {} at {}: {}. If that has not ended: {}, and let TCP "
+             "through any firewall between them",
+             hello_.rank, here_.name(), redirect.name, endpoint.text(),
+             std::generic_category().message(error), kChooseInterface, noun());
+      }
+      std::string unread;
+      Answer answer;
+      outcome = receive_answer(connection, unread, answer);
+      if (outcome == Transfer::kDone) return answer.reply;
     }
-    std::string unread;
-    Answer answer;
-    if (receive_answer(connection, unread, answer) == Transfer::kDone) return answer.reply;
     fail(Cause::kPeer, "{} ended or stopped during start-up; look for an earlier message from it",
          redirect.name);
   }

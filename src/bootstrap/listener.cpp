@@ -87,7 +87,7 @@ std::string Address::key_with(std::string_view users_key) const {
 }
 
 Listener::Listener(const Address& address) : address_(address), socket_(unix_socket(SOCK_STREAM)) {
-  if (!bind_to(socket_, address_.socket_name())) fail_errno("name a Unix socket");
+  if (!bind_to(socket_.descriptor(), address_.socket_name())) fail_errno("name a Unix socket");
   check_errno(listen(socket_.get(), std::numeric_limits<int>::max()), "listen on a Unix socket");
 }
 
@@ -116,7 +116,7 @@ std::vector<pollfd> Listener::sockets() const {
 }
 
 void Listener::close() {
-  for (Descriptor* socket : {&socket_, &network_socket_}) {
+  for (NotInherited* socket : {&socket_, &network_socket_}) {
     if (*socket) shutdown(socket->get(), SHUT_RDWR);
     *socket = {};
   }
@@ -124,12 +124,12 @@ void Listener::close() {
 }
 
 // A bounded batch, so that a flood of callers cannot keep the owner from its deadline.
-std::optional<Request> Listener::accept_from(const Descriptor& socket) {
+std::optional<Request> Listener::accept_from(const NotInherited& socket) {
   for (int batch = 0; batch < kMaxStrangers / 2; batch++) {
-    Request request{{accept_next(socket)}, 0, {}, {}};
+    Request request{{accept_next(socket.descriptor())}, 0, {}, {}};
     if (!request.connection) break;
     if (&socket == &socket_) {
-      const ucred peer = peer_of(request.connection.socket);
+      const ucred peer = peer_of(request.connection.socket.descriptor());
       if (peer.uid != geteuid()) continue;
       request.sender = peer.pid;
     } else {

@@ -49,26 +49,28 @@ class Listener {
     key_ = std::move(key);
     network_socket_ = listen_at(endpoint, scope);
   }
-  Endpoint endpoint() const { return network_socket_ ? endpoint_of(network_socket_) : Endpoint(); }
+  Endpoint endpoint() const {
+    return network_socket_ ? endpoint_of(network_socket_.descriptor()) : Endpoint();
+  }
 
   // Never waits. Once it has returned nothing, more can come only when `sockets()` has one ready.
   std::optional<Request> next();
   std::vector<pollfd> sockets() const;
 
-  // Turns callers away from now on, even if a forked child holds a copy of a socket.
+  // Turns callers away from now on.
   void close();
 
  private:
   enum class Progress { kPartial, kWhole, kRejected };
 
-  std::optional<Request> accept_from(const Descriptor& socket);
+  std::optional<Request> accept_from(const NotInherited& socket);
   Progress read(Request& request) const;
   void hold(Request request);
 
   Address address_;
   std::string key_;
-  Descriptor socket_;
-  Descriptor network_socket_;
+  NotInherited socket_;
+  NotInherited network_socket_;
   std::vector<Request> partial_;  // oldest first, each body still with its length and any secret
 };
 

@@ -1,13 +1,14 @@
 // A connection to another process: a Unix socket as it is, or TCP under TLS.
 #pragma once
 
+#include "base/not_inherited.h"
 #include "bootstrap/socket.h"
 #include "bootstrap/tls.h"
 
 namespace sundog::bootstrap {
 
 struct Session {
-  Descriptor socket;
+  NotInherited socket;
   std::optional<Tls> tls = {};
   bool is_foreign = false;  // the other end has sent what no holder of the key would
 

@@ -68,6 +68,9 @@ struct Shared {
         context != nullptr &&
         lib().SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION, nullptr) == 1 &&
         lib().SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") == 1);
+    // Left to itself it may take a curve whose handshake is ten times as slow.
+    std::string group = "X25519";
+    require_openssl(lib().SSL_CTX_ctrl(context, SSL_CTRL_SET_GROUPS_LIST, 0, group.data()) == 1);
     // A server then says nothing after the handshake, and no session can be resumed.
     lib().SSL_CTX_set_num_tickets(context, 0);
     lib().SSL_CTX_set_psk_client_callback(

@@ -50,7 +50,8 @@ std::vector<std::string> rdma_ports_in(const std::filesystem::path& devices,
   return names;
 }
 
-std::vector<std::string> usable_rdma_ports(const Settings& settings) {
+// A job on one node needs no interface, and any other reports the lack when it opens its network.
+std::vector<std::string> usable_rdma_ports(const Settings& settings) try {
   if (!ucx::kIsBuilt || settings.rdma == Settings::kNoRdma) return {};
   const auto interface = [&] { return bootstrap::choose_interface(settings.interface).name; };
   if (settings.rdma == Settings::kEmulatedRdma) {
@@ -64,6 +65,8 @@ std::vector<std::string> usable_rdma_ports(const Settings& settings) {
   std::vector<std::string> ports = rdma_ports_in("/sys/class/infiniband", wish);
   if (!ports.empty() && interface() == "lo") ports.clear();  // as for pretend nodes
   return ports;
+} catch (const Error&) {
+  return {};
 }
 
 std::unique_ptr<Network> open_network(const Network::Options& options, const arch::Cpu& cpu,

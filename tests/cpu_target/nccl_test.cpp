@@ -15,6 +15,7 @@ TEST(CpuNccl, RanksOnOneDevice) {
 }
 
 TEST(CpuNccl, RanksOnOneDeviceUseEachOthersBuffers) {
+  ONLY_ON_ONE_NODE("they do so only within a node");
   on_cpu({3, kSharingCases, kAllOnOneDevice});
   on_cpu({2, {"many_communicators"}, kAllOnOneDevice});
 }

@@ -59,6 +59,7 @@ TEST(CpuNvshmem, EachAlgorithm) {
 TEST(CpuNvshmem, NoPeReadsStaleData) {
   expect_pass("gpu_ordering", 2, {"hand_offs", "chains", "scalar_sums", "uneven_offsets"},
               kOneDevice);
+  ONLY_ON_ONE_NODE("sums go in rank order only within a node");
   expect_pass("gpu_ordering", 9, {"scalar_sums"});
 }
 

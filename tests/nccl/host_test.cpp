@@ -141,7 +141,10 @@ TEST(NcclCommunicators, AreMadeAndEndedInEveryWay) {
   }
 }
 
-TEST(NcclCommunicators, LeaveNothingBehind) { on_host({2, {"cycles"}}); }
+TEST(NcclCommunicators, LeaveNothingBehind) {
+  ONLY_ON_ONE_NODE("with TLS, malloc's caches take longer to fill than the test allows");
+  on_host({2, {"cycles"}});
+}
 
 TEST(NcclFaults, BadInputGivesACodeAndACause) {
   on_host({2, {"bad_calls", "bad_communicators", "bad_settings"}});

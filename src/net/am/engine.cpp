@@ -70,7 +70,8 @@ bool Engine::progress(Clock::time_point now) {
   const std::uint64_t before = traffic_.sent + traffic_.finished;
   for (std::size_t i = 0; i < busy_.size(); i++) tend(*busy_[i]);
   std::erase_if(busy_, [](Link* link) {
-    link->is_busy = !link->queue.empty() && !link->is_lost && !link->has_failed;
+    link->is_busy =
+        link->can_apply() || (!link->queue.empty() && !link->is_lost && !link->has_failed);
     return !link->is_busy;
   });
   return had_work || traffic_.sent + traffic_.finished != before;
@@ -79,7 +80,8 @@ bool Engine::progress(Clock::time_point now) {
 // Does all that a link has waiting. It runs outside the worker's callbacks, which may not connect
 // or close.
 void Engine::tend(Link& link) {
-  if (link.endpoint == nullptr && !link.is_lost) {
+  const bool is_wanted = !link.is_lost || (link.owed_answer == Kind::kFarewell && !link.must_close);
+  if (link.endpoint == nullptr && is_wanted) {
     worker_->connect(link, addresses_[link.pe]);
     // The answer tells a peer that dies later from one that was never there.
     if (!link.has_answered) send(link, Kind::kPing);

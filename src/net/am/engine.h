@@ -1,6 +1,7 @@
 // The protocol of header.h: a link to each peer, and what is sent and received on it.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 
@@ -35,7 +36,9 @@ class Engine final : private Worker::Listener {
   bool progress(Clock::time_point now);
   Clock::time_point next_tick() const { return next_tick_; }
   // Whether progress() is due even if nothing arrives.
-  bool needs_progress() const { return !operations_.empty() || !news_.empty(); }
+  bool needs_progress() const {
+    return !operations_.empty() || !news_.empty() || std::ranges::any_of(busy_, &Link::can_apply);
+  }
   Network::Traffic traffic() const { return traffic_; }
 
   // Calls of the Listener, to be made without the lock.

@@ -113,6 +113,8 @@ struct Link : Worker::Connection {
     return pending_replies.empty() ? acknowledged
                                    : std::min(acknowledged, pending_replies.begin()->first);
   }
+  // A send may end a stall at any time, and so leave this for the next progress().
+  bool can_apply() const { return stalls == 0 && backlog.contains(applied); }
   bool is_awaited() const {
     return operations != 0 || !queue.empty() || !pending_replies.empty() || !offers.empty() ||
            !flushes.empty() || !receives.empty();

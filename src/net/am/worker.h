@@ -66,7 +66,7 @@ class Worker {
   // Has is_closing() cover the connections that peers have begun to open, too.
   virtual void flush() {}
   virtual bool is_closing() const { return false; }
-  // Whether the peer's kernel has acknowledged all that was sent, as it does for a stopped process.
+  // Whether the peer's kernel acknowledges what is sent, as it does for a stopped process.
   virtual bool is_host_up(const Connection& /*connection*/) const { return false; }
 
   // This may call on_done() before it returns. The header stays put until then.

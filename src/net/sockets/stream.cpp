@@ -81,13 +81,23 @@ std::size_t Stream::read(std::span<char> room) {
   return filled;
 }
 
+void Stream::set_probing(bool probes) const {
+  const auto set = [&](int level, int option, int value) {
+    setsockopt(descriptor(), level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 2);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 2);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 127);  // the most, since the engine decides when to give up
+  set(SOL_SOCKET, SO_KEEPALIVE, probes ? 1 : 0);
+}
+
 // A host whose buffer is full is probed, and one probe may be on its way.
 bool Stream::is_acknowledged() const {
   tcp_info info{};
   socklen_t length = sizeof info;
   if (getsockopt(descriptor(), IPPROTO_TCP, TCP_INFO, &info, &length) != 0)
     return errno == EOPNOTSUPP;
-  return info.tcpi_state == TCP_ESTABLISHED && info.tcpi_unacked == 0 && info.tcpi_probes < 2;
+  return info.tcpi_state == TCP_ESTABLISHED && info.tcpi_retransmits == 0 && info.tcpi_probes < 2;
 }
 
 }  // namespace sundog::sockets

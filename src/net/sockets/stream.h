@@ -5,7 +5,6 @@
 
 #include <memory>
 
-#include "base/not_inherited.h"
 #include "bootstrap/session.h"
 
 namespace sundog::sockets {
@@ -27,8 +26,10 @@ class Stream {
   std::size_t read(std::span<char> room);
   const std::optional<std::string>& end() const { return end_; }
 
-  // Whether the other host has acknowledged all that it has room for.
+  // Whether the other host acknowledges in time all that it has room for.
   bool is_acknowledged() const;
+  // Gives it something to acknowledge every two seconds, while no message can be sent.
+  void set_probing(bool probes) const;
 
  private:
   std::size_t send(std::span<const iovec> pieces) const;
@@ -36,8 +37,7 @@ class Stream {
   void send_output();
 
   bootstrap::Session session_;
-  const NotInherited not_inherited_{descriptor()};  // or a child would hide this process's death
-  std::optional<std::string> end_;                  // the reason
+  std::optional<std::string> end_;  // the reason
 
   std::string short_pieces_;  // that are to share a record
   std::unique_ptr<char[]> received_;

@@ -3,7 +3,6 @@
 #include <sys/epoll.h>
 
 #include <array>
-#include <list>
 #include <map>
 #include <system_error>
 
@@ -65,7 +64,6 @@ class SocketWorker final : public Worker {
       callers_.open_to_network(options.key,
                                {bootstrap::choose_interface({'=' + options.interface}).address});
     }
-    for (const pollfd& socket : callers_.sockets()) not_inherited_.emplace_back(socket.fd);
     watch_callers();
   }
 
@@ -139,13 +137,10 @@ class SocketWorker final : public Worker {
     epoll_ctl(epoll_.get(), operation, socket, &event);
   }
 
-  // The bootstrap::Listener closes strangers' sockets itself, and one that a forked child holds
-  // would stay ready.
+  // The set changes with each call of next(). A socket that it closes leaves the epoll by itself.
   void watch_callers() const {
     for (const pollfd& socket : callers_.sockets()) {
-      for (const int operation : {EPOLL_CTL_ADD, EPOLL_CTL_MOD}) {
-        control(operation, socket.fd, EPOLLIN | EPOLLONESHOT, kCallersEvent);
-      }
+      control(EPOLL_CTL_ADD, socket.fd, EPOLLIN, kCallersEvent);
     }
   }
 
@@ -197,6 +192,7 @@ class SocketWorker final : public Worker {
           .emplace(bootstrap::Session::to_server(std::move(connection), options_.key))
           .greeting = bootstrap::encode_request(greeting);
     }
+    peer.sockets[Peer::kDialled]->stream.set_probing(true);
     watch(peer, Peer::kDialled);
   } catch (const Error& error) {
     lose(peer, error.what());
@@ -207,7 +203,7 @@ class SocketWorker final : public Worker {
     int error = 0;
     socklen_t length = sizeof error;
     getsockopt(socket.stream.descriptor(), SOL_SOCKET, SO_ERROR, &error, &length);
-    if (error != 0 && error != ECONNRESET)
+    if (error != 0 && error != ECONNRESET && error != EPIPE)
       fail(Cause::kPeer, "{}", std::generic_category().message(error));
     std::string_view unsent = *socket.greeting;
     const Transfer outcome = socket.stream.session().send_all(unsent, Deadline());
@@ -265,7 +261,10 @@ class SocketWorker final : public Worker {
       is_reading_ = false;
       if (!makes_sense) return lose(peer, "it sent a message that makes no sense");
     }
-    if (way == Peer::kDialled && socket->inbox.has_had_frame()) peer.way = way;
+    if (way == Peer::kDialled && !peer.way && socket->inbox.has_had_frame()) {
+      peer.way = way;
+      socket->stream.set_probing(false);
+    }
     if (!socket->stream.end()) return write(peer);
     if (peer.way == way) return lose(peer, *socket->stream.end());
     way == Peer::kDialled ? dial(peer) : drop(socket);
@@ -291,7 +290,6 @@ class SocketWorker final : public Worker {
   Listener& listener_;
   const Descriptor epoll_;
   bootstrap::Listener callers_;
-  std::list<NotInherited> not_inherited_;
   std::map<int, Peer> peers_;
   std::vector<Peer*> listed_;
   bool is_reading_ = false;

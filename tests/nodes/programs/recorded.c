@@ -20,17 +20,17 @@ static char recording[64 << 20];
 static atomic_size_t recorded;
 
 // This stands in for the C library's, in Sundog too.
-ssize_t sendmsg(int socket, const struct msghdr* message, int flags) {
+ssize_t sendmsg(int fd, const struct msghdr* message, int flags) {
   int family = AF_UNIX;
   socklen_t length = sizeof family;
-  getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &family, &length);
+  getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &length);
   for (size_t i = 0; family != AF_UNIX && i < message->msg_iovlen; i++) {
     const struct iovec piece = message->msg_iov[i];
     const size_t at = atomic_fetch_add(&recorded, piece.iov_len);
     REQUIRE(at + piece.iov_len <= sizeof recording);
     memcpy(recording + at, piece.iov_base, piece.iov_len);
   }
-  return syscall(SYS_sendmsg, socket, message, flags);
+  return syscall(SYS_sendmsg, fd, message, flags);
 }
 
 static const char* visibility_of(const char* bytes) {
