@@ -17,9 +17,6 @@ namespace {
 // The server keeps the time, as only it knows who is absent. A PE waits this much longer for it.
 constexpr std::chrono::seconds kGrace(3);
 
-// A crowded listener drops a caller that is slow to speak, which over TCP looks like any hang-up.
-constexpr int kMaxCalls = 16;
-
 constexpr std::chrono::milliseconds kRedialPause(20);
 
 constexpr std::string_view kChooseInterface =

@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "bootstrap/node.h"
 
 namespace sundog::bootstrap {
@@ -20,19 +21,6 @@ bool take_prefix(std::string_view& text, char prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(1);
   return true;
-}
-
-bool allows(std::string_view pattern, std::string_view name) {
-  const bool excludes = take_prefix(pattern, '^');
-  const bool is_exact = take_prefix(pattern, '=');
-  if (pattern.find_first_not_of(',') == std::string_view::npos) return true;
-  while (!pattern.empty()) {
-    const std::string_view entry = pattern.substr(0, pattern.find(','));
-    const std::string_view word = entry.substr(0, entry.find(':'));  // "eth0:1" is on eth0
-    if (!word.empty() && (is_exact ? name == word : name.starts_with(word))) return !excludes;
-    pattern.remove_prefix(std::min(entry.size() + 1, pattern.size()));
-  }
-  return excludes;
 }
 
 bool stays_on_host(const Interface& interface) {
@@ -50,6 +38,19 @@ auto drawbacks(const Interface& interface) {
 }
 
 }  // namespace
+
+bool allows(std::string_view pattern, std::string_view name, std::string_view port) {
+  const bool excludes = take_prefix(pattern, '^');
+  const bool is_exact = take_prefix(pattern, '=');
+  const std::vector<std::string> entries = words_of(pattern, ",");
+  const auto matches = [&](const std::string& entry) {
+    const std::vector<std::string> parts = split(entry, ':');
+    if (is_exact ? name != parts[0] : !name.starts_with(parts[0])) return false;
+    if (port.empty()) return !parts[0].empty();  // "eth0:1" is on eth0
+    return parts.size() == 1 || parts[1].empty() || parts[1] == port;
+  };
+  return entries.empty() || std::ranges::any_of(entries, matches) != excludes;
+}
 
 std::vector<Interface> list_interfaces() {
   ifaddrs* first = nullptr;

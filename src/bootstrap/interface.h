@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/settings.h"
@@ -15,6 +16,11 @@ struct Interface {
   IpAddress address;
   bool has_carrier = true;
 };
+
+// Matches as NCCL_SOCKET_IFNAME and NCCL_IB_HCA do: `pattern` lists prefixes of names, each with an
+// optional ":port". A leading ^ excludes them, and = makes them whole names. Only an RDMA device
+// has a `port`.
+bool allows(std::string_view pattern, std::string_view name, std::string_view port = {});
 
 // An entry for each address of each interface that is up, in the kernel's order.
 std::vector<Interface> list_interfaces();

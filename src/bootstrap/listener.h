@@ -18,6 +18,10 @@ namespace sundog::bootstrap {
 
 constexpr std::size_t kMaxRequestBytes = std::size_t{1} << 20;
 
+// A crowded listener drops a caller that is slow to speak, which over TCP looks like any hang-up.
+// So a caller tries this many times.
+constexpr int kMaxCalls = 16;
+
 // Every user can list the names of sockets, so the secret is no part of the name.
 struct Address {
   std::array<std::byte, 16> place;

@@ -1,5 +1,6 @@
 #include "net/transports.h"
 
+#include <algorithm>
 #include <atomic>
 #include <fstream>
 
@@ -15,25 +16,14 @@ namespace {
 
 std::atomic<bool> has_opened_ucx = false;
 
-bool allows_port(std::string_view wish, const std::string& device, const std::string& port) {
-  const bool excludes = wish.starts_with('^');
-  wish.remove_prefix(excludes ? 1 : 0);
-  const bool is_exact = wish.starts_with('=');
-  const std::vector<std::string> entries = words_of(wish.substr(is_exact ? 1 : 0), ", ");
-  const auto matches = [&](const std::string& entry) {
-    const std::vector<std::string> parts = split(entry, ':');
-    return (is_exact ? device == parts[0] : device.starts_with(parts[0])) &&
-           (parts.size() == 1 || parts[1].empty() || parts[1] == port);
-  };
-  return entries.empty() || std::ranges::any_of(entries, matches) != excludes;
-}
-
 }  // namespace
 
 std::vector<std::string> rdma_ports_in(const std::filesystem::path& devices,
                                        std::string_view wish) {
   using Folder = std::filesystem::directory_iterator;
   constexpr char kActive = '4';
+  std::string pattern(wish);
+  std::ranges::replace(pattern, ' ', ',');  // either separates devices
   std::vector<std::string> names;
   std::error_code ignored;
   for (const auto& device : Folder(devices, ignored)) {
@@ -41,7 +31,7 @@ std::vector<std::string> rdma_ports_in(const std::filesystem::path& devices,
       const std::string name = device.path().filename();
       const std::string number = port.path().filename();
       if (std::ifstream(port.path() / "state").get() == kActive &&
-          allows_port(wish, name, number)) {
+          bootstrap::allows(pattern, name, number)) {
         names.push_back(fmt::format("{}:{}", name, number));
       }
     }

@@ -19,9 +19,6 @@ using am::Worker;
 using bootstrap::Deadline;
 using bootstrap::Transfer;
 
-// A crowded listener drops a caller that is slow, which looks like any hang-up.
-constexpr int kMostDials = 16;
-
 // A system call takes as long as a hundred small puts. So once a PE has had this many in a row, the
 // next ones wait for each other: until a progress(), another kind of message, or a full batch.
 constexpr int kPutsSentAtOnce = 4;
@@ -174,7 +171,7 @@ class SocketWorker final : public Worker {
 
   void dial(Peer& peer) try {
     drop(peer.sockets[Peer::kDialled]);
-    if (++peer.dials > kMostDials) fail(Cause::kPeer, "it hangs up, or has another key");
+    if (++peer.dials > bootstrap::kMaxCalls) fail(Cause::kPeer, "it hangs up, or has another key");
     std::string_view address = peer.address;
     const std::string greeting = encode(options_.pe);
     if (options_.within_node) {
