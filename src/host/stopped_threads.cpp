@@ -2,7 +2,7 @@
 //
 //   1. A child process holds the threads as a debugger would, with ptrace.
 //   2. Where that is forbidden it sends SIGSTOP. A shell may see that, and report the job as
-//   stopped.
+//      stopped.
 //   3. A debugger would take SIGSTOP for itself, and a container's first process is immune to it.
 //      There the threads wait in a signal handler, which can end a call such as sleep() early.
 #include "host/stopped_threads.h"

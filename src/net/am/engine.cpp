@@ -107,8 +107,8 @@ void Engine::tick() {
     // The first tick is of any length, and the second sends the question.
     const int unanswered = ++link->silent_ticks - 2;
     if (unanswered == 0) send(*link, Kind::kPing);
-    // A peer that is stopped, as in a debugger, is not lost. It is asked again, in case its host
-    // is.
+    // A peer that is stopped, as in a debugger, is not lost. It is asked again, since only a
+    // send can show that its host has gone.
     if (unanswered > 1 && worker_->is_host_up(*link)) {
       link->silent_ticks = 1;
     } else if (options_.silence != 0s && unanswered * tick_ >= options_.silence) {
