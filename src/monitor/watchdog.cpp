@@ -109,14 +109,16 @@ void Watchdog::sample_gpu_waits() {
   GpuMonitor* gpu = parts_.gpu;
   if (gpu == nullptr) return;
   std::vector<Wait> fresh;
+  std::set<int> departed;  // several calls that waited for one are still one look
   for (const GpuMonitor::Waiting& seen : gpu->take_waits()) {
     if (seen.pe == peers_.pe) continue;  // for a thread of the host, which says more
     Wait& wait = fresh.emplace_back(wait_of(peers_, seen.pe, seen.since));
     wait.waiter = seen.waiter;
     wait.call = seen.call;
     wait.last_seen = seen.last_seen;
-    if (seen.pe >= 0 && table_.has_left(seen.pe)) vain_looks_[seen.pe]++;
+    if (seen.pe >= 0 && table_.has_left(seen.pe)) departed.insert(seen.pe);
   }
+  for (const int pe : departed) vain_looks_[pe]++;
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
   if (std::ranges::any_of(fresh, [&](const Wait& wait) { return may_block_peers(wait); })) {
     gpu->stop_holding_streams(/*may_block_peers=*/true);
