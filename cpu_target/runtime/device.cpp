@@ -9,6 +9,7 @@
 #include "cpu_target/runtime/machine.h"
 #include "cpu_target/runtime/memory.h"
 #include "cpu_target/runtime/stream.h"
+#include "sundog/cpu_cuda/atomics.h"
 #include "sundog/cpu_cuda/thread.h"
 
 namespace sundog::cpu_cuda {
@@ -18,9 +19,8 @@ constexpr std::size_t kMaxStackLimit = 16 << 20;
 
 struct Devices {
   Devices() {
-    for (int ordinal = 0, count = device_count(); ordinal < count; ordinal++) {
-      all.emplace_back(ordinal);
-    }
+    lacks_native_atomics = !has_native_atomics();
+    for (const int number : visible_devices()) all.emplace_back(std::ssize(all), number);
   }
 
   std::deque<Device> all;
@@ -43,7 +43,7 @@ Device& chosen_device() {
 }
 
 int attribute_of(int ordinal, int which) {
-  Device::at(ordinal);
+  const Device& device = Device::at(ordinal);
   switch (which) {  // NOLINTBEGIN(bugprone-branch-clone)
 #define SUNDOG_ATTRIBUTE(number, runtime, driver, value) \
   case number:                                           \
@@ -58,7 +58,7 @@ cudaDeviceProp properties_of(int ordinal) {
   const auto get = [&](cudaDeviceAttr which) { return attribute_of(ordinal, which); };
   cudaDeviceProp all{};
   std::snprintf(all.name, sizeof all.name, "Sundog CPU device");
-  std::snprintf(all.uuid.bytes, sizeof all.uuid.bytes, "cpu-%d", ordinal);
+  std::snprintf(all.uuid.bytes, sizeof all.uuid.bytes, "cpu-%d", Device::at(ordinal).number());
   all.totalGlobalMem = memory_bytes();
   all.totalConstMem = get(cudaDevAttrTotalConstantMemory);
   all.memPitch = get(cudaDevAttrMaxPitch);
@@ -102,8 +102,10 @@ void synchronize(Device& device) {
 
 }  // namespace
 
-Device::Device(int ordinal)
-    : ordinal_(ordinal), default_stream_(std::make_shared<Stream>(*this, Stream::Kind::kDefault)) {}
+Device::Device(int ordinal, int number)
+    : ordinal_(ordinal),
+      number_(number),
+      default_stream_(std::make_shared<Stream>(*this, Stream::Kind::kDefault)) {}
 
 Device& Device::at(int ordinal) {
   std::deque<Device>& all = the<Devices>().all;
@@ -164,14 +166,16 @@ cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int ordinal) {
 }
 
 cudaError_t cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
-  return runtime_call([&] { out(can) = &Device::at(ordinal) != &Device::at(peer) ? 1 : 0; });
+  return runtime_call(
+      [&] { out(can) = &Device::at(ordinal) != &Device::at(peer) && has_peer_access() ? 1 : 0; });
 }
 
-// Every device can always reach every other's memory.
+// Devices that have peer access need not turn it on.
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
   return runtime_call([&] {
     require(flags == 0);
     require(&Device::at(peer) != &Device::current(), cudaErrorInvalidDevice);
+    require(has_peer_access(), cudaErrorPeerAccessUnsupported);
   });
 }
 
@@ -230,6 +234,17 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 
 CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
   return driver_call([&] { check(cudaDeviceCanAccessPeer(can, device, peer)); });
+}
+
+CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CUdevice device,
+                                 CUdevice peer) {
+  return driver_call([&] {
+    require(&Device::at(device) != &Device::at(peer), cudaErrorInvalidDevice);
+    require(attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED ||
+            attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED);
+    out(value) = attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED ? has_peer_access()
+                                                                       : has_native_atomics();
+  });
 }
 
 CUresult cuDeviceGetCount(int* count) {

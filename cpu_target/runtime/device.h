@@ -22,9 +22,11 @@ class Device {
   // The calling thread's. One that has none gets the first, as in CUDA's runtime.
   static Device& current();
 
-  explicit Device(int ordinal);
+  Device(int ordinal, int number);
 
   int ordinal() const { return ordinal_; }
+  // The same in every process, whichever devices each sees.
+  int number() const { return number_; }
   bool was_chosen() const { return was_chosen_; }
   const std::shared_ptr<Stream>& default_stream() const { return default_stream_; }
 
@@ -45,6 +47,7 @@ class Device {
 
  private:
   int ordinal_;
+  int number_;
   std::atomic<bool> was_chosen_ = false;
   std::shared_ptr<Stream> default_stream_;
   std::atomic<cudaError_t> error_ = cudaSuccess;

@@ -37,6 +37,7 @@ class Grid : public std::enable_shared_from_this<Grid> {
   void run();
 
   const char* name() const { return launch_.name; }
+  const Device& device() const { return *launch_.device; }
   const Call& call() const { return *launch_.call; }
   bool is_cooperative() const { return launch_.shape.is_cooperative; }
   std::size_t stack_bytes() const { return stack_bytes_; }

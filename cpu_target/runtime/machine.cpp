@@ -6,7 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
+#include <climits>
 #include <cstdlib>
+#include <numeric>
+#include <sstream>
 #include <thread>
 
 namespace sundog::cpu_cuda {
@@ -15,6 +19,8 @@ const Settings& settings() {
   static const Settings values = Settings::from_environment();
   return values;
 }
+
+namespace {
 
 int device_count() {
   if (settings().cpu_devices) return *settings().cpu_devices;
@@ -25,6 +31,30 @@ int device_count() {
   // An NCCL program that no launcher started makes its own ranks, one for each device.
   static const bool uses_nccl = dlsym(RTLD_DEFAULT, "ncclCommInitAll") != nullptr;
   return uses_nccl ? 8 : 1;
+}
+
+}  // namespace
+
+// As in CUDA, the list ends before an entry that names no device. A scheduler writes it for the
+// machine's real GPUs, so any number names one unless SUNDOG_CPU_DEVICES is set, as does any UUID.
+// A list that names none hides the real GPUs, which is a way to get the CPU target.
+std::vector<int> visible_devices() {
+  std::vector<int> numbers;
+  std::istringstream entries(std::string(environment("CUDA_VISIBLE_DEVICES").value_or("")));
+  for (std::string entry; std::getline(entries >> std::ws, entry, ',');) {
+    int number = entry.starts_with("GPU-") || entry.starts_with("MIG-")
+                     ? static_cast<int>(numbers.size())
+                     : -1;
+    std::from_chars(entry.data(), entry.data() + entry.size(), number);
+    if (number < 0 || number >= settings().cpu_devices.value_or(INT_MAX) ||
+        std::ranges::count(numbers, number) != 0)
+      break;
+    numbers.push_back(number);
+  }
+  if (!numbers.empty()) return numbers;
+  numbers.resize(device_count());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
 }
 
 unsigned core_count() {

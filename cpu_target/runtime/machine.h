@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "base/settings.h"
 #include "vector_types.h"
@@ -24,9 +25,12 @@ constexpr unsigned kMaxResidentThreads = 128 << 10;
 constexpr unsigned kMaxResidentBlocks = 512;
 
 const Settings& settings();
+inline bool has_peer_access() { return settings().cpu_links != CpuLinks::kNone; }
+inline bool has_native_atomics() { return settings().cpu_links == CpuLinks::kNvlink; }
 
-// SUNDOG_CPU_DEVICES, or one for each process that the launcher put on this node.
-int device_count();
+// SUNDOG_CPU_DEVICES, or one for each process that the launcher put on this node, unless
+// CUDA_VISIBLE_DEVICES chooses. By ordinal, the numbers that are the same in every process.
+std::vector<int> visible_devices();
 
 unsigned core_count();
 std::size_t memory_bytes();

@@ -30,6 +30,7 @@ struct Region {
   Origin origin;
   const Device* device;
   std::shared_ptr<void> owner = nullptr;  // released with the region
+  int home = device->number();            // the device that it is on, which may be hidden here
   std::uint64_t id = 0;                   // which add_region() gives it, and never gives again
 };
 

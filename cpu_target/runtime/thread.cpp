@@ -6,7 +6,9 @@
 
 #include "cpu_target/runtime/block.h"
 #include "cpu_target/runtime/grid.h"
+#include "cpu_target/runtime/memory.h"
 #include "cpu_target/runtime/text.h"
+#include "sundog/cpu_cuda/atomics.h"
 
 // <cassert> would hide it under NDEBUG.
 extern "C" [[noreturn]] void __assert_fail(const char* test, const char* file, unsigned line,
@@ -49,6 +51,18 @@ void fail_assertion(const char* test, const char* file, unsigned line,
   if (!in_kernel()) __assert_fail(test, file, line, function);
   block().fail(cudaErrorAssert,
                Text("{}:{}: {}: assertion failed: {}", file, line, function, test));
+}
+
+bool lacks_native_atomics = false;
+
+void check_atomic(const volatile void* word) {
+  const std::optional<Region> region = find_region(const_cast<const void*>(word));
+  if (!in_kernel() || !region || region->type != cudaMemoryTypeDevice ||
+      region->home == block().grid().device().number())
+    return;
+  block().fail(cudaErrorLaunchFailure,
+               "an atomic on another device's memory would lose updates, as SUNDOG_CPU_LINKS gives "
+               "them no native atomics");
 }
 
 unsigned sync_block(bool vote, SourceLine where) { return block().sync(vote, where); }

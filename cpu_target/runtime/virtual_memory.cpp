@@ -6,23 +6,28 @@
 #include <sys/stat.h>
 
 #include <bit>
+#include <cstring>
+#include <filesystem>
 #include <map>
 
 #include "base/descriptor.h"
 #include "base/log.h"
 #include "cpu_target/runtime/handles.h"
+#include "cpu_target/runtime/machine.h"
 #include "cpu_target/runtime/memory.h"
 
 namespace sundog::cpu_cuda {
 namespace {
 
 constexpr std::size_t kGranule = 2 << 20;
+constexpr const char* kFileName = "sundog-device-";  // and then the device's number
 constexpr int kReservation = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 struct Physical {
   Descriptor file;
   std::size_t bytes = 0;
   const Device* device = nullptr;
+  int home = 0;                  // the number of the device that it is on
   std::optional<Charge> charge;  // none if it was imported
 };
 
@@ -41,6 +46,14 @@ Descriptor duplicate(int fd) {
   Descriptor copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   require(static_cast<bool>(copy), cudaErrorOperatingSystem);
   return copy;
+}
+
+int home_of(const Descriptor& file) {
+  const std::string name =
+      std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file.get()));
+  const std::size_t at = name.find(kFileName);
+  require(at != std::string::npos);
+  return std::stoi(name.substr(at + std::strlen(kFileName)));
 }
 
 }  // namespace
@@ -107,7 +120,9 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
     memory->bytes = bytes;
     memory->device = &Device::at(properties->location.id);
     memory->charge.emplace(bytes);
-    memory->file = sundog::Descriptor(memfd_create("sundog-device", MFD_CLOEXEC));
+    memory->home = memory->device->number();
+    const std::string name = kFileName + std::to_string(memory->home);
+    memory->file = sundog::Descriptor(memfd_create(name.c_str(), MFD_CLOEXEC));
     require(memory->file && ftruncate(memory->file.get(), static_cast<off_t>(bytes)) == 0,
             cudaErrorOperatingSystem);
     *handle = physicals().add(std::move(memory));
@@ -146,6 +161,7 @@ CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle* handle, vo
     require(handle != nullptr && fstat(memory->file.get(), &status) == 0 && status.st_size > 0);
     memory->bytes = status.st_size;
     memory->device = &Device::current();
+    memory->home = home_of(memory->file);
     *handle = physicals().add(std::move(memory));
   });
 }
@@ -158,7 +174,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t bytes, size_t offset,
     require_granules(address, bytes);
     require(offset == 0 && flags == 0 && bytes <= memory->bytes);
     require(add_region({pointer(address), bytes, cudaMemoryTypeDevice, Region::Origin::kMapped,
-                        memory->device, memory->charge ? memory : nullptr}));
+                        memory->device, memory->charge ? memory : nullptr, memory->home}));
     if (mmap(pointer(address), bytes, PROT_NONE, MAP_SHARED | MAP_FIXED, memory->file.get(), 0) ==
         MAP_FAILED) {
       remove_region(pointer(address), Region::Origin::kMapped);
@@ -185,9 +201,14 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t bytes, const CUmemAccessDesc
                         size_t count) {
   return driver_call([&] {
     static_assert(CU_MEM_ACCESS_FLAGS_PROT_READWRITE == (PROT_READ | PROT_WRITE));
-    require(access != nullptr && find_region(pointer(address)));
+    const std::optional<Region> region = find_region(pointer(address));
+    require(access != nullptr && region);
     int protection = PROT_NONE;
-    for (size_t i = 0; i < count; i++) protection |= access[i].flags & (PROT_READ | PROT_WRITE);
+    for (size_t i = 0; i < count; i++) {
+      require(has_peer_access() || Device::at(access[i].location.id).number() == region->home,
+              cudaErrorInvalidDevice);
+      protection |= access[i].flags & (PROT_READ | PROT_WRITE);
+    }
     require(mprotect(pointer(address), bytes, protection) == 0);
   });
 }

@@ -126,6 +126,9 @@ auto rows() {
           "End a job whose host code reaches past a symmetric allocation. Default: on."},
       Row{"SUNDOG_CPU_DEVICES", "COUNT", store<&Settings::cpu_devices, parse_count>,
           "How many devices the CPU target has. Default: one for each PE on the node."},
+      Row{"SUNDOG_CPU_LINKS", "nvlink|pcie|none", store_choice<&Settings::cpu_links>,
+          "What joins the CPU target's devices. pcie has no native atomics, and none no peer "
+          "access."},
       Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,
           "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
       Row{"SUNDOG_INTERFACE", "[^][=]PREFIX,...", store<&Settings::interface, parse_interfaces>,
@@ -136,6 +139,9 @@ auto rows() {
           "Encrypt data between nodes over TCP. Peers prove the secret even if off. Default: on."},
       Row{"SUNDOG_KEY_FILE", "FILE", store<&Settings::key, read_key>,
           "A key that PEs of other nodes must have too, as with NCCL_COMM_ID. Default: none."},
+      Row{"SUNDOG_PROXY_THREADS", "COUNT", store<&Settings::proxy_threads, parse_count>,
+          "Threads, up to 8, for a large GPU collective between nodes. Default: spare cores, up to "
+          "4."},
       Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,
           "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
       Row{"SUNDOG_P2P", kSwitchForms, store<&Settings::p2p, parse_switch>,

@@ -12,6 +12,7 @@
 namespace sundog {
 
 enum class HeapKind { kAuto, kHost, kGpu };
+enum class CpuLinks { kNvlink, kPcie, kNone };
 enum class Simd { kAuto, kBaseline, kAvx2, kAvx512 };
 
 // Which network interfaces may be used: a list of prefixes with commas between. A ^ before it
@@ -28,6 +29,8 @@ struct Settings {
   coll::Algorithm algorithm = coll::Algorithm::kAuto;
   Simd simd = Simd::kAuto;
   std::optional<int> cpu_devices;
+  CpuLinks cpu_links = CpuLinks::kNvlink;
+  std::optional<int> proxy_threads;
   InterfaceWish interface;
   // Which RDMA ports may be used, in the same form, with an optional ":PORT" after each device.
   std::string rdma;

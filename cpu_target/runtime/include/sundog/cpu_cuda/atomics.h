@@ -18,6 +18,11 @@ namespace sundog::cpu_cuda {
 template <class T>
 using Like = std::common_type_t<T>;
 
+// Where SUNDOG_CPU_LINKS denies native atomics, one on another device's memory ends the kernel. A
+// GPU would lose updates there.
+extern bool lacks_native_atomics;
+void check_atomic(const volatile void* word);
+
 template <class T, class Change>
 SUNDOG_IN_LINE T change_atomically(T* word, Change change) {
   T old;
@@ -41,9 +46,13 @@ SUNDOG_IN_LINE T add_atomically(T* word, T value) {
 
 }  // namespace sundog::cpu_cuda
 
+#define SUNDOG_CHECK_LINK()                                        \
+  if (__builtin_expect(sundog::cpu_cuda::lacks_native_atomics, 0)) \
+  sundog::cpu_cuda::check_atomic(word)
 #define SUNDOG_ATOMIC(name, ...)                                    \
   template <class T>                                                \
   SUNDOG_IN_LINE T name(T* word, sundog::cpu_cuda::Like<T> value) { \
+    SUNDOG_CHECK_LINK();                                            \
     return __VA_ARGS__;                                             \
   }
 #define SUNDOG_CHANGE(...) \
@@ -63,6 +72,7 @@ SUNDOG_IN_LINE T add_atomically(T* word, T value) {
   template <class T>                                                                          \
   SUNDOG_IN_LINE T atomicCAS##scope(T* word, sundog::cpu_cuda::Like<T> old,                   \
                                     sundog::cpu_cuda::Like<T> value) {                        \
+    SUNDOG_CHECK_LINK();                                                                      \
     __atomic_compare_exchange(word, &old, &value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); \
     return old;                                                                               \
   }
@@ -73,6 +83,7 @@ SUNDOG_ATOMICS(_system)
 #undef SUNDOG_ATOMICS
 #undef SUNDOG_CHANGE
 #undef SUNDOG_ATOMIC
+#undef SUNDOG_CHECK_LINK
 
 // A block is one OS thread, so only the compiler could reorder what it sees.
 inline void __threadfence_block() { __atomic_signal_fence(__ATOMIC_SEQ_CST); }
