@@ -165,7 +165,7 @@ void Comm::finish_connecting() {
          "only some ranks have a GPU; give each one, or hide them from all with "
          "CUDA_VISIBLE_DEVICES=");
   }
-  if (has_gpu) world.attach(cuda::make_gpu(world, context_, /*may_trap=*/false));
+  if (has_gpu) world.attach(cuda::make_gpu(world, context_, cuda::HeapPlace::kNone));
   communicator_.emplace(world, Communicator::Options{environment_.mixes_graphs, config_.max_blocks,
                                                      environment_.forced_by});
   if (environment_.prints_version && world.pe() == 0) {

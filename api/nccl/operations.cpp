@@ -88,21 +88,26 @@ Stream place(const World& world, std::initializer_list<Use> uses, cudaStream_t s
   return stream;
 }
 
-// The other fields are hints for NVIDIA's kernels. A configuration may be older or newer than ours.
-void* launch_event_in(const ncclCollConfig_t* config) {
-  if (config == nullptr) return nullptr;
-  constexpr ncclCollConfig_t kFresh = NCCL_COLLCONFIG_INITIALIZER;
-  if (config->size < offsetof(ncclCollConfig_t, ext) || config->magic != kFresh.magic) {
+// A configuration may be older or newer than ours. The fields that it lacks are left unset.
+ncclCollConfig_t read_config(const ncclCollConfig_t* given) {
+  ncclCollConfig_t config = NCCL_COLLCONFIG_INITIALIZER;
+  if (given == nullptr) return config;
+  if (given->size < offsetof(ncclCollConfig_t, ext) || given->magic != config.magic) {
     fail(Cause::kArgument,
          "the configuration is not initialised; begin with NCCL_COLLCONFIG_INITIALIZER");
   }
-  return config->size >= sizeof kFresh ? config->launchCompletionEvent : nullptr;
+  std::memcpy(&config, given, std::min(given->size, sizeof config));
+  if (config.maxCTAs != NCCL_CONFIG_UNDEF_INT && config.maxCTAs < 1) {
+    fail(Cause::kArgument, "the configuration's `maxCTAs` is {}; set it to 1 or more",
+         config.maxCTAs);
+  }
+  return config;
 }
 
 ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void* recvbuff,
                         size_t count, ncclDataType_t datatype, ncclRedOp_t op, int root,
                         ncclComm_t comm, cudaStream_t stream,
-                        const ncclCollConfig_t* config = nullptr) {
+                        const ncclCollConfig_t* given_config = nullptr) {
   return record_group_error(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
     const coll::TeamView& team = world.team().view();
@@ -114,14 +119,19 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
                     coll::Buffer::local(sendbuff),
                     root};
     set_operation(call, op, *communicator);
+    const ncclCollConfig_t config = read_config(given_config);
+    if (config.maxCTAs > 0) call.max_blocks = std::min<int>(config.maxCTAs, call.max_blocks);
     const Stream where =
         place(world,
               {{"sendbuff", sendbuff, call.sends(team) ? call.source_bytes(team) : 0},
                {"recvbuff", recvbuff, call.receives(team) ? call.dest_bytes(team) : 0},
                {"scalar", call.scaling.factor, call.scaling.factor != nullptr && count != 0}},
               stream);
-    return submit(Operation{
-        name, {communicator, communicator->connected()}, where, call, launch_event_in(config)});
+    return submit(Operation{name,
+                            {communicator, communicator->connected()},
+                            where,
+                            call,
+                            config.launchCompletionEvent});
   }));
 }
 

@@ -9,9 +9,9 @@
 
 namespace sundog {
 
-static_assert(SUNDOG_ABI_VERSION == 6, "the numbers below are those of this version");
+static_assert(SUNDOG_ABI_VERSION == 7, "the numbers below are those of this version");
 
-static_assert(sizeof(device::KernelState) == 264);
+static_assert(sizeof(device::KernelState) == 272);
 static_assert(offsetof(device::KernelState, predefined) == 40);
 static_assert(offsetof(device::KernelState, teams) == 200);
 static_assert(offsetof(device::KernelState, extents) == 208);
@@ -19,6 +19,7 @@ static_assert(offsetof(device::KernelState, device_status) == 216);
 static_assert(offsetof(device::KernelState, fifo) == 224);
 static_assert(offsetof(device::KernelState, slot_map) == 232);
 static_assert(offsetof(device::KernelState, scope) == 256);
+static_assert(offsetof(device::KernelState, fifo_for_updates) == 264);
 
 static_assert(sizeof(device::KernelTeam) == 48);
 static_assert(offsetof(device::KernelTeam, handle) == 40);
@@ -51,17 +52,19 @@ static_assert(sizeof(coll::Member) == 16);
 static_assert(offsetof(coll::Member, pe) == 8);
 static_assert(offsetof(coll::Member, slot) == 12);
 
-static_assert(sizeof(arch::DeviceStatus) == 5008);
+static_assert(sizeof(arch::DeviceStatus) == 5056);
 static_assert(offsetof(arch::DeviceStatus, trap) == 4);
 static_assert(offsetof(arch::DeviceStatus, state) == 8);
 static_assert(offsetof(arch::DeviceStatus, fault) == 16);
 static_assert(offsetof(arch::DeviceStatus, call) == 72);
 static_assert(offsetof(arch::DeviceStatus, has_given_up) == 136);
 static_assert(offsetof(arch::DeviceStatus, waits) == 144);
+static_assert(offsetof(arch::DeviceStatus, inbox) == 5008);
 
 static_assert(sizeof(rma::ProxyFifo) == 24);
 static_assert(offsetof(rma::ProxyFifo, device_status) == 8);
 static_assert(offsetof(rma::ProxyFifo, tickets) == 16);
+static_assert(offsetof(rma::ProxyFifo, admitted) == 20);
 
 static_assert(sizeof(rma::Request) == 512);
 static_assert(offsetof(rma::Request, kind) == 4);
@@ -73,13 +76,14 @@ static_assert(offsetof(rma::Request, strides) == 32);
 static_assert(offsetof(rma::Request, atomic) == 64);
 static_assert(offsetof(rma::Request, payload) == 128);
 
-static_assert(sizeof(coll::ProxyMailbox) == 4096);
+static_assert(sizeof(coll::ProxyMailbox) == 5888);
 static_assert(offsetof(coll::ProxyMailbox, call) == 64);
-static_assert(offsetof(coll::ProxyMailbox, message_count) == 168);
+static_assert(offsetof(coll::ProxyMailbox, blocks) == 168);
+static_assert(offsetof(coll::ProxyMailbox, message_count) == 172);
 static_assert(offsetof(coll::ProxyMailbox, messages) == 184);
-static_assert(offsetof(coll::ProxyMailbox, requested) == 3840);
-static_assert(offsetof(coll::ProxyMailbox, request) == 3848);
-static_assert(offsetof(coll::ProxyMailbox, acked) == 3968);
+static_assert(offsetof(coll::ProxyMailbox, copiers) == 3840);
+static_assert(offsetof(coll::ProxyMailbox::Copier, request) == 8);
+static_assert(offsetof(coll::ProxyMailbox::Copier, acked) == 128);
 
 static_assert(sizeof(coll::Call) == 104);
 static_assert(offsetof(coll::Call, count) == 8);
@@ -88,6 +92,7 @@ static_assert(offsetof(coll::Call, dest) == 24);
 static_assert(offsetof(coll::Call, source) == 48);
 static_assert(offsetof(coll::Call, root) == 72);
 static_assert(offsetof(coll::Call, control) == 76);
+static_assert(offsetof(coll::Call, max_blocks) == 78);
 static_assert(offsetof(coll::Call, scaling) == 80);
 
 static_assert(sizeof(coll::Epochs) == 8);

@@ -58,13 +58,17 @@ void Job::place_heap(bool needs_heap) {
 
 void Job::attach(bool heap_on_gpu) {
   context_ = cuda::chosen_context();
-  world().attach(cuda::make_gpu(world(), context_, /*may_trap=*/true));
+  world().attach(cuda::make_gpu(world(), context_,
+                                heap_on_gpu ? cuda::HeapPlace::kGpu : cuda::HeapPlace::kHost));
   Gpu& gpu = *world().gpu();
   create_heap(heap_on_gpu ? gpu.gpu_memory() : gpu.mapped_memory(), heap_on_gpu);
   if (heap_on_gpu) guard_.emplace(heap().view(), world().pe(), world().team().p2p_team().size());
   if (world().settings().verbose && world().pe() == 0) {
     narrate(heap_on_gpu ? "the heap is on the GPU"
                         : "the heap is in host memory that the GPU maps");
+    if (gpu.updates_by_owner()) {
+      narrate("the GPUs lack native atomics, so each carries out those on its own heap");
+    }
   }
 
   const KernelState& state = tables_.emplace(*this, heap_on_gpu).state();

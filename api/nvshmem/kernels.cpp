@@ -83,4 +83,12 @@ int sundog_nvshmem_gpu_sharers(const char* call) {
   });
 }
 
+// The proxy carries out peers' atomics with a kernel.
+int sundog_nvshmem_spare_multiprocessors(const char* call) {
+  return host_call(call).with_job([](shmem::Job& job) {
+    Gpu* gpu = job.world().gpu();
+    return (gpu != nullptr ? gpu->net_proxy() != nullptr : job.world().size() > 1) ? 1 : 0;
+  });
+}
+
 void sundog_nvshmem_report(const char* call, const char* message) { refuse(call, message); }

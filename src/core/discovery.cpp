@@ -61,7 +61,7 @@ Discovery discover_peers(PeerTable& peers, const bootstrap::UniqueId& unique_id,
     CPU_OR(&cpus, &cpus, &info.cpus);
     on_this_machine++;
   }
-  found.is_crowded = on_this_machine > CPU_COUNT(&cpus);
+  found.cores_for_each = CPU_COUNT(&cpus) / on_this_machine;
   peers.domains = Domains(nodes, peers.pe);
   for (int node = 0; node < peers.domains.domains(); node++) {
     peers.node_names.push_back(nodes[peers.domains.members_of(node)[0]].name());

@@ -8,7 +8,7 @@ namespace sundog {
 
 struct Discovery {
   std::vector<std::string> fd_channels;  // the addresses of this node's PEs, by slot
-  bool is_crowded = false;               // this machine has more PEs than they have cores
+  int cores_for_each = 0;                // PE of this machine; 0 if they have to share
   bootstrap::StartupMonitor startup;     // sees a death until the watchdogs run
 };
 

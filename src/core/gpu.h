@@ -61,6 +61,8 @@ class NetProxy {
   virtual bool is_on_gpu(const void* address) = 0;
   virtual void copy(void* dest, const void* source, const rma::Strides& strides) = 0;
   virtual std::uint64_t perform(const rma::Atomic& atomic) = 0;
+  virtual bool takes_rdma_writes() const = 0;
+  virtual void flush_rdma_writes() = 0;
 
   // For kernels. Both point into GPU memory.
   virtual rma::ProxyFifo* fifo() const = 0;
@@ -87,8 +89,12 @@ class Gpu : public GpuMonitor {
   // Without `orders_graphs` the program must order the launches of its graphs itself.
   virtual std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) = 0;
 
-  // Whose GPU memory this PE can map. Unless that is everyone's, there is a proxy.
+  // Whose GPU memory this PE can map.
   virtual const Domains& domains() const = 0;
+  // Whether an atomic update of another PE's heap goes through the network even where that is
+  // mapped. Over PCIe one GPU's atomics are not atomic against another's.
+  virtual bool updates_by_owner() const = 0;
+  // Null unless one of those two needs it.
   virtual NetProxy* net_proxy() = 0;
 
   virtual int device() const = 0;

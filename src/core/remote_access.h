@@ -44,6 +44,9 @@ class RemoteAccess final : public Network::LocalMemory {
     return proxy().perform(atomic);
   }
 
+  bool gpu_takes_rdma_writes() override { return proxy().takes_rdma_writes(); }
+  void flush_rdma_writes() override { proxy().flush_rdma_writes(); }
+
  private:
   NetProxy& proxy() const { return *gpu_.load()->net_proxy(); }
 

@@ -40,7 +40,8 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scrat
 
   if (!std::ranges::all_of(pes, [&](int pe) { return world.domains().maps(pe); })) {
     node_ = part_in(world.domains(), std::move(scratch));
-    hierarchical_ = make_hierarchical(next_tag());
+    // The world's team is made before its network is connected.
+    hierarchical_ = make_hierarchical(next_tag(), world_.network_.get());
     return;
   }
   lent_scratch_ = std::move(scratch);
@@ -73,15 +74,15 @@ std::unique_ptr<Team> Team::part_in(const Domains& domains, Holds scratch) {
       new Team(world_, pes, hash_combine(next_tag(), pes.front()), std::move(scratch), Bare()));
 }
 
-std::unique_ptr<HierarchicalCollective> Team::make_hierarchical(std::uint64_t id) {
+std::unique_ptr<HierarchicalCollective> Team::make_hierarchical(std::uint64_t id,
+                                                                Network* network) {
   const auto reserve = [&](std::size_t slot_bytes) {
     const std::shared_ptr<Segment> segment = world_.host_memory().reserve(node(), slot_bytes);
     return HierarchicalCollective::Slots{{segment, segment->slot(0)}, segment->stride()};
   };
-  // The world's team is made before its network is connected.
   return std::make_unique<HierarchicalCollective>(
-      HierarchicalCollective::Inputs{world_.cpu(), view_, node().view_, world_.domains(),
-                                     world_.network_.get(), id, is_world()},
+      HierarchicalCollective::Inputs{world_.cpu(), view_, node().view_, world_.domains(), network,
+                                     id, is_world()},
       reserve);
 }
 

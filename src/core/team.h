@@ -18,6 +18,7 @@
 namespace sundog {
 
 class HierarchicalCollective;
+class Network;
 class World;
 
 // Mixes a value into a name that several PEs derive without talking.
@@ -95,7 +96,7 @@ class Team {
   std::uint64_t next_tag() { return hash_combine(id_, ++tags_); }
 
   // Collective over the members on this node, which all pass the same unique `id`.
-  std::unique_ptr<HierarchicalCollective> make_hierarchical(std::uint64_t id);
+  std::unique_ptr<HierarchicalCollective> make_hierarchical(std::uint64_t id, Network* network);
 
   // Collective, for a team on one node. Gives every member a copy of rank 0's descriptor.
   Descriptor share(Descriptor descriptor);

@@ -23,7 +23,7 @@ Network::Options network_options(const World& world) {
   options.interface = bootstrap::choose_interface(settings.interface).name;
   options.key = world.key();
   options.encrypts = settings.encrypts;
-  if (settings.verbose && world.pe() == 0) {
+  if (settings.verbose && world.pe() == 0 && world.network() == nullptr) {
     narrate(!options.rdma_ports.empty()
                 ? "nodes talk by RDMA, on " + joined(options.rdma_ports, ", ")
                 : fmt::format("nodes talk by {} TCP, on {}",
@@ -60,14 +60,15 @@ void World::start(const Options& options) {
     Discovery found = discover_peers(peers_, options.unique_id, out_of_band_.address(), settings_);
     startup_ = std::move(found.startup);
     out_of_band_.introduce(std::move(found.fd_channels));
-    cpu_.crowded = found.is_crowded;
+    cores_for_each_pe_ = found.cores_for_each;
+    cpu_.crowded = cores_for_each_pe_ == 0;
     if (std::ssize(domains().neighbours()) > coll::scratch::kMaxMembers ||
         size() > coll::kMaxTeamSize) {
       fail(Cause::kArgument, "{} {}s are too many; run at most {}, and {} on one machine", size(),
            peers_.noun, coll::kMaxTeamSize, coll::scratch::kMaxMembers);
     }
     if (domains().spans()) {
-      addresses = open_network([&](const std::string& entry) {
+      addresses = open_network(network_, [&](const std::string& entry) {
         return bootstrap::allgather(options.unique_id, pe(), size(), entry, timeout, peers_.noun,
                                     settings_.key);
       });
@@ -93,7 +94,7 @@ void World::start(const Options& options) {
 // The network must be done with this PE's memory and GPU before they go, and threads that work for
 // kernels must end. What this PE sent must arrive before any news that it has left.
 World::~World() {
-  if (Network* open = network()) open->leave();
+  monitor_.leave_networks();
   watchdog_thread_ = {};
   monitor_.cancel_waits();
 }
@@ -101,11 +102,12 @@ World::~World() {
 // An entry is "+" and an address, or "-" and why its PE has none: then all can fail at once, and
 // for that reason.
 World::Addresses World::open_network(
+    std::unique_ptr<Network>& network,
     const std::function<Addresses(const std::string&)>& allgather) {
   std::string entry;
   try {
-    network_ = backends_.open_network(network_options(*this), cpu_, remote_access_);
-    entry = '+' + network_->address();
+    network = backends_.open_network(network_options(*this), cpu_, remote_access_);
+    entry = '+' + network->address();
   } catch (const Error& error) {
     entry = '-' + std::string(error.what());
   }
@@ -122,11 +124,19 @@ World::Addresses World::open_network(
 
 Network& World::require_network() {
   if (network() == nullptr) {
-    Addresses addresses =
-        open_network([&](const std::string& entry) { return team_->allgather_text(entry); });
+    Addresses addresses = open_network(
+        network_, [&](const std::string& entry) { return team_->allgather_text(entry); });
     monitor_.connect(*network_, std::move(addresses));
   }
   return *network_;
+}
+
+Network& World::add_data_network() {
+  std::unique_ptr<Network>& added = data_networks_.emplace_back();
+  Addresses addresses =
+      open_network(added, [&](const std::string& entry) { return team_->allgather_text(entry); });
+  monitor_.connect_data_network(*added, std::move(addresses));
+  return *added;
 }
 
 void World::attach(std::unique_ptr<Gpu> gpu) {

@@ -52,6 +52,8 @@ class World {
   // What its PEs prove to each other between nodes.
   const std::string& key() const { return key_; }
   const arch::Cpu& cpu() const { return cpu_; }
+  // On this machine, rounded down.
+  int cores_for_each_pe() const { return cores_for_each_pe_; }
   Team& team() const { return *team_; }
   Memory& host_memory() const { return *backends_.host_memory; }
   Monitor& monitor() const { return monitor_; }
@@ -63,6 +65,8 @@ class World {
     return monitor_.control_plane() != nullptr ? network_.get() : nullptr;
   }
   Network& require_network();
+  // Collective. One more, for messages alone, so that another thread has connections of its own.
+  Network& add_data_network();
 
   // Null until attach().
   Gpu* gpu() const { return gpu_.load(std::memory_order_acquire); }
@@ -76,7 +80,8 @@ class World {
 
   void start(const Options& options);
   using Addresses = std::vector<std::string>;
-  Addresses open_network(const std::function<Addresses(const std::string&)>& allgather);
+  Addresses open_network(std::unique_ptr<Network>& network,
+                         const std::function<Addresses(const std::string&)>& allgather);
 
   // Each of these is destroyed before those above it, which it may use.
   const Settings settings_;
@@ -85,6 +90,7 @@ class World {
   PeerTable peers_;
   mutable Monitor monitor_;
   arch::Cpu cpu_;
+  int cores_for_each_pe_ = 0;
   OutOfBand out_of_band_;
   bootstrap::StartupMonitor startup_;
   std::unique_ptr<Segment> status_memory_;
@@ -92,6 +98,7 @@ class World {
   std::atomic<Gpu*> gpu_ = nullptr;  // for the network's thread
   RemoteAccess remote_access_{gpu_};
   std::unique_ptr<Network> network_;
+  std::vector<std::unique_ptr<Network>> data_networks_;
   std::unique_ptr<Gpu> owned_gpu_;
 
   std::unique_ptr<HostScratchPool> host_scratch_pool_;  // or null

@@ -51,8 +51,11 @@ bool is_own_allocation(const void* address);
 // back with the GPU on return. Without this that happens some milliseconds later.
 void release_freed(const void* start, std::size_t bytes);
 
-// Collective.
-// `may_trap` lets a kernel's fault end the CUDA context, so that its results are never used.
-std::unique_ptr<Gpu> make_gpu(World& world, Context context, bool may_trap);
+// Where a world's kernels find their symmetric heap. A communicator has none.
+enum class HeapPlace : std::uint8_t { kNone, kGpu, kHost };
+
+// Collective. With a heap, a kernel's fault ends the CUDA context, so that its results are never
+// used.
+std::unique_ptr<Gpu> make_gpu(World& world, Context context, HeapPlace heap);
 
 }  // namespace sundog::cuda

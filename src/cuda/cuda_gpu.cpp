@@ -15,13 +15,15 @@ constexpr std::chrono::milliseconds kDefaultStreamPatience(50);
 
 class CudaGpu final : public Gpu {
  public:
-  CudaGpu(World& world, Context context, bool may_trap)
-      : device_(world, context, may_trap),
+  CudaGpu(World& world, Context context, HeapPlace heap)
+      : device_(world, context, /*may_trap=*/heap != HeapPlace::kNone),
+        updates_by_owner_((heap == HeapPlace::kGpu && !device_.placement().has_atomics) ||
+                          (heap == HeapPlace::kHost && !device_.placement().has_host_atomics)),
         gpu_memory_(device_),
         mapped_memory_(device_),
         pool_(device_) {
     const ContextScope scope(device_.context());
-    if (device_.domains().spans()) net_proxy_.emplace(device_, *this);
+    if (device_.domains().spans() || updates_by_owner_) net_proxy_.emplace(device_, *this);
   }
 
   Memory& gpu_memory() override { return gpu_memory_; }
@@ -41,6 +43,7 @@ class CudaGpu final : public Gpu {
   }
 
   const Domains& domains() const override { return device_.domains(); }
+  bool updates_by_owner() const override { return updates_by_owner_; }
   CudaNetProxy* net_proxy() override { return net_proxy_ ? &*net_proxy_ : nullptr; }
 
   int device() const override { return device_.ordinal(); }
@@ -234,6 +237,7 @@ class CudaGpu final : public Gpu {
   }
 
   Device device_;
+  const bool updates_by_owner_;
   GpuMemory gpu_memory_;
   MappedMemory mapped_memory_;
   ScratchPool pool_;
@@ -248,8 +252,8 @@ class CudaGpu final : public Gpu {
 
 }  // namespace
 
-std::unique_ptr<Gpu> make_gpu(World& world, Context context, bool may_trap) {
-  return std::make_unique<CudaGpu>(world, context, may_trap);
+std::unique_ptr<Gpu> make_gpu(World& world, Context context, HeapPlace heap) {
+  return std::make_unique<CudaGpu>(world, context, heap);
 }
 
 }  // namespace sundog::cuda

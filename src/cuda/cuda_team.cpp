@@ -79,7 +79,8 @@ coll::Plan CudaTeam::run(const coll::Call& call, Stream stream, Queueing queuein
   }
   const coll::Plan plan = select(call, /*has_met_on_host=*/false);
   if (plan.algorithm == Algorithm::kTwoLevels) {
-    Device::launch(device_.kernels().proxy, proxy_grid(call), queue,
+    const unsigned blocks = std::min(proxy_->channels_for(call), most_blocks(call));
+    Device::launch(device_.kernels().proxy, proxy_grid(call, blocks), queue,
                    ProxyLaunch{device_.kernel_context(), proxy_->proxy(), call, output_of(call)});
   } else if (plan.algorithm == Algorithm::kLeader) {
     leader_->enqueue(call, plan, output_of(call), queue, queueing);
@@ -96,6 +97,12 @@ coll::Plan CudaTeam::select(const coll::Call& call, bool has_met_on_host) const 
                       {packet_traffic_for(view_, call), arch::kGpuOneShotTraffic, staging_,
                        device_.world().domains().spans(), leader_.has_value(),
                        device_.placement().time_sliced, has_met_on_host});
+}
+
+// Of a kernel that waits.
+unsigned CudaTeam::most_blocks(const coll::Call& call) const {
+  const unsigned of_team = messages_ ? staging_.channels : device_.placement().channels;
+  return std::min<unsigned>(of_team, call.max_blocks);
 }
 
 void CudaTeam::open_staging(unsigned max_blocks) {
@@ -192,7 +199,7 @@ bool CudaTeam::lead_from_host(const coll::Call& call, coll::Plan plan, CUstream 
 void CudaTeam::enqueue(coll::Call call, coll::Plan plan, CUstream stream) const {
   const bool is_staged = info_of(plan.algorithm).path == coll::Path::kStages;
   if (is_staged && call.kind == coll::Kind::kBroadcast && call.root == view_.rank &&
-      staging_.channels < kManyChannels &&
+      most_blocks(call) < kManyChannels &&
       copy_by_driver(call.dest.address, call.source.address, call.part_bytes(), stream)) {
     call.dest = call.source;
   }
@@ -200,13 +207,13 @@ void CudaTeam::enqueue(coll::Call call, coll::Plan plan, CUstream stream) const 
   const CollectiveLaunch launch{device_.kernel_context(), view_, staging_, call, plan,
                                 output_of(call)};
   if (info_of(plan.algorithm).needs_staging()) {
-    const unsigned channels = is_staged ? staging_.channels : staging_.fifo_channels;
+    const unsigned channels =
+        is_staged ? most_blocks(call) : std::min(most_blocks(call), staging_.fifo_channels);
     device_.enqueue(family.bulk, staging_grid(call, channels), stream, launch);
   } else if (plan.algorithm == Algorithm::kPackets) {
     device_.enqueue(family.packets, packet_grid(view_, call), stream, launch);
   } else if (call.moves_data()) {
-    device_.enqueue(family.bulk, direct_grid(view_, call, device_.placement().channels), stream,
-                    launch);
+    device_.enqueue(family.bulk, direct_grid(view_, call, most_blocks(call)), stream, launch);
   } else {
     device_.enqueue(device_.kernels().handshake, {.threads = 64}, stream, launch);
   }

@@ -32,6 +32,7 @@ class CudaTeam final : public GpuTeam {
  private:
   void order_ring(const Team& team) const;
   coll::Plan select(const coll::Call& call, bool has_met_on_host) const;
+  unsigned most_blocks(const coll::Call& call) const;
   bool lead_from_host(const coll::Call& call, coll::Plan plan, CUstream stream) const;
   void enqueue(coll::Call call, coll::Plan plan, CUstream stream) const;
   Output output_of(const coll::Call& call) const;

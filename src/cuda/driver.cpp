@@ -66,7 +66,7 @@ Driver load() {
   resolve_if_present(library, "cuModuleEnumerateFunctions", calls.cuModuleEnumerateFunctions);
   resolve_if_present(library, "cuFuncLoad", calls.cuFuncLoad);
   resolve_if_present(library, "cuCtxRecordEvent", calls.cuCtxRecordEvent);
-  resolve_if_present(library, "cuDeviceGetP2PAttribute", calls.get_p2p_attribute);
+  resolve_if_present(library, "cuFlushGPUDirectRDMAWrites", calls.flush_rdma_writes);
   resolve_if_present(library, "cuIpcGetMemHandle", calls.get_ipc_handle);
   resolve_if_present(library, "cuIpcOpenMemHandle_v2", calls.open_ipc_handle);
   resolve_if_present(library, "cuIpcCloseMemHandle", calls.close_ipc_handle);
@@ -138,6 +138,12 @@ void fail_driver(CUresult result, std::string_view action) {
        remedy_for(result));
 }
 
+int attribute_of(CUdevice ordinal, int attribute) {
+  int value = 0;
+  driver().cuDeviceGetAttribute(&value, static_cast<CUdevice_attribute>(attribute), ordinal);
+  return value;
+}
+
 std::optional<CUmemorytype> memory_type_of(const void* address) {
   CUmemorytype type{};
   const CUresult result = driver().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -205,6 +211,12 @@ OwnStream::~OwnStream() { driver().cuStreamDestroy(stream_); }
 
 void OwnStream::synchronize() const {
   check(driver().cuStreamSynchronize(stream_), "complete work on the GPU");
+}
+
+bool OwnStream::is_idle() const {
+  const CUresult result = driver().cuStreamQuery(stream_);
+  if (result != CUDA_ERROR_NOT_READY) check(result, "complete work on the GPU");
+  return result == CUDA_SUCCESS;
 }
 
 }  // namespace sundog::cuda

@@ -26,6 +26,7 @@ namespace sundog::cuda {
   X(cuDeviceGetAttribute)           \
   X(cuDeviceGetCount)               \
   X(cuDeviceGetName)                \
+  X(cuDeviceGetP2PAttribute)        \
   X(cuDeviceGetUuid)                \
   X(cuDevicePrimaryCtxGetState)     \
   X(cuDevicePrimaryCtxRetain)       \
@@ -92,8 +93,8 @@ struct Driver {
   CUresult (*cuModuleEnumerateFunctions)(CUfunction* functions, unsigned count, CUmodule module);
   CUresult (*cuFuncLoad)(CUfunction function);
   CUresult (*cuCtxRecordEvent)(CUcontext context, CUevent event);  // null before CUDA 12.5
-  // Null on the CPU target, whose devices all have each other's atomics.
-  CUresult (*get_p2p_attribute)(int* value, int attribute, CUdevice from, CUdevice to);
+  // Null on the CPU target, which has no RDMA.
+  CUresult (*flush_rdma_writes)(int target, int scope);
   // Null on the CPU target, none of whose memory says that it has such a handle.
   CUresult (*get_ipc_handle)(IpcHandle* handle, CUdeviceptr allocation);
   CUresult (*open_ipc_handle)(CUdeviceptr* allocation, IpcHandle handle, unsigned flags);
@@ -128,6 +129,9 @@ inline CUdeviceptr device_pointer(const void* address) {
 inline char* host_pointer(CUdeviceptr address) {
   return reinterpret_cast<char*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
+
+// An attribute that the driver is too old to know is 0.
+int attribute_of(CUdevice ordinal, int attribute);
 
 // None for ordinary host memory, which CUDA does not know.
 std::optional<CUmemorytype> memory_type_of(const void* address);
@@ -195,6 +199,7 @@ class OwnStream {
 
   CUstream get() const { return stream_; }
   void synchronize() const;
+  bool is_idle() const;
 
  private:
   CUstream stream_ = nullptr;

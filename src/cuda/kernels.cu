@@ -2,7 +2,7 @@
 // group and call the templates of sundog/coll.
 #define SUNDOG_LIBRARY_KERNELS
 #include "cuda/sharing/leader.cuh"
-#include "cuda/sharing/rendezvous.cuh"
+#include "cuda/sharing/message_pass.cuh"
 #include "sundog/coll/run.h"
 
 namespace {
@@ -118,7 +118,7 @@ SUNDOG_INLINE void exchange_by_proxy(const arch::Block& block,
     mailbox->message_list = launch.list != nullptr ? launch.list + launch.count : nullptr;
   }
   block.sync_or_end();
-  coll::serve_proxy<true, arch::Block>(fifo, mailbox, block.call, pe);
+  coll::serve_proxy<true, arch::Block>(fifo, mailbox, block.call, pe, 0, 1);
 }
 
 template <int Capacity>
@@ -236,7 +236,8 @@ SUNDOG_KERNEL sundog_store_messages(const __grid_constant__ StoreLaunch launch) 
 SUNDOG_KERNEL sundog_proxy(const ProxyLaunch launch) {
   const auto block = group_at<arch::FullBlock>(launch.context, outputs_of(launch.output));
   block.end_if_given_up();
-  coll::run_by_proxy(block, launch.proxy.fifo, launch.proxy.mailbox, launch.proxy.pe, launch.call);
+  coll::run_by_proxy(block, launch.proxy.fifo, launch.proxy.mailbox, launch.proxy.pe, launch.call,
+                     blockIdx.x, gridDim.x);
   finish_call(block, launch.output.exits);
 }
 
@@ -254,6 +255,10 @@ SUNDOG_KERNEL sundog_request(const RequestLaunch launch) {
 SUNDOG_KERNEL sundog_atomic(const AtomicLaunch launch) {
   const std::uint64_t old = rma::perform(group_at<arch::Thread>(launch.context), launch.atomic);
   if (launch.result != nullptr) *launch.result = old;
+}
+
+SUNDOG_KERNEL sundog_serve_inbox(arch::DeviceStatus* device_status) {
+  arch::serve_inbox(device_status);
 }
 
 SUNDOG_KERNEL sundog_wait(const WaitLaunch launch) {

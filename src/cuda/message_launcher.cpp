@@ -87,18 +87,20 @@ MessageLaunch<Capacity> MessageLauncher::launch_for(const QueuedMessages& queued
   return launch;
 }
 
+// No peer reads a medium message in place unless its sender waits, which takes a receive.
 void MessageLauncher::share_buffers(std::span<coll::Message> messages, CUstream stream) const {
+  const bool only_sends = std::ranges::all_of(messages, &coll::Message::is_send);
+  const bool is_captured = capture_of(stream).has_value();
   for (coll::Message& message : messages) {
-    if (message.bytes > sharing_->slot_bytes &&
-        !sharing_->buffers->exports().share(message.buffer, message.bytes,
-                                            capture_of(stream).has_value(), message.peer,
-                                            {&message.at_peer, 1})) {
+    if (message.bytes > (only_sends ? sharing_->slot_bytes : kLongestShortMessage) &&
+        !sharing_->buffers->exports().share(message.buffer, message.bytes, is_captured,
+                                            message.peer, {&message.at_peer, 1})) {
       message.at_peer = nullptr;
     }
   }
 }
 
-// See sharing/rendezvous.cuh. Only the first pass can expect a long wait.
+// See sharing/message_pass.cuh. Only the first pass can expect a long wait.
 template <int Capacity>
 void MessageLauncher::start_passes(CUfunction kernel, const QueuedMessages& queued, CUstream stream,
                                    Queueing queueing) {
@@ -112,6 +114,7 @@ void MessageLauncher::start_passes(CUfunction kernel, const QueuedMessages& queu
                                     {},
                                     sharing_->slot_bytes,
                                     passes.has_rendezvous,
+                                    passes.has_receives,
                                     false,
                                     false};
   std::uint64_t* const exits = launch.messages.exits;

@@ -9,6 +9,7 @@
 #include "base/threads.h"
 #include "core/team.h"
 #include "monitor/waits.h"
+#include "topo/survey.h"
 
 namespace sundog::cuda {
 namespace {
@@ -16,14 +17,11 @@ namespace {
 // So that blocks of nearly one size can serve each other. No page is larger.
 constexpr std::size_t kBlockStep = 64 << 10;
 
-// Named by cuda.h from 12.3 on. An older driver refuses it, which we take for a no.
-constexpr int kAttributeMpsEnabled = 133;
-
-int attribute(CUdevice ordinal, int which) {
-  int value = 0;
-  driver().cuDeviceGetAttribute(&value, static_cast<CUdevice_attribute>(which), ordinal);
-  return value;
-}
+// Attributes that some cuda.h does not name.
+constexpr int kRdmaFlushOptions = 117;
+constexpr int kRdmaOrdering = 118;
+constexpr int kMpsEnabled = 133;
+constexpr int kFlushByHost = 1;
 
 Uuid uuid_of(CUdevice ordinal) {
   CUuuid uuid{};
@@ -73,31 +71,38 @@ CUdevice PhysicalGpu::current_ordinal() {
 }
 
 PhysicalGpu::Identity PhysicalGpu::identify() const {
-  if (attribute(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7) {
+  if (attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7) {
     fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
   }
-  return {uuid_of(ordinal_), attribute(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          attribute(ordinal_, kAttributeMpsEnabled) != 0,
-          attribute(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0};
+  return {uuid_of(ordinal_),
+          attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          attribute_of(ordinal_, kMpsEnabled) != 0,
+          attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0,
+          attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) != 0,
+          static_cast<RdmaScope>(attribute_of(ordinal_, kRdmaOrdering)),
+          (attribute_of(ordinal_, kRdmaFlushOptions) & kFlushByHost) != 0};
 }
 
 std::uint64_t PhysicalGpu::id() const {
   return hash_combine(this_process(), arch::address_of(this));
 }
 
-bool PhysicalGpu::can_map(const Uuid& peer) const {
+std::optional<bool> PhysicalGpu::can_map(const Uuid& peer) const {
   const std::optional<CUdevice> other = ordinal_of(peer);
+  if (!other) return std::nullopt;
   int can = 0;
-  if (other && other != ordinal_) driver().cuDeviceCanAccessPeer(&can, ordinal_, *other);
+  if (other != ordinal_) driver().cuDeviceCanAccessPeer(&can, ordinal_, *other);
   return other == ordinal_ || can != 0;
 }
 
+// NVML knows the GPUs that CUDA_VISIBLE_DEVICES hides.
 bool PhysicalGpu::has_atomics_with(const Uuid& peer) const {
-  constexpr int kNativeAtomics = 3;  // a CUdevice_P2PAttribute
   const std::optional<CUdevice> other = ordinal_of(peer);
-  if (other == ordinal_ || driver().get_p2p_attribute == nullptr) return true;
+  if (other == ordinal_) return true;
+  if (!other) return topo::have_native_atomics(identity_.uuid, peer);
   int has = 0;
-  if (other) driver().get_p2p_attribute(&has, kNativeAtomics, ordinal_, *other);
+  driver().cuDeviceGetP2PAttribute(&has, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, ordinal_,
+                                   *other);
   return has != 0;
 }
 

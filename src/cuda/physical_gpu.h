@@ -41,6 +41,9 @@ class Pinned {
 
 using Uuid = std::array<char, 16>;
 
+// Who sees a network card's writes to a GPU, with the driver's numbers.
+enum class RdmaScope : std::uint8_t { kNobody = 0, kOwner = 100, kAllDevices = 200 };
+
 // Its calls need the context to be current.
 class PhysicalGpu {
  public:
@@ -54,6 +57,9 @@ class PhysicalGpu {
     int multiprocessors;
     bool has_mps;
     bool reaches_pageable_memory;  // as with HMM or on Grace
+    bool has_host_atomics;         // on host memory its atomics are atomic against other GPUs' too
+    RdmaScope rdma_ordering;       // without a flush
+    bool can_flush_rdma_writes;
   };
   const Identity& identity() const { return identity_; }
   CUdevice ordinal() const { return ordinal_; }
@@ -67,8 +73,9 @@ class PhysicalGpu {
   CallsInFlight& calls_in_flight() { return calls_; }
   HandleCloser& handle_closer() { return closer_; }
 
-  // Whether it can map the memory of another GPU. It cannot if this process does not see that one.
-  bool can_map(const Uuid& peer) const;
+  // Whether it can map the memory of another GPU. CUDA does not say if this process does not see
+  // that one.
+  std::optional<bool> can_map(const Uuid& peer) const;
   // Whether its atomics there are atomic against that GPU's own. Over PCIe they are not.
   bool has_atomics_with(const Uuid& peer) const;
 

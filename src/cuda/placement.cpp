@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/log.h"
+#include "cuda/virtual_memory.h"
 
 namespace sundog::cuda {
 namespace {
@@ -17,18 +18,57 @@ struct GpuInfo {
   bool allows_p2p;
 };
 
+// Whether two PEs are to be treated as on different GPUs.
+bool are_apart(const GpuInfo& one, const GpuInfo& other) {
+  return &one != &other && (one.gpu.uuid != other.gpu.uuid || one.forces_multi_gpu);
+}
+
+// Collective. A launcher may show each PE only its own GPU. CUDA then answers no question about
+// the others, but maps their memory if it can: so this tries that. Returns whether it could for all
+// of `hidden`, which are PEs of this node.
+bool maps_hidden_gpus(const World& world, const std::set<int>& hidden) {
+  Team& node = world.team().node();
+  if (node.all(hidden.empty())) return true;
+  AddressRange own(chosen_context(), Segment::kGranule);
+  const Descriptor memory = own.create(0, Segment::kGranule);
+  if (!node.all(static_cast<bool>(memory)))
+    fail_driver(CUDA_ERROR_OUT_OF_MEMORY, "allocate GPU memory");
+  bool maps_all = true;
+  node.exchange_descriptors([&](int /*to*/) -> const Descriptor& { return memory; },
+                            [&](int from, const Descriptor& theirs) {
+                              if (!maps_all || !hidden.contains(node.pe_of(from))) return;
+                              maps_all =
+                                  AddressRange(chosen_context(), Segment::kGranule)
+                                      .try_import(0, Segment::kGranule, theirs) == CUDA_SUCCESS;
+                            });
+  return maps_all;
+}
+
+void warn_of_hidden_gpus() {
+  static std::atomic<bool> has_warned;
+  if (has_warned.exchange(true)) return;
+  say("GPUs that are hidden from each other's processes cannot map each other here, so they talk "
+      "through the host; if they have peer-to-peer, let each process see all the node's GPUs, and "
+      "if "
+      "not, SUNDOG_P2P=off ends this warning");
+}
+
 // Collective. Unless every GPU of every node maps all the others there, PEs map only their own GPU.
 std::optional<Domains> domains_without_p2p(const World& world, const PhysicalGpu& own,
                                            const std::vector<GpuInfo>& infos) {
   const GpuInfo& mine = infos[world.pe()];
-  const auto is_apart = [&](int pe) {
-    return infos[pe].gpu.uuid != mine.gpu.uuid || mine.forces_multi_gpu;
-  };
-  const auto is_mapped = [&](int pe) {
-    return pe == world.pe() || !is_apart(pe) ||
-           (mine.allows_p2p && own.can_map(infos[pe].gpu.uuid));
-  };
-  if (world.team().all(std::ranges::all_of(world.domains().neighbours(), is_mapped))) return {};
+  bool maps_visible = true;
+  std::set<int> hidden;
+  for (const int pe : world.domains().neighbours()) {
+    if (!are_apart(mine, infos[pe])) continue;
+    const std::optional<bool> can = mine.allows_p2p ? own.can_map(infos[pe].gpu.uuid) : false;
+    if (!can) hidden.insert(pe);
+    maps_visible &= can.value_or(true);
+  }
+  if (world.team().all(maps_visible)) {
+    if (world.team().all(maps_hidden_gpus(world, hidden))) return {};
+    if (world.pe() == 0) warn_of_hidden_gpus();
+  }
   std::vector<std::tuple<int, Uuid, int>> keys;
   for (int pe = 0; const GpuInfo& info : infos) {
     keys.emplace_back(world.domains().domain_of(pe), info.gpu.uuid,
@@ -99,8 +139,14 @@ Placement find_placement(const World& world, PhysicalGpu& gpu) {
   std::optional<Domains> domains = domains_without_p2p(world, gpu, infos);
   const Domains& mapped = domains ? *domains : world.domains();
   Placement placement = count_sharers(infos, !mapped.spans());
-  const auto has_atomics = [&](int pe) { return gpu.has_atomics_with(infos[pe].gpu.uuid); };
-  placement.has_atomics = world.team().all(std::ranges::all_of(mapped.neighbours(), has_atomics));
+  std::set<Uuid> others;
+  for (const int pe : mapped.neighbours()) {
+    if (are_apart(infos[world.pe()], infos[pe])) others.insert(infos[pe].gpu.uuid);
+  }
+  const auto has_atomics = [&](const Uuid& other) { return gpu.has_atomics_with(other); };
+  placement.maps_other_gpus = !others.empty();
+  placement.has_atomics = world.team().all(std::ranges::all_of(others, has_atomics));
+  placement.has_host_atomics = world.team().all(others.empty() || gpu.identity().has_host_atomics);
   placement.domains = std::move(domains);
   placement.shares_context = std::ranges::count(infos, gpu.id(), &GpuInfo::context) > 1;
   const auto is_here = [&](const GpuInfo& info) { return info.gpu.uuid == gpu.identity().uuid; };

@@ -14,6 +14,7 @@ constexpr std::size_t kBytesPerChannel = 4 << 10;
 constexpr unsigned kHalfOfLeadersStage = 48 << 10;
 constexpr unsigned kLongSlotsOfARank = 128 << 10;
 constexpr std::size_t kLongestCallOfAThread = 64 << 10;
+constexpr std::size_t kLongCopy = 512 << 10;
 
 // Stages go in steps of one run of a copy for each warp. A rank's share keeps all of its scratch
 // under 64 MiB, and a pair's stages in the cache.
@@ -92,27 +93,33 @@ bool should_wait_in_stream(const Placement& placement, std::size_t bytes) {
 bool fit_one_block(std::span<const coll::Message> messages) {
   std::size_t bytes = 0;
   for (const coll::Message& message : messages) {
-    if (message.bytes > coll::ChunkFifo::kSlotBytes) return false;
+    if (message.bytes > kLongestShortMessage) return false;
     bytes += message.bytes;
   }
-  return bytes <= 8 * arch::kOneBlockBytes;
+  return bytes <= 16 * arch::kOneBlockBytes;
 }
 
 // A queue's messages move one after another. One that goes through a FIFO may have to wait for its
-// peer before a pass can copy it, while at a rendezvous the peer would do the copy.
+// peer before a pass can copy it, while at a rendezvous the peer would do the copy. Where a set
+// both sends and receives, its peers' sets mostly do too, and then medium messages meet as long
+// ones do.
 Passes passes_for(const QueuedMessages& queued, unsigned slot_bytes) {
   // The driver takes about a thousand launches before it holds up the host.
   constexpr std::size_t kMostPasses = 600;
-  Passes passes;
+  const auto sends = std::ranges::count(queued.all, true, &coll::Message::is_send);
+  Passes passes{.has_receives = sends < std::ssize(queued.all)};
+  const std::size_t longest_by_fifo =
+      passes.has_receives && sends > 0 ? kLongestShortMessage : slot_bytes;
   for (int queue = 0; queue < queued.queues; queue++) {
-    std::size_t count = queued.all[queue].bytes > slot_bytes ? 0 : 1;
+    std::size_t count = queued.all[queue].bytes > longest_by_fifo ? 0 : 1;
     for (int index = queue; index >= 0; index = queued.all[index].next) {
       const coll::Message& message = queued.all[index];
-      const bool is_long = message.bytes > slot_bytes;
-      if (is_long && message.at_peer == nullptr) count += message.bytes / slot_bytes + 2;
+      if (message.bytes > longest_by_fifo && message.at_peer == nullptr) {
+        count += message.bytes > slot_bytes ? message.bytes / slot_bytes + 2 : 2;
+      }
       count += message.bytes > kMostBytesOfLastBlock ? 1 : 0;
       passes.bytes += message.bytes;
-      passes.has_rendezvous |= is_long;
+      passes.has_rendezvous |= message.bytes > kLongestShortMessage;
     }
     passes.count = std::max(passes.count, static_cast<int>(std::min(count, kMostPasses)));
   }
@@ -149,8 +156,12 @@ unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
   return tasks * std::max(blocks / tasks, 1U);
 }
 
+// Its blocks hold their places while block 0 plans. With one for each multiprocessor, other ranks'
+// grids can copy meanwhile; only a long copy gains more by filling the GPU.
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
-  return {wide_blocks_for(placement, bytes, 2 * arch::kLeaderTile), kSharingThreads};
+  const bool is_long = bytes > placement.multiprocessors * kLongCopy;
+  const unsigned blocks = wide_blocks_for(placement, bytes, 4 * arch::kLeaderTile);
+  return {is_long ? blocks : std::min(blocks, placement.multiprocessors), kSharingThreads};
 }
 
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels) {
@@ -159,8 +170,8 @@ Device::Grid staging_grid(const coll::Call& call, unsigned most_channels) {
                       most_channels);
 }
 
-Device::Grid proxy_grid(const coll::Call& call) {
-  return channels_for(call.part_bytes(), kBytesPerChannel, 1);
+Device::Grid proxy_grid(const coll::Call& call, unsigned blocks) {
+  return {blocks, channels_for(call.part_bytes(), kBytesPerChannel, 1).threads};
 }
 
 // A lone channel has all of a message, and makes up for that with a warp for each run of it.
@@ -168,11 +179,12 @@ std::optional<Device::Grid> brief_grid(const coll::Staging& staging, const Queue
   const auto count = static_cast<unsigned>(queued.all.size());
   if (count > kFewMessages || std::ssize(queued.all) != queued.queues) return std::nullopt;
   const std::size_t longest = std::ranges::max(queued.all, {}, &coll::Message::bytes).bytes;
-  const unsigned warps = staging.fifo_channels > 1 ? 1
-                                                   : blocks_for(longest, arch::kRunBytes,
-                                                                kMaxThreadsPerBlock / 32 / count);
-  const unsigned tile = std::min(warps * coll::Routes::kLeastTile, coll::ChunkFifo::kSlotBytes);
-  if (longest > std::size_t{tile} * staging.fifo_channels) return std::nullopt;
+  const bool is_lone = staging.fifo_channels == 1;
+  const std::size_t most =
+      is_lone ? coll::ChunkFifo::kSlotBytes : coll::Routes::kLeastTile * staging.fifo_channels;
+  if (longest > most) return std::nullopt;
+  const unsigned warps =
+      is_lone ? blocks_for(longest, arch::kRunBytes, kMaxThreadsPerBlock / 32 / count) : 1;
   return Device::Grid{staging.fifo_channels, 32 * warps * count};
 }
 

@@ -22,6 +22,7 @@ struct Passes {
   int count = 1;          // wide kernels that are likely to find something to copy
   std::size_t bytes = 0;  // of all the messages
   bool has_rendezvous = false;
+  bool has_receives = false;
 };
 Passes passes_for(const QueuedMessages& queued, unsigned slot_bytes);
 
@@ -36,7 +37,7 @@ unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
                        const coll::Call& call);
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes);
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels);
-Device::Grid proxy_grid(const coll::Call& call);
+Device::Grid proxy_grid(const coll::Call& call, unsigned blocks);
 // For coll::carry_brief(), if it can take these messages, of which there are some.
 std::optional<Device::Grid> brief_grid(const coll::Staging& staging, const QueuedMessages& queued);
 // Those to peers that are not mapped have a block of their own.

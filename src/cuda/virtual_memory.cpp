@@ -57,6 +57,9 @@ Descriptor AddressRange::create(std::size_t offset, std::size_t bytes) {
   properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
   properties.location = location_of(gpu_);
   properties.requestedHandleTypes = kHandleType;
+  // cudaMalloc's memory always is, and a network card can register no other.
+  properties.allocFlags.gpuDirectRDMACapable =
+      attribute_of(gpu_, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED) != 0 ? 1 : 0;
   CUmemGenericAllocationHandle handle = 0;
   Descriptor memory;
   CUresult result = driver().cuMemCreate(&handle, bytes, &properties, 0);
@@ -74,12 +77,16 @@ Descriptor AddressRange::alias(std::size_t offset, std::size_t bytes, void* buff
   return memory;
 }
 
+CUresult AddressRange::try_import(std::size_t offset, std::size_t bytes, const Descriptor& memory) {
+  CUmemGenericAllocationHandle handle = 0;
+  const CUresult result =
+      driver().cuMemImportFromShareableHandle(&handle, host_pointer(memory.get()), kHandleType);
+  return result == CUDA_SUCCESS ? map(offset, bytes, handle) : result;
+}
+
 void AddressRange::import(std::size_t offset, std::size_t bytes, const Descriptor& memory,
                           const std::string& owner) {
-  CUmemGenericAllocationHandle handle = 0;
-  CUresult result =
-      driver().cuMemImportFromShareableHandle(&handle, host_pointer(memory.get()), kHandleType);
-  if (result == CUDA_SUCCESS) result = map(offset, bytes, handle);
+  const CUresult result = try_import(offset, bytes, memory);
   if (result == CUDA_SUCCESS) return;
   fail_driver(result, fmt::format("map the memory of {} on GPU {} (SUNDOG_P2P=off goes without)",
                                   owner, gpu_));

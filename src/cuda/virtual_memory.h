@@ -33,6 +33,7 @@ class AddressRange {
   // Maps memory that another PE created. On another GPU it is reached by peer-to-peer.
   void import(std::size_t offset, std::size_t bytes, const Descriptor& memory,
               const std::string& owner);
+  CUresult try_import(std::size_t offset, std::size_t bytes, const Descriptor& memory);
 
   // Lets this process's other GPUs use all of it, where they have peer-to-peer.
   void open_to_other_gpus() const;

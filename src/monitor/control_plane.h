@@ -34,6 +34,9 @@ class ControlPlane final : public Network::Listener {
 
   Network& network() const { return network_; }
 
+  // For a world's further networks.
+  Network::Listener& listener_for_data() { return for_data_; }
+
   // The watchdog's thread calls this at each of its intervals.
   void exchange_statuses(std::span<const int> awaited_pes);
   bool is_root_monitor() const;
@@ -69,6 +72,21 @@ class ControlPlane final : public Network::Listener {
     kLoss
   };
 
+  // A peer leaves those networks first, while its last messages may still be on the others.
+  class ListenerForData final : public Network::Listener {
+   public:
+    explicit ListenerForData(ControlPlane& owner) : owner_(owner) {}
+
+    void on_notice(int /*pe*/, std::string_view /*notice*/) noexcept override {}
+    void on_loss(int pe, Network::Loss loss, std::string_view reason) noexcept override {
+      if (loss != Network::Loss::kLeft) owner_.on_loss(pe, loss, reason);
+    }
+    void on_error(int pe, const Error& error) noexcept override { owner_.on_error(pe, error); }
+
+   private:
+    ControlPlane& owner_;
+  };
+
   void on_notice(int pe, std::string_view notice) noexcept override;
   void on_loss(int pe, Network::Loss loss, std::string_view reason) noexcept override;
   void on_error(int pe, const Error& error) noexcept override;
@@ -87,6 +105,7 @@ class ControlPlane final : public Network::Listener {
   StatusTable& table_;
   Network& network_;
   Suspect suspect_;
+  ListenerForData for_data_{*this};
 
   mutable std::mutex mutex_;
   std::set<int> lost_;

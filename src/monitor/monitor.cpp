@@ -33,6 +33,19 @@ void Monitor::connect(Network& network, std::vector<std::string> addresses) {
   parts_.control_plane = owned_control_plane_.get();
 }
 
+void Monitor::connect_data_network(Network& network, std::vector<std::string> addresses) {
+  network.introduce(std::move(addresses), owned_control_plane_->listener_for_data());
+  const std::lock_guard lock(data_networks_mutex_);
+  data_networks_.push_back(&network);
+}
+
+// The first network's goodbye is that news.
+void Monitor::leave_networks() {
+  const std::lock_guard lock(data_networks_mutex_);
+  for (Network* network : data_networks_) network->leave();
+  if (const ControlPlane* open = control_plane()) open->network().leave();
+}
+
 std::jthread Monitor::start() {
   std::promise<void> checked_in;
   const std::future<void> is_watched = checked_in.get_future();
@@ -135,8 +148,7 @@ void Monitor::leave_at_exit() {
         .culprit = peers_.pe};
     if (declare(failure) && is_news(failure)) say(table_->failure()->message);
   }
-  // Its messages must arrive before the news that it has left.
-  if (const ControlPlane* open = control_plane()) open->network().leave();
+  leave_networks();
   table_->leave(Presence::kExited);
 }
 

@@ -32,6 +32,8 @@ class Monitor final : public arch::WaitHooks {
   void open_table(char* memory);
   // This may also come later. The network must be destroyed before the monitor.
   void connect(Network& network, std::vector<std::string> addresses);
+  // After that, for another network that carries no notices.
+  void connect_data_network(Network& network, std::vector<std::string> addresses);
   // The thread must end before the network or the GPU goes.
   [[nodiscard]] std::jthread start();
   void attach(GpuMonitor& gpu) { parts_.gpu = &gpu; }
@@ -64,6 +66,8 @@ class Monitor final : public arch::WaitHooks {
   // after an earlier loss. The first of them also tells the others, which may have no link to it.
   std::optional<std::string> find_loss_among(std::span<const int> pes) const;
 
+  // Delivers what this PE has sent, which must arrive before any news that it has left.
+  void leave_networks();
   // For a process that exits without leaving the world first. Tells the other PEs that this one has
   // left or, if the status is not 0, that it has failed.
   void leave_at_exit();
@@ -100,6 +104,9 @@ class Monitor final : public arch::WaitHooks {
   std::mutex suspicion_mutex_;
   std::condition_variable_any suspicion_came_;
   std::optional<Failure> suspicion_;
+
+  std::mutex data_networks_mutex_;
+  std::vector<Network*> data_networks_;
 
   LateParts parts_;
   std::unique_ptr<StatusTable> table_;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "sundog/coll/channel.h"
-
 namespace sundog {
 namespace {
 
@@ -30,13 +28,15 @@ constexpr int kMaxRails = 8;
 class HierarchicalCollective::Run {
  public:
   Run(HierarchicalCollective& owner, const coll::Call& call, StagingCopier& copier,
-      bool only_compares)
+      coll::Share share, bool only_compares)
       : owner_(owner),
         team_(owner.team_),
         cpu_(owner.cpu_),
         call_(call),
         copier_(copier),
         bytes_(only_compares ? 0 : call.part_bytes()),
+        share_(arch::Tiles::share(bytes_, share.channel, share.channels, SIZE_MAX)),
+        end_(std::min(bytes_, share_.first + share_.size)),
         signature_(coll::Signature::of(team_, call, named_algorithm())),
         number_(call.is_counted() ? ++owner.calls_ : owner.calls_),
         tile_(choose_tile()) {}
@@ -46,13 +46,13 @@ class HierarchicalCollective::Run {
     if (call_.scaling.factor != nullptr && bytes_ != 0) fetch_factor();
     do {
       if (call_.sends(team_) && !works_in_place()) for_each_tile(&Run::copy_in);
-      handshake(/*opens_call=*/at_ == 0);
+      handshake(/*opens_call=*/at_ == share_.first);
       // The first rail runs even with no data, to compare the nodes' signatures.
       if (own() == 0 || (own() < owner_.rails_ && length_of(own()) != 0)) plan = run_rail();
       handshake(/*opens_call=*/false);
       if (takes_result() && !works_in_place()) for_each_tile(&Run::copy_out);
       at_ += tile_ * owner_.rails_;
-    } while (at_ < bytes_);
+    } while (at_ < end_);
     return plan;
   }
 
@@ -71,7 +71,7 @@ class HierarchicalCollective::Run {
   }
   std::size_t start_of(int rail) const { return at_ + rail * tile_; }
   std::size_t length_of(int rail) const {
-    return std::min(tile_, bytes_ - std::min(bytes_, start_of(rail)));
+    return std::min(tile_, end_ - std::min(end_, start_of(rail)));
   }
 
   // For the signature, so that members with different settings find out.
@@ -88,8 +88,9 @@ class HierarchicalCollective::Run {
                  !call_.gathers()               ? 1
                  : call_.parts_sent(team_) == 1 ? team_.size
                                                 : team_.size * owner_.most_on_a_node_);
-    const std::size_t shared_out = std::max(arch::divide_up<std::size_t>(bytes_, owner_.rails_),
-                                            kLeastRail / call_.parts_sent(team_));
+    const std::size_t shared_out =
+        std::max(arch::divide_up<std::size_t>(share_.size, owner_.rails_),
+                 kLeastRail / call_.parts_sent(team_));
     return std::min(arch::round_up(shared_out + 1, kTileGrain),
                     owner_.area_bytes_ / parts_in_an_area / kTileGrain * kTileGrain);
   }
@@ -219,10 +220,12 @@ class HierarchicalCollective::Run {
   coll::Call call_;
   StagingCopier& copier_;
   const std::size_t bytes_;  // of a part
+  const arch::Tiles share_;
+  const std::size_t end_;  // of that
   const coll::Signature signature_;
   const std::uint32_t number_;
   const std::size_t tile_;
-  std::size_t at_ = 0;
+  std::size_t at_ = share_.first;
 };
 
 HierarchicalCollective::HierarchicalCollective(
@@ -263,14 +266,14 @@ HierarchicalCollective::HierarchicalCollective(
   rail_.emplace(*inputs.network, std::move(counterparts), node_starts_, node_, inputs.id);
 }
 
-std::optional<coll::Plan> HierarchicalCollective::run(const coll::Call& call,
-                                                      StagingCopier& copier) {
-  return Run(*this, call, copier, /*only_compares=*/false).run();
+std::optional<coll::Plan> HierarchicalCollective::run(const coll::Call& call, StagingCopier& copier,
+                                                      coll::Share share) {
+  return Run(*this, call, copier, share, /*only_compares=*/false).run();
 }
 
 void HierarchicalCollective::compare(const coll::Call& call) {
   StagingCopier unused;
-  Run(*this, call, unused, /*only_compares=*/true).run();
+  Run(*this, call, unused, {}, /*only_compares=*/true).run();
 }
 
 }  // namespace sundog

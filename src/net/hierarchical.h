@@ -13,7 +13,7 @@
 
 #include "net/domains.h"
 #include "net/inter_node.h"
-#include "sundog/coll/call.h"
+#include "sundog/coll/channel.h"
 
 namespace sundog {
 
@@ -40,8 +40,10 @@ class HierarchicalCollective {
   HierarchicalCollective(const Inputs& inputs,
                          const std::function<Slots(std::size_t slot_bytes)>& reserve);
 
-  // Returns how data last crossed between the nodes, if this member took it there.
-  std::optional<coll::Plan> run(const coll::Call& call, StagingCopier& copier);
+  // Returns how data last crossed between the nodes, if this member took it there. Several of
+  // these may carry out one call side by side, each its `share` of every part.
+  std::optional<coll::Plan> run(const coll::Call& call, StagingCopier& copier,
+                                coll::Share share = {});
   // Only checks that every member makes this call.
   void compare(const coll::Call& call);
 

@@ -13,8 +13,8 @@ using coll::Kind;
 using coll::kPiggybackBytes;
 using Request = std::unique_ptr<Network::Request>;
 
-// Long data moves in pieces, so that one travels while the last is reduced.
-constexpr std::size_t kPieceBytes = 256 << 10;
+// Long data moves in chunks, so that one travels while the last is reduced.
+constexpr std::size_t kChunkBytes = 256 << 10;
 
 }  // namespace
 
@@ -190,9 +190,9 @@ class InterNodeCollective::Run {
   }
 
   template <class Visit>
-  static void for_each_piece(std::size_t bytes, Visit visit) {
-    for (std::size_t at = 0; at < bytes; at += kPieceBytes)
-      visit(at, std::min(kPieceBytes, bytes - at));
+  static void for_each_chunk(std::size_t bytes, Visit visit) {
+    for (std::size_t at = 0; at < bytes; at += kChunkBytes)
+      visit(at, std::min(kChunkBytes, bytes - at));
   }
 
   // Each node reduces one share of everyone's data, and sends it to those who are to have it.
@@ -205,16 +205,16 @@ class InterNodeCollective::Run {
     };
     char* const inboxes = scratch(nodes_ * mine.bytes);
     std::vector<std::vector<Request>> arrivals(
-        arch::divide_up(mine.bytes, kPieceBytes));  // by piece
+        arch::divide_up(mine.bytes, kChunkBytes));  // by chunk
     std::vector<Request> others;
     for (int distance = 1; distance < nodes_; distance++) {
       const int node = wrap(own_ + distance);
       const Range theirs = share_of(node);
-      for_each_piece(mine.bytes, [&](std::size_t at, std::size_t bytes) {
-        arrivals[at / kPieceBytes].push_back(
+      for_each_chunk(mine.bytes, [&](std::size_t at, std::size_t bytes) {
+        arrivals[at / kChunkBytes].push_back(
             receive(node, inboxes + node * mine.bytes + at, bytes));
       });
-      for_each_piece(theirs.bytes, [&](std::size_t at, std::size_t bytes) {
+      for_each_chunk(theirs.bytes, [&](std::size_t at, std::size_t bytes) {
         others.push_back(send(node, source() + theirs.start + at, bytes));
         if (is_receiver(own_)) others.push_back(receive(node, dest() + theirs.start + at, bytes));
       });
@@ -222,8 +222,8 @@ class InterNodeCollective::Run {
     char* const result = call_.scatters()    ? dest()
                          : is_receiver(own_) ? dest() + mine.start
                                              : inboxes;
-    for_each_piece(mine.bytes, [&](std::size_t at, std::size_t bytes) {
-      complete(arrivals[at / kPieceBytes]);
+    for_each_chunk(mine.bytes, [&](std::size_t at, std::size_t bytes) {
+      complete(arrivals[at / kChunkBytes]);
       reduce_in_pairs(result + at, source() + mine.start + at, inboxes + at, mine.bytes, bytes);
       for (int distance = 1; distance < nodes_; distance++) {
         const int node = wrap(own_ + distance);
@@ -250,7 +250,7 @@ class InterNodeCollective::Run {
   }
 
   // One step of a ring or chain. What comes from the previous node lands in `inbox`, is reduced
-  // with `own` into `result` if there is such, and goes on from there, piece by piece.
+  // with `own` into `result` if there is such, and goes on from there, chunk by chunk.
   struct Hop {
     std::size_t bytes;
     char* inbox;
@@ -261,12 +261,12 @@ class InterNodeCollective::Run {
 
   std::vector<Request> take(const Hop& hop) const {
     std::vector<Request> received;
-    for_each_piece(hop.bytes, [&](std::size_t at, std::size_t bytes) {
+    for_each_chunk(hop.bytes, [&](std::size_t at, std::size_t bytes) {
       received.push_back(receive(wrap(own_ - 1), hop.inbox + at, bytes));
     });
     std::vector<Request> sent;
-    for_each_piece(hop.bytes, [&](std::size_t at, std::size_t bytes) {
-      complete(received[at / kPieceBytes]);
+    for_each_chunk(hop.bytes, [&](std::size_t at, std::size_t bytes) {
+      complete(received[at / kChunkBytes]);
       if (hop.own != nullptr) {
         reduce(call_.reduction, hop.result + at, hop.inbox + at, hop.own + at, bytes);
       }
@@ -277,7 +277,7 @@ class InterNodeCollective::Run {
 
   std::vector<Request> give(const char* from, std::size_t bytes) const {
     std::vector<Request> sent;
-    for_each_piece(bytes, [&](std::size_t at, std::size_t length) {
+    for_each_chunk(bytes, [&](std::size_t at, std::size_t length) {
       sent.push_back(send(wrap(own_ + 1), from + at, length));
     });
     return sent;

@@ -51,6 +51,10 @@ class Network {
     // contiguous copy has a count of one. Both calls return when their work is complete.
     virtual void copy_with_gpu(void* dest, const void* source, const rma::Strides& strides) = 0;
     virtual std::uint64_t perform_on_gpu(const rma::Atomic& atomic) = 0;
+    // A kernel that is running may not see what a network card has written to GPU memory until a
+    // flush. A GPU that needs one and has none takes no such writes.
+    virtual bool gpu_takes_rdma_writes() = 0;
+    virtual void flush_rdma_writes() = 0;
 
    protected:
     ~LocalMemory() = default;

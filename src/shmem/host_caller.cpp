@@ -52,7 +52,12 @@ HostCaller::Target HostCaller::find(Access access, const void* address, const rm
 inline HostCaller::Target HostCaller::find(const rma::Atomic& atomic, int pe) const {
   const Target target = find(atomic.access, atomic.word, atomic.width, pe);
   rma::check_alignment(job_->world().cpu(), atomic.word, atomic.width);
-  return target;
+  const Gpu* gpu = job_->world().gpu();
+  if (gpu == nullptr || !gpu->updates_by_owner() || atomic.access != Access::kUpdate ||
+      target.mapped == nullptr || pe == job_->world().pe()) {
+    return target;
+  }
+  return {nullptr, job_->heap_view().remote(atomic.word), pe, /*is_for_owner=*/true};
 }
 
 Network& HostCaller::network() const { return *job_->world().network(); }
@@ -81,7 +86,18 @@ void HostCaller::post_far(const Target& word, const rma::Atomic& atomic) const {
     net_proxy->post(word.pe, word.place, atomic, *stream_);
     return net_proxy->quiet(*stream_);
   }
-  network().post(word.pe, word.place, atomic);
+  if (!word.is_for_owner) return network().post(word.pe, word.place, atomic);
+  fetch_far(word, atomic);
+}
+
+// Copies to a mapped PE go another way than its updates, so each waits for the other.
+std::uint64_t HostCaller::fetch_far(const Target& word, const rma::Atomic& atomic) const {
+  if (Gpu* gpu = this->gpu(); gpu != nullptr && stream_) {
+    gpu->synchronize(*stream_);
+  } else if (word.is_for_owner) {
+    gpu->quiet();
+  }
+  return network().fetch(word.pe, word.place, atomic);
 }
 
 inline void HostCaller::copy(void* dest, const void* source, std::size_t bytes,
@@ -152,7 +168,8 @@ void HostCaller::put_signal(void* dest, const void* source, std::size_t bytes, s
     const arch::Cpu& cpu = job.world().cpu();
     rma::Atomic signal = rma::signal_of(cpu, word, value, op);
     const Target target = find(signal, pe);
-    if (target.mapped == nullptr && bytes != 0 && stream_proxy() == nullptr) {
+    if (target.mapped == nullptr && !target.is_for_owner && bytes != 0 &&
+        stream_proxy() == nullptr) {
       const CallScope scope({call_});
       job.check_extent(source, bytes);
       return network().put_signal(pe, find(Access::kStore, dest, bytes, pe).place, source, bytes,
@@ -179,11 +196,8 @@ void HostCaller::post_slowly(rma::Atomic atomic, int pe) const noexcept {
 std::uint64_t HostCaller::fetch_slowly(rma::Atomic atomic, int pe) const noexcept {
   return with_job([&](Job& job) {
     const Target target = find(atomic, pe);
+    if (target.mapped == nullptr) return fetch_far(target, atomic);
     Gpu* gpu = this->gpu();
-    if (target.mapped == nullptr) {
-      if (gpu != nullptr && stream_) gpu->synchronize(*stream_);
-      return network().fetch(pe, target.place, atomic);
-    }
     atomic.word = target.mapped;
     return gpu != nullptr ? gpu->fetch(atomic, stream_) : rma::perform(job.world().cpu(), atomic);
   });
@@ -231,7 +245,7 @@ void HostCaller::fence() const noexcept {
 void HostCaller::quiet() const noexcept {
   guarded([&](Job& job) {
     if (Gpu* gpu = this->gpu(); gpu != nullptr && !stream_) gpu->quiet();
-    if (job.world().network() != nullptr) quiet_far();
+    if (job.has_far_peers()) quiet_far();
     arch::fence_full(arch::Cpu::scope);
   });
 }
@@ -251,7 +265,7 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
       gpu->await_default_stream();
     }
     // After the kernels above, whose requests a barrier must complete too.
-    if (!call.moves_data() && job.world().network() != nullptr) quiet_far();
+    if (!call.moves_data() && job.has_far_peers()) quiet_far();
     const Team& team = job.teams().at(handle);
     if (handle == kWorld) job.place_heap(false);
     coll::check_root(job.world().cpu(), team.view(), call);

@@ -70,6 +70,7 @@ class HostCaller : public HostCall {
     char* mapped;
     RemoteAddress place;
     int pe;
+    bool is_for_owner = false;  // the PE is mapped, but this is an update; see Gpu
   };
   Target find(rma::Access access, const void* address, std::size_t bytes, int pe) const;
   Target find(rma::Access access, const void* address, const rma::Strides& strides,
@@ -80,6 +81,7 @@ class HostCaller : public HostCall {
   void transfer_far(rma::Request::Kind kind, const Target& far, const void* own,
                     const rma::Strides& strides, Completion when) const;
   void post_far(const Target& word, const rma::Atomic& atomic) const;
+  std::uint64_t fetch_far(const Target& word, const rma::Atomic& atomic) const;
   void quiet_far() const;
   Network& network() const;
   NetProxy* stream_proxy() const;

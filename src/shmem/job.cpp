@@ -87,11 +87,15 @@ const rma::SegmentView& Job::other_segment_of(const void* address, std::size_t b
   world_->cpu().fail({arch::Problem::kNotSymmetric, {arch::address_of(address), bytes}});
 }
 
+bool Job::has_far_peers() const {
+  return world_->network() != nullptr &&
+         (world_->gpu() == nullptr || world_->gpu()->domains().spans());
+}
+
 void Job::quiet_network() const {
-  Network* network = world_->network();
-  if (network == nullptr) return;
+  if (!has_far_peers()) return;
   if (Gpu* gpu = world_->gpu(); gpu != nullptr && gpu->is_alive()) gpu->net_proxy()->flush();
-  network->quiet();
+  world_->network()->quiet();
 }
 
 void Job::finish() {

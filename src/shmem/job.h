@@ -59,7 +59,9 @@ class Job {
     return other_segments_[0].in(slot, address);
   }
 
-  // Completes this PE's transfers with the PEs that it does not map, its kernels' too.
+  // Whether there are PEs that it does not map.
+  bool has_far_peers() const;
+  // Completes this PE's transfers with those, its kernels' too.
   void quiet_network() const;
 
   // Collective. Completes this PE's work and waits for the others', after which the job may go.

@@ -25,7 +25,8 @@ KernelTables::KernelTables(Job& job, bool is_heap_on_gpu)
   state_.extents = reinterpret_cast<const device::KernelExtents*>(extents_on_gpu_.get());
   state_.device_status = gpu_.device_status();
   const NetProxy* net_proxy = gpu_.net_proxy();
-  state_.fifo = net_proxy != nullptr ? net_proxy->fifo() : nullptr;
+  state_.fifo = gpu_.domains().spans() ? net_proxy->fifo() : nullptr;
+  state_.fifo_for_updates = gpu_.updates_by_owner() ? net_proxy->fifo() : nullptr;
   state_.slot_map = net_proxy != nullptr ? net_proxy->slot_map() : job.slot_map();
   // Only system scope orders accesses to host memory for the host as well.
   state_.scope = is_heap_on_gpu ? gpu_.scope() : arch::Scope::kSystem;

@@ -4,6 +4,7 @@
 #include <array>
 #include <climits>
 
+#include "base/detached.h"
 #include "base/error.h"
 #include "topo/bandwidth.h"
 #include "topo/ring.h"
@@ -118,6 +119,21 @@ std::vector<Gpu> open_gpus(const Nvml& nvml) {
   return gpus;
 }
 
+std::string text_of(const Uuid& uuid) {
+  std::string text = "GPU";
+  for (int i = 0; i < std::ssize(uuid); i++) {
+    const bool starts_group = i <= 10 && i % 2 == 0 && i != 2;
+    text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid[i]));
+  }
+  return text;
+}
+
+// For use in the program's own process, where NVML's threads must not take its signals.
+std::optional<Nvml> open_in_program() {
+  const SignalsBlocked blocked;
+  return Nvml::open();
+}
+
 }  // namespace
 
 std::vector<Device> list_gpus(const Nvml& nvml) {
@@ -143,23 +159,31 @@ Inventory survey_gpus(const Nvml& nvml) {
 }
 
 std::vector<int> ring_of_members(const std::vector<Uuid>& gpus) try {
-  const std::optional<Nvml> nvml = Nvml::open();
+  const std::optional<Nvml> nvml = open_in_program();
   if (!nvml) return {};
   const Machine machine = survey_gpus(*nvml).assemble();
   std::vector<int> devices;
   for (const Uuid& uuid : gpus) {
-    std::string text = "GPU";
-    for (int i = 0; i < std::ssize(uuid); i++) {
-      const bool starts_group = i <= 10 && i % 2 == 0 && i != 2;
-      text += fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(uuid[i]));
-    }
-    const auto device = std::ranges::find(machine.devices, text, &Device::uuid);
+    const auto device = std::ranges::find(machine.devices, text_of(uuid), &Device::uuid);
     if (device == machine.devices.end()) return {};
     devices.push_back(static_cast<int>(device - machine.devices.begin()));
   }
   return best_ring(machine.links.among(devices));
 } catch (const Error&) {
   return {};
+}
+
+bool have_native_atomics(const Uuid& one, const Uuid& other) {
+  constexpr int kAtomics = 3;  // an nvmlGpuP2PCapsIndex_t
+  const std::optional<Nvml> nvml = open_in_program();
+  Nvml::Device from = nullptr;
+  Nvml::Device to = nullptr;
+  const auto find = [&](const Uuid& uuid, Nvml::Device& handle) {
+    return nvml->call("nvmlDeviceGetHandleByUUID", text_of(uuid).c_str(), &handle) ==
+           Nvml::kSuccess;
+  };
+  return nvml && find(one, from) && find(other, to) &&
+         Gpu{*nvml, from, 0}.ask<int>("nvmlDeviceGetP2PStatus", to, kAtomics) == Nvml::kSuccess;
 }
 
 }  // namespace sundog::topo

@@ -18,4 +18,7 @@ Inventory survey_gpus(const Nvml& nvml);
 using Uuid = std::array<char, 16>;
 std::vector<int> ring_of_members(const std::vector<Uuid>& gpus);
 
+// Whether one GPU's atomics on another's memory are atomic there. False if NVML does not say.
+bool have_native_atomics(const Uuid& one, const Uuid& other);
+
 }  // namespace sundog::topo

@@ -132,9 +132,9 @@ TEST(Signals, CarryATokenRoundARing) {
                   rma::Quorum::kAll, nullptr);
         const int token = mine->token + 1;
         EXPECT_EQ(token, 3 * (lap - 1) + world.pe() + 1);
-        rma::transfer_and_signal(
-            cpu, &next->token, &token, sizeof token,
-            rma::signal_of(cpu, &next->signal, op == rma::kSignalSet ? lap : 1, op));
+        rma::transfer(cpu, &next->token, &token, sizeof token);
+        rma::release_signal(
+            cpu, rma::signal_of(cpu, &next->signal, op == rma::kSignalSet ? lap : 1, op));
       }
     });
   }

@@ -21,7 +21,7 @@ sundog_add_program(nccl_gpu_checks_cpu ONLY_CPU OUTPUT cpu/tests/nccl/gpu_checks
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/cpu/tests/nccl/gpu_checks APPEND DEPENDS nccl_cases)
 
 sundog_add_test(cpu_jobs_test LABEL cpu_target
-                SOURCES build_test.cpp nccl_test.cpp nvshmem_test.cpp)
-add_dependencies(cpu_jobs_test nccl_gpu_checks_cpu nccl_random_cpu nvshmem_gpu_checks_cpu
+                SOURCES build_test.cpp links_test.cpp nccl_test.cpp nvshmem_test.cpp)
+add_dependencies(cpu_jobs_test mock_nvml nccl_gpu_checks_cpu nccl_random_cpu nvshmem_gpu_checks_cpu
                  nvshmem_gpu_scenarios_cpu nvshmem_gpu_ordering_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)

@@ -58,14 +58,15 @@ TEST_F(NcclGpu, HonoursALimitOnBlocks) {
 }
 
 TEST_F(NcclGpu, OnPretendNodes) {
-  on_gpu(
-      {4, {"shapes", "arithmetic", "messages", "graphs", "windows"}, {{"SUNDOG_TEST_NODES", "2"}}});
+  on_gpu({4,
+          {"shapes", "long_calls", "arithmetic", "messages", "graphs", "windows"},
+          {{"SUNDOG_TEST_NODES", "2"}}});
   on_gpu({5, {"mixes", "messages", "splits", "counts_differ"}, {{"SUNDOG_TEST_NODES", "3"}}});
 }
 
 TEST_F(NcclGpu, WithoutPeerToPeer) {
   on_gpu({3,
-          {"mixes", "messages", "graphs"},
+          {"mixes", "long_calls", "messages", "graphs"},
           {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"SUNDOG_P2P", "off"}}});
 }
 
@@ -110,7 +111,7 @@ TEST_F(NcclGpu, RandomPrograms) {
 
 // With one hardware queue, a thread's later work is sure to be in the way of a late peer's call.
 TEST_F(NcclGpu, RanksAsThreads) {
-  const std::vector<std::string> cases{"brief", "mixes", "messages", "two_streams"};
+  const std::vector<std::string> cases{"brief", "mixes", "messages", "two_streams", "graphs"};
   on_gpu({2, cases, {}, "threads"});
   on_gpu({3, cases, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}, "threads"});
 }

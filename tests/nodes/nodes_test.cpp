@@ -78,6 +78,22 @@ TEST_F(FiveOnThree, NcclKernels) {
       {built("cpu/tests/nccl/gpu_checks")});
 }
 
+// With a device each, a channel has a block of its own. On one device they all share one.
+TEST(ProxyChannels, GiveTheSameResultsAndEndCleanly) {
+  Environment settings = {{"SUNDOG_TEST_NODES", "2"}, {"SUNDOG_PROXY_THREADS", "3"}};
+  const std::vector<std::string> program = {built("cpu/tests/nccl/gpu_checks")};
+  for (const char* devices : {"1", "3"}) {
+    settings["SUNDOG_CPU_DEVICES"] = devices;
+    NcclRun{3, {"long_calls", "counts_differ", "peer_aborts"}, settings}.expect_pass(program);
+  }
+  NcclRun{2, kEndingCases, settings}.expect_pass(program);
+  NcclRun{.ranks = 3, .cases = {"long_calls", "peer_death"}, .settings = settings, .survivors = 2}
+      .expect_pass(program);
+  settings["SUNDOG_TEST_NODES"] = "1";
+  settings["SUNDOG_CPU_LINKS"] = "none";
+  NcclRun{3, {"long_calls"}, settings}.expect_pass(program);
+}
+
 TEST_F(FiveOnThree, NcclGroupsKeepTheirOrder) {
   NcclRun{5, kOrderCases, with_nodes()}.expect_pass({built("tests/nccl/checks")});
 }

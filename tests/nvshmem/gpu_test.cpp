@@ -72,6 +72,18 @@ TEST_F(GpuApi, WithoutPeerToPeer) {
               {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"SUNDOG_P2P", "off"}});
 }
 
+// On x86 a GPU has no native atomics on host memory, so there each PE carries out its own heap's.
+// A grid that is larger than the GPU must stay in its half, or the other PE would have no room at
+// all.
+TEST_F(GpuApi, AtomicsReachAFullGpu) {
+  for (Environment settings : {Environment{{"SUNDOG_P2P", "off"}}, {{"SUNDOG_HEAP", "host"}}}) {
+    settings["SUNDOG_FORCE_MULTI_GPU"] = "1";
+    expect_pass("gpu_scenarios", 2, {"pick_gpu", "collective_launch", "full_grid"}, settings);
+    settings["CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"] = "45";
+    expect_pass("gpu_scenarios", 2, {"pick_gpu", "crowded_atomics"}, settings);
+  }
+}
+
 TEST_F(GpuApi, NoPeReadsStaleData) {
   const Cases cases = {"hand_offs", "chains", "scalar_sums", "uneven_offsets"};
   expect_pass("gpu_ordering", 2, cases);

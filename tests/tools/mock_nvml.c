@@ -68,6 +68,21 @@ int nvmlDeviceGetUUID(intptr_t gpu, char* uuid, unsigned length) {
   return kSuccess;
 }
 
+int nvmlDeviceGetHandleByUUID(const char* uuid, intptr_t* gpu) {
+  *gpu = uuid[strlen("GPU-6370752d-3")] - '0';
+  return kSuccess;
+}
+
+// Only an NVLink has atomics.
+int nvmlDeviceGetP2PStatus(intptr_t one, intptr_t other, int capability, int* status) {
+  enum { kAtomics = 3, kStatusNotSupported = 5 };
+  *status = capability == kAtomics ? kStatusNotSupported : kSuccess;
+  for (unsigned link = 0; far_end(one, link) != 0; link++) {
+    if (far_end(one, link) == '0' + other) *status = kSuccess;
+  }
+  return kSuccess;
+}
+
 int nvmlDeviceGetPciInfo_v3(intptr_t gpu, PciInfo* pci) {
   *pci = (PciInfo){.bus = 0x10 + gpu};
   return kSuccess;

@@ -27,8 +27,8 @@ struct Fault {
   std::uint64_t values[6];
 };
 
-// Host memory that the GPU maps: how a PE and its kernels tell each other to stop, and how kernels
-// say what they wait for.
+// Host memory that the GPU maps: how a PE and its kernels tell each other to stop, how kernels say
+// what they wait for, and how the host has them update a word.
 struct DeviceStatus {
   // A thread claims a record, fills it in and raises it. Only then does the host read it.
   enum : std::uint32_t { kQuiet, kClaimed, kRaised };
@@ -42,6 +42,20 @@ struct DeviceStatus {
   };
   static constexpr unsigned kWaits = 64;
 
+  // A peer's atomic on this PE's heap, which only this PE's GPU may carry out. The host launches a
+  // kernel for it, but the GPU may be full of threads that wait for that very peer. So those look
+  // here too, and the first to claim the request does it.
+  struct Inbox {
+    std::uint32_t request;  // odd, and two more than the last; 0 while there is none
+    std::uint32_t answer;   // the last request that is done
+    std::uint32_t* claims;  // in GPU memory: one more than the last request that was claimed
+    void* word;
+    std::uint64_t value;  // the operand, and then what the word held
+    std::uint64_t expected;
+    Update update;
+    std::uint8_t width;
+  };
+
   std::uint32_t abort;  // set by the host: waiting kernels give up
   std::uint32_t trap;   // whether a fault may take the CUDA context down with it
   std::uint32_t state;  // of the two fields below
@@ -49,6 +63,7 @@ struct DeviceStatus {
   Name call;
   std::uint32_t* has_given_up;  // in GPU memory, where it is quick to read
   Wait waits[kWaits];           // a sample: the host empties them, and waiting threads refill them
+  Inbox inbox;
 };
 
 SUNDOG_INLINE bool is_aborted(const DeviceStatus* device_status) {

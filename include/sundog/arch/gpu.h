@@ -123,6 +123,27 @@ SUNDOG_INLINE void note_wait(DeviceStatus* device_status, const char* call, int 
   }
 }
 
+// Carries out the request in the inbox, if there is one that no other thread has claimed.
+SUNDOG_INLINE void serve_inbox(DeviceStatus* device_status) {
+  constexpr auto kScope = Scope::kSystem;
+  DeviceStatus::Inbox& inbox = device_status->inbox;
+  const std::uint32_t request = load_acquire(&inbox.request, kScope);
+  if (request == 0 || fetch_update(inbox.claims, Update::kCompareSwap, request + 1, request - 1,
+                                   Scope::kGpu) != request - 1) {
+    return;
+  }
+  const auto update = [&](auto* word) {
+    using Word = std::remove_pointer_t<decltype(word)>;
+    inbox.value = fetch_update(word, inbox.update, static_cast<Word>(inbox.value),
+                               static_cast<Word>(inbox.expected), kScope);
+  };
+  fence_release(kScope);  // whoever sees the update sees the puts that came before it
+  inbox.width == 8 ? update(static_cast<std::uint64_t*>(inbox.word))
+                   : update(static_cast<std::uint32_t*>(inbox.word));
+  // Read again, since every kernel that waits would pay for a register to keep it.
+  store_release(&inbox.answer, load_relaxed(&inbox.request, kScope), kScope);
+}
+
 // What a thread does now and then in a long wait. `since` is zero at first, and then what this
 // returned.
 SUNDOG_INLINE std::uint32_t check_status(DeviceStatus* device_status, const char* call, int pe,
@@ -155,6 +176,8 @@ struct Gpu {
   const char* call;
   Scope scope;
   const std::uint32_t* has_given_up = nullptr;  // the device status's, in the library's own kernels
+  // While it waits. A collective that moves data has no registers to spare for that.
+  bool serves_inbox = false;
 
   [[noreturn]] SUNDOG_INLINE void fail(const Fault& fault) const {
     const auto& [a, b, c, d, e, f] = fault.values;
@@ -179,7 +202,9 @@ struct Gpu {
   class Backoff {
    public:
     SUNDOG_INLINE void pause(const Gpu& gpu, int pe) {
-      if (is_time_to_look()) since_ = check_status(gpu.device_status, gpu.call, pe, since_);
+      if (!is_time_to_look()) return;
+      if (gpu.serves_inbox && gpu.device_status != nullptr) serve_inbox(gpu.device_status);
+      since_ = check_status(gpu.device_status, gpu.call, pe, since_);
     }
 
     SUNDOG_INLINE bool is_time_to_look() {

@@ -74,7 +74,8 @@ struct Call {
   Buffer source = {};
   int root = 0;
   Control control = Control::kNone;
-  arch::Scaling scaling = {};  // only on a communicator
+  std::uint16_t max_blocks = UINT16_MAX;  // of its kernel, if that waits
+  arch::Scaling scaling = {};             // only on a communicator
 
   SUNDOG_INLINE bool moves_data() const { return kind != Kind::kBarrier; }
   SUNDOG_INLINE bool is_counted() const { return control != Control::kSetup; }

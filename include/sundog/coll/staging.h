@@ -34,9 +34,11 @@ class ChunkFifo {
     return static_cast<unsigned>((slot - reinterpret_cast<char*>(state_ + 1)) / kSlotBytes);
   }
 
-  // Hands that slot to the other side. One thread calls this, between two syncs.
+  // Hands that slot to the other side. One thread calls this, between two syncs. It is no atomic
+  // add, since the counter may be on a GPU with which this one has no atomics.
   SUNDOG_INLINE void pass(bool has_filled, arch::Scope scope) const {
-    arch::add_release(counter(has_filled), 1U, scope);
+    const std::uint32_t own = arch::load_relaxed(counter(has_filled), scope);
+    arch::store_release(counter(has_filled), own + 1, scope);
   }
 
  private:

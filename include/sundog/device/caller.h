@@ -62,6 +62,8 @@ class DeviceCaller {
     rma::transfer_strided(group_, dest, state_.heap.in(slot, source), strides);
   }
 
+  // Whoever acquires the signal sees the data: the transfer's last sync puts every thread's stores
+  // before the first thread's release.
   SUNDOG_INLINE void put_signal(void* dest, const void* source, std::size_t bytes,
                                 std::uint64_t* word, std::uint64_t value, int op, int pe,
                                 shmem::Completion when) const {
@@ -74,8 +76,14 @@ class DeviceCaller {
       if (group_.rank() == 0) request</*Fetches=*/false>(signal, pe);
       return;
     }
+    rma::transfer(group_, state_.heap.in(slot, dest), source, bytes);
+    if (group_.rank() != 0) return;
+    if (is_for_owner(signal, pe)) {
+      update_by_owner(signal, pe);
+      return;
+    }
     signal.word = state_.heap.in(slot, word);
-    rma::transfer_and_signal(group_, state_.heap.in(slot, dest), source, bytes, signal);
+    rma::release_signal(group_, signal);
   }
 
   SUNDOG_INLINE void post(const rma::Atomic& atomic, int pe) const { perform<false>(atomic, pe); }
@@ -98,7 +106,8 @@ class DeviceCaller {
   SUNDOG_INLINE std::uint64_t wait(const rma::Condition& condition, rma::Quorum quorum,
                                    std::size_t* indices) const {
     rma::check_comparison(group_, condition.comparison);
-    return rma::wait(group_, rma::AcquiringReader{group_.scope}, condition, quorum, indices);
+    return rma::wait(serving_inbox(), rma::AcquiringReader{group_.scope}, condition, quorum,
+                     indices);
   }
 
   SUNDOG_INLINE void fence() const { arch::fence_release(group_.scope); }
@@ -119,7 +128,8 @@ class DeviceCaller {
         }
       }
       if (coll::select(call, team, Group::kPacketTraffic).algorithm != coll::Algorithm::kPackets) {
-        return coll::run_direct(group_, team, call, reduction, {});
+        return coll::run_direct(call.moves_data() ? group_ : serving_inbox(), team, call, reduction,
+                                {});
       }
     }
     coll::is_scalar(group_, team, call) ? coll::run_scalar(group_, team, call, reduction)
@@ -154,6 +164,12 @@ class DeviceCaller {
 
  private:
   using Request = rma::Request;
+
+  SUNDOG_INLINE Group serving_inbox() const {
+    Group group = group_;
+    group.serves_inbox = true;
+    return group;
+  }
 
   // One test for the usual case, which a loop can make once.
   SUNDOG_INLINE bool is_usual(const void* address, std::size_t bytes, int pe) const {
@@ -210,9 +226,23 @@ class DeviceCaller {
       return rma::perform(group_, atomic);
     };
     // The compiler would otherwise send this case through the test for a remote PE.
-    if (is_usual(atomic.word, atomic.width, pe)) return perform_in(usual_slot(pe));
+    if (is_usual(atomic.word, atomic.width, pe) & !is_for_owner(atomic, pe)) {
+      return perform_in(usual_slot(pe));
+    }
     const int slot = find(atomic, pe);
-    return slot == rma::kRemote ? request<Fetches>(atomic, pe) : perform_in(slot);
+    if (slot == rma::kRemote) return request<Fetches>(atomic, pe);
+    return is_for_owner(atomic, pe) ? update_by_owner(atomic, pe) : perform_in(slot);
+  }
+
+  SUNDOG_INLINE bool is_for_owner(const rma::Atomic& atomic, int pe) const {
+    return atomic.access == rma::Access::kUpdate &&
+           ((state_.fifo_for_updates != nullptr) & (pe != state_.predefined[shmem::kWorld].rank));
+  }
+
+  // It waits for the answer, or a later store to that PE could overtake it.
+  SUNDOG_INLINE std::uint64_t update_by_owner(const rma::Atomic& atomic, int pe) const {
+    return rma::request</*Fetches=*/true>(state_.fifo_for_updates, group_.call, pe,
+                                          state_.heap.remote(atomic.word).packed(), atomic);
   }
 
   template <bool Fetches>

@@ -30,6 +30,7 @@ struct KernelState {
   rma::ProxyFifo* fifo = nullptr;  // unless every PE is mapped
   rma::SlotMap slot_map;
   arch::Scope scope = {};
+  rma::ProxyFifo* fifo_for_updates = nullptr;  // if the GPUs lack each other's atomics
 };
 
 }  // namespace sundog::device

@@ -32,6 +32,7 @@ struct ProxyFifo {
   Request* slots;
   arch::DeviceStatus* device_status;
   std::uint32_t tickets;
+  std::uint32_t admitted;  // the tickets that no longer wait for their slots
 
   static SUNDOG_INLINE std::uint32_t lap_of(std::uint32_t ticket) { return ticket & ~(kSlots - 1); }
 };
@@ -41,16 +42,11 @@ struct ProxyFifo {
 // A thread that waits for a free slot. The host knows why the FIFO is full, so this files no
 // report, and a kernel that only stores needs no registers for one.
 struct Queuer {
-  const ProxyFifo* fifo;
-
   struct Backoff {
-    SUNDOG_INLINE void pause(const Queuer& queuer, int /*pe*/) {
+    SUNDOG_INLINE void pause(const Queuer& /*queuer*/, int /*pe*/) {
 #ifdef SUNDOG_CPU_TARGET
       cpu_cuda::keep_waiting(++polls);
 #endif
-      const arch::DeviceStatus* device_status = queuer.fifo->device_status;
-      if (arch::load_relaxed(&device_status->abort, arch::Scope::kSystem) != 0)
-        arch::give_up(device_status);
     }
     unsigned polls = 0;
   };
@@ -61,12 +57,22 @@ class Ticket {
  public:
   // Waits while the FIFO is full.
   SUNDOG_INLINE Ticket(ProxyFifo* fifo, const char* call, Request::Kind kind, int pe)
-      : fifo_(fifo), call_(call), pe_(pe) {
+      : fifo_(fifo), call_(call), pe_(pe), serves_inbox_(kind != Request::kCollective) {
     const std::uint32_t ticket =
         arch::fetch_update(&fifo->tickets, arch::Update::kAdd, 1U, 0U, arch::Scope::kGpu);
-    request_ = fifo->slots + ticket % ProxyFifo::kSlots;
-    lap_ = ProxyFifo::lap_of(ticket);
-    await(Queuer{fifo}, Request::kFree);
+    arch::wait(Queuer{}, pe, [&] {
+      const std::uint32_t admitted = arch::load_relaxed(&fifo->admitted, arch::Scope::kGpu);
+      return static_cast<std::int32_t>(ticket - admitted) < kPollers;
+    });
+    bool is_free = false;
+    arch::wait(Queuer{}, pe, [&] {
+      // Worked out anew, so that the wait keeps only the ticket in a register.
+      request_ = fifo->slots + ticket % ProxyFifo::kSlots;
+      lap_ = ProxyFifo::lap_of(ticket);
+      return (is_free = has_reached(Request::kFree)) || arch::is_aborted(fifo->device_status);
+    });
+    arch::fetch_update(&fifo->admitted, arch::Update::kAdd, 1U, 0U, arch::Scope::kGpu);
+    if (!is_free) arch::give_up(fifo->device_status);
     request_->kind = kind;
     request_->pe = pe;
   }
@@ -78,7 +84,9 @@ class Ticket {
   SUNDOG_INLINE void submit(bool is_awaited) const {
     request_->is_awaited = is_awaited;
     arch::store_release<std::uint32_t>(&request_->state, lap_ + Request::kFilled, kScope);
-    if (is_awaited) await(arch::Thread{{fifo_->device_status, call_, kScope}}, Request::kAnswered);
+    if (!is_awaited) return;
+    arch::wait(arch::Thread{{fifo_->device_status, call_, kScope}}, pe_,
+               [&] { return has_reached(Request::kAnswered); });
   }
   SUNDOG_INLINE void free() const {
     arch::store_release(&request_->state, lap_ + ProxyFifo::kSlots, kScope);
@@ -86,16 +94,21 @@ class Ticket {
 
  private:
   static constexpr arch::Scope kScope = arch::Scope::kSystem;
+  // The tickets that may poll host memory for their slots. A whole GPU of threads that did so would
+  // saturate the bus.
+  static constexpr std::int32_t kPollers = 256;
 
-  template <class Waiter>
-  SUNDOG_INLINE void await(const Waiter& waiter, Request::Phase phase) const {
-    arch::wait(waiter, pe_,
-               [&] { return arch::load_acquire(&request_->state, kScope) == lap_ + phase; });
+  // The thread that serves the FIFO also serves the network, and may be waiting for the inbox.
+  SUNDOG_INLINE bool has_reached(Request::Phase phase) const {
+    if (arch::load_acquire(&request_->state, kScope) == lap_ + phase) return true;
+    if (serves_inbox_) arch::serve_inbox(fifo_->device_status);
+    return false;
   }
 
   const ProxyFifo* fifo_;
   const char* call_;
   int pe_;
+  bool serves_inbox_;  // as a group's
   Request* request_;
   std::uint32_t lap_;
 };
@@ -160,9 +173,19 @@ static SUNDOG_APART void request_by_payload(ProxyFifo* fifo, const char* call, R
   }
 }
 
+// A quiet, which is awaited, or the doorbell of a proxy mailbox.
+template <Request::Kind K>
+static SUNDOG_APART void request_without_data(ProxyFifo* fifo, const char* call, int pe,
+                                              void* mailbox) {
+  const Ticket ticket(fifo, call, K, pe);
+  ticket->buffer = static_cast<char*>(mailbox);
+  ticket.submit(K == Request::kQuiet);
+  if (K == Request::kQuiet) ticket.free();
+}
+
 // Returns once all earlier requests are complete at their targets.
 SUNDOG_INLINE void request_quiet(ProxyFifo* fifo, const char* call) {
-  request_by_address(fifo, call, Request::kQuiet, true, arch::kAnyPe, 0, nullptr, 0, 0, 0, 0);
+  request_without_data<Request::kQuiet>(fifo, call, arch::kAnyPe, nullptr);
 }
 
 // A compare-and-swap must fetch.

@@ -14,15 +14,6 @@ SUNDOG_INLINE void transfer(const Group& group, void* dest, const void* source, 
   group.sync();
 }
 
-// Whoever acquires the signal sees the data: the transfer's last sync puts every thread's stores
-// before the first thread's release.
-template <class Group>
-SUNDOG_INLINE void transfer_and_signal(const Group& group, void* dest, const void* source,
-                                       std::size_t bytes, const Atomic& signal) {
-  transfer(group, dest, source, bytes);
-  if (group.rank() == 0) release_signal(group, signal);
-}
-
 // `count` blocks of `width` bytes each, a fixed number of bytes apart on either side.
 struct Strides {
   std::ptrdiff_t dest;

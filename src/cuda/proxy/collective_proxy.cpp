@@ -1,5 +1,7 @@
 #include "cuda/proxy/collective_proxy.h"
 
+#include <future>
+
 #include "base/detached.h"
 #include "base/threads.h"
 #include "net/remote_messages.h"
@@ -11,6 +13,10 @@ namespace {
 constexpr std::size_t kBounceBufferBytes = 64 << 10;
 constexpr std::size_t kWorldBounceBufferBytes = 512 << 10;
 
+// To start a thread takes about as long as to send half of this.
+constexpr std::size_t kLeastBytesOfAChannel = 256 << 10;
+constexpr int kMostChannelsByDefault = 4;
+
 }  // namespace
 
 CollectiveProxy::CollectiveProxy(const Device& device, CudaNetProxy& net_proxy, Team& team,
@@ -20,12 +26,14 @@ CollectiveProxy::CollectiveProxy(const Device& device, CudaNetProxy& net_proxy, 
       team_(team),
       tag_(team.next_tag()),
       bounce_bytes_(team.is_world() ? kWorldBounceBufferBytes : kBounceBufferBytes),
-      memory_(device.physical().pin(2 * bounce_bytes_ + sizeof(coll::ProxyMailbox) +
-                                    team.size() * sizeof(coll::Member))),
-      mailbox_(*memory_.at<coll::ProxyMailbox>(2 * bounce_bytes_)),
+      memory_(
+          device.physical().pin(sizeof(coll::ProxyMailbox) + team.size() * sizeof(coll::Member))),
+      mailbox_(*memory_.at<coll::ProxyMailbox>()),
       view_(team.view()) {
-  if (serves == Serves::kCollectives) hierarchical_ = team.make_hierarchical(tag_);
-  auto* const members = memory_.at<coll::Member>(2 * bounce_bytes_ + sizeof(coll::ProxyMailbox));
+  channels_.push_back({device.physical().pin(2 * bounce_bytes_), nullptr});
+  if (serves == Serves::kCollectives) open_channels();
+  for (auto& copier : mailbox_.copiers) blocks_.emplace_back(device.world().cpu(), copier);
+  auto* const members = memory_.at<coll::Member>(sizeof(coll::ProxyMailbox));
   std::copy_n(team.view().members, team.size(), members);
   view_.members = memory_.on_gpu(members);
   view_.scratch = nullptr;
@@ -40,6 +48,28 @@ CollectiveProxy::~CollectiveProxy() {
   doorbell_.release();
 }
 
+// One core is left to the program. With RDMA the card moves the data, so one network serves all.
+void CollectiveProxy::open_channels() {
+  World& world = team_.world();
+  channels_[0].collective = team_.make_hierarchical(tag_, world.network());
+  if (!team_.is_world()) return;
+  const int wanted = world.settings().proxy_threads.value_or(
+      std::clamp(world.cores_for_each_pe() - 1, 1, kMostChannelsByDefault));
+  const int count =
+      std::min<int>(std::ranges::min(team_.allgather(wanted)), coll::ProxyMailbox::kMaxBlocks);
+  const bool uses_tcp = team_.spans_nodes() && world.peers().rdma_ports.empty();
+  while (std::ssize(channels_) < count) {
+    Network* const network = uses_tcp ? &world.add_data_network() : world.network();
+    channels_.push_back({device_.physical().pin(2 * bounce_bytes_),
+                         team_.make_hierarchical(team_.next_tag(), network)});
+  }
+}
+
+unsigned CollectiveProxy::channels_for(const coll::Call& call) const {
+  const std::size_t bytes = call.moves_data() ? call.longest_buffer(team_.view()) : 0;
+  return std::clamp<std::size_t>(bytes / kLeastBytesOfAChannel, 1, channels_.size());
+}
+
 void CollectiveProxy::ring_doorbell() {
   if (!worker_.joinable()) {
     const SignalsBlocked blocked;
@@ -51,72 +81,60 @@ void CollectiveProxy::ring_doorbell() {
 // After an error the team is out of step, and the world's failure releases the kernel.
 void CollectiveProxy::work(const std::stop_token& stop) {
   const OwnThread mark("proxy");
+  do {
+    doorbell_.acquire();
+  } while (!stop.stop_requested() && carry_out_call());
+}
+
+// An error is reported where it arises, since only that ends the other channels' waits.
+template <class Step>
+bool CollectiveProxy::succeeds(Step step) {
   try {
-    for (doorbell_.acquire(); !stop.stop_requested(); doorbell_.acquire()) carry_out_call();
+    const CallScope scope({.name = mailbox_.name, .waiter = Waiter::kKernel});
+    step();
+    return true;
   } catch (const std::exception& error) {
     device_.world().monitor().suspect(failure_in(device_.world().peers(), mailbox_.name, error));
+    return false;
   }
 }
 
-void CollectiveProxy::carry_out_call() {
-  const CallScope scope({.name = mailbox_.name, .waiter = Waiter::kKernel});
-  if (hierarchical_) {
-    hierarchical_->run(mailbox_.call, *this);
-  } else {
-    exchange_messages();
-  }
-  request({});
+bool CollectiveProxy::carry_out_call() {
+  const unsigned channels = channels_[0].collective ? channels_for(mailbox_.call) : 1;
+  std::vector<std::future<bool>> others;
+  bool is_done = succeeds([&] {
+    for (unsigned channel = 1; channel < channels; channel++) {
+      others.push_back(std::async(std::launch::async, [=, this] {
+        return succeeds([&] { run_channel({channel, channels}); });
+      }));
+    }
+    run_channel({0, channels});
+  });
+  for (std::future<bool>& other : others) is_done &= other.get();
+  // The kernel's last block may end, and the next call begin, as soon as it is told.
+  return is_done && succeeds([&, count = mailbox_.blocks] {
+           for (unsigned block = 0; block < count; block++) blocks_[block].request({});
+         });
 }
 
-void CollectiveProxy::exchange_messages() {
+void CollectiveProxy::run_channel(coll::Share share) {
+  const Channel& channel = channels_[share.channel];
+  BounceCopier copier(blocks_[share.channel % mailbox_.blocks], channel.bounce_buffers,
+                      bounce_bytes_);
+  if (!channel.collective) return exchange_messages(copier);
+  channel.collective->run(mailbox_.call, copier, share);
+}
+
+void CollectiveProxy::exchange_messages(StagingCopier& copier) {
   std::vector<coll::Message> messages(mailbox_.message_count);
   if (mailbox_.message_list == nullptr) {
     std::copy_n(mailbox_.messages, messages.size(), messages.begin());
   } else {
-    load(reinterpret_cast<char*>(messages.data()),
-         reinterpret_cast<const char*>(mailbox_.message_list), std::span(messages).size_bytes());
+    copier.load(reinterpret_cast<char*>(messages.data()),
+                reinterpret_cast<const char*>(mailbox_.message_list),
+                std::span(messages).size_bytes());
   }
-  exchange_remote(*team_.world().network(), team_.view(), tag_, messages, *this);
-}
-
-unsigned CollectiveProxy::bounce_load(std::size_t bytes, std::size_t at) const {
-  return static_cast<unsigned>(std::min(bounce_bytes_, bytes - at));
-}
-
-// The kernel copies to or from one bounce buffer while the host empties or fills the other.
-char* CollectiveProxy::bounce_buffer(std::size_t at) const {
-  return memory_.at<char>(at % (2 * bounce_bytes_));
-}
-
-void CollectiveProxy::load(char* host, const char* buffer, std::size_t bytes) {
-  request({memory_.on_gpu(bounce_buffer(0)), buffer, bounce_load(bytes, 0)});
-  for (std::size_t at = 0; at < bytes; at += bounce_bytes_) {
-    const std::size_t next = at + bounce_bytes_;
-    next < bytes
-        ? request({memory_.on_gpu(bounce_buffer(next)), buffer + next, bounce_load(bytes, next)})
-        : await_ack();
-    std::memcpy(host + at, bounce_buffer(at), bounce_load(bytes, at));
-  }
-}
-
-void CollectiveProxy::store(char* buffer, const char* host, std::size_t bytes) {
-  await_ack();
-  for (std::size_t at = 0; at < bytes; at += bounce_bytes_) {
-    std::memcpy(bounce_buffer(at), host + at, bounce_load(bytes, at));
-    request({buffer + at, memory_.on_gpu(bounce_buffer(at)), bounce_load(bytes, at)});
-  }
-}
-
-void CollectiveProxy::request(const arch::Piece& piece) {
-  await_ack();
-  mailbox_.request = piece;
-  arch::store_release(&mailbox_.requested, mailbox_.requested + 1, arch::Scope::kSystem);
-}
-
-void CollectiveProxy::await_ack() const {
-  arch::wait(device_.world().cpu(), arch::kAnyPe, [&] {
-    return arch::load_acquire(&mailbox_.acked, arch::Scope::kSystem) == mailbox_.requested;
-  });
+  exchange_remote(*team_.world().network(), team_.view(), tag_, messages, copier);
 }
 
 }  // namespace sundog::cuda

@@ -32,12 +32,16 @@ CudaNetProxy::CudaNetProxy(const Device& device, Gpu& gpu)
       slots_(device.physical().pin(rma::ProxyFifo::kSlots * sizeof(rma::Request))),
       on_gpu_(
           device.physical().allocate(sizeof(rma::ProxyFifo) + device.world().size() * sizeof(int))),
+      claims_(device.physical().allocate(sizeof(std::uint32_t))),
       server_(network_, slots_.at<rma::Request>()),
       bounce_(device.physical().pin(kBounceBytes)) {
-  const rma::ProxyFifo start{slots_.on_gpu(slots_.at<rma::Request>()), device.status_on_gpu(), 0};
+  const rma::ProxyFifo start{slots_.on_gpu(slots_.at<rma::Request>()), device.status_on_gpu(), 0,
+                             0};
   gpu.copy(fifo(), &start, sizeof start, {});
   gpu.copy(fifo() + 1, device.domains().slot_map().slots, device.world().size() * sizeof(int), {});
   gpu.quiet();
+  gpu.gpu_memory().zero(claims_.get(), sizeof(std::uint32_t));
+  device.device_status()->inbox.claims = reinterpret_cast<std::uint32_t*>(claims_.get());
   const auto prepare = [context = device.context()] { driver().cuCtxPushCurrent(context); };
   const auto look = [this] {
     const CallScope scope({"a kernel's transfer"});
@@ -87,11 +91,10 @@ void CudaNetProxy::copy_in_one(void* dest, const void* source, const rma::Stride
 }
 
 // The network is locked meanwhile, so this gives up before the peers take the link for dead.
-void CudaNetProxy::complete() const {
+void CudaNetProxy::await(const std::function<bool()>& is_done) const {
   const auto patience = device_.world().settings().link_timeout;
   const auto start = std::chrono::steady_clock::now();
-  CUresult result = CUDA_SUCCESS;
-  while ((result = driver().cuStreamQuery(stream_.get())) == CUDA_ERROR_NOT_READY) {
+  while (!is_done()) {
     if (patience && std::chrono::steady_clock::now() - start > *patience / 2) {
       fail(Cause::kGpu,
            "the GPU has not done a peer's transfer or atomic in {}: a waiting kernel fills it, or "
@@ -101,17 +104,38 @@ void CudaNetProxy::complete() const {
     }
     device_.world().cpu().give_way();
   }
-  check(result, "complete work on the GPU");
 }
 
-// Only an update takes a kernel. The others reach a GPU that is full of waiting ones.
+void CudaNetProxy::complete() const {
+  await([&] { return stream_.is_idle(); });
+}
+
+// A kernel that was launched for an earlier request, and has not found room yet, serves this one.
+std::uint64_t CudaNetProxy::update(const rma::Atomic& atomic) {
+  constexpr auto kScope = arch::Scope::kSystem;
+  arch::DeviceStatus::Inbox& inbox = device_.device_status()->inbox;
+  inbox.word = atomic.word;
+  inbox.value = atomic.value;
+  inbox.expected = atomic.expected;
+  inbox.update = atomic.update;
+  inbox.width = atomic.width;
+  arch::store_release(&inbox.request, last_request_ += 2, kScope);
+  await([&] {
+    if (arch::load_acquire(&inbox.answer, kScope) == last_request_) return true;
+    if (inbox_stream_.is_idle()) {
+      Device::launch(device_.kernels().serve_inbox, {.threads = 1}, inbox_stream_.get(),
+                     device_.status_on_gpu());
+    }
+    return false;
+  });
+  arch::store_relaxed(&inbox.request, 0U, kScope);
+  return inbox.value;
+}
+
+// Only an update needs a thread of the GPU.
 std::uint64_t CudaNetProxy::perform(const rma::Atomic& atomic) {
   const Turn turn(*this);
-  if (atomic.access == rma::Access::kUpdate) {
-    device_.launch_atomic(atomic, stream_.get(), bounce_.on_gpu(bounce_.at<std::uint64_t>()));
-    complete();
-    return *bounce_.at<std::uint64_t>();
-  }
+  if (atomic.access == rma::Access::kUpdate) return update(atomic);
   const rma::Strides one{0, 0, atomic.width, 1};
   std::uint64_t old = 0;
   if (atomic.access == rma::Access::kLoad) {
@@ -123,6 +147,24 @@ std::uint64_t CudaNetProxy::perform(const rma::Atomic& atomic) {
     complete();
   }
   return old;
+}
+
+bool CudaNetProxy::takes_rdma_writes() const {
+  const PhysicalGpu::Identity& gpu = device_.physical().identity();
+  return gpu.can_flush_rdma_writes || gpu.rdma_ordering >= rdma_scope();
+}
+
+void CudaNetProxy::flush_rdma_writes() {
+  if (device_.physical().identity().rdma_ordering >= rdma_scope()) return;
+  constexpr int kCurrentContext = 0;
+  const Turn turn(*this);
+  check(driver().flush_rdma_writes(kCurrentContext, static_cast<int>(rdma_scope())),
+        "flush a peer's writes to the GPU");
+}
+
+// Whoever maps this PE's heap may read what was written there.
+RdmaScope CudaNetProxy::rdma_scope() const {
+  return device_.placement().maps_other_gpus ? RdmaScope::kAllDevices : RdmaScope::kOwner;
 }
 
 // A kernel that has ended may have its requests behind one that another has yet to fill in, so

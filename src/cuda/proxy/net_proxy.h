@@ -20,6 +20,8 @@ class CudaNetProxy final : public NetProxy {
   bool is_on_gpu(const void* address) override;
   void copy(void* dest, const void* source, const rma::Strides& strides) override;
   std::uint64_t perform(const rma::Atomic& atomic) override;
+  bool takes_rdma_writes() const override;
+  void flush_rdma_writes() override;
 
   rma::ProxyFifo* fifo() const override { return reinterpret_cast<rma::ProxyFifo*>(on_gpu_.get()); }
   rma::SlotMap slot_map() const override;
@@ -33,7 +35,10 @@ class CudaNetProxy final : public NetProxy {
  private:
   class Turn;
   void copy_in_one(void* dest, const void* source, const rma::Strides& strides, bool is_to_gpu);
+  void await(const std::function<bool()>& is_done) const;
   void complete() const;
+  std::uint64_t update(const rma::Atomic& atomic);
+  RdmaScope rdma_scope() const;
   void enqueue(rma::Request::Kind kind, int pe, rma::RemoteAddress target, char* buffer,
                const rma::Strides& strides, const rma::Atomic& atomic, void* stream) const;
 
@@ -43,6 +48,8 @@ class CudaNetProxy final : public NetProxy {
 
   Pinned slots_;
   GpuBuffer on_gpu_;  // the FIFO, and then the table of the PEs' slots
+  GpuBuffer claims_;  // the inbox's
+  std::uint32_t last_request_ = ~0U;
   FifoConsumer server_;
 
   // The driver passes pageable memory through buffers of its own, which a thread of the program
@@ -50,6 +57,7 @@ class CudaNetProxy final : public NetProxy {
   std::mutex bounce_mutex_;
   Pinned bounce_;
   OwnStream stream_{OwnStream::kHighest};  // and so apart from the queues of most others
+  OwnStream inbox_stream_{OwnStream::kHighest};
 };
 
 }  // namespace sundog::cuda

@@ -13,7 +13,7 @@ constexpr milliseconds kPatience(25);
 constexpr milliseconds kPatienceOfACapture(500);
 
 template <class T>
-T attribute_of(CUdeviceptr address, CUpointer_attribute attribute) {
+T pointer_attribute(CUdeviceptr address, CUpointer_attribute attribute) {
   T value{};
   return driver().cuPointerGetAttribute(&value, attribute, address) == CUDA_SUCCESS ? value : T{};
 }
@@ -73,7 +73,7 @@ bool Exports::share(const char* buffer, std::size_t bytes, bool is_captured, int
 
 std::shared_ptr<Exports::Allocation> Exports::allocation_at(CUdeviceptr address) {
   const std::uint64_t id =
-      attribute_of<unsigned long long>(address, CU_POINTER_ATTRIBUTE_BUFFER_ID);
+      pointer_attribute<unsigned long long>(address, CU_POINTER_ATTRIBUTE_BUFFER_ID);
   const auto found = table_.upper_bound(address);
   if (found != table_.end() && found->second->request.address <= address &&
       found->second->request.id == id) {
@@ -95,15 +95,17 @@ std::shared_ptr<Exports::Allocation> Exports::allocation_at(CUdeviceptr address)
   made->peers.resize(links_.size());
   MappingMessage& request = made->request;
   request = {MappingMessage::kOpenHandle, id, start, bytes};
-  if (attribute_of<int>(start, CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE) != 0) {
+  if (pointer_attribute<int>(start, CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE) != 0) {
     if (driver().get_ipc_handle(&request.handle, start) == CUDA_SUCCESS) {
       made->kind = Allocation::kByHandle;
     }
   } else if (export_allocation(host_pointer(start))) {
     made->kind = Allocation::kByDescriptor;
     request.kind = MappingMessage::kImport;
-    request.reservation = attribute_of<CUdeviceptr>(start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
-    request.reservation_bytes = attribute_of<std::size_t>(start, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+    request.reservation =
+        pointer_attribute<CUdeviceptr>(start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+    request.reservation_bytes =
+        pointer_attribute<std::size_t>(start, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
   }
   return table_[start + bytes] = made;
 }

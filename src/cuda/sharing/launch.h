@@ -90,6 +90,9 @@ struct LeaderLaunch {
   arch::WordPair buffers[kMaxSharingTeam];
 };
 
+// A longer message goes to the rendezvous, and so never takes a kernel of one block.
+constexpr std::size_t kLongestShortMessage = arch::kOneBlockBytes;
+
 // One end of a message that goes from buffer to buffer.
 struct MessageEnd {
   char* buffer;  // as the other end addresses it, or null if that cannot
@@ -100,12 +103,19 @@ struct MessageEnd {
 
 // Where the two ends of such messages meet. There is one for each sender and receiver.
 struct Rendezvous {
-  // What an end is to do next.
-  enum Order : std::uint32_t { kAwait, kCopy, kUseFifo, kDone, kPost };
-  static constexpr std::uint64_t kWithdrawn = std::uint64_t{1} << 63;
+  // What an end is to do next. With kAwaitCopy its peer has begun to copy.
+  enum Order : std::uint32_t { kAwait, kAwaitCopy, kCopy, kUseFifo, kDone, kPost };
+  // Three flags, and above them the count of medium messages that were buffered in the FIFO and
+  // whose receives have not come yet.
+  enum State : std::uint32_t {
+    kSenderWaits = 1,
+    kReceiverWaits = 2,
+    kWithdrawn = 4,
+    kBuffered = 8
+  };
 
-  alignas(128) std::uint64_t posts;  // odd while one end waits for the other
-  MessageEnd ends[2];                // these two are by Message::is_send
+  alignas(128) std::uint32_t state;
+  MessageEnd ends[2];  // these two are by Message::is_send
   alignas(128) std::uint32_t orders[2];
 };
 
@@ -125,7 +135,6 @@ struct QueueState {
   bool has_label;
   bool has_wrong_size;
   std::uint64_t moved;  // or the sender's size, if that is wrong
-  std::uint64_t posts;  // the rendezvous's, after this end's
   Copy copy;
 };
 
@@ -151,7 +160,8 @@ struct RendezvousLaunch {
   WaitWords wait_words;
   unsigned slot_bytes;  // of a long message's slot
   bool has_rendezvous;
-  bool is_first;  // of the kernels for one set of messages
+  bool has_receives;  // so the set waits anyway, and its medium sends may too
+  bool is_first;      // of the kernels for one set of messages
   bool is_last;
 };
 static_assert(sizeof(RendezvousLaunch<kManyMessages>) <= 4096);

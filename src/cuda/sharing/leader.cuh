@@ -88,12 +88,15 @@ SUNDOG_INLINE void await_release(const arch::FullBlock& block, const LeaderLaunc
   block.sync_or_end();
 }
 
-// Leaves the wait to the stream. A kernel that calls await_release() follows that wait.
+// Leaves the wait to the stream, unless all have arrived. A kernel that calls await_release()
+// follows that wait.
 SUNDOG_INLINE void hold_for_release(const arch::FullBlock& block, const LeaderLaunch& launch) {
   const coll::TeamView& team = launch.team;
   const auto waits = [&, &own = leader_state(team.scratch)] {
+    const std::uint32_t* const arrivals = &launch.first_state->arrivals[launch.shares - 1];
     return (arch::load_relaxed(&own.pending, block.scope) != 0) &
-           (arch::load_relaxed(&own.has_mismatch, block.scope) == 0);
+           (arch::load_relaxed(&own.has_mismatch, block.scope) == 0) &
+           (arch::load_relaxed(arrivals, block.scope) != static_cast<unsigned>(team.size));
   };
   if (block.rank() != 0 || !waits() || block.has_failed()) return;
   WaitWord& word = wait_word(launch.wait_words, team.members[team.rank], launch.wait_words.own);
@@ -159,6 +162,8 @@ class LeaderShare {
     const coll::Range range = common_range();
     const bool is_whole = range.end == call.part_bytes();
     if (!is_whole && block_.rank() == 0) count_arrivals(team_.size - roll().staged);
+
+    if (share_ == launch_.shares - 1) release_streams(is_whole);
 
     const unsigned tasks = coll::count_tasks(call.kind, team_.size);
     if (call.moves_data()) {
@@ -274,7 +279,17 @@ class LeaderShare {
             launch_.call.part_bytes()};
   }
 
-  // Whoever does a member's last share lets its stream go on.
+  // A stream takes some 10 us to wake, which so passes during the work. All have arrived, so the
+  // thread that then waits is in nobody's way. A member that is not staged may have many tiles to
+  // go.
+  SUNDOG_INLINE void release_streams(bool is_whole) const {
+    if (!is_member()) return;
+    const Roll::Entry& entry = roll().entries[block_.rank()];
+    if (entry.wait_word == WaitWords::kNone || (!is_whole && !entry.is_staged)) return;
+    release_stream(wait_word(launch_.wait_words, entry.member, entry.wait_word));
+  }
+
+  // Whoever does a member's last share releases its stream again, in case it was held since.
   SUNDOG_INLINE void release(bool is_whole) const {
     block_.sync();
     if (!is_member()) return;

@@ -149,6 +149,7 @@ void Engine::fetch_in_place(Link& link, DeferredMessage& deferred, const Blocks&
   OperationInFlight& operation =
       new_operation(link, OperationInFlight::Role::kFetchInPlace, deferred.header);
   if (lender != nullptr) (operation.transfer = lender)->loans++;
+  operation.writes_gpu = dest.is_on_gpu;
   operation.stalls = lender == nullptr;
   link.stalls += operation.stalls;
   rendezvous_->fetch(std::exchange(deferred.payload, {}), dest.first, dest.is_on_gpu, operation);
@@ -156,6 +157,7 @@ void Engine::fetch_in_place(Link& link, DeferredMessage& deferred, const Blocks&
 
 void Engine::on_fetched(Link& link, OperationInFlight& operation) {
   mark_busy(link);
+  if (operation.writes_gpu) local_memory_.flush_rdma_writes();
   if (operation.role == OperationInFlight::Role::kFetchToBuffer) {
     const Payload payload{operation.copy.get(), operation.header.bytes()};
     take(link, {operation.header, payload, std::move(operation.copy)});

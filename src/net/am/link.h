@@ -131,6 +131,7 @@ struct OperationInFlight : Worker::Task {
   std::size_t copy_bytes = 0;
   TransferPtr transfer;
   bool stalls = false;
+  bool writes_gpu = false;
   std::list<OperationInFlight>::iterator self;
 };
 

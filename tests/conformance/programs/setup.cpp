@@ -230,6 +230,7 @@ void inline_hooks() {
   sundog_nvshmem_prepare_launch("a launch");
   REQUIRE_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_IS_INITIALIZED);
   REQUIRE_EQ(sundog_nvshmem_gpu_sharers("a launch"), pes());
+  REQUIRE_EQ(sundog_nvshmem_spare_multiprocessors("a launch"), pes() > 1 ? 1 : 0);
   sundog_nvshmem_report("a launch", "its reason");
 }
 

@@ -7,6 +7,7 @@
 
 #ifdef SUNDOG_TEST_ON_GPU
 #include <cuda_runtime_api.h>
+#include <unistd.h>
 
 #include <memory>
 #include <stdexcept>
@@ -88,7 +89,10 @@ cudaEvent_t new_event() {
 void wait_for(cudaEvent_t event) { must(cudaEventSynchronize(event)); }
 
 std::function<void()> capture(cudaStream_t stream, const std::function<void()>& calls) {
-  must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  // A global capture would forbid other ranks' threads their own calls.
+  const bool is_only_rank = gettid() == getpid();
+  must(cudaStreamBeginCapture(
+      stream, is_only_rank ? cudaStreamCaptureModeGlobal : cudaStreamCaptureModeThreadLocal));
   calls();
   cudaGraph_t graph = nullptr;
   must(cudaStreamEndCapture(stream, &graph));

@@ -80,6 +80,9 @@ int run_processes(const std::vector<Case>& cases) {
     if (const char* nodes = std::getenv("SUNDOG_TEST_NODES")) {
       setenv("SUNDOG_PRETEND_NODE", std::to_string(rank % std::stoi(nodes)).c_str(), 1);
     }
+    if (std::getenv("SUNDOG_TEST_ONE_VISIBLE") != nullptr) {
+      setenv("CUDA_VISIBLE_DEVICES", std::to_string(rank).c_str(), 1);
+    }
     run_rank(rank, cases);
     return 0;
   }

@@ -134,6 +134,43 @@ void sends_before_receives(const Rank& self) {
   script.run();
 }
 
+// Messages that are too long for one block, but whose senders need not wait.
+std::size_t medium_bytes() { return device::is_simulated() ? 40'001 : 400'001; }
+
+// Such a sender waits if it has to anyway. The late rank then copies both ways.
+void medium_exchanges(const Rank& self) {
+  for (const Memory kind : {Memory::kNccl, static_cast<Memory>(self.rank % 4)}) {
+    const WithMemory on(self, kind);
+    for (int late = -1; late < self.size; late++) {
+      Script script(on);
+      for (const std::size_t bytes : {medium_bytes(), 7UL, medium_bytes() + 1}) {
+        for (int peer = 0; peer < self.size; peer++) {
+          script.send(on, peer, bytes, self.rank * self.size + peer);
+          script.receive(on, peer, bytes, peer * self.size + self.rank);
+        }
+      }
+      if (late == self.rank) nap(10);
+      script.run_as_group();
+    }
+  }
+}
+
+// Rank 0 sends and receives in one group. Rank 1 receives only after a call that needs rank 0.
+void exchange_ends_without_its_receiver(const Rank& self) {
+  const WithMemory on(self, Memory::kNccl);
+  for (int sends = 1; sends <= 2; sends++) {
+    Script script(on);
+    if (self.rank == 0) script.receive(on, 1, medium_bytes(), 9);
+    if (self.rank == 1) script.send(on, 0, medium_bytes(), 9);
+    for (int i = 0; self.rank == 0 && i < sends; i++) script.send(on, 1, medium_bytes(), i);
+    script.run_as_group();
+    Script later(on);
+    later.add(on, {.count = 3});
+    for (int i = 0; self.rank == 1 && i < sends; i++) later.receive(on, 0, medium_bytes(), i);
+    later.run();
+  }
+}
+
 // The sum of every rank's byte, with a look at both ends.
 ncclResult_t sum_bytes(const Rank& self, char* buffer, std::size_t bytes, int round) {
   device::fill(buffer, round + self.rank, bytes, self.stream);
@@ -248,6 +285,9 @@ void message_sizes_differ(const Rank& self) {
                                        {longest, 9},
                                        {9, longest},
                                        {100'000, longest},
+                                       {longest, 100'000},
+                                       {9, 100'000},
+                                       {100'000, 9},
                                        {100'000, 100'001}}) {
     const Rank end = on.in(new_communicator(self));
     if (self.rank == 0) OK(ncclSend(end.memory, sent, ncclUint8, 1, end.comm, end.stream));
@@ -272,6 +312,8 @@ std::vector<Case> sharing_cases() {
           {"work_behind_a_wait", work_behind_a_wait},
           {"many_communicators", many_communicators},
           {"sends_before_receives", sends_before_receives},
+          {"medium_exchanges", medium_exchanges},
+          {"exchange_ends_without_its_receiver", exchange_ends_without_its_receiver},
           {"other_memory_at_one_address", other_memory_at_one_address},
           {"reallocations", reallocations<false>},
           {"death_in_reallocations", reallocations<true>},

@@ -191,6 +191,15 @@ void two_communicators(const Rank& self) {
   exercise(self);
 }
 
+// Long enough for several of a proxy's channels, with one rank late.
+void long_calls(const Rank& self) {
+  for (unsigned kind = 0; kind < kKinds; kind++) {
+    if (static_cast<int>(kind) % self.size == self.rank) nap(5);
+    check(self, {Kind(kind), 200'003, ncclFloat, ncclSum, kind % 2 == 0, kind});
+  }
+  check(self, {.count = 3'400'001, .type = ncclHalf, .op = kDeviceFactor});
+}
+
 void graphs(const Rank& self) {
   Script script(self);
   for (unsigned kind = 0; kind < kKinds; kind++) {
@@ -291,6 +300,7 @@ std::vector<Case> traffic_cases() {
           {"two_streams", two_streams},
           {"nested_groups", nested_groups},
           {"two_communicators", two_communicators},
+          {"long_calls", long_calls},
           {"graphs", graphs},
           {"huge_count", huge_count},
           {"one_thread", one_thread}};

@@ -73,6 +73,59 @@ void collective_launch() {
   }
 }
 
+// A program may size its grid by itself, and so leave no room for a kernel of Sundog's.
+void full_grid() {
+  const auto* kernel = reinterpret_cast<const void*>(roll_call);
+  const Symmetric<int> counts(2);
+  int* present = counts.get();
+  int* blocks = counts.get() + 1;
+  void* arguments[] = {&present, &blocks};
+  int each = 0;
+  int multiprocessors = 0;
+  REQUIRE_CUDA(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, 1024, 0));
+  REQUIRE_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
+  const int share = each * multiprocessors / pes();
+  REQUIRE_EQ(nvshmemx_collective_launch(kernel, share, 1024, arguments, 0, nullptr), 0);
+  finish_kernels();
+  REQUIRE_EQ(load(present), share * pes());
+}
+
+// The first threads of each block add to a word of every PE, and keep what their own PE's held.
+__global__ void count_everywhere(unsigned* count, unsigned long long* olds) {
+  if (threadIdx.x >= 8) return;
+  for (int pe = 0; pe < nvshmem_n_pes(); pe++) {
+    nvshmem_uint_atomic_add(count, 1, pe);
+    nvshmem_ulonglong_atomic_add(olds, nvshmem_uint_atomic_fetch_inc(count + 1, pe), pe);
+  }
+}
+
+// More blocks than the GPU holds, all of which wait for other PEs' GPUs.
+void crowded_atomics() {
+  int multiprocessors = 0;
+  REQUIRE_CUDA(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
+  const unsigned blocks = 3 * multiprocessors;
+  const Symmetric<unsigned> counts(2);
+  const Symmetric<unsigned long long> olds;
+  count_everywhere<<<blocks, 1024>>>(counts.get(), olds.get());
+  finish_kernels();
+  nvshmem_barrier_all();
+  const unsigned long long adds = 8ULL * blocks * pes();
+  REQUIRE_EQ(load(counts.get()), adds);
+  REQUIRE_EQ(load(olds.get()), adds * (adds - 1) / 2);
+}
+
+__global__ void add_through_pointer(int* count, int pe) {
+  atomicAdd_system(static_cast<int*>(nvshmem_ptr(count, pe)), 1);
+}
+
+void own_atomics() {
+  const Symmetric<int> count;
+  add_through_pointer<<<1, 7>>>(count.get(), left());
+  finish_kernels();
+  nvshmem_barrier_all();
+  REQUIRE_EQ(load(count.get()), 7);
+}
+
 __global__ void read_left(int* copy, const int* cells) {
   const int pe = (nvshmem_my_pe() + nvshmem_n_pes() - 1) % nvshmem_n_pes();
   copy[threadIdx.x] = nvshmem_int_g(cells + threadIdx.x, pe);
@@ -168,6 +221,9 @@ int main(int argc, char** argv) {
              {"two_units", two_units},
              {"late_library", late_library},
              {"collective_launch", collective_launch},
+             {"full_grid", full_grid},
+             {"crowded_atomics", crowded_atomics},
+             {"own_atomics", own_atomics},
              {"host_filled_heap", host_filled_heap},
              {"private_memory", private_memory},
              {"destroy_beside_kernel", destroy_beside_kernel},

@@ -57,6 +57,7 @@ void sundog_nvshmem_list_extents(void);
 void sundog_nvshmem_device_chosen(int device);
 void sundog_nvshmem_prepare_launch(const char* call);
 int sundog_nvshmem_gpu_sharers(const char* call);
+int sundog_nvshmem_spare_multiprocessors(const char* call);
 void sundog_nvshmem_report(const char* call, const char* message);
 
 /* In CUDA code the names that kernels share are device.h's, which call these from the host. */
