@@ -135,6 +135,9 @@ auto rows() {
           "The network interface between nodes. Default: the first that leads off the host."},
       Row{"SUNDOG_RDMA", "off|[^][=]DEVICE[:PORT],...", store<&Settings::rdma, parse_rdma>,
           "The RDMA ports between nodes. Default: all active ones, and TCP if a PE has none."},
+      Row{"SUNDOG_GPU_DIRECT", kSwitchForms, store<&Settings::gpu_direct, parse_switch>,
+          "Let RDMA use GPU memory in place, by UCX 1.19 or later, which can deadlock. Default: "
+          "off."},
       Row{"SUNDOG_ENCRYPT", kSwitchForms, store<&Settings::encrypts, parse_switch>,
           "Encrypt data between nodes over TCP. Peers prove the secret even if off. Default: on."},
       Row{"SUNDOG_KEY_FILE", "FILE", store<&Settings::key, read_key>,

@@ -41,6 +41,7 @@ struct Settings {
   bool check_bounds = true;
   bool encrypts = true;
   bool force_multi_gpu = false;
+  bool gpu_direct = false;
   bool mps = true;
   bool p2p = true;
   bool pin = true;

@@ -61,7 +61,7 @@ class NetProxy {
   virtual bool is_on_gpu(const void* address) = 0;
   virtual void copy(void* dest, const void* source, const rma::Strides& strides) = 0;
   virtual std::uint64_t perform(const rma::Atomic& atomic) = 0;
-  virtual bool takes_rdma_writes() const = 0;
+  virtual bool is_open_to_rdma(const void* on_gpu) const = 0;
   virtual void flush_rdma_writes() = 0;
 
   // For kernels. Both point into GPU memory.

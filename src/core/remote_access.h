@@ -44,7 +44,7 @@ class RemoteAccess final : public Network::LocalMemory {
     return proxy().perform(atomic);
   }
 
-  bool gpu_takes_rdma_writes() override { return proxy().takes_rdma_writes(); }
+  bool is_open_to_rdma(const void* on_gpu) override { return proxy().is_open_to_rdma(on_gpu); }
   void flush_rdma_writes() override { proxy().flush_rdma_writes(); }
 
  private:

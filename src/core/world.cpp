@@ -23,6 +23,7 @@ Network::Options network_options(const World& world) {
   options.interface = bootstrap::choose_interface(settings.interface).name;
   options.key = world.key();
   options.encrypts = settings.encrypts;
+  options.gpu_direct = settings.gpu_direct;
   if (settings.verbose && world.pe() == 0 && world.network() == nullptr) {
     narrate(!options.rdma_ports.empty()
                 ? "nodes talk by RDMA, on " + joined(options.rdma_ports, ", ")

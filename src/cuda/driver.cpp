@@ -56,6 +56,7 @@ Driver load() {
   SUNDOG_DRIVER_CALLS(SUNDOG_RESOLVE)
 #undef SUNDOG_RESOLVE
 #undef SUNDOG_TEXT
+  resolve(library, "cuDeviceGetUuid_v2", calls.get_uuid);
   resolve(library, "cuStreamGetCaptureInfo_v2", calls.get_capture_info);
   resolve(library, "cuGraphAddDependencies", calls.add_edges);
   resolve(library, "cuGraphRemoveDependencies", calls.remove_edges);

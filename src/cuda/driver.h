@@ -27,7 +27,6 @@ namespace sundog::cuda {
   X(cuDeviceGetCount)               \
   X(cuDeviceGetName)                \
   X(cuDeviceGetP2PAttribute)        \
-  X(cuDeviceGetUuid)                \
   X(cuDevicePrimaryCtxGetState)     \
   X(cuDevicePrimaryCtxRetain)       \
   X(cuDeviceTotalMem)               \
@@ -84,6 +83,8 @@ struct Driver {
 #define SUNDOG_DECLARE(name) decltype(&::name) name;  // NOLINT(bugprone-macro-parentheses)
   SUNDOG_DRIVER_CALLS(SUNDOG_DECLARE)
 #undef SUNDOG_DECLARE
+  // cuDeviceGetUuid_v2. The first version, which older headers choose, takes MIG instances for one.
+  CUresult (*get_uuid)(CUuuid* uuid, CUdevice device);
   // These two are null before CUDA 12.
   CUresult (*cuLibraryGetModule)(CUmodule* module, void* library);
   CUresult (*get_stream_id)(CUstream stream, unsigned long long* id);

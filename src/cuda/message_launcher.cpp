@@ -107,7 +107,11 @@ void MessageLauncher::start_passes(CUfunction kernel, const QueuedMessages& queu
   const Passes passes = passes_for(queued, sharing_->slot_bytes);
   const int* word =
       passes.has_rendezvous ? sharing_->word_for(passes.bytes / 2, queueing) : nullptr;
-  const int wide = sharing_->may_block(queueing) ? passes.count : 1;
+  // A stream that wakes during a copy spends a pass on waiting for it.
+  const bool has_long_queues = std::ssize(queued.all) > queued.queues;
+  const int wide = sharing_->may_block(queueing)
+                       ? passes.count + (word != nullptr && has_long_queues ? 1 : 0)
+                       : 1;
   const int count = std::max(wide, word != nullptr ? 2 : 1);
   RendezvousLaunch<Capacity> launch{launch_for<Capacity>(queued, stream),
                                     sharing_->message_state,

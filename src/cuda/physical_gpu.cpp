@@ -25,7 +25,7 @@ constexpr int kFlushByHost = 1;
 
 Uuid uuid_of(CUdevice ordinal) {
   CUuuid uuid{};
-  check(driver().cuDeviceGetUuid(&uuid, ordinal), "identify the GPU");
+  check(driver().get_uuid(&uuid, ordinal), "identify the GPU");
   return std::to_array(uuid.bytes);
 }
 

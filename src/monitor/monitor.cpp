@@ -39,10 +39,16 @@ void Monitor::connect_data_network(Network& network, std::vector<std::string> ad
   data_networks_.push_back(&network);
 }
 
-// The first network's goodbye is that news.
+// A peer takes the first network's goodbye to mean that this PE has left, so that comes last. Each
+// waits some seconds for a silent peer, so the others go side by side.
 void Monitor::leave_networks() {
   const std::lock_guard lock(data_networks_mutex_);
-  for (Network* network : data_networks_) network->leave();
+  std::vector<std::future<void>> leaving;
+  for (Network* network : data_networks_) {
+    const SignalsBlocked blocked;
+    leaving.push_back(std::async([network] { network->leave(); }));
+  }
+  for (const std::future<void>& each : leaving) each.wait();
   if (const ControlPlane* open = control_plane()) open->network().leave();
 }
 

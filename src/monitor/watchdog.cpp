@@ -178,6 +178,7 @@ std::optional<Failure> Watchdog::find_deadlock(milliseconds least_age) {
     if (GpuMonitor* gpu = other->parts_.gpu) gpus.push_back(gpu);
     if (other != this && !(is_whole && covers(*other))) continue;
     covered.insert(other->peers_.id);
+    // The further networks carry data only while a kernel runs, which rules out a deadlock.
     if (const ControlPlane* control_plane = other->parts_.control_plane) {
       traffic.sent += control_plane->network().traffic().sent;
       traffic.finished += control_plane->network().traffic().finished;

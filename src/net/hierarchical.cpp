@@ -221,7 +221,7 @@ class HierarchicalCollective::Run {
   StagingCopier& copier_;
   const std::size_t bytes_;  // of a part
   const arch::Tiles share_;
-  const std::size_t end_;  // of that
+  const std::size_t end_;  // of the share
   const coll::Signature signature_;
   const std::uint32_t number_;
   const std::size_t tile_;

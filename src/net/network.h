@@ -52,8 +52,9 @@ class Network {
     virtual void copy_with_gpu(void* dest, const void* source, const rma::Strides& strides) = 0;
     virtual std::uint64_t perform_on_gpu(const rma::Atomic& atomic) = 0;
     // A kernel that is running may not see what a network card has written to GPU memory until a
-    // flush. A GPU that needs one and has none takes no such writes.
-    virtual bool gpu_takes_rdma_writes() = 0;
+    // flush. A card can use GPU memory that it can register, unless such a flush is needed and
+    // lacking.
+    virtual bool is_open_to_rdma(const void* on_gpu) = 0;
     virtual void flush_rdma_writes() = 0;
 
    protected:
@@ -79,11 +80,12 @@ class Network {
     int pe = 0;
     int size = 1;
     std::uint64_t token = 0;   // the world's id: a message without it is dropped
-    bool within_node = false;  // then it opens no port, and needs none of the next four
+    bool within_node = false;  // then it opens no port, and needs none of the next five
     std::vector<std::string> rdma_ports = {};  // as UCX names them; TCP if there are none
     std::string interface = {};                // for TCP
     std::string key = {};                      // that a peer must prove there
     bool encrypts = true;                      // what follows that proof
+    bool gpu_direct = false;                   // RDMA may use GPU memory
     std::chrono::milliseconds silence = std::chrono::seconds(30);  // zero for no deadline
   };
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kBytes = 300'001;
 
-// Both of its calls that write come under the network's lock.
+// Data that the card writes shows only after a flush.
 class FakeGpu final : public Network::LocalMemory {
  public:
   explicit FakeGpu(bool takes_rdma) : takes_rdma_(takes_rdma) {}
@@ -39,7 +39,7 @@ class FakeGpu final : public Network::LocalMemory {
     memory_at_signal = memory;
     return 0;
   }
-  bool gpu_takes_rdma_writes() override { return takes_rdma_; }
+  bool is_open_to_rdma(const void* /*on_gpu*/) override { return takes_rdma_; }
   void flush_rdma_writes() override {
     for (const auto& [dest, data] : std::exchange(unflushed_, {})) data.copy(dest, data.size());
   }

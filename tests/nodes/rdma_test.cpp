@@ -38,6 +38,14 @@ TEST_F(OverUcx, LargeDataGoesStraightIntoPlace) {
   EXPECT_TRUE(reported(outcome, "sundog: nodes talk by RDMA"));
 }
 
+TEST_F(OverUcx, GpuDirectSaysWhatItLacks) {
+  const Outcome outcome =
+      spread("tests/shmem/checks", {"atomics"}, {{"SUNDOG_GPU_DIRECT", "on"}, {"UCX_TLS", "tcp"}});
+  EXPECT_TRUE(passed(outcome, 5, {"atomics"}));
+  EXPECT_TRUE(
+      reported(outcome, "sundog: ", {"SUNDOG_GPU_DIRECT needs UCX 1.19", "through the host"}));
+}
+
 TEST_F(OverUcx, AnOldOrBrokenLibraryIsNamedWithItsHostAndTheFix) {
   Outcome outcome =
       spread("tests/nodes/probe", {"idle"}, {{"LD_LIBRARY_PATH", built("tests/nodes/old")}});

@@ -176,7 +176,7 @@ struct Gpu {
   const char* call;
   Scope scope;
   const std::uint32_t* has_given_up = nullptr;  // the device status's, in the library's own kernels
-  // While it waits. A collective that moves data has no registers to spare for that.
+  // Whether its waits call serve_inbox(). A collective that moves data has no registers for that.
   bool serves_inbox = false;
 
   [[noreturn]] SUNDOG_INLINE void fail(const Fault& fault) const {

@@ -6,7 +6,7 @@
 namespace sundog::coll {
 
 // Messages with the same peer and direction share FIFOs, and so form a queue. The first message of
-// each queue comes first in the list, and each staging to its next.
+// each queue comes first in the list, and each links to its next.
 struct MessageQueues {
   const Message* messages;
   int count;

@@ -108,7 +108,7 @@ class Ticket {
   const ProxyFifo* fifo_;
   const char* call_;
   int pe_;
-  bool serves_inbox_;  // as a group's
+  bool serves_inbox_;  // a collective has no registers to spare for that
   Request* request_;
   std::uint32_t lap_;
 };

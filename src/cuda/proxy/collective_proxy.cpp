@@ -86,43 +86,46 @@ void CollectiveProxy::work(const std::stop_token& stop) {
   } while (!stop.stop_requested() && carry_out_call());
 }
 
-// An error is reported where it arises, since only that ends the other channels' waits.
-template <class Step>
-bool CollectiveProxy::succeeds(Step step) {
-  try {
-    const CallScope scope({.name = mailbox_.name, .waiter = Waiter::kKernel});
-    step();
-    return true;
-  } catch (const std::exception& error) {
-    device_.world().monitor().suspect(failure_in(device_.world().peers(), mailbox_.name, error));
-    return false;
-  }
-}
+// A copy of the mailbox's, which the next call may overwrite as soon as the last block has ended.
+struct CollectiveProxy::Request {
+  std::string name;
+  coll::Call call;
+  unsigned blocks;
+  unsigned channels;
+  std::array<std::atomic<unsigned>, coll::ProxyMailbox::kMaxBlocks> channels_done = {};  // by block
+};
 
 bool CollectiveProxy::carry_out_call() {
-  const unsigned channels = channels_[0].collective ? channels_for(mailbox_.call) : 1;
+  Request request{mailbox_.name, mailbox_.call, mailbox_.blocks,
+                  channels_[0].collective ? channels_for(mailbox_.call) : 1};
   std::vector<std::future<bool>> others;
-  bool is_done = succeeds([&] {
-    for (unsigned channel = 1; channel < channels; channel++) {
-      others.push_back(std::async(std::launch::async, [=, this] {
-        return succeeds([&] { run_channel({channel, channels}); });
-      }));
-    }
-    run_channel({0, channels});
-  });
-  for (std::future<bool>& other : others) is_done &= other.get();
-  // The kernel's last block may end, and the next call begin, as soon as it is told.
-  return is_done && succeeds([&, count = mailbox_.blocks] {
-           for (unsigned block = 0; block < count; block++) blocks_[block].request({});
-         });
+  for (unsigned channel = 1; channel < request.channels; channel++) {
+    others.push_back(std::async([&, channel] { return run_channel(request, channel); }));
+  }
+  bool has_succeeded = run_channel(request, 0);
+  for (std::future<bool>& other : others) has_succeeded &= other.get();
+  return has_succeeded;
 }
 
-void CollectiveProxy::run_channel(coll::Share share) {
-  const Channel& channel = channels_[share.channel];
-  BounceCopier copier(blocks_[share.channel % mailbox_.blocks], channel.bounce_buffers,
-                      bounce_bytes_);
-  if (!channel.collective) return exchange_messages(copier);
-  channel.collective->run(mailbox_.call, copier, share);
+// A block ends with its last channel, since a nearly full GPU may start the next only then. An
+// error is reported at once, since only that ends the other channels' waits.
+bool CollectiveProxy::run_channel(Request& request, unsigned index) try {
+  const CallScope scope({.name = request.name.c_str(), .waiter = Waiter::kKernel});
+  const Channel& channel = channels_[index];
+  const unsigned block = index % request.blocks;
+  BounceCopier copier(blocks_[block], channel.bounce_buffers, bounce_bytes_);
+  if (channel.collective) {
+    channel.collective->run(request.call, copier, {index, request.channels});
+  } else {
+    exchange_messages(copier);
+  }
+  if (++request.channels_done[block] == arch::divide_up(request.channels - block, request.blocks)) {
+    blocks_[block].request({});
+  }
+  return true;
+} catch (const std::exception& error) {
+  device_.world().monitor().suspect(failure_in(device_.world().peers(), request.name, error));
+  return false;
 }
 
 void CollectiveProxy::exchange_messages(StagingCopier& copier) {

@@ -33,6 +33,7 @@ class CollectiveProxy {
   unsigned channels_for(const coll::Call& call) const;
 
  private:
+  struct Request;
   struct Channel {
     Pinned bounce_buffers;
     std::unique_ptr<HierarchicalCollective> collective;  // unless the proxy is for messages
@@ -41,10 +42,8 @@ class CollectiveProxy {
   void open_channels();
   void ring_doorbell();
   void work(const std::stop_token& stop);
-  template <class Step>
-  bool succeeds(Step step);
   bool carry_out_call();
-  void run_channel(coll::Share share);
+  bool run_channel(Request& request, unsigned index);
   void exchange_messages(StagingCopier& copier);
 
   const Device& device_;

@@ -149,9 +149,13 @@ std::uint64_t CudaNetProxy::perform(const rma::Atomic& atomic) {
   return old;
 }
 
-bool CudaNetProxy::takes_rdma_writes() const {
+bool CudaNetProxy::is_open_to_rdma(const void* on_gpu) const {
+  constexpr auto kIsRdmaCapable = static_cast<CUpointer_attribute>(15);
+  const ContextScope scope(device_.context());
+  int is_capable = 0;
+  driver().cuPointerGetAttribute(&is_capable, kIsRdmaCapable, device_pointer(on_gpu));
   const PhysicalGpu::Identity& gpu = device_.physical().identity();
-  return gpu.can_flush_rdma_writes || gpu.rdma_ordering >= rdma_scope();
+  return is_capable != 0 && (gpu.can_flush_rdma_writes || gpu.rdma_ordering >= rdma_scope());
 }
 
 void CudaNetProxy::flush_rdma_writes() {

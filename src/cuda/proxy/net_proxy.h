@@ -20,7 +20,7 @@ class CudaNetProxy final : public NetProxy {
   bool is_on_gpu(const void* address) override;
   void copy(void* dest, const void* source, const rma::Strides& strides) override;
   std::uint64_t perform(const rma::Atomic& atomic) override;
-  bool takes_rdma_writes() const override;
+  bool is_open_to_rdma(const void* on_gpu) const override;
   void flush_rdma_writes() override;
 
   rma::ProxyFifo* fifo() const override { return reinterpret_cast<rma::ProxyFifo*>(on_gpu_.get()); }

@@ -103,7 +103,7 @@ struct MessageEnd {
 
 // Where the two ends of such messages meet. There is one for each sender and receiver.
 struct Rendezvous {
-  // What an end is to do next. With kAwaitCopy its peer has begun to copy.
+  // What an end is to do next. With kAwaitCopy its peer has come, and will copy.
   enum Order : std::uint32_t { kAwait, kAwaitCopy, kCopy, kUseFifo, kDone, kPost };
   // Three flags, and above them the count of medium messages that were buffered in the FIFO and
   // whose receives have not come yet.

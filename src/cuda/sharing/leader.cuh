@@ -88,8 +88,8 @@ SUNDOG_INLINE void await_release(const arch::FullBlock& block, const LeaderLaunc
   block.sync_or_end();
 }
 
-// Leaves the wait to the stream, unless all have arrived. A kernel that calls await_release()
-// follows that wait.
+// Leaves the wait to the stream, unless all have arrived for the last share. A kernel that calls
+// await_release() follows that wait.
 SUNDOG_INLINE void hold_for_release(const arch::FullBlock& block, const LeaderLaunch& launch) {
   const coll::TeamView& team = launch.team;
   const auto waits = [&, &own = leader_state(team.scratch)] {
@@ -279,9 +279,9 @@ class LeaderShare {
             launch_.call.part_bytes()};
   }
 
-  // A stream takes some 10 us to wake, which so passes during the work. All have arrived, so the
-  // thread that then waits is in nobody's way. A member that is not staged may have many tiles to
-  // go.
+  // A stream takes some 10 us to wake, which so passes during the work. Every member's grid has
+  // started its last share, so the thread that then waits is in nobody's way. A member that is not
+  // staged may have many tiles to go.
   SUNDOG_INLINE void release_streams(bool is_whole) const {
     if (!is_member()) return;
     const Roll::Entry& entry = roll().entries[block_.rank()];

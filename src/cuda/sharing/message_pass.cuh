@@ -125,8 +125,11 @@ class MessagePass {
     constexpr unsigned kPollsForAllQueues = 256;
     // About as long as this one block would take to buffer a message.
     constexpr unsigned kPollsForReceivers = 128;
+    // Even while other messages are open. A receiver that expects a short one finds out only so.
+    constexpr std::uint32_t kMillisecondsForReceivers = 50;
 
     const std::uint32_t start = arch::milliseconds();
+    const std::uint32_t since = own().since;
     const QueueState& state = queues()[block_.rank()];
     arch::Gpu::Backoff backoff;
     bool goes_on = !has_failed;
@@ -136,8 +139,9 @@ class MessagePass {
       if (!block_.all(goes_on && !state.has_wrong_size)) give_up();
       const int open = count(queue_.is_open());
       if (open == 0) break;
-      if (count(queue_.may_buffer()) == open && ++polls_for_receivers > kPollsForReceivers &&
-          queue_.may_buffer()) {
+      if (count(queue_.may_buffer()) == open) polls_for_receivers++;
+      if (queue_.may_buffer() && (polls_for_receivers > kPollsForReceivers ||
+                                  arch::milliseconds() - since > kMillisecondsForReceivers)) {
         queue_.buffer();
       }
       const int ready = count(queue_.can_copy());
@@ -164,10 +168,11 @@ class MessagePass {
     return !queue_.is_open() || report_wait(block_, queue_.pe(), own().since);
   }
 
-  // Leaves the wait to the stream, if only the peers have anything to do.
+  // Leaves the wait to the stream, if only the peers have anything to do. Returns whether that is
+  // so, and this pass should end; the stream is then held unless all the peers have come.
   SUNDOG_INLINE bool hold() const {
     const auto is_passive = [&] {
-      return block_.all(!queue_.is_open() || queue_.awaits_order() || queue_.awaits_copy());
+      return block_.all(!queue_.is_open() || queue_.awaits_order() || queue_.awaits_last_copy());
     };
     const auto awaits_order = [&] { return queue_.is_open() && queue_.awaits_order(); };
     if (!is_passive()) return false;

@@ -2,11 +2,10 @@
 // lengths:
 //
 //   Short.   It goes through the FIFO of its sender and receiver.
-//   Long.    Each end posts its buffer at their rendezvous, and the second to post copies, if it
-//   can
-//            reach the other's buffer. If not, the first does; and if neither can, the message
-//            takes the FIFO, a slot at a time. Its size goes through the FIFO first, as a label,
-//            for a receiver that expects a short one.
+//   Long.    Each end posts its buffer at their rendezvous. The second to post copies, if it can
+//            reach the other's buffer, or else the first. If neither can, the message takes the
+//            FIFO, a slot at a time. Its size goes through the FIFO first, as a label, for a
+//            receiver that expects a short one.
 //   Medium.  As a long one, but it fits a slot and has no label. Programs count on such a send to
 //            end without its receive. So its sender may take its post back, or make none, and
 //            buffer the message in the FIFO.
@@ -41,7 +40,10 @@ class MessageQueue {
            (state_.has_label || !message().is_send);
   }
 
-  SUNDOG_INLINE bool awaits_copy() const { return state_.order == Rendezvous::kAwaitCopy; }
+  // Whether only the peer's copy remains of the queue. Its end releases no stream.
+  SUNDOG_INLINE bool awaits_last_copy() const {
+    return state_.order == Rendezvous::kAwaitCopy && message().next < 0;
+  }
 
   // Whether this is a medium send, which waits at the rendezvous only to save a copy.
   SUNDOG_INLINE bool may_buffer() const {
@@ -203,8 +205,8 @@ class MessageQueue {
     arch::store_release<std::uint32_t>(&rendezvous().orders[!message().is_send], order, gpu_.scope);
   }
 
-  // The peer's stream goes on once all its posts have an order, or one that it must act on. So it
-  // wakes while the copy runs.
+  // The peer's stream goes on once all its posts have an order, or as soon as it has something to
+  // do: this order, or its queue's next message. So it wakes while the copy runs.
   SUNDOG_INLINE void give_order(Rendezvous::Order order) const {
     const MessageEnd other = other_end();  // which its next post overwrites
     store_order(order);

@@ -205,7 +205,7 @@ void Engine::send(Link& link, Kind kind) { send(link, header_of(kind, 0), {}, nu
 bool Engine::can_lend(const Blocks& blocks) const {
   return blocks.count == 1 &&
          (!blocks.is_on_gpu || (rendezvous_ != nullptr && rendezvous_->reaches_gpu() &&
-                                local_memory_.gpu_takes_rdma_writes()));
+                                local_memory_.is_open_to_rdma(blocks.first)));
 }
 
 std::size_t Engine::piece_bytes(const Blocks& blocks) const {

@@ -8,6 +8,8 @@
 #include <map>
 #include <mutex>
 
+#include "base/log.h"
+
 extern "C" {
 #include <ucs/debug/log_def.h>
 }
@@ -95,7 +97,9 @@ Context make_context(const Network::Options& options) {
   Config config;
   // With no network interface among its devices, UCX opens no TCP port whatever UCX_TLS says.
   config.set("NET_DEVICES", joined(options.rdma_ports, ","));
-  // GPUs of a node that lack peer-to-peer talk as those of different nodes do.
+  // Or it would register only the first piece of a heap, and fail a transfer that crosses two.
+  if (options.gpu_direct) config.suggest("CUDA_COPY_REG_WHOLE_ALLOC", "off");
+  // It serves only PEs of other nodes.
   config.suggest("TLS", "^sm,self,cuda_ipc");
   config.suggest("ADDRESS_DEBUG_INFO", "n");
   // No kernel closes a dead process's RDMA connections.
@@ -113,7 +117,22 @@ Context make_context(const Network::Options& options) {
   ucp_context_attr_t attributes{};
   attributes.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES;
   check(ucp.context_query(context.handle, &attributes), "query UCX");
-  context.reaches_gpu = (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0;
+  if (!options.gpu_direct) return context;
+
+  // Older ones need the context on every thread that polls, and do not see cuMemUnmap.
+  constexpr unsigned kOldestMinorForGpus = 19;
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  ucp.get_version(&major, &minor, &patch);
+  context.reaches_gpu = (attributes.memory_types >> UCS_MEMORY_TYPE_CUDA & 1) != 0 &&
+                        std::pair(major, minor) >= std::pair(1U, kOldestMinorForGpus);
+  if (!context.reaches_gpu) {
+    warn_once(
+        fmt::format("SUNDOG_GPU_DIRECT needs UCX 1.{} or later with CUDA, which {} lacks; GPU "
+                    "memory goes through the host",
+                    kOldestMinorForGpus, host_name()));
+  }
   return context;
 }
 
@@ -143,7 +162,7 @@ void* Library::load() {
   if (auto* push = symbol_of<decltype(ucs_log_push_handler)>(handle, "ucs_log_push_handler")) {
     push(keep_complaint);
   }
-  // This cache patches the allocators of libc and CUDA, to learn what every call here tells UCX.
+  // This cache patches the allocators of libc and CUDA, to learn on which side an address is.
   auto* set = symbol_of<decltype(ucs_global_opts_set_value)>(handle, "ucs_global_opts_set_value");
   if (set != nullptr && is_ours_alone && !is_set("MEMTYPE_CACHE")) set("MEMTYPE_CACHE", "n");
   return handle;
@@ -175,9 +194,9 @@ LogCapture::~LogCapture() { log_captures--; }
 const Context& Context::of(const Network::Options& options) {
   static std::mutex mutex;
   // Never destroyed, as a network may outlive the process's static objects.
-  static auto& contexts = *new std::map<std::vector<std::string>, Context>;
+  static auto& contexts = *new std::map<std::pair<std::vector<std::string>, bool>, Context>;
   const std::lock_guard lock(mutex);
-  const std::vector<std::string>& key = options.rdma_ports;
+  const std::pair key(options.rdma_ports, options.gpu_direct);
   if (!contexts.contains(key)) contexts[key] = make_context(options);
   return contexts[key];
 }

@@ -24,6 +24,7 @@ class Library {
 #define SUNDOG_UCX_CALL(prefix, name) \
   decltype(prefix##_##name)* name =   \
       reinterpret_cast<decltype(prefix##_##name)*>(find(#prefix "_" #name))
+  SUNDOG_UCX_CALL(ucp, get_version);
   SUNDOG_UCX_CALL(ucp, config_read);
   SUNDOG_UCX_CALL(ucp, config_modify);
   SUNDOG_UCX_CALL(ucp, config_release);

@@ -171,6 +171,24 @@ void exchange_ends_without_its_receiver(const Rank& self) {
   }
 }
 
+// Rank 0's group goes on to its second send while it still waits for its receive.
+void group_meets_single_calls(const Rank& self) {
+  const WithMemory on(self, Memory::kNccl);
+  for (const std::size_t bytes : {medium_bytes(), long_bytes()}) {
+    for (int late = 0; late < 2 && self.rank < 2; late++) {
+      Script script(on);
+      const int peer = 1 - self.rank;
+      for (int i = 0; i < 3; i++) {
+        const std::size_t length = i == 0 ? bytes : long_bytes();
+        (i < 2) == (self.rank == 0) ? script.send(on, peer, length, i)
+                                    : script.receive(on, peer, length, i);
+      }
+      if (late == self.rank) nap(5);
+      self.rank == 0 ? script.run_as_group() : script.run();
+    }
+  }
+}
+
 // The sum of every rank's byte, with a look at both ends.
 ncclResult_t sum_bytes(const Rank& self, char* buffer, std::size_t bytes, int round) {
   device::fill(buffer, round + self.rank, bytes, self.stream);
@@ -302,6 +320,17 @@ void message_sizes_differ(const Rank& self) {
     barrier();
     OK(ncclCommAbort(end.comm));
   }
+
+  // Neither of these sends finds a receive at its rendezvous.
+  const Rank end = on.in(new_communicator(self));
+  if (self.rank < 2) {
+    OK(ncclGroupStart());
+    OK(ncclSend(end.memory, 100'000, ncclUint8, 1 - self.rank, end.comm, end.stream));
+    OK(ncclRecv(end.memory + 100'000, 9, ncclUint8, 1 - self.rank, end.comm, end.stream));
+    GIVES(ncclInvalidUsage, end.outcome(ncclGroupEnd()), "sent 100000 bytes to a receive of 9");
+  }
+  barrier();
+  OK(ncclCommAbort(end.comm));
 }
 
 }  // namespace
@@ -313,6 +342,7 @@ std::vector<Case> sharing_cases() {
           {"many_communicators", many_communicators},
           {"sends_before_receives", sends_before_receives},
           {"medium_exchanges", medium_exchanges},
+          {"group_meets_single_calls", group_meets_single_calls},
           {"exchange_ends_without_its_receiver", exchange_ends_without_its_receiver},
           {"other_memory_at_one_address", other_memory_at_one_address},
           {"reallocations", reallocations<false>},

@@ -59,9 +59,10 @@
 
 #define SUNDOG_UPDATE(result, name, T, verb, op) \
   SUNDOG_PLAIN(result, name, (T* dest, T value, int pe), (dest, value, pe), template verb<sundog::arch::Update::op, T>)
+/* A set is no plain store, which a GPU's update of a word in host memory could overwrite. */
 #define SUNDOG_WORD_ATOMICS(name, T)                                                                      \
   SUNDOG_PLAIN(T, name##_atomic_fetch, (const T* source, int pe), (source, pe), template load<T>)         \
-  SUNDOG_PLAIN(void, name##_atomic_set, (T* dest, T value, int pe), (dest, value, pe), template store<T>) \
+  SUNDOG_UPDATE(void, name##_atomic_set, T, update, kSwap)                                                \
   SUNDOG_UPDATE(T, name##_atomic_swap, T, fetch_update, kSwap)
 #define SUNDOG_INTEGER_ATOMICS(name, T)                                                                                              \
   SUNDOG_PLAIN(T, name##_atomic_compare_swap, (T* dest, T cond, T value, int pe), (dest, cond, value, pe), template compare_swap<T>) \
