@@ -143,8 +143,7 @@ auto rows() {
       Row{"SUNDOG_KEY_FILE", "FILE", store<&Settings::key, read_key>,
           "A key that PEs of other nodes must have too, as with NCCL_COMM_ID. Default: none."},
       Row{"SUNDOG_PROXY_THREADS", "COUNT", store<&Settings::proxy_threads, parse_count>,
-          "Threads, up to 8, for a large GPU collective between nodes. Default: spare cores, up to "
-          "4."},
+          "Threads, up to 8, for a large GPU collective between nodes. Default: spare cores."},
       Row{"SUNDOG_MPS", kSwitchForms, store<&Settings::mps, parse_switch>,
           "Start NVIDIA's MPS daemon for a job whose PEs share a GPU. Default: on."},
       Row{"SUNDOG_P2P", kSwitchForms, store<&Settings::p2p, parse_switch>,

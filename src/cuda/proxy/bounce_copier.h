@@ -3,6 +3,7 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "cuda/physical_gpu.h"
 #include "net/network.h"
@@ -16,13 +17,11 @@ class CopyingBlock {
   CopyingBlock(const arch::Cpu& cpu, coll::ProxyMailbox::Copier& copier)
       : cpu_(cpu), copier_(copier) {}
 
-  // Returns once all earlier copies are done, and this one is asked for.
-  void request(const arch::Piece& piece);
-  void await_copies();
+  // Returns the copy's number, once all earlier copies are done and this one is asked for.
+  std::uint32_t request(const arch::Piece& piece);
+  void await(std::uint32_t copy) const;
 
  private:
-  void await_ack() const;
-
   const arch::Cpu& cpu_;
   coll::ProxyMailbox::Copier& copier_;
   std::mutex mutex_;
@@ -49,6 +48,7 @@ class BounceCopier final : public StagingCopier {
   CopyingBlock& block_;
   const Pinned& buffers_;
   std::size_t bytes_;
+  std::optional<std::uint32_t> last_store_;
 };
 
 }  // namespace sundog::cuda

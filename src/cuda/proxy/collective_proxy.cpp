@@ -15,7 +15,6 @@ constexpr std::size_t kWorldBounceBufferBytes = 512 << 10;
 
 // To start a thread takes about as long as to send half of this.
 constexpr std::size_t kLeastBytesOfAChannel = 256 << 10;
-constexpr int kMostChannelsByDefault = 4;
 
 }  // namespace
 
@@ -53,8 +52,8 @@ void CollectiveProxy::open_channels() {
   World& world = team_.world();
   channels_[0].collective = team_.make_hierarchical(tag_, world.network());
   if (!team_.is_world()) return;
-  const int wanted = world.settings().proxy_threads.value_or(
-      std::clamp(world.cores_for_each_pe() - 1, 1, kMostChannelsByDefault));
+  const int wanted =
+      world.settings().proxy_threads.value_or(std::max(world.cores_for_each_pe() - 1, 1));
   const int count =
       std::min<int>(std::ranges::min(team_.allgather(wanted)), coll::ProxyMailbox::kMaxBlocks);
   const bool uses_tcp = team_.spans_nodes() && world.peers().rdma_ports.empty();
