@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """Trains a small model with DDP and with FSDP, and checks the losses against one process.
 
-    sundog exec torchrun --standalone --nproc-per-node 4 train.py
+    sundog exec --gpus 4 torchrun --standalone --nproc-per-node 4 train.py
 
-The ranks may share one GPU. Nothing here is special to Sundog but `local_rank % device_count`, and
-the first check, which proves that PyTorch is using it.
+Nothing here is special to Sundog but the first check, which proves that PyTorch is using it.
 """
 
 import os
@@ -101,7 +100,7 @@ def check_communication() -> None:
 
 def main() -> None:
     check_library()
-    device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
     torch.cuda.set_device(device)
     dist.init_process_group("nccl", device_id=device)
     check_training()

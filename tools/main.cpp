@@ -124,20 +124,52 @@ std::function<RunOptions()> declare_job(CLI::App& command, const char* meaning_o
   };
 }
 
+std::function<GpuOptions()> declare_gpus(CLI::App& command) {
+  const auto devices = storage<std::string>();
+  const auto memory = storage<std::string>();
+  const auto reports_peaks = storage(false);
+  CLI::Option* shown =
+      command.add_option("--gpus", *devices, "Show this many devices, spread over the real GPUs")
+          ->type_name("N");
+  const CLI::Option* sized =
+      command.add_option("--gpu-memory", *memory, "The memory of each. Default: an equal share")
+          ->type_name("SIZE")
+          ->needs(shown);
+  command.add_flag("--peaks", *reports_peaks, "End with the most memory that each has used")
+      ->needs(shown);
+  return [=] {
+    GpuOptions options{{}, {}, *reports_peaks};
+    if (shown->count() > 0) options.devices = parse_devices(*devices);
+    if (sized->count() > 0) options.memory = parse_size("--gpu-memory", *memory);
+    return options;
+  };
+}
+
 Action declare_run(CLI::App& command) {
   const auto job = declare_job(command, "The number of PEs; also -np");
   command.get_option("-n")->required();
+  const auto gpus = declare_gpus(command);
+  command.get_option("--gpus")->excludes("--hosts");
+  const CLI::Option* real = command.add_flag("--real-gpus")
+                                ->description("Show only those. Default: a device for each PE")
+                                ->excludes("--gpus");
   command.footer("The program and its arguments follow: sundog run -n 4 ./ring 100");
   return [=](const Words& passed) {
     RunOptions options = job();
     options.command = passed;
+    options.gpus = gpus();
+    options.gpus.has_one_for_each_pe = real->count() == 0;
     return run(options);
   };
 }
 
 Action declare_exec(CLI::App& command) {
-  command.footer("The command follows: sundog exec mpirun -np 4 ./ring");
-  return [](const Words& passed) { return exec(passed); };
+  const auto gpus = declare_gpus(command);
+  const auto nodes = storage<std::string>("1");
+  command.add_option("--nodes", *nodes, "Split the launcher's ranks into pretend nodes")
+      ->type_name("K");
+  command.footer("The command follows: sundog exec --gpus 8 torchrun --nproc-per-node 8 train.py");
+  return [=](const Words& passed) { return exec({passed, gpus(), parse_nodes(*nodes)}); };
 }
 
 Action declare_env(CLI::App& command) {

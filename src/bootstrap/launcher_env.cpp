@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/blocks.h"
 #include "base/error.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -86,6 +87,28 @@ std::optional<LauncherEnv> launcher_env() {
   return std::nullopt;
 }
 
+// `sundog run` names the node. `sundog exec` can give only their number, as another launcher makes
+// the ranks.
+std::optional<int> pretend_node() {
+  if (const std::optional<int> node = launcher_number("SUNDOG_PRETEND_NODE")) return node;
+  const std::optional<int> nodes = launcher_number("SUNDOG_PRETEND_NODES");
+  if (nodes.value_or(0) < 2) return std::nullopt;
+  for (const auto& [rank_variable, size_variable] :
+       {std::pair("LOCAL_RANK", "LOCAL_WORLD_SIZE"),
+        {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+        {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"}}) {
+    const std::optional<int> rank = number_in(rank_variable);
+    const std::optional<int> size = number_in(size_variable);
+    if (!rank || !size) continue;
+    if (*nodes <= *size) return Blocks{*size, *nodes}.node_of(*rank);
+    fail(Cause::kArgument, "{} ranks leave some of the {} pretend nodes empty; use fewer --nodes",
+         *size, *nodes);
+  }
+  fail(Cause::kUsage,
+       "--nodes cannot tell which rank this process is; start it by torchrun or mpirun, or set "
+       "LOCAL_RANK and LOCAL_WORLD_SIZE");
+}
+
 bool srun_serves_pmi() { return in_srun_step() && !environment("MPI_LOCALNRANKS"); }
 
 void require_alone(const std::optional<LauncherEnv>& announced) {
@@ -100,7 +123,8 @@ void require_alone(const std::optional<LauncherEnv>& announced) {
 
 bool launcher_uses_one_node() {
   const std::optional<LauncherEnv> announced = launcher_env();
-  return announced && announced->size > 1 && !announced->spans_nodes.value_or(true);
+  return announced && announced->size > 1 && !environment("SUNDOG_PRETEND_NODES") &&
+         !announced->spans_nodes.value_or(true);
 }
 
 }  // namespace sundog::bootstrap

@@ -33,4 +33,7 @@ void require_alone(const std::optional<LauncherEnv>& announced);
 // world that starts from a unique id, as each of its PEs may have a launcher of its own.
 bool launcher_uses_one_node();
 
+// Which pretend node this process is on, if there are such.
+std::optional<int> pretend_node();
+
 }  // namespace sundog::bootstrap

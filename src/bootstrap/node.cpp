@@ -44,7 +44,7 @@ Node this_node() {
   check_errno(uname(&system), "get the name of this host");
   Node node{.identity = {.network = network_namespace(),
                          .user = geteuid(),
-                         .pretend = launcher_number("SUNDOG_PRETEND_NODE").value_or(-1)}};
+                         .pretend = pretend_node().value_or(-1)}};
   std::string_view(system.nodename).copy(node.host.data(), node.host.size());
   if (!read_boot_id(node.identity.boot)) {
     const std::size_t stand_in = std::hash<std::string_view>()(system.nodename);

@@ -98,7 +98,7 @@ class Gpu : public GpuMonitor {
   virtual NetProxy* net_proxy() = 0;
 
   virtual int device() const = 0;
-  // The most PEs of this world that share one GPU.
+  // The most PEs of this world that share the multiprocessors that its device says it has.
   virtual int sharers() const = 0;
   virtual arch::Scope scope() const = 0;
   // As kernels address it.

@@ -47,7 +47,11 @@ class CudaGpu final : public Gpu {
   CudaNetProxy* net_proxy() override { return net_proxy_ ? &*net_proxy_ : nullptr; }
 
   int device() const override { return device_.ordinal(); }
-  int sharers() const override { return device_.placement().sharers; }
+  int sharers() const override {
+    const int shown = attribute_of(device(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    return arch::divide_up(device_.placement().sharers * shown,
+                           device_.physical().identity().multiprocessors);
+  }
   arch::Scope scope() const override { return device_.scope(); }
   arch::DeviceStatus* device_status() const override { return device_.status_on_gpu(); }
 

@@ -1,12 +1,15 @@
 #include "cuda/physical_gpu.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 
 #include <cstring>
 #include <list>
+#include <set>
 
 #include "base/error.h"
 #include "base/threads.h"
+#include "base/virtual_gpus.h"
 #include "core/team.h"
 #include "monitor/waits.h"
 #include "topo/survey.h"
@@ -23,15 +26,20 @@ constexpr int kRdmaOrdering = 118;
 constexpr int kMpsEnabled = 133;
 constexpr int kFlushByHost = 1;
 
-Uuid uuid_of(CUdevice ordinal) {
-  CUuuid uuid{};
-  check(driver().get_uuid(&uuid, ordinal), "identify the GPU");
-  return std::to_array(uuid.bytes);
+// Under `--gpus` a device has a UUID and a share of the multiprocessors of its own.
+RealGpu real_gpu_of(CUdevice ordinal) {
+  static const auto behind_device = reinterpret_cast<RealGpu::Function*>(
+      is_cpu_target() ? nullptr : dlsym(RTLD_DEFAULT, RealGpu::kFunctionName));
+  RealGpu gpu{{}, attribute_of(ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)};
+  check(behind_device != nullptr ? static_cast<CUresult>(behind_device(ordinal, &gpu))
+                                 : driver().get_uuid(reinterpret_cast<CUuuid*>(&gpu.uuid), ordinal),
+        "identify the GPU");
+  return gpu;
 }
 
 std::optional<CUdevice> ordinal_of(const Uuid& gpu) {
   for (CUdevice ordinal = 0; ordinal < count_gpus(); ordinal++) {
-    if (uuid_of(ordinal) == gpu) return ordinal;
+    if (real_gpu_of(ordinal).uuid == gpu) return ordinal;
   }
   return std::nullopt;
 }
@@ -74,8 +82,9 @@ PhysicalGpu::Identity PhysicalGpu::identify() const {
   if (attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 7) {
     fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
   }
-  return {uuid_of(ordinal_),
-          attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+  const RealGpu real = real_gpu_of(ordinal_);
+  return {real.uuid,
+          real.multiprocessors,
           attribute_of(ordinal_, kMpsEnabled) != 0,
           attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0,
           attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) != 0,
@@ -87,18 +96,31 @@ std::uint64_t PhysicalGpu::id() const {
   return hash_combine(this_process(), arch::address_of(this));
 }
 
+std::uint64_t PhysicalGpu::address_space() const {
+  return hash_combine(this_process(), std::hash<std::string_view>()(
+                                          {identity_.uuid.data(), identity_.uuid.size()}));
+}
+
+int PhysicalGpu::count_visible() {
+  std::set<Uuid> gpus;
+  for (CUdevice ordinal = 0; ordinal < count_gpus(); ordinal++)
+    gpus.insert(real_gpu_of(ordinal).uuid);
+  return static_cast<int>(gpus.size());
+}
+
 std::optional<bool> PhysicalGpu::can_map(const Uuid& peer) const {
+  if (peer == identity_.uuid) return true;
   const std::optional<CUdevice> other = ordinal_of(peer);
   if (!other) return std::nullopt;
   int can = 0;
-  if (other != ordinal_) driver().cuDeviceCanAccessPeer(&can, ordinal_, *other);
-  return other == ordinal_ || can != 0;
+  driver().cuDeviceCanAccessPeer(&can, ordinal_, *other);
+  return can != 0;
 }
 
 // NVML knows the GPUs that CUDA_VISIBLE_DEVICES hides.
 bool PhysicalGpu::has_atomics_with(const Uuid& peer) const {
+  if (peer == identity_.uuid) return true;
   const std::optional<CUdevice> other = ordinal_of(peer);
-  if (other == ordinal_) return true;
   if (!other) return topo::have_native_atomics(identity_.uuid, peer);
   int has = 0;
   driver().cuDeviceGetP2PAttribute(&has, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, ordinal_,

@@ -63,8 +63,12 @@ class PhysicalGpu {
   };
   const Identity& identity() const { return identity_; }
   CUdevice ordinal() const { return ordinal_; }
-  // Unique in a job. PEs with the same one can use each other's pointers.
+  // Of its context, and unique in a job.
   std::uint64_t id() const;
+  // PEs with the same one can use each other's pointers.
+  std::uint64_t address_space() const;
+  // The real GPUs behind this process's devices.
+  static int count_visible();
 
   // The most PEs that any world has found on it.
   int sharers() const { return sharers_; }

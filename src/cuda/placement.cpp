@@ -85,7 +85,7 @@ void warn_of_idle_gpus(const World& world, const std::vector<GpuInfo>& infos) {
   if (has_judged.exchange(true) || world.pe() != 0 || !has_real_gpus) return;
   std::set<Uuid> used;
   for (const GpuInfo& info : infos) used.insert(info.gpu.uuid);
-  const int gpus = count_gpus();
+  const int gpus = PhysicalGpu::count_visible();
   if (std::ssize(used) >= std::min(gpus, world.size())) return;
   say(fmt::format(
       "{0} {1}s use only {2} of the {3} GPUs that they can see, and the rest stay idle; to spread "

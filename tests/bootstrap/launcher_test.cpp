@@ -165,6 +165,26 @@ TEST(NoLauncher, AUniqueIdOpensAPortUnlessOneNodeIsAnnounced) {
   }
 }
 
+TEST(SundogExec, GivesRanksPretendNodes) {
+  if (test::is_sanitized())
+    GTEST_SKIP() << "a sanitized library cannot be preloaded into a launcher";
+  const Words on_two{kSundogRun.words[0], "exec", "--nodes", "2"};
+  const auto node_of = [&](const char* rank, const char* size) {
+    return run(on_two + Words{kProbe, "node"}, {{"LOCAL_RANK", rank}, {"LOCAL_WORLD_SIZE", size}});
+  };
+  EXPECT_THAT(node_of("2", "5").out, HasSubstr("/node 0"));
+  EXPECT_THAT(node_of("3", "5").out, HasSubstr("/node 1"));
+  expect_refusal(node_of("0", "1"), "use fewer --nodes");
+  expect_refusal(run(on_two + Words{kProbe, "node"}), "cannot tell which rank");
+
+  for (const Launch& launch : {kHydra, kOpenMpi}) {
+    if (!launch.available()) continue;
+    expect_success(run(on_two + launch(3) + Words{kHello}), hellos(3));
+    const test::Outcome outcome = run(on_two + launch(3) + Words{kProbe, "node"});
+    EXPECT_THAT(lines_of(outcome.out), Contains(HasSubstr("/node 0")).Times(2)) << outcome;
+  }
+}
+
 TEST(NoLauncher, ACommunicatorNeedsMpi) {
   expect_refusal(run({kProbe, "meet_in_mpi_world"}), "MPI is not running");
 }

@@ -27,8 +27,8 @@ TEST_F(NcclOnOneGpu, PyTorchTrainsOnAMesh) {
   if (run({{"sh", "-c", "command -v torchrun"}}).status != 0) GTEST_SKIP() << "no PyTorch";
   for (const char* allocator : {"", "expandable_segments:True", "backend:cudaMallocAsync"}) {
     const Outcome outcome =
-        run({{built("bin/sundog"), "exec", "torchrun", "--standalone", "--local-addr", "127.0.0.1",
-              "--nproc-per-node", "8", built("tests/nccl/mesh.py")},
+        run({{built("bin/sundog"), "exec", "--gpus", "8", "torchrun", "--standalone",
+              "--local-addr", "127.0.0.1", "--nproc-per-node", "8", built("tests/nccl/mesh.py")},
              {{"PYTORCH_CUDA_ALLOC_CONF", allocator}, {"CUDA_VISIBLE_DEVICES", first_gpu()}}});
     EXPECT_TRUE(succeeded(outcome)) << allocator;
     EXPECT_EQ(count_of("passed mesh", outcome.out), 8) << outcome;

@@ -37,7 +37,7 @@ const std::vector<Lines> kLayers = {
     {"src/core/"},
     {"src/host/", "src/cuda/"},
     {"src/shmem/"},
-    {"api/nvshmem/", "api/shmem/", "api/nccl/", "api/preload/"},
+    {"api/nvshmem/", "api/shmem/", "api/nccl/", "api/preload/", "api/virtual_gpus/"},
     {"check/", "cpu_target/runtime/"},
     {"tools/"},
     {"cpu_target/nvcc/"},

@@ -32,7 +32,7 @@ class Cc : public testing::Test {
   void install_toolkit() const {
     files_.write("cuda 13/bin/nvcc", kCompiler);
     files_.write("cuda 13/include/cuda_runtime.h", "");
-    files_.write("cuda 13/lib64/libcudart_static.a", "");
+    files_.write("cuda 13/lib64/libcudart.so", "");
   }
 
   std::string install_cpu_target() const {
@@ -110,7 +110,7 @@ TEST_F(Cc, AShellCanRunWhatItShows) {
 
 TEST_F(Cc, HostCodeCanCallTheCudaRuntime) {
   install_toolkit();
-  const Words flags{toolkit_ + "/include", "-L" + toolkit_ + "/lib64", "-lcudart_static"};
+  const Words flags{toolkit_ + "/include", "-L" + toolkit_ + "/lib64", "-lcudart"};
   EXPECT_THAT(command_for({"a.c"}), IsSupersetOf(flags));
   const std::string cpu = install_cpu_target();
   EXPECT_THAT(command_for({"--target", "cpu", "a.c"}), HasRun(Words{"-isystem", cpu + "/include"}));

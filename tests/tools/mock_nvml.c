@@ -83,6 +83,13 @@ int nvmlDeviceGetP2PStatus(intptr_t one, intptr_t other, int capability, int* st
   return kSuccess;
 }
 
+int nvmlDeviceGetMemoryInfo(intptr_t gpu, uint64_t* total_free_and_used) {
+  (void)gpu;
+  total_free_and_used[0] = total_free_and_used[1] = 80ULL << 30;
+  total_free_and_used[2] = 0;
+  return kSuccess;
+}
+
 int nvmlDeviceGetPciInfo_v3(intptr_t gpu, PciInfo* pci) {
   *pci = (PciInfo){.bus = 0x10 + gpu};
   return kSuccess;

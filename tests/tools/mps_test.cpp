@@ -73,7 +73,8 @@ TEST_F(Mps, IsLeftAloneWhereItCannotHelp) {
 TEST_F(Mps, OnlyVisibleGpusCount) {
   variables_["MOCK_GPUS"] = "4";
   variables_["CUDA_VISIBLE_DEVICES"] = "2";
-  EXPECT_EQ(run(job(2, "echo $CUDA_VISIBLE_DEVICES")).out, "2\n2\n");
+  const Words words{"run", "-n", "2", "--real-gpus", "sh", "-c", "echo $CUDA_VISIBLE_DEVICES"};
+  EXPECT_EQ(run(sundog(words, variables_)).out, "2\n2\n");
   EXPECT_EQ(noted("devices"), "all");
 }
 

@@ -19,7 +19,8 @@ constexpr std::string_view kTakeAValue =
     "-iquote -idirafter -isysroot --sysroot -MF -MT -MQ --param -target -Xlinker -Xassembler "
     "-Xpreprocessor -Xclang -Xcompiler -Xptxas -Xnvlink -Xcudafe --compiler-options "
     "--linker-options --ptxas-options -ccbin --compiler-bindir -odir -std --std -arch "
-    "--gpu-architecture -code --gpu-code -gencode --generate-code -rdc -maxrregcount -t";
+    "--gpu-architecture -code --gpu-code -gencode --generate-code -rdc -maxrregcount -t -cudart "
+    "--cudart";
 
 constexpr std::string_view kDoNotLink =
     "-c -E -S -M -MM -r -fsyntax-only --compile --preprocess -dc --device-c -dw --device-w -dlink "
@@ -85,6 +86,7 @@ Request::Request(const Words& arguments) {
     names_standard |= is_among(option, "-std --std");
     names_architecture |=
         is_among(option, "-arch --gpu-architecture -code --gpu-code -gencode --generate-code");
+    names_runtime |= is_among(option, "-cudart --cudart");
     if (is_among(option, "-ccbin --compiler-bindir")) host_compiler = value;
   }
   // Such as --version: libraries would turn the question into a link. A bare --show shows them.

@@ -29,6 +29,7 @@ struct Request {
   bool links = true;
   bool names_standard = false;
   bool names_architecture = false;
+  bool names_runtime = false;
   bool has_checked_objects = false;
   std::optional<std::string> host_compiler;  // nvcc's
 };

@@ -40,6 +40,13 @@ Words run_path_flags(const std::string& folder) {
   return {"-Xlinker", "--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", folder};
 }
 
+// It comes after Sundog's own folder, since a toolkit may have an NCCL. The loader knows /usr/lib.
+Words runtime_path_flags(const Toolkit& toolkit, std::string_view quote) {
+  const std::optional<fs::path> folder = toolkit.runtime_folder();
+  if (!folder || toolkit.is_for_cpu() || folder->native().starts_with("/usr/lib")) return {};
+  return {"-Xlinker", "-rpath", "-Xlinker", fmt::format("{0}{1}{0}", quote, folder->string())};
+}
+
 std::string host_compiler(Language language) {
   const char* variable = language == Language::kC ? "SUNDOG_CC" : "SUNDOG_CXX";
   std::string name(environment(variable).value_or(language == Language::kC ? "cc" : "c++"));
@@ -94,6 +101,7 @@ Words host_command(const CcOptions& options, const Request& request, Language la
   command.emplace_back("-Wl,--as-needed");
   append(command, face_libraries(home));
   if (toolkit) append(command, toolkit->host_link_flags());
+  if (toolkit) append(command, runtime_path_flags(*toolkit, ""));
   if (driver != language) command.emplace_back("-lstdc++");
   command.emplace_back("-lm");
   return command;
@@ -130,6 +138,8 @@ Words nvcc_command(const CcOptions& options, const Request& request, const Toolk
   command.emplace_back("-pthread");
   if (!request.links) return command;
 
+  if (!request.names_runtime && !toolkit.is_for_cpu()) command.emplace_back("-cudart=shared");
+  append(command, runtime_path_flags(toolkit, "\""));
   append(command, {"-Xlinker", "--as-needed"});
   append(command, face_libraries(home));
   command.emplace_back("-lm");

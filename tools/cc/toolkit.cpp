@@ -41,11 +41,13 @@ Words Toolkit::host_compile_flags() const {
   return flags;
 }
 
+std::optional<fs::path> Toolkit::runtime_folder() const { return folder_with("libcudart.so"); }
+
 Words Toolkit::host_link_flags() const {
-  const std::optional<fs::path> libraries = folder_with("libcudart_static.a");
+  const std::optional<fs::path> libraries = runtime_folder();
   if (!libraries) return {};
   return {fmt::format("-L{}", libraries->string()), fmt::format("-L{}/stubs", libraries->string()),
-          "-lcudart_static", "-ldl", "-lrt"};
+          "-lcudart"};
 }
 
 // NVIDIA's installer, conda and Debian each have their own layout.

@@ -23,8 +23,11 @@ class Toolkit {
   // Its folder of headers or of libraries that has `file`.
   std::optional<std::filesystem::path> folder_with(const std::string& file) const;
 
-  // What a host compiler needs in order to use the CUDA runtime. The runtime is linked statically,
-  // so a program that does not call it is unchanged.
+  // That of the shared runtime, which `--gpus` needs a program to use.
+  std::optional<std::filesystem::path> runtime_folder() const;
+
+  // What a host compiler needs in order to use the CUDA runtime. A program that does not call it
+  // is unchanged, if it is linked with --as-needed.
   Words host_compile_flags() const;
   Words host_link_flags() const;
 

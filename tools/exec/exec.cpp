@@ -1,7 +1,5 @@
 #include "exec/exec.h"
 
-#include <fcntl.h>
-
 #include <array>
 #include <cstdlib>
 
@@ -12,20 +10,6 @@
 
 namespace sundog::tools {
 namespace {
-
-// Only a preloaded library beats one that a program finds by its RPATH, as PyTorch does NCCL.
-// LD_PRELOAD splits at spaces and knows no quotes, and a bare name there would follow that RPATH
-// too. So a folder with a space goes by a descriptor, which must stay open while the command runs.
-Descriptor preload(std::filesystem::path library) {
-  Descriptor folder;
-  if (library.native().find(' ') != std::string::npos) {
-    folder = Descriptor(check_errno(open(library.parent_path().c_str(), O_PATH | O_CLOEXEC),
-                                    "open Sundog's library folder"));
-    library = fmt::format("/proc/{}/fd/{}", getpid(), folder.get()) / library.filename();
-  }
-  setenv("LD_PRELOAD", with_first("LD_PRELOAD", library).c_str(), 1);
-  return folder;
-}
 
 // How many ranks a launcher's options ask for, if it is a known one. An option of the program's
 // that looks the same only adds to that, which at worst starts MPS in vain.
@@ -51,28 +35,32 @@ std::optional<int> count_ranks(const Words& command) {
 
 }  // namespace
 
-int exec(const Words& command) {
+int exec(const ExecOptions& options) {
+  const Words& command = options.command;
   if (command.empty()) {
     fail(Cause::kArgument, "name a command to run, as in `sundog exec mpirun -np 4 ./a.out`");
   }
   const Settings settings = Settings::from_environment();
-  const std::filesystem::path nccl = find_home() / "lib/libnccl.so.2";
-  const std::filesystem::path hooks = find_home() / "lib/libsundog_preload.so";
-  // The loader would shrug, and the job would run on some other NCCL.
-  for (const auto& library : {nccl, hooks}) {
-    if (!exists(library))
-      fail(Cause::kUsage, "{} is missing; build Sundog again", library.string());
-  }
+  // Only a preloaded library beats one that a program finds by its RPATH, as PyTorch does NCCL.
+  const std::filesystem::path nccl = library_in_home("libnccl.so.2");
+  const std::filesystem::path hooks = library_in_home("libsundog_preload.so");
   Program program(command);
-  return with_gpu_sharing(settings, count_ranks(command), [&] {
+  const VirtualGpus gpus(options.gpus);
+  if (options.nodes > 1) {
+    setenv("SUNDOG_PRETEND_NODES", std::to_string(options.nodes).c_str(), 1);
+    setenv("SUNDOG_INTERFACE", "=lo", 1);
+  }
+  const int status = with_gpu_sharing(settings, gpus.contexts_for(count_ranks(command)), [&] {
     return Supervisor::launch([&](Supervisor& supervisor) {
-      const std::array folders{preload(hooks), preload(nccl)};
+      const std::array folders{gpus.show(), preload(hooks), preload(nccl)};
       supervisor.start(quote(command[0]), program, [] {});
       const Verdict verdict = supervisor.wait({}, std::nullopt);
       if (!verdict.reason.empty()) say(verdict.reason);
       return verdict.status;
     });
   });
+  gpus.report_peaks();
+  return status;
 }
 
 }  // namespace sundog::tools

@@ -1,11 +1,18 @@
 #pragma once
 
 #include "common/shell.h"
+#include "gpu/virtual_gpus.h"
 
 namespace sundog::tools {
 
+struct ExecOptions {
+  Words command;
+  GpuOptions gpus = {};
+  int nodes = 1;  // pretend ones
+};
+
 // `sundog exec`: runs another launcher with GPU sharing on and Sundog's NCCL preloaded. Returns the
 // command's exit status.
-int exec(const Words& command);
+int exec(const ExecOptions& options);
 
 }  // namespace sundog::tools

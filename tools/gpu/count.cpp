@@ -49,21 +49,47 @@ bool names_a_gpu(const std::string& entry, int installed) {
 
 }  // namespace
 
-int count_visible_gpus() {
+Words list_visible_gpus() {
   const char* selection = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (selection != nullptr && *selection == '\0') return 0;
+  if (selection != nullptr && *selection == '\0') return {};
   const std::optional<int> answer = count_by_nvml();
   const int installed = answer ? *answer : count_device_nodes();
-  if (selection == nullptr) return installed;
+  Words gpus;
+  for (int index = 0; selection == nullptr && index < installed; index++) {
+    gpus.push_back(std::to_string(index));
+  }
 
   // CUDA reads the list up to its first bad entry.
-  int selected = 0;
-  for (std::string entry : split(selection, ',')) {
+  for (std::string entry : split(selection != nullptr ? selection : "", ',')) {
     std::erase(entry, ' ');
-    if (!names_a_gpu(entry, installed)) break;
-    selected++;
+    if (!names_a_gpu(entry, installed) || std::ssize(gpus) == installed) break;
+    gpus.push_back(entry);
   }
-  return std::min(selected, installed);
+  return gpus;
+}
+
+std::vector<std::size_t> memory_of_gpus(const Words& gpus) {
+  const auto ask = [&] {
+    const std::optional<Nvml> nvml = Nvml::open();
+    std::string answers;
+    for (const std::string& name : nvml ? gpus : Words()) {
+      Nvml::Device gpu = nullptr;
+      const std::optional<unsigned> index = parse_number<unsigned>(name);
+      const int status = index ? nvml->call("nvmlDeviceGetHandleByIndex_v2", *index, &gpu)
+                               : nvml->call("nvmlDeviceGetHandleByUUID", name.c_str(), &gpu);
+      std::array<std::uint64_t, 3> total_free_and_used{};
+      if (status == Nvml::kSuccess)
+        nvml->call("nvmlDeviceGetMemoryInfo", gpu, total_free_and_used.data());
+      answers += fmt::format("{} ", total_free_and_used[0]);
+    }
+    return answers;
+  };
+  std::vector<std::size_t> bytes;
+  for (const std::string& answer : words_of(probe(ask, kNvmlPatience).out)) {
+    bytes.push_back(parse_number<std::size_t>(answer).value_or(0));
+  }
+  bytes.resize(gpus.size());
+  return bytes;
 }
 
 bool is_any_gpu_exclusive() {

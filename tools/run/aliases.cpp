@@ -144,6 +144,7 @@ int run_as_alias(std::string_view name, const Words& arguments) {
   }
   options.pes = *pes;
   options.command.assign(rest.begin(), rest.end());
+  options.gpus.has_one_for_each_pe = true;
   return run(options);
 }
 

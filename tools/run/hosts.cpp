@@ -4,10 +4,10 @@
 #include <array>
 #include <cctype>
 
+#include "base/blocks.h"
 #include "base/log.h"
 #include "process/probe.h"
 #include "process/supervisor.h"
-#include "run/blocks.h"
 
 namespace sundog::tools {
 namespace {

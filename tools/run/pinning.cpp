@@ -7,9 +7,9 @@
 
 #include <cstdlib>
 
+#include "base/blocks.h"
 #include "base/settings.h"
 #include "process/probe.h"
-#include "run/blocks.h"
 #include "topo/placement.h"
 #include "topo/survey.h"
 

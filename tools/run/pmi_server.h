@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/blocks.h"
 #include "base/descriptor.h"
 #include "process/supervisor.h"
-#include "run/blocks.h"
 
 namespace sundog::tools {
 

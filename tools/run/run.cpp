@@ -10,11 +10,11 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "base/blocks.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "gpu/mps.h"
 #include "process/supervisor.h"
-#include "run/blocks.h"
 #include "run/hosts.h"
 #include "run/output.h"
 #include "run/pinning.h"
@@ -28,9 +28,9 @@ using namespace std::chrono_literals;
 // A PE that saw these would take itself for a rank of the job that started this launcher.
 void forget_outer_launcher() {
   Words prefixes{
-      "PMI_",          "PMIX_",         "MPI_LOCAL",     "OMPI_COMM_WORLD_",    "OMPI_UNIVERSE_",
-      "OMPI_MCA_ess",  "OMPI_MCA_orte", "SLURM_PROCID=", "SLURM_LOCALID=",      "SLURM_NTASKS=",
-      "SLURM_NPROCS=", "SLURM_STEP",    "SUNDOG_JOB=",   "SUNDOG_PRETEND_NODE="};
+      "PMI_",          "PMIX_",         "MPI_LOCAL",     "OMPI_COMM_WORLD_",   "OMPI_UNIVERSE_",
+      "OMPI_MCA_ess",  "OMPI_MCA_orte", "SLURM_PROCID=", "SLURM_LOCALID=",     "SLURM_NTASKS=",
+      "SLURM_NPROCS=", "SLURM_STEP",    "SUNDOG_JOB=",   "SUNDOG_PRETEND_NODE"};
   // torchrun's names are so plain that, without it, they may be the user's own.
   if (environment("TORCHELASTIC_RUN_ID")) {
     append(prefixes, {"TORCHELASTIC_", "RANK=", "WORLD_SIZE=", "LOCAL_RANK=", "LOCAL_WORLD_SIZE="});
@@ -102,13 +102,14 @@ class Job {
         pmi_(blocks_, fmt::format("sundog_{}", supervisor.launcher()),
              [&supervisor](Verdict verdict) { supervisor.end(std::move(verdict)); }) {}
 
-  int run(Program& program, const Settings& settings) {
+  int run(Program& program, const Settings& settings, const VirtualGpus& gpus) {
     set_number("SUNDOG_JOB", supervisor_.launcher());
     set_number("PMI_SIZE", options_.pes);
     set_number("PMI_FD", null_.get());
     std::optional<Pinning> pinning;
     if (settings.pin) pinning.emplace(options_.pes, options_.nodes);
     if (pinning && settings.verbose) say(pinning->describe());
+    const Descriptor folder = gpus.show();  // only now, since pinning goes by the real GPUs
     for (int pe = 0; pe < options_.pes; pe++) start(pe, program, pinning);
 
     // Threads only now that the forks are done.
@@ -204,11 +205,14 @@ int run(const RunOptions& options) {
   forget_outer_launcher();
   if (!options.hosts.empty()) return run_on_hosts(options, settings);
   const rlimit file_limit = raise_file_limit(options.pes);
-  return with_gpu_sharing(settings, options.pes, [&] {
+  const VirtualGpus gpus(options.gpus, options.pes);
+  const int status = with_gpu_sharing(settings, gpus.contexts_for(options.pes), [&] {
     return Supervisor::launch([&](Supervisor& supervisor) {
-      return Job(supervisor, options, file_limit).run(program, settings);
+      return Job(supervisor, options, file_limit).run(program, settings, gpus);
     });
   });
+  gpus.report_peaks();
+  return status;
 }
 
 }  // namespace sundog::tools

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/shell.h"
+#include "gpu/virtual_gpus.h"
 
 namespace sundog::tools {
 
@@ -14,6 +15,7 @@ struct RunOptions {
   Words command;
   int nodes = 1;  // pretend ones
   Words hosts = {};
+  GpuOptions gpus = {};
 };
 
 // Reads the value `text` of the option `name` as a number of PEs. Throws if it is none.

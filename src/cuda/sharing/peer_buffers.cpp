@@ -26,7 +26,7 @@ struct Registry {
 
 // The lower rank of each pair makes their sockets.
 std::vector<PeerLink> connect(const Device& device, Team& team) {
-  const std::vector<std::uint64_t> ids = team.allgather(device.physical().id());
+  const std::vector<std::uint64_t> ids = team.allgather(device.physical().address_space());
   std::vector<PeerLink> links(team.size());
   const auto keep = [&](int rank, Descriptor socket) {
     if (ids[rank] != ids[team.rank()]) links[rank] = PeerLink(std::move(socket));

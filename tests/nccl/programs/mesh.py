@@ -43,7 +43,7 @@ def train(model: nn.Module, part: int, parts: int) -> torch.Tensor:
 
 
 def main() -> None:
-    device = torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
+    device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
     torch.cuda.set_device(device)
     torch.set_float32_matmul_precision("high")
     dist.init_process_group("nccl", device_id=device)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace sundog::tools {
+namespace sundog {
 
 // PEs spread over nodes in order, as evenly as possible. The first nodes take one more.
 struct Blocks {
@@ -19,4 +19,4 @@ struct Blocks {
   }
 };
 
-}  // namespace sundog::tools
+}  // namespace sundog

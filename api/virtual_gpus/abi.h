@@ -1,0 +1,100 @@
+// The few numbers and layouts of CUDA that the hooks need. They serve the runtimes of CUDA 12 and
+// 13 at once, and so can include the headers of neither.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace sundog::virtual_gpus {
+
+// The runtime and the driver have the same numbers for these.
+enum Status : int {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kOutOfMemory = 2,
+  kNoDevice = 100,
+  kInvalidDevice = 101,
+  kNotFound = 500,
+  kPeerAccessAlreadyEnabled = 704,
+  kPeerAccessNotEnabled = 705,
+  kNotSupported = 801,
+};
+
+enum Attribute : int {
+  kMultiprocessorCount = 16,
+  kPciDevice = 34,
+  kMulticastSupported = 132,
+};
+
+enum PointerAttribute : int { kContextOfPointer = 1, kOrdinalOfPointer = 9 };
+
+using Context = struct OpaqueContext*;
+using Stream = struct OpaqueStream*;
+using Address = std::uintptr_t;
+using Handle = std::uint64_t;  // of cuMemCreate
+using Uuid = std::array<char, 16>;
+
+struct Location {
+  static constexpr int kDevice = 1;
+
+  int type;
+  int id;
+};
+
+struct Access {
+  Location location;
+  int flags;
+};
+
+// CUmemAllocationProp, and the properties of a pool in either API.
+template <std::size_t Bytes>
+struct PropertiesOf {
+  std::array<char, 8> before;
+  Location location;
+  std::array<char, Bytes - 16> after;
+};
+using AllocationProperties = PropertiesOf<32>;
+using PoolProperties = PropertiesOf<88>;
+
+// The parameters of a graph's node that allocates.
+struct AllocationNode {
+  PoolProperties pool;
+  const Access* accesses;
+  std::size_t access_count;
+  std::size_t bytes;
+  Address address;
+};
+
+// cudaMemcpy3DPeerParms.
+struct PeerCopy {
+  struct Side {
+    std::array<char, 64> place;
+    int ordinal;
+    int padding;
+  };
+  Side source;
+  Side dest;
+  std::array<std::size_t, 3> extent;
+};
+
+// The start of cudaPointerAttributes.
+struct PointerAttributes {
+  int type;
+  int ordinal;
+};
+
+// Offsets in cudaDeviceProp, from which CUDA 13 has removed some members.
+struct DevicePropertyOffsets {
+  std::size_t uuid;
+  std::size_t total_memory;
+  std::size_t multiprocessor_count;
+  std::size_t pci_device;
+
+  static constexpr DevicePropertyOffsets of(int major_version) {
+    return major_version < 13 ? DevicePropertyOffsets{256, 288, 388, 588}
+                              : DevicePropertyOffsets{256, 288, 384, 572};
+  }
+};
+
+}  // namespace sundog::virtual_gpus

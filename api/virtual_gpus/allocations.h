@@ -1,0 +1,37 @@
+// Which device each allocation is on, which the driver cannot know.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "api/virtual_gpus/abi.h"
+#include "api/virtual_gpus/shares.h"
+
+namespace sundog::virtual_gpus {
+
+// Memory from cuMemCreate lives for as long as a handle or a mapping of it does.
+struct Memory {
+  int ordinal;
+  std::optional<Charge> charge = {};  // none if it is managed, or another process's
+};
+using SharedMemory = std::shared_ptr<Memory>;
+
+struct Mapping {
+  SharedMemory memory;
+  std::size_t bytes;
+  bool ends_with_context;
+};
+
+void add_mapping(Address start, Mapping mapping);
+// Of those that begin in the range.
+void remove_mappings(Address start, std::size_t bytes);
+// After a device's reset.
+void remove_mappings_of(int ordinal);
+SharedMemory memory_at(Address address);
+
+// A handle may be retained several times.
+void add_handle(Handle handle, SharedMemory memory);
+void release_handle(Handle handle);
+SharedMemory memory_of(Handle handle);
+
+}  // namespace sundog::virtual_gpus

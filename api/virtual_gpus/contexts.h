@@ -1,0 +1,29 @@
+// A context for each device, so that the devices' default streams, synchronisations and variables
+// are apart. The first device that a process uses on a GPU gets the primary context: libraries with
+// a static runtime know no other, and most processes use one device. A thread's device is that of
+// its current context, so no launch needs a hook.
+#pragma once
+
+#include "api/virtual_gpus/abi.h"
+
+namespace sundog::virtual_gpus {
+
+// What the program takes for the device's primary context. It is made at first use.
+Context context_of(int ordinal);
+bool has_context(int ordinal);
+// Whether that is the real GPU's primary context.
+bool is_primary(int ordinal);
+// Resets a device whose context is not.
+void replace_context(int ordinal);
+
+// For a context that the program has made by itself.
+void note_context(Context context, int ordinal);
+int ordinal_of(Context context);
+int ordinal_of(Stream stream);
+
+// Null for a thread that has none, whose device is 0.
+Context current_context();
+// Gives such a thread device 0's, where the runtime would give it the primary one.
+int bind_current_device();
+
+}  // namespace sundog::virtual_gpus

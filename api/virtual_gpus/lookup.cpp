@@ -1,0 +1,98 @@
+// Who gets the hooks. Callers that link to CUDA get them from the loader; these are the other ways.
+//
+// Every CUDA runtime must see the real driver, since it fails at start-up on any other count of
+// devices. So must NVIDIA's libraries, each of which holds a static one and works on the current
+// context.
+#include <dlfcn.h>
+
+#include "api/virtual_gpus/hooks.h"
+#include "api/virtual_gpus/nvml.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace sundog::virtual_gpus {
+namespace {
+
+std::string_view path_at(const void* code) {
+  Dl_info where{};
+  return dladdr(code, &where) != 0 && where.dli_fname != nullptr ? where.dli_fname : "";
+}
+
+bool is_named(std::string_view path, std::initializer_list<std::string_view> starts) {
+  const std::string_view file = path.substr(path.rfind('/') + 1);
+  return std::ranges::any_of(starts,
+                             [&](std::string_view start) { return file.starts_with(start); });
+}
+
+bool is_driver(std::string_view path) { return is_named(path, {"libcuda.", "libnvidia-"}); }
+
+bool is_nvidias(std::string_view path) {
+  return is_driver(path) ||
+         is_named(path, {"libcudart", "libcublas", "libcudnn", "libcufft", "libcufile", "libcupti",
+                         "libcurand", "libcusolver", "libcusparse", "libcutensor", "libnvJit",
+                         "libnvperf", "libnvrtc", "libnvshmem_host", "nvidia-"});
+}
+
+// A static runtime finds the driver's calls through cuGetProcAddress. These two do so for their own
+// use, and nothing but their names tells them from one.
+bool is_binding_of_driver(std::string_view path) {
+  return contains(path, "cydriver") || contains(path, "/jax_");
+}
+
+// With one visible device, the real one stands for that.
+void warn_of_static_runtime(std::string_view path) {
+  if (count_visible() <= 1 || !job().table.is_asked_for) return;
+  warn_once(fmt::format(
+      "{} has a static CUDA runtime, which sees only the real GPUs; if it chooses devices, link it "
+      "with `-cudart shared`, or show each process one device with CUDA_VISIBLE_DEVICES",
+      path.substr(path.rfind('/') + 1)));
+}
+
+// Null if the caller is to get what it asks for.
+[[gnu::noinline]] void* substitute(void* library, const char* name, const void* caller) try {
+  if (library == RTLD_NEXT || library == RTLD_DEFAULT || name == nullptr) return nullptr;
+  const std::string_view text = name;
+  const Function hook = text.starts_with("cu") ? hook_named(text) : nullptr;
+  if (hook == nullptr && !text.starts_with("nvmlDevice")) return nullptr;
+  const std::string_view path = path_at(caller);
+  if (is_nvidias(path)) return nullptr;
+  void* const theirs = real_dlsym()(library, name);
+  if (theirs == nullptr) return nullptr;
+  if (hook == nullptr) return nvml_hook(text, theirs);
+  if (text.starts_with("cuGetProcAddress") && !is_binding_of_driver(path)) {
+    warn_of_static_runtime(path);
+    return nullptr;
+  }
+  return reinterpret_cast<void*>(hook);
+} catch (const Failure&) {
+  return nullptr;
+}
+
+}  // namespace
+
+int get_entry_point(const Real& next, Arguments words) {
+  require(next.call(words));
+  void*& function = *from_word<void**>(words[1]);
+  if (function != nullptr) function = hook_for(from_word<const char*>(words[0]), function);
+  return kSuccess;
+}
+
+// The last call must compile to a jump, as RTLD_NEXT goes by the return address. A test checks
+// that.
+extern "C" void* dlsym(void* library, const char* name) noexcept {
+  if (void* hook = substitute(library, name, __builtin_return_address(0))) return hook;
+  return real_dlsym()(library, name);
+}
+
+// The variable counts the job's devices, which the driver knows nothing of.
+extern "C" char* getenv(const char* name) noexcept try {
+  if (std::string_view(name) == "CUDA_VISIBLE_DEVICES" &&
+      is_driver(path_at(__builtin_return_address(0)))) {
+    return const_cast<char*>(visible_real_gpus().c_str());
+  }
+  return real_getenv(name);
+} catch (const Failure&) {
+  return const_cast<char*>("");
+}
+
+}  // namespace sundog::virtual_gpus

@@ -1,0 +1,71 @@
+// Exports a function for each row of calls.inc.
+#include <new>
+
+#include "api/virtual_gpus/hooks.h"
+
+namespace sundog::virtual_gpus {
+namespace {
+
+int invoke(int (*hook)(const Real&, Arguments), const Real& next, const Arguments& words) {
+  return hook(next, words);
+}
+
+template <class... Parameters>
+int invoke(int (*hook)(const Real&, Parameters...), const Real& next, const Arguments& words) {
+  return [&]<std::size_t... Index>(std::index_sequence<Index...> /*indices*/) {
+    return hook(next, from_word<Parameters>(words[Index])...);
+  }
+  (std::index_sequence_for<Parameters...>());
+}
+
+template <class Hook>
+int dispatch(Hook* hook, const Real& next, const Arguments& words) noexcept try {
+  if (is_cpu_target() || next.function() == nullptr) return next.call(words);
+  return invoke(hook, next, words);
+} catch (const Failure& failure) {
+  return failure.status;
+} catch (const std::bad_alloc&) {
+  return kOutOfMemory;
+}
+
+}  // namespace
+
+#define SUNDOG_HOOK(name, ...)                                                          \
+  extern "C" int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) { \
+    return dispatch(&__VA_ARGS__, real<#name>, {a, b, c, d, e, f, g, h});               \
+  }
+#include "api/virtual_gpus/calls.inc"
+
+namespace {
+
+struct Row {
+  const Real& next;
+  Function hook;
+};
+
+constexpr Row kRows[] = {
+#define SUNDOG_HOOK(name, ...) {real<#name>, name},
+#include "api/virtual_gpus/calls.inc"
+};
+
+}  // namespace
+
+Function hook_named(std::string_view name) {
+  for (const Row& row : kRows) {
+    if (row.next.name() == name) return row.hook;
+  }
+  return nullptr;
+}
+
+// The caller has asked for a version of the call, and the address says which it got.
+void* hook_for(std::string_view base_name, void* function) {
+  for (const Row& row : kRows) {
+    if (std::string_view(row.next.name()).starts_with(base_name) &&
+        reinterpret_cast<void*>(row.next.function()) == function) {
+      return reinterpret_cast<void*>(row.hook);
+    }
+  }
+  return function;
+}
+
+}  // namespace sundog::virtual_gpus

@@ -1,0 +1,273 @@
+// usage: client CASE...     A program of the mock runtime and driver, for `sundog exec --gpus`.
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <set>
+#include <string>
+#include <thread>
+
+#include "api/virtual_gpus/abi.h"
+
+using namespace sundog::virtual_gpus;
+
+extern "C" {
+int cudaRuntimeGetVersion(int* version);
+int cudaGetLastError();
+int cudaGetDeviceCount(int* count);
+int cudaSetDevice(int ordinal);
+int cudaGetDevice(int* ordinal);
+int cudaDeviceReset();
+int cudaGetDeviceProperties(char* properties, int ordinal);
+int cudaDeviceEnablePeerAccess(int peer, unsigned flags);
+int cudaMalloc(Address* address, std::size_t bytes);
+int cudaMallocAsync(Address* address, std::size_t bytes, Stream stream);
+int cudaFree(Address address);
+int cudaFreeAsync(Address address, Stream stream);
+int cudaMemGetInfo(std::size_t* free, std::size_t* total);
+int cudaPointerGetAttributes(PointerAttributes* attributes, Address address);
+int cudaMemPrefetchAsync(Address address, std::size_t bytes, Location where);
+int cudaGetDriverEntryPointByVersion(const char* name, void** function);
+int cuDeviceGetName(char* name, int length, int ordinal);
+int cuDeviceGetUuid_v2(Uuid* uuid, int ordinal);
+int cuDeviceGetPCIBusId(char* text, int length, int ordinal);
+int cuDeviceGetByPCIBusId(int* ordinal, const char* text);
+int cuDeviceCanAccessPeer(int* can, int ordinal, int peer);
+int cuDevicePrimaryCtxGetState(int ordinal, unsigned* flags, int* is_active);
+int cuCtxGetCurrent(Context* context);
+int cuCtxGetDevice(int* ordinal);
+int cuMemCreate(Handle* handle, std::size_t bytes, const AllocationProperties* properties,
+                int flags);
+int cuMemRelease(Handle handle);
+int cuMemMap(Address address, std::size_t bytes, std::size_t offset, Handle handle, int flags);
+int cuMemUnmap(Address address, std::size_t bytes);
+int cuMemSetAccess(Address start, std::size_t bytes, const Access* accesses, std::size_t count);
+}
+
+#define REQUIRE(condition) ((condition) ? void() : fail(__LINE__, #condition))
+#define OK(call) REQUIRE((call) == kSuccess)
+
+namespace {
+
+constexpr std::size_t kGib = std::size_t{1} << 30;
+
+[[noreturn]] void fail(int line, const char* what) {
+  std::fprintf(stderr, "FAILED at line %d: %s\n", line, what);
+  _exit(1);
+}
+
+int answer_of(int (*ask)(int*)) {
+  int value = -1;
+  OK(ask(&value));
+  return value;
+}
+
+Context context() {
+  Context current = nullptr;
+  OK(cuCtxGetCurrent(&current));
+  return current;
+}
+
+int device_at(Address address) {
+  PointerAttributes attributes{};
+  OK(cudaPointerGetAttributes(&attributes, address));
+  return attributes.ordinal;
+}
+
+std::size_t free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  OK(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+template <class Function>
+Function* find(const char* library, const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen(library, RTLD_LAZY), name));
+}
+
+// A line for each device: its real GPU, and what it says of itself.
+void list() {
+  int count = 0;
+  std::printf("status %d\n", cudaGetDeviceCount(&count));
+  const auto offsets = DevicePropertyOffsets::of(answer_of(cudaRuntimeGetVersion) / 1000);
+  for (int ordinal = 0; ordinal < count; ordinal++) {
+    alignas(8) std::array<char, 1024> properties{};
+    std::array<char, 32> name{};
+    std::array<char, 32> bus{};
+    Uuid uuid{};
+    OK(cudaGetDeviceProperties(properties.data(), ordinal));
+    OK(cuDeviceGetName(name.data(), name.size(), ordinal));
+    OK(cuDeviceGetPCIBusId(bus.data(), bus.size(), ordinal));
+    OK(cuDeviceGetUuid_v2(&uuid, ordinal));
+    REQUIRE(std::memcmp(uuid.data(), &properties[offsets.uuid], uuid.size()) == 0);
+    int found = -1;
+    REQUIRE(cuDeviceGetByPCIBusId(&found, bus.data()) == kSuccess && found == ordinal);
+    std::printf("%s, number %d at %s, %zu GiB, %d multiprocessors\n", name.data(), uuid[0],
+                bus.data(),
+                *reinterpret_cast<std::size_t*>(&properties[offsets.total_memory]) / kGib,
+                *reinterpret_cast<int*>(&properties[offsets.multiprocessor_count]));
+  }
+}
+
+void contexts() {
+  std::set<Context> seen;
+  for (const int ordinal : {2, 0, 3, 2}) {
+    OK(cudaSetDevice(ordinal));
+    REQUIRE(answer_of(cudaGetDevice) == ordinal && answer_of(cuCtxGetDevice) == ordinal);
+    seen.insert(context());
+    Address address = 0;
+    OK(cudaMalloc(&address, 7));
+    OK(cudaSetDevice(0));
+    REQUIRE(device_at(address) == ordinal);
+  }
+  REQUIRE(seen.size() == 3);
+  unsigned flags = 0;
+  int is_active = 1;
+  REQUIRE(cuDevicePrimaryCtxGetState(1, &flags, &is_active) == kSuccess && is_active == 0);
+  REQUIRE(cudaSetDevice(4) == kInvalidDevice && cudaGetLastError() == kInvalidDevice);
+  REQUIRE(answer_of(cudaGetDevice) == 0);
+}
+
+// Device 2 has the primary context here, to which the runtime would give a new thread.
+void new_threads() {
+  OK(cudaSetDevice(2));
+  std::thread([] { REQUIRE(answer_of(cudaGetDevice) == 0 && context() == nullptr); }).join();
+  std::thread([] {
+    Address address = 0;
+    OK(cudaMalloc(&address, 7));
+    REQUIRE(device_at(address) == 0);
+  }).join();
+  std::thread([] {
+    REQUIRE(answer_of(cudaGetDevice) == 0 && answer_of(cuCtxGetDevice) == 0);
+  }).join();
+}
+
+void peers() {
+  int can = 0;
+  REQUIRE(cuDeviceCanAccessPeer(&can, 0, 3) == kSuccess && can == 1);
+  REQUIRE(cuDeviceCanAccessPeer(&can, 3, 3) == kSuccess && can == 0);
+  REQUIRE(cuDeviceCanAccessPeer(&can, 0, 4) == kInvalidDevice);
+  OK(cudaDeviceEnablePeerAccess(1, 0));
+  REQUIRE(cudaDeviceEnablePeerAccess(1, 0) == kPeerAccessAlreadyEnabled);
+  const bool takes_location = answer_of(cudaRuntimeGetVersion) >= 13000;
+  OK(cudaMemPrefetchAsync(0, 1, takes_location ? Location{Location::kDevice, 3} : Location{3, 0}));
+}
+
+// These three are for shares of 20 GiB.
+void shares() {
+  Address first = 0;
+  Address second = 0;
+  OK(cudaSetDevice(1));
+  OK(cudaMalloc(&first, 15 * kGib));
+  REQUIRE(free_bytes() == 5 * kGib);
+  REQUIRE(cudaMalloc(&second, 5 * kGib + 1) == kOutOfMemory && cudaGetLastError() == kOutOfMemory);
+  REQUIRE(cudaMallocAsync(&second, 6 * kGib, nullptr) == kOutOfMemory);
+  OK(cudaMallocAsync(&second, 4 * kGib, nullptr));
+  OK(cudaFreeAsync(second, nullptr));
+  OK(cudaSetDevice(3));
+  OK(cudaMalloc(&second, 20 * kGib));
+  OK(cudaFree(first));
+  OK(cudaDeviceReset());
+  REQUIRE(answer_of(cudaGetDevice) == 3 && free_bytes() == 20 * kGib);
+}
+
+void mapped_memory() {
+  constexpr Address kAt = Address{1} << 40;
+  OK(cudaSetDevice(2));
+  AllocationProperties properties{};
+  properties.location = {Location::kDevice, 2};
+  Handle handle = 0;
+  OK(cuMemCreate(&handle, 12 * kGib, &properties, 0));
+  OK(cuMemMap(kAt, 12 * kGib, 0, handle, 0));
+  const std::array accesses{Access{{Location::kDevice, 2}, 3}, Access{{Location::kDevice, 3}, 1}};
+  OK(cuMemSetAccess(kAt, 12 * kGib, accesses.data(), accesses.size()));
+  OK(cuMemRelease(handle));
+  REQUIRE(cuMemCreate(&handle, 12 * kGib, &properties, 0) == kOutOfMemory);
+  OK(cuMemUnmap(kAt, 12 * kGib));
+  REQUIRE(free_bytes() == 20 * kGib);
+}
+
+void processes() {
+  Address address = 0;
+  OK(cudaMalloc(&address, 2 * kGib));
+  const pid_t child = fork();
+  if (child == 0) {
+    OK(cudaMalloc(&address, 17 * kGib));
+    raise(SIGSTOP);
+  }
+  waitpid(child, nullptr, WUNTRACED);
+  REQUIRE(cudaMalloc(&address, 2 * kGib) == kOutOfMemory);
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
+  REQUIRE(free_bytes() == 18 * kGib);
+}
+
+void fill_every_device() {
+  for (int ordinal = 0; ordinal < answer_of(cudaGetDeviceCount); ordinal++) {
+    Address address = 0;
+    const int status = cudaSetDevice(ordinal);
+    std::printf("%d ", status != kSuccess ? status : cudaMalloc(&address, 24 * kGib));
+  }
+}
+
+void lookups() {
+  REQUIRE(answer_of(find<int(int*)>("libcuda.so.1", "cuDeviceGetCount")) == 4);
+  void* entry = nullptr;
+  OK(cudaGetDriverEntryPointByVersion("cuDeviceGetCount", &entry));
+  REQUIRE(answer_of(reinterpret_cast<int (*)(int*)>(entry)) == 4);
+  // After this program comes the preloaded library, and not what follows that.
+  REQUIRE(dlsym(RTLD_NEXT, "cuDeviceGetName") == reinterpret_cast<void*>(cuDeviceGetName));
+}
+
+// As one does.
+void static_runtime() {
+  void* entry = nullptr;
+  OK(find<int(const char*, void**)>("libcuda.so.1", "cuGetProcAddress_v2")("cuDeviceGetCount",
+                                                                           &entry));
+  REQUIRE(answer_of(reinterpret_cast<int (*)(int*)>(entry)) == 1);
+}
+
+void nvml() {
+  constexpr const char* kNvml = "libnvidia-ml.so.1";
+  REQUIRE(answer_of(find<int(int*)>(kNvml, "nvmlDeviceGetCount_v2")) == 4);
+  void* device = nullptr;
+  void* found = nullptr;
+  const auto by_index = find<int(int, void**)>(kNvml, "nvmlDeviceGetHandleByIndex_v2");
+  REQUIRE(by_index(4, &device) != kSuccess && by_index(3, &device) == kSuccess);
+  std::array<char, 96> text{};
+  OK(find<int(void*, char*, int)>(kNvml, "nvmlDeviceGetUUID")(device, text.data(), text.size()));
+  REQUIRE(std::string(text.data()).starts_with("GPU-0370752d-3000"));
+  OK(find<int(char*, void**)>(kNvml, "nvmlDeviceGetHandleByUUID")(text.data(), &found));
+  REQUIRE(found == device);
+  OK(find<int(void*, char*, int)>(kNvml, "nvmlDeviceGetName")(device, text.data(), text.size()));
+  std::array<std::size_t, 3> memory{};
+  OK(find<int(void*, void*)>(kNvml, "nvmlDeviceGetMemoryInfo")(device, memory.data()));
+  REQUIRE(memory[0] == 20 * kGib && memory[1] == 20 * kGib);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::map<std::string, void (*)()> cases{{"list", list},
+                                                {"contexts", contexts},
+                                                {"new_threads", new_threads},
+                                                {"peers", peers},
+                                                {"shares", shares},
+                                                {"mapped_memory", mapped_memory},
+                                                {"lookups", lookups},
+                                                {"processes", processes},
+                                                {"static_runtime", static_runtime},
+                                                {"nvml", nvml},
+                                                {"fill_every_device", fill_every_device}};
+  for (int i = 1; i < argc; i++) {
+    cases.at(argv[i])();
+    std::printf("passed %s\n", argv[i]);
+    std::fflush(stdout);
+  }
+}

@@ -1,0 +1,237 @@
+// As much of libcuda as the hooks use. It has MOCK_GPUS GPUs of 80 GiB, and memory that is only
+// addresses. With MOCK_ISOLATED a kernel cannot reach another context's, and MOCK_MOST_CONTEXTS
+// stands for the limit of MPS.
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "api/virtual_gpus/abi.h"
+
+using namespace sundog::virtual_gpus;
+
+struct sundog::virtual_gpus::OpaqueContext {
+  int ordinal = 0;
+  bool is_active = false;
+};
+
+namespace {
+
+constexpr std::size_t kGpuBytes = std::size_t{80} << 30;
+
+int setting(const char* name, int otherwise) {
+  const char* const text = std::getenv(name);
+  return text != nullptr ? std::stoi(text) : otherwise;
+}
+
+// The real GPUs, by ordinal.
+const std::vector<int>& gpus() {
+  static const std::vector<int> chosen = [] {
+    const char* const list = std::getenv("CUDA_VISIBLE_DEVICES");
+    std::vector<int> all;
+    std::istringstream entries(list != nullptr ? list : "0,1,2,3");
+    for (std::string entry; std::getline(entries, entry, ',');) {
+      if (std::stoi(entry) >= setting("MOCK_GPUS", 0)) break;
+      all.push_back(std::stoi(entry));
+    }
+    return all;
+  }();
+  return chosen;
+}
+
+int check(int ordinal) {
+  if (gpus().empty()) return kNoDevice;
+  return ordinal >= 0 && ordinal < std::ssize(gpus()) ? kSuccess : kInvalidDevice;
+}
+
+std::array<OpaqueContext, 4> primaries;
+int made_contexts = 0;
+thread_local std::vector<Context> stack = {nullptr};
+
+struct Allocation {
+  Context context;
+  std::size_t bytes;
+};
+std::map<Address, Allocation> allocations;
+Address next_address = Address{1} << 44;
+unsigned probed_word = 0;
+
+}  // namespace
+
+extern "C" {
+
+int cuInit() { return check(0); }
+
+int cuDeviceGetCount(int* count) {
+  *count = static_cast<int>(gpus().size());
+  return check(0);
+}
+
+int cuDeviceGet(int* device, int ordinal) { return check(*device = ordinal); }
+
+int cuDeviceGetName(char* name, int length, int ordinal) {
+  if (check(ordinal) == kSuccess) std::snprintf(name, length, "GPU %d", gpus()[ordinal]);
+  return check(ordinal);
+}
+
+int cuDeviceGetUuid_v2(Uuid* uuid, int ordinal) {
+  if (check(ordinal) == kSuccess)
+    *uuid = {'c', 'p', 'u', '-', static_cast<char>('0' + gpus()[ordinal])};
+  return check(ordinal);
+}
+
+int cuDeviceGetPCIBusId(char* text, int length, int ordinal) {
+  if (check(ordinal) == kSuccess) std::snprintf(text, length, "0000:1%d:00.0", gpus()[ordinal]);
+  return check(ordinal);
+}
+
+int cuDeviceGetByPCIBusId(int* ordinal, const char* text) {
+  std::array<char, 16> id{};
+  for (*ordinal = 0; cuDeviceGetPCIBusId(id.data(), id.size(), *ordinal) == kSuccess; ++*ordinal) {
+    if (std::string_view(id.data()) == text) return kSuccess;
+  }
+  return kInvalidDevice;
+}
+
+int cuDeviceGetAttribute(int* value, int attribute, int ordinal) {
+  *value = attribute == kMultiprocessorCount ? 132 : 1;
+  return check(ordinal);
+}
+
+int cuDeviceTotalMem_v2(std::size_t* bytes, int ordinal) {
+  *bytes = kGpuBytes;
+  return check(ordinal);
+}
+
+int cuDeviceCanAccessPeer(int* can, int ordinal, int peer) {
+  *can = 0;
+  return check(ordinal) != kSuccess ? check(ordinal) : check(peer);
+}
+
+int cuDevicePrimaryCtxRetain(Context* context, int ordinal) {
+  if (check(ordinal) == kSuccess) *(*context = &primaries[ordinal]) = {ordinal, true};
+  return check(ordinal);
+}
+
+int cuDevicePrimaryCtxGetState(int ordinal, unsigned* /*flags*/, int* is_active) {
+  if (check(ordinal) == kSuccess) *is_active = primaries[ordinal].is_active ? 1 : 0;
+  return check(ordinal);
+}
+
+int cuCtxCreate_v2(Context* context, unsigned /*flags*/, int ordinal) {
+  constexpr int kMpsHasTooManyClients = 808;
+  if (++made_contexts >= setting("MOCK_MOST_CONTEXTS", 48)) return kMpsHasTooManyClients;
+  stack.push_back(*context = new OpaqueContext{ordinal, true});
+  return check(ordinal);
+}
+
+int cuCtxDestroy_v2(Context context) {
+  if (stack.back() == context) stack.back() = nullptr;
+  return kSuccess;
+}
+
+int cuCtxGetCurrent(Context* context) {
+  *context = stack.back();
+  return kSuccess;
+}
+
+int cuCtxSetCurrent(Context context) {
+  stack.back() = context;
+  return kSuccess;
+}
+
+int cuCtxPushCurrent_v2(Context context) {
+  stack.push_back(context);
+  return kSuccess;
+}
+
+int cuCtxPopCurrent_v2(Context* context) {
+  *context = stack.back();
+  stack.pop_back();
+  return kSuccess;
+}
+
+int cuCtxGetDevice(int* ordinal) {
+  constexpr int kInvalidContext = 201;
+  if (stack.back() == nullptr) return kInvalidContext;
+  *ordinal = stack.back()->ordinal;
+  return kSuccess;
+}
+
+int cuStreamGetCtx(Stream /*stream*/, Context* context) { return cuCtxGetCurrent(context); }
+
+int cuMemGetInfo_v2(std::size_t* free, std::size_t* total) {
+  *free = *total = kGpuBytes;
+  for (const auto& [address, allocation] : allocations) *free -= allocation.bytes;
+  return kSuccess;
+}
+
+int cuMemAlloc_v2(Address* address, std::size_t bytes) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cuMemGetInfo_v2(&free, &total);
+  if (bytes > free) return kOutOfMemory;
+  allocations[*address = next_address] = {stack.back(), bytes};
+  next_address += bytes;
+  return kSuccess;
+}
+
+int cuMemFree_v2(Address address) {
+  allocations.erase(address);
+  return kSuccess;
+}
+
+int cuPointerGetAttribute(void* value, int attribute, Address address) {
+  const auto found = allocations.find(address);
+  if (found == allocations.end()) return kInvalidValue;
+  if (attribute == kContextOfPointer) *static_cast<Context*>(value) = found->second.context;
+  if (attribute == kOrdinalOfPointer) *static_cast<int*>(value) = found->second.context->ordinal;
+  return kSuccess;
+}
+
+int cuMemCreate(Handle* handle, std::size_t bytes, const AllocationProperties* properties) {
+  *handle = next_address++;
+  return bytes > kGpuBytes ? kOutOfMemory : check(properties->location.id);
+}
+
+int cuMemRelease() { return kSuccess; }
+int cuMemMap() { return kSuccess; }
+int cuMemUnmap() { return kSuccess; }
+
+// Like the real one, it takes each GPU once.
+int cuMemSetAccess(Address /*start*/, std::size_t /*bytes*/, const Access* accesses,
+                   std::size_t count) {
+  return count > gpus().size() ? kInvalidValue : check(accesses[count - 1].location.id);
+}
+
+int cuModuleLoadData() { return kSuccess; }
+int cuModuleGetFunction() { return kSuccess; }
+int cuThreadExchangeStreamCaptureMode() { return kSuccess; }
+
+int cuMemcpyHtoD_v2(Address /*word*/, const unsigned* value) {
+  probed_word = *value;
+  return kSuccess;
+}
+
+int cuLaunchKernelEx() {
+  probed_word += setting("MOCK_ISOLATED", 0) != 0 ? 0 : 1;
+  return kSuccess;
+}
+
+int cuMemcpyDtoH_v2(unsigned* value) {
+  *value = probed_word;
+  return kSuccess;
+}
+
+int cuGetProcAddress_v2(const char* name, void** function) {
+  void* const self = dlopen("libcuda.so.1", RTLD_LAZY);
+  *function = dlsym(self, (name + std::string("_v2")).c_str());
+  if (*function == nullptr) *function = dlsym(self, name);
+  return kSuccess;
+}
+}

@@ -1,0 +1,92 @@
+// As much of libcudart as the tests use, for the version MAJOR. Like the real one it opens the
+// driver by name, and gives a thread without a context the primary one of GPU 0.
+#include <dlfcn.h>
+
+#include <cstring>
+#include <utility>
+
+#include "api/virtual_gpus/abi.h"
+
+using namespace sundog::virtual_gpus;
+
+namespace {
+
+thread_local int last_error = kSuccess;
+
+template <class... Arguments>
+int driver(const char* name, Arguments... arguments) {
+  void* const function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
+  const int status = reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+  if (status != kSuccess) last_error = status;
+  return status;
+}
+
+int choose(int ordinal) {
+  Context context = nullptr;
+  const int status = driver("cuDevicePrimaryCtxRetain", &context, ordinal);
+  return status != kSuccess ? status : driver("cuCtxSetCurrent", context);
+}
+
+bool has_context() {
+  Context context = nullptr;
+  driver("cuCtxGetCurrent", &context);
+  return context != nullptr;
+}
+
+}  // namespace
+
+extern "C" {
+
+int cudaRuntimeGetVersion(int* version) {
+  *version = 1000 * MAJOR;
+  return kSuccess;
+}
+
+int cudaGetLastError() { return std::exchange(last_error, kSuccess); }
+int cudaGetDeviceCount(int* count) { return driver("cuDeviceGetCount", count); }
+int cudaSetDevice(int ordinal) { return choose(ordinal); }
+int cudaDeviceReset() { return kSuccess; }
+int cudaDeviceEnablePeerAccess() { return kInvalidDevice; }
+
+int cudaGetDevice(int* ordinal) {
+  *ordinal = 0;
+  return has_context() ? driver("cuCtxGetDevice", ordinal) : kSuccess;
+}
+
+int cudaGetDeviceProperties(char* properties, int ordinal) {
+  constexpr auto kOffsets = DevicePropertyOffsets::of(MAJOR);
+  driver("cuDeviceGetUuid_v2", properties + kOffsets.uuid, ordinal);
+  driver("cuDeviceTotalMem_v2", properties + kOffsets.total_memory, ordinal);
+  return driver("cuDeviceGetAttribute", properties + kOffsets.multiprocessor_count,
+                kMultiprocessorCount, ordinal);
+}
+
+int cudaMalloc(Address* address, std::size_t bytes) {
+  if (!has_context()) choose(0);
+  return driver("cuMemAlloc_v2", address, bytes);
+}
+
+int cudaMallocAsync(Address* address, std::size_t bytes) {
+  return driver("cuMemAlloc_v2", address, bytes);
+}
+
+int cudaFree(Address address) { return driver("cuMemFree_v2", address); }
+int cudaFreeAsync(Address address) { return driver("cuMemFree_v2", address); }
+
+int cudaMemGetInfo(std::size_t* free, std::size_t* total) {
+  return driver("cuMemGetInfo_v2", free, total);
+}
+
+int cudaPointerGetAttributes(PointerAttributes* attributes, Address address) {
+  return driver("cuPointerGetAttribute", &attributes->ordinal, kOrdinalOfPointer, address);
+}
+
+int cudaMemPrefetchAsync(Address /*address*/, std::size_t /*bytes*/, Location where) {
+  int device = 0;
+  return driver("cuDeviceGet", &device, MAJOR < 13 ? where.type : where.id);
+}
+
+int cudaGetDriverEntryPointByVersion(const char* name, void** function) {
+  return driver("cuGetProcAddress_v2", name, function);
+}
+}
