@@ -4,6 +4,7 @@
 #   make demo     solve a 2-D Jacobi problem on 4 PEs, on the GPU if there is one
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan runs them under sanitizers
 #   make bench    measure Sundog beside its installed peers, into docs/performance.md
+#   make wheel    build a wheel for pip into build-wheel/dist, and try it
 #   make lint     check formatting, and run clang-tidy and the script linters
 #   make clean    remove the presets' build folders
 #
@@ -17,7 +18,7 @@ CONFIGURE = CMAKE_GENERATOR="$${CMAKE_GENERATOR:-$$(command -v ninja >/dev/null 
             cmake --preset $(PRESET) $(CMAKE_FLAGS)
 BUILD = cmake --build --preset $(PRESET) --parallel $(JOBS)
 
-.PHONY: all demo build-tests test bench lint clean
+.PHONY: all demo build-tests test bench wheel lint clean
 .NOTPARALLEL:
 
 all:
@@ -41,12 +42,17 @@ test: build-tests
 bench: all
 	@build/bin/sundog exec bench/compare --sundog build/bin/sundog --doc docs/performance.md $(SUITES)
 
+wheel:
+	@scripts/install-packages build python
+	@scripts/build-wheel
+	@scripts/test-wheel build-wheel/dist/*.whl
+
 lint: override PRESET = lint
 lint:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build test lint python
 	@$(CONFIGURE)
 	@$(BUILD)
 	@JOBS=$(JOBS) scripts/lint build-lint
 
 clean:
-	rm -rf build build-asan build-lint build-tsan
+	rm -rf build build-asan build-lint build-tsan build-wheel

@@ -27,9 +27,15 @@ string(REPLACE "." "" capabilities "${capabilities}")
 list(REMOVE_DUPLICATES capabilities)
 
 set(SUNDOG_CUDA_ARCHITECTURES "" CACHE STRING
-    "GPUs to build machine code for, as in 80;90; by default those here. Others compile the PTX.")
+    "GPUs to build machine code for, as in 80;90, or all; by default those here. Others compile the PTX.")
 set(SUNDOG_GPUS ${SUNDOG_CUDA_ARCHITECTURES})
-if(NOT SUNDOG_GPUS)
+if(SUNDOG_GPUS STREQUAL "all")
+  # Each one's code also runs on the later GPUs of its major version.
+  set(SUNDOG_GPUS 75 80 90)
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+    list(APPEND SUNDOG_GPUS 100 120)
+  endif()
+elseif(NOT SUNDOG_GPUS)
   set(SUNDOG_GPUS ${capabilities})
 endif()
 

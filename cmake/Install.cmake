@@ -28,7 +28,11 @@ install(FILES ${examples} examples/Makefile DESTINATION share/sundog/examples)
 install(FILES ${templates}/examples.cmake DESTINATION share/sundog/examples RENAME CMakeLists.txt)
 install(FILES ${templates}/sundog.1 DESTINATION share/man/man1)
 
-if(NOT PROJECT_IS_TOP_LEVEL)
+if(SKBUILD)
+  install(SCRIPT ${templates}/unlink.cmake)
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL OR SKBUILD)
   return()
 endif()
 

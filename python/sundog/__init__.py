@@ -1,0 +1,1 @@
+"""Sundog's command, libraries and headers, which lie in bin/, lib/ and share/ beside this file."""
