@@ -11,7 +11,7 @@ namespace {
 
 // A program may have a thousand teams, so only the world's bounce buffers are large.
 constexpr std::size_t kBounceBufferBytes = 64 << 10;
-constexpr std::size_t kWorldBounceBufferBytes = 512 << 10;
+constexpr std::size_t kWorldBounceBufferBytes = 1 << 20;
 
 // To start a thread takes about as long as to send half of this.
 constexpr std::size_t kLeastBytesOfAChannel = 256 << 10;
