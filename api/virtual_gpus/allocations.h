@@ -11,8 +11,10 @@ namespace sundog::virtual_gpus {
 
 // Memory from cuMemCreate lives for as long as a handle or a mapping of it does.
 struct Memory {
+  explicit Memory(int device) : ordinal(device) {}
+
   int ordinal;
-  std::optional<Charge> charge = {};  // none if it is managed, or another process's
+  std::optional<Charge> charge;  // none if it is managed, or another process's
 };
 using SharedMemory = std::shared_ptr<Memory>;
 

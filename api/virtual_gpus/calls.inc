@@ -2,7 +2,7 @@
  *
  *   SUNDOG_HOOK(name, function)
  *   SUNDOG_PER_THREAD_TOO(name, suffix, function)  also the twin for per-thread default streams
- *   SUNDOG_BOTH(end of the name, function)         the runtime's and the driver's, which are alike */
+ *   SUNDOG_BOTH(end of the name, function)         the runtime's and the driver's, if alike */
 /* clang-format off */
 #define SUNDOG_PER_THREAD_TOO(name, suffix, ...) SUNDOG_HOOK(name, __VA_ARGS__) SUNDOG_HOOK(name##_##suffix, __VA_ARGS__)
 #define SUNDOG_BOTH(name, ...) SUNDOG_HOOK(cuda##name, __VA_ARGS__) SUNDOG_HOOK(cu##name, __VA_ARGS__)

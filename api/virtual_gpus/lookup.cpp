@@ -79,9 +79,9 @@ int get_entry_point(const Real& next, Arguments words) {
 
 // The last call must compile to a jump, as RTLD_NEXT goes by the return address. A test checks
 // that.
-extern "C" void* dlsym(void* library, const char* name) noexcept {
-  if (void* hook = substitute(library, name, __builtin_return_address(0))) return hook;
-  return real_dlsym()(library, name);
+extern "C" void* dlsym(void* handle, const char* name) noexcept {
+  if (void* hook = substitute(handle, name, __builtin_return_address(0))) return hook;
+  return real_dlsym()(handle, name);
 }
 
 // The variable counts the job's devices, which the driver knows nothing of.

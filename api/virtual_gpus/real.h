@@ -18,10 +18,13 @@ using Function = int (*)(Word, Word, Word, Word, Word, Word, Word, Word);
 using Arguments = std::array<Word, 8>;
 
 template <class T>
+constexpr bool kFillsWord = sizeof(T) == sizeof(Word);  // NOLINT(bugprone-sizeof-expression)
+
+template <class T>
 Word to_word(T value) {
   if constexpr (std::is_null_pointer_v<T>) {
     return 0;
-  } else if constexpr (sizeof(T) == sizeof(Word)) {
+  } else if constexpr (kFillsWord<T>) {
     return std::bit_cast<Word>(value);
   } else {
     return static_cast<Word>(value);
@@ -30,7 +33,7 @@ Word to_word(T value) {
 
 template <class T>
 T from_word(Word word) {
-  if constexpr (sizeof(T) == sizeof(Word)) {
+  if constexpr (kFillsWord<T>) {
     return std::bit_cast<T>(word);
   } else {
     return static_cast<T>(word);

@@ -60,8 +60,9 @@ TEST_P(VirtualGpus, HaveTheirOwnIdentitiesAndShares) {
 TEST_P(VirtualGpus, HonourCudaVisibleDevices) {
   const std::string three = "GPU 0, number 3 at 0000:10:03.0, 20 GiB, 33 multiprocessors\n";
   const std::string one = "GPU 0, number 1 at 0000:10:01.0, 20 GiB, 33 multiprocessors\n";
+  const std::string both = "status 0\n" + three + one + "passed list\n";
   for (const char* list : {"3,1", "3, 1", "3,1,4,0", "GPU-0370752d,1,-1,2"}) {
-    EXPECT_EQ(list_with(list), "status 0\n" + three + one + "passed list\n") << list;
+    EXPECT_EQ(list_with(list), both) << list;
   }
   for (const char* list : {"", "4", "-1", "1,1", "none"}) {
     EXPECT_EQ(list_with(list), "status 100\npassed list\n") << list;
