@@ -3,6 +3,8 @@
 #include <map>
 #include <mutex>
 
+#include "base/per_process.h"
+
 namespace sundog::virtual_gpus {
 namespace {
 
@@ -12,11 +14,7 @@ struct Allocations {
   std::multimap<Handle, SharedMemory> handles;
 };
 
-// Never destroyed, since programs free memory from their exit handlers.
-Allocations& allocations() {
-  static Allocations& once = *new Allocations;
-  return once;
-}
+Allocations& allocations() { return per_process<Allocations>(); }
 
 }  // namespace
 
@@ -31,11 +29,10 @@ void remove_mappings(Address start, std::size_t bytes) {
   mappings.erase(mappings.lower_bound(start), mappings.lower_bound(start + bytes));
 }
 
-void remove_mappings_of(int ordinal) {
+void remove_mappings_of(Context context) {
   const std::lock_guard lock(allocations().mutex);
-  std::erase_if(allocations().mappings, [&](const auto& entry) {
-    return entry.second.ends_with_context && entry.second.memory->ordinal == ordinal;
-  });
+  std::erase_if(allocations().mappings,
+                [&](const auto& entry) { return entry.second.context == context; });
 }
 
 SharedMemory memory_at(Address address) {

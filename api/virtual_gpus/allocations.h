@@ -14,21 +14,21 @@ struct Memory {
   explicit Memory(int device) : ordinal(device) {}
 
   int ordinal;
-  std::optional<Charge> charge;  // none if it is managed, or another process's
+  std::optional<Charge> charge;  // none without shares, or if it is managed or another process's
 };
 using SharedMemory = std::shared_ptr<Memory>;
 
 struct Mapping {
   SharedMemory memory;
   std::size_t bytes;
-  bool ends_with_context;
+  Context context;  // with which it ends, if any
 };
 
 void add_mapping(Address start, Mapping mapping);
 // Of those that begin in the range.
 void remove_mappings(Address start, std::size_t bytes);
-// After a device's reset.
-void remove_mappings_of(int ordinal);
+// When it is reset or destroyed.
+void remove_mappings_of(Context context);
 SharedMemory memory_at(Address address);
 
 // A handle may be retained several times.

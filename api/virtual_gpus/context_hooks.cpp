@@ -5,6 +5,14 @@
 #include "base/text.h"
 
 namespace sundog::virtual_gpus {
+namespace {
+
+void forget_before_reset(int ordinal) {
+  remove_mappings_of(context_of(ordinal));
+  disable_peers_of(ordinal);
+}
+
+}  // namespace
 
 int set_device(const Real& next, int ordinal) {
   if (!is_visible(ordinal)) return next(real_ordinal_of(ordinal));
@@ -42,7 +50,7 @@ int reset_current_device(const Real& next) {
   const int ordinal = ordinal_of(current_context());
   if (!has_context(ordinal)) return kSuccess;
   if (!is_primary(ordinal)) return reset_device(next, ordinal);
-  remove_mappings_of(ordinal);
+  forget_before_reset(ordinal);
   require(next(real_ordinal_of(ordinal)));
   return real<"cuCtxSetCurrent">(context_of(ordinal));
 }
@@ -61,10 +69,16 @@ int release_context(const Real& /*next*/, int ordinal) {
 
 int reset_device(const Real& next, int ordinal) {
   if (!is_visible(ordinal)) return kInvalidDevice;
-  remove_mappings_of(ordinal);
-  if (has_context(ordinal) && is_primary(ordinal)) return next(real_ordinal_of(ordinal));
+  if (!has_context(ordinal)) return kSuccess;
+  forget_before_reset(ordinal);
+  if (is_primary(ordinal)) return next(real_ordinal_of(ordinal));
   replace_context(ordinal);
   return kSuccess;
+}
+
+int destroy_context(const Real& next, Context context) {
+  if (context != nullptr) remove_mappings_of(context);
+  return next(context);
 }
 
 int get_context_state(const Real& next, int ordinal, unsigned* flags, int* is_active) {

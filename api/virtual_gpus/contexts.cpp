@@ -7,6 +7,7 @@
 #include "api/virtual_gpus/probe.h"
 #include "api/virtual_gpus/real.h"
 #include "base/log.h"
+#include "base/per_process.h"
 #include "base/text.h"
 
 namespace sundog::virtual_gpus {
@@ -25,10 +26,7 @@ struct Books {
   std::map<Context, int> of_program;
 };
 
-Books& books() {
-  static Books& once = *new Books;
-  return once;
-}
+Books& books() { return per_process<Books>(); }
 
 void require_context(int status, int ordinal) {
   constexpr int kFirstOfMps = 805;
@@ -77,6 +75,10 @@ Context context_of(int ordinal) {
   if (contexts[ordinal] != nullptr) return contexts[ordinal];
   if (primary == nullptr) return retain_primary(ordinal);
 
+  // The probe needs the primary context, which a reset may have left inactive.
+  if (!books().has_probed && !is_primary_active(real_ordinal_of(ordinal))) {
+    require(real<"cuDevicePrimaryCtxRetain">(&primary, real_ordinal_of(ordinal)));
+  }
   Context made = nullptr;
   require_context(real<"cuCtxCreate_v2">(&made, 0, real_ordinal_of(ordinal)), ordinal);
   books().has_probed = books().has_probed || reaches_memory_of(primary);

@@ -14,14 +14,12 @@
 namespace sundog::virtual_gpus {
 namespace {
 
-constexpr int kNoSuchOrdinal = 9999;
-
 Job open_job() {
   const char* const path = real_getenv(VirtualGpuTable::kPathVariable);
-  Descriptor file(open(path != nullptr ? path : "", O_RDWR | O_CLOEXEC));
+  const Descriptor file(open(path != nullptr ? path : "", O_RDWR | O_CLOEXEC));
   void* const table =
       mmap(nullptr, sizeof(VirtualGpuTable), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (table != MAP_FAILED) return {*static_cast<VirtualGpuTable*>(table), file.release()};
+  if (table != MAP_FAILED) return {*static_cast<VirtualGpuTable*>(table), path};
   warn_once(fmt::format(
       "this process cannot reach the `sundog --gpus` that shows it its devices ({}={}); run it on "
       "that host, as that user, and with that variable kept",
@@ -70,7 +68,7 @@ const Visible& visible() {
 }  // namespace
 
 const Job& job() {
-  static const Job once = open_job();
+  static const Job& once = *new Job(open_job());
   return once;
 }
 
@@ -109,7 +107,12 @@ void write_number_in_bus_id(char* text, int number) {
   if (colon != nullptr && std::strlen(colon) >= 3) fmt::format_to(colon + 1, "{:02X}", number);
 }
 
-std::optional<int> number_in_bus_id(std::string_view text) {
+std::optional<int> number_in_bus_id(std::string_view text, std::string_view other) {
+  const auto bus_of = [](std::string_view id) {
+    const std::string_view start = id.substr(0, id.rfind(':'));
+    return parse_number(start.substr(start.rfind(':') + 1), 16);
+  };
+  if (bus_of(text) != bus_of(other)) return std::nullopt;
   const std::string_view end = text.substr(text.rfind(':') + 1);
   return parse_number(end.substr(0, end.find('.')), 16);
 }

@@ -13,7 +13,7 @@ namespace sundog::virtual_gpus {
 
 struct Job {
   VirtualGpuTable& table;
-  int file;
+  std::string path;  // of the table
 };
 // Throws a Failure if the launcher's table cannot be opened.
 const Job& job();
@@ -25,6 +25,7 @@ int number_of(int ordinal);
 // What the driver is to take that variable for: the real GPUs of the visible devices.
 const std::string& visible_real_gpus();
 
+constexpr int kNoSuchOrdinal = 9999;
 // The driver's ordinal for a device. One that does not exist gives another that does not, so that
 // the real call makes CUDA's own error. Negative ones stand for the host, and stay.
 int real_ordinal_of(int ordinal);
@@ -35,7 +36,8 @@ int first_on(int real_ordinal);
 // A device differs from its real GPU in the first byte of its UUID, and in its PCI device number.
 std::optional<int> number_in_uuid(std::string_view text);
 void write_number_in_bus_id(char* text, int number);
-std::optional<int> number_in_bus_id(std::string_view text);
+// Nothing unless the id is on the bus of `other`.
+std::optional<int> number_in_bus_id(std::string_view text, std::string_view other);
 
 // The C library's getenv, which this library hides.
 char* real_getenv(std::string_view name);

@@ -29,6 +29,7 @@ int reset_current_device(const Real& next);
 int retain_context(const Real& next, Context* context, int ordinal);
 int release_context(const Real& next, int ordinal);
 int reset_device(const Real& next, int ordinal);
+int destroy_context(const Real& next, Context context);
 int get_context_state(const Real& next, int ordinal, unsigned* flags, int* is_active);
 int get_device_of_current(const Real& next, int* ordinal);
 int get_device_of_context(const Real& next, int* ordinal, Context context);
@@ -36,6 +37,7 @@ int get_device_of_stream(const Real& next, Stream stream, int* ordinal);
 int on_current_device(const Real& next, Arguments words);
 
 // peer_hooks.cpp
+void disable_peers_of(int ordinal);
 int can_access_peer(const Real& next, int* can, int ordinal, int peer);
 int get_peer_attribute(const Real& next, int* value, int attribute, int ordinal, int peer);
 int get_peer_atomics(const Real& next, unsigned* capabilities, const int* operations,

@@ -66,14 +66,20 @@ int get_bus_id(const Real& next, char* text, int length, int ordinal) {
   return kSuccess;
 }
 
-int get_by_bus_id(const Real& /*next*/, int* ordinal, const char* text) {
-  if (ordinal == nullptr || text == nullptr) return kInvalidValue;
+// A real GPU's own id, as the system shows it, gives its first device.
+int get_by_bus_id(const Real& next, int* ordinal, const char* text) {
+  if (ordinal == nullptr || text == nullptr) return next(ordinal, text);
+  require(real<"cuInit">(0));
   for (int each = 0; each < count_visible(); each++) {
-    if (number_of(each) != number_in_bus_id(text)) continue;
+    std::array<char, 32> id{};
+    require(real<"cuDeviceGetPCIBusId">(id.data(), id.size(), real_ordinal_of(each)));
+    if (number_of(each) != number_in_bus_id(text, id.data())) continue;
     *ordinal = each;
     return kSuccess;
   }
-  return kInvalidDevice;
+  require(next(ordinal, text));
+  *ordinal = first_on(*ordinal);
+  return kSuccess;
 }
 
 int get_total_memory(const Real& next, std::size_t* bytes, int ordinal) {
@@ -83,8 +89,8 @@ int get_total_memory(const Real& next, std::size_t* bytes, int ordinal) {
 }
 
 int get_memory_info(const Real& next, std::size_t* free, std::size_t* total) {
-  const bool is_runtime = std::string_view(next.name()).starts_with("cuda");
-  const int number = number_of(is_runtime ? bind_current_device() : ordinal_of(current_context()));
+  const int number =
+      number_of(next.is_of_runtime() ? bind_current_device() : ordinal_of(current_context()));
   std::size_t really_free = 0;
   std::size_t real_bytes = 0;
   require(next(&really_free, &real_bytes));

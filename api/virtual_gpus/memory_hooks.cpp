@@ -16,6 +16,10 @@ template <class Make>
 SharedMemory charge(int ordinal, std::size_t bytes, Make make) {
   constexpr std::size_t kTooMuch = std::size_t{1} << 46;
   auto memory = std::make_shared<Memory>(ordinal);
+  if (!job().table.is_asked_for) {
+    require(make(bytes));
+    return memory;
+  }
   if (!memory->charge.emplace(ordinal, bytes).fits()) {
     make(kTooMuch);
     throw Failure{kOutOfMemory};
@@ -24,8 +28,7 @@ SharedMemory charge(int ordinal, std::size_t bytes, Make make) {
   if (status == kOutOfMemory) {
     warn_once(
         fmt::format("device {} is within its share, but the real GPU is full; each context takes "
-                    "some hundred MiB "
-                    "besides, so use fewer devices or a smaller --gpu-memory",
+                    "some hundred MiB besides, so use fewer devices or a smaller --gpu-memory",
                     ordinal));
   }
   require(status);
@@ -37,14 +40,24 @@ template <class Make>
 int allocate_on(int ordinal, const Address* address, std::size_t bytes, Make make) {
   if (bytes == 0) return make(0);
   SharedMemory memory = charge(ordinal, bytes, make);
-  add_mapping(*address, {std::move(memory), bytes, /*ends_with_context=*/true});
+  add_mapping(*address, {std::move(memory), bytes, current_context()});
+  return kSuccess;
+}
+
+// A graph has its memory only while it runs, so that is not charged. A pool's outlives a reset.
+template <class Make>
+int allocate_in_order(Stream stream, const Address* address, std::size_t bytes, Make make) {
+  int capture_status = 0;
+  real<"cuStreamIsCapturing">(stream, &capture_status);
+  if (bytes == 0 || capture_status != 0) return make(bytes);
+  SharedMemory memory = charge(ordinal_of(stream), bytes, make);
+  add_mapping(*address, {std::move(memory), bytes, nullptr});
   return kSuccess;
 }
 
 // The driver wants a context to be current already.
 int device_for(const Real& call) {
-  return std::string_view(call.name()).starts_with("cuda") ? bind_current_device()
-                                                           : ordinal_of(current_context());
+  return call.is_of_runtime() ? bind_current_device() : ordinal_of(current_context());
 }
 
 // The driver takes each GPU once.
@@ -90,21 +103,21 @@ int allocate_rows(const Real& next, Address* address, std::size_t* pitch, std::s
 int allocate_managed(const Real& next, Address* address, std::size_t bytes, unsigned flags) {
   const int ordinal = device_for(next);
   require(next(address, bytes, flags));
-  add_mapping(*address, {std::make_shared<Memory>(ordinal), bytes, /*ends_with_context=*/true});
+  add_mapping(*address, {std::make_shared<Memory>(ordinal), bytes, current_context()});
   return kSuccess;
 }
 
 int allocate_on_stream(const Real& next, Address* address, std::size_t bytes, Stream stream) {
   device_for(next);
-  return allocate_on(ordinal_of(stream), address, bytes,
-                     [&](std::size_t asked) { return next(address, asked, stream); });
+  return allocate_in_order(stream, address, bytes,
+                           [&](std::size_t asked) { return next(address, asked, stream); });
 }
 
 int allocate_from_pool(const Real& next, Address* address, std::size_t bytes, void* pool,
                        Stream stream) {
   device_for(next);
-  return allocate_on(ordinal_of(stream), address, bytes,
-                     [&](std::size_t asked) { return next(address, asked, pool, stream); });
+  return allocate_in_order(stream, address, bytes,
+                           [&](std::size_t asked) { return next(address, asked, pool, stream); });
 }
 
 // The mapping goes first, as another thread may get the address at once.
@@ -155,7 +168,7 @@ int map_memory(const Real& next, Address address, std::size_t bytes, std::size_t
                Handle handle, std::uint64_t flags) {
   require(next(address, bytes, offset, handle, flags));
   if (SharedMemory memory = memory_of(handle)) {
-    add_mapping(address, {std::move(memory), bytes, /*ends_with_context=*/false});
+    add_mapping(address, {std::move(memory), bytes, nullptr});
   }
   return kSuccess;
 }
@@ -165,9 +178,25 @@ int unmap_memory(const Real& next, Address address, std::size_t bytes) {
   return next(address, bytes);
 }
 
+// The driver knows one access for each GPU, so a call for a peer must not take away the owner's.
 int set_access(const Real& next, Address address, std::size_t bytes, const Access* accesses,
                std::size_t count) {
-  const std::vector<Access> merged = real_accesses(accesses, count);
+  std::vector<Access> merged = real_accesses(accesses, count);
+  const SharedMemory memory = memory_at(address);
+  const auto is_for = [](int id) {
+    return [=](const Access& each) {
+      return each.location.type == Location::kDevice && each.location.id == id;
+    };
+  };
+  if (memory && !merged.empty() &&
+      std::none_of(accesses, accesses + count, is_for(memory->ordinal))) {
+    const auto shared = std::ranges::find_if(merged, is_for(real_ordinal_of(memory->ordinal)));
+    std::uint64_t flags = 0;
+    if (shared != merged.end() &&
+        real<"cuMemGetAccess">(&flags, &shared->location, address) == kSuccess) {
+      shared->flags |= static_cast<int>(flags);
+    }
+  }
   return next(address, bytes, merged.data(), merged.size());
 }
 
@@ -193,7 +222,6 @@ int set_access_to_pool(const Real& next, void* pool, const Access* accesses, std
   return merged.empty() ? kSuccess : next(pool, merged.data(), merged.size());
 }
 
-// A graph has its memory only while it runs, so that is not charged.
 int add_allocation_node(const Real& next, void* node, void* graph, const void* dependencies,
                         std::size_t count, AllocationNode* parameters) {
   if (parameters == nullptr) return kInvalidValue;

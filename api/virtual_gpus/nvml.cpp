@@ -6,6 +6,7 @@
 #include "api/virtual_gpus/devices.h"
 #include "api/virtual_gpus/real.h"
 #include "api/virtual_gpus/shares.h"
+#include "base/per_process.h"
 #include "base/text.h"
 
 namespace sundog::virtual_gpus {
@@ -44,6 +45,32 @@ struct PciInfo {
   char text[32];
 };
 
+// A real GPU's own UUID or bus id gives its first device.
+std::optional<int> number_by_real_name(Function get_handle, const char* name) {
+  Word handle = 0;
+  if (std::apply(get_handle, Arguments{to_word(name), to_word(&handle)}) != kSuccess) return {};
+  for (int number = 0; number < job().table.real_gpus; number++) {
+    if (real_handle(number) == handle) return number;
+  }
+  return {};
+}
+
+std::optional<int> number_by_bus_id(Function get_handle, const char* id) {
+  for (int number = 0; number < job().table.devices; number++) {
+    PciInfo pci{};
+    require(real<"nvmlDeviceGetPciInfo_v3">(real_handle(number), &pci));
+    if (number_in_bus_id(id, pci.text) == number) return number;
+  }
+  return number_by_real_name(get_handle, id);
+}
+
+std::optional<int> number_by_uuid(Function get_handle, const char* uuid) {
+  const std::optional<int> own = number_in_uuid(uuid);
+  const std::optional<int> first = number_by_real_name(get_handle, uuid);
+  const bool is_both = own && *own < job().table.devices && first == job().table.real_gpu_of(*own);
+  return first && !is_both ? first : own;
+}
+
 // Changes what the real GPU has answered to what the device does.
 void amend(std::string_view question, int number, Word answer) {
   if (question == "GetIndex") *from_word<unsigned*>(answer) = number;
@@ -54,7 +81,7 @@ void amend(std::string_view question, int number, Word answer) {
     write_number_in_bus_id(pci.legacy_text, number);
     write_number_in_bus_id(pci.text, number);
   }
-  if (question.starts_with("GetMemoryInfo")) {
+  if (question.starts_with("GetMemoryInfo") && job().table.is_asked_for) {
     // Total, free and used; the second version has its number first, and the reserved bytes second.
     auto* const fields = from_word<std::uint64_t*>(answer);
     const bool is_second = question.ends_with("_v2");
@@ -74,9 +101,9 @@ int answer(std::string_view question, Function function, Arguments words) noexce
     return give_handle(from_word<int>(words[0]), words[1], kNvmlInvalidArgument);
   }
   if (question == "GetHandleByUUID")
-    return give_handle(number_in_uuid(text()), words[1], kNvmlNotFound);
+    return give_handle(number_by_uuid(function, text()), words[1], kNvmlNotFound);
   if (question.starts_with("GetHandleByPciBusId")) {
-    return give_handle(number_in_bus_id(text()), words[1], kNvmlNotFound);
+    return give_handle(number_by_bus_id(function, text()), words[1], kNvmlNotFound);
   }
   const std::optional<int> number = number_of_handle(words[0]);
   const bool takes_two = question == "GetP2PStatus" || question == "GetTopologyCommonAncestor" ||
@@ -105,7 +132,7 @@ struct Slot {
 };
 constexpr std::size_t kSlots = 512;
 constinit std::array<Slot, kSlots> slots = {};
-constinit std::mutex slots_mutex;
+struct SlotsMutex : std::mutex {};
 
 [[gnu::noinline]] int answer_for(std::size_t slot, const Arguments& words) {
   return answer(slots[slot].question.data(), slots[slot].function, words);
@@ -123,7 +150,7 @@ constexpr std::array kSlotHooks = hooks_of(std::make_index_sequence<kSlots>());
 
 void* nvml_hook(std::string_view name, void* function) {
   const std::string_view question = name.substr(std::strlen("nvmlDevice"));
-  const std::lock_guard lock(slots_mutex);
+  const std::lock_guard lock(per_process<SlotsMutex>());
   auto* const slot = std::ranges::find_if(slots, [&](const Slot& each) {
     return each.function == nullptr || each.question.data() == question;
   });

@@ -24,6 +24,11 @@ int switch_peer(int ordinal, int peer, bool enables) {
 
 }  // namespace
 
+void disable_peers_of(int ordinal) {
+  for (int peer = 0; peer < kMost; peer++)
+    are_enabled[ordinal][peer] = are_enabled[peer][ordinal] = false;
+}
+
 int can_access_peer(const Real& next, int* can, int ordinal, int peer) {
   require(next(can, real_ordinal_of(ordinal), real_ordinal_of(peer)));
   if (share_a_gpu(ordinal, peer)) *can = 1;

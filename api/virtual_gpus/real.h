@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <string_view>
 #include <type_traits>
 
 #include "api/virtual_gpus/abi.h"
@@ -53,6 +54,7 @@ class Real {
   explicit constexpr Real(const char* name) : name_(name) {}
 
   const char* name() const { return name_; }
+  bool is_of_runtime() const { return std::string_view(name_).starts_with("cuda"); }
   // Null if there is none.
   Function function() const;
   // Of the runtime that has it.

@@ -19,13 +19,29 @@ int invoke(int (*hook)(const Real&, Parameters...), const Real& next, const Argu
 }
 
 template <class Hook>
-int dispatch(Hook* hook, const Real& next, const Arguments& words) noexcept try {
-  if (is_cpu_target() || next.function() == nullptr) return next.call(words);
+int status_of(Hook* hook, const Real& next, const Arguments& words) noexcept try {
   return invoke(hook, next, words);
 } catch (const Failure& failure) {
   return failure.status;
 } catch (const std::bad_alloc&) {
   return kOutOfMemory;
+}
+
+// A program may check only cudaGetLastError, and only a failing call can set that. Programs expect
+// the two errors about peers, and look for them there by number.
+void leave_last_error(const Real& call, int status) {
+  if (status == kPeerAccessAlreadyEnabled || status == kPeerAccessNotEnabled) return;
+  if (call.is_of_runtime() && real<"cudaPeekAtLastError">() == kSuccess) {
+    real<"cudaSetDevice">(kNoSuchOrdinal);
+  }
+}
+
+template <class Hook>
+int dispatch(Hook* hook, const Real& next, const Arguments& words) {
+  if (is_cpu_target() || next.function() == nullptr) return next.call(words);
+  const int status = status_of(hook, next, words);
+  if (status != kSuccess) leave_last_error(next, status);
+  return status;
 }
 
 }  // namespace

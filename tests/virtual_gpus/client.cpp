@@ -39,6 +39,9 @@ int cuDeviceGetPCIBusId(char* text, int length, int ordinal);
 int cuDeviceGetByPCIBusId(int* ordinal, const char* text);
 int cuDeviceCanAccessPeer(int* can, int ordinal, int peer);
 int cuDevicePrimaryCtxGetState(int ordinal, unsigned* flags, int* is_active);
+int cuCtxCreate_v2(Context* context, unsigned flags, int ordinal);
+int cuCtxDestroy_v2(Context context);
+int cuMemGetAccess(std::uint64_t* flags, const Location* location, Address address);
 int cuCtxGetCurrent(Context* context);
 int cuCtxGetDevice(int* ordinal);
 int cuMemCreate(Handle* handle, std::size_t bytes, const AllocationProperties* properties,
@@ -187,6 +190,9 @@ void mapped_memory() {
   OK(cuMemMap(kAt, 12 * kGib, 0, handle, 0));
   const std::array accesses{Access{{Location::kDevice, 2}, 3}, Access{{Location::kDevice, 3}, 1}};
   OK(cuMemSetAccess(kAt, 12 * kGib, accesses.data(), accesses.size()));
+  OK(cuMemSetAccess(kAt, 12 * kGib, &accesses[1], 1));
+  std::uint64_t flags = 0;
+  REQUIRE(cuMemGetAccess(&flags, &accesses[0].location, kAt) == kSuccess && flags == 3);
   OK(cuMemRelease(handle));
   REQUIRE(cuMemCreate(&handle, 12 * kGib, &properties, 0) == kOutOfMemory);
   OK(cuMemUnmap(kAt, 12 * kGib));
@@ -206,6 +212,56 @@ void processes() {
   kill(child, SIGKILL);
   waitpid(child, nullptr, 0);
   REQUIRE(free_bytes() == 18 * kGib);
+}
+
+void resets() {
+  Address address = 0;
+  for (const int ordinal : {0, 1, 1, 0}) {
+    OK(cudaSetDevice(ordinal));
+    OK(cudaMalloc(&address, 15 * kGib));
+    OK(cudaDeviceEnablePeerAccess(3, 0));
+    OK(cudaDeviceReset());
+  }
+  for (int round = 0; round < 2; round++) {
+    Context own = nullptr;
+    OK(cuCtxCreate_v2(&own, 0, 2));
+    OK(cudaMalloc(&address, 15 * kGib));
+    OK(cuCtxDestroy_v2(own));
+  }
+  REQUIRE(cudaDeviceEnablePeerAccess(0, 1) == kInvalidValue && cudaGetLastError() != kSuccess);
+}
+
+void closed_descriptors() {
+  Address address = 0;
+  OK(cudaMalloc(&address, 2 * kGib));
+  closefrom(3);
+  OK(cudaMalloc(&address, kGib));
+  REQUIRE(free_bytes() == 17 * kGib);
+}
+
+void forks_beside_a_thread() {
+  free_bytes();
+  const std::jthread asking([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) free_bytes();
+  });
+  for (int round = 0; round < 20; round++) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(10);
+      Address address = 0;
+      _exit(cudaMalloc(&address, 17 * kGib));
+    }
+    int status = -1;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+  }
+}
+
+// With two real GPUs.
+void real_bus_ids() {
+  int ordinal = -1;
+  REQUIRE(cuDeviceGetByPCIBusId(&ordinal, "0000:11:00.0") == kSuccess && ordinal == 1);
+  REQUIRE(cuDeviceGetByPCIBusId(&ordinal, "11:03.0") == kSuccess && ordinal == 3);
+  REQUIRE(cuDeviceGetByPCIBusId(&ordinal, "0000:77:01.0") == kInvalidDevice);
 }
 
 void fill_every_device() {
@@ -264,6 +320,10 @@ int main(int argc, char** argv) {
                                                 {"processes", processes},
                                                 {"static_runtime", static_runtime},
                                                 {"nvml", nvml},
+                                                {"resets", resets},
+                                                {"closed_descriptors", closed_descriptors},
+                                                {"forks_beside_a_thread", forks_beside_a_thread},
+                                                {"real_bus_ids", real_bus_ids},
                                                 {"fill_every_device", fill_every_device}};
   for (int i = 1; i < argc; i++) {
     cases.at(argv[i])();

@@ -73,7 +73,14 @@ TEST_P(VirtualGpus, HaveAContextEach) { expect_quiet_pass({"contexts", "peers"})
 TEST_P(VirtualGpus, GiveANewThreadDeviceZero) { expect_quiet_pass({"new_threads"}); }
 TEST_P(VirtualGpus, KeepToTheirShares) { expect_quiet_pass({"shares", "mapped_memory"}); }
 TEST_P(VirtualGpus, CountEveryLiveProcess) { expect_quiet_pass({"processes"}); }
+TEST_P(VirtualGpus, StartAfreshAfterAReset) { expect_quiet_pass({"resets"}); }
+TEST_P(VirtualGpus, OutliveClosedDescriptors) { expect_quiet_pass({"closed_descriptors"}); }
+TEST_P(VirtualGpus, ServeAChildForkedAtAnyTime) { expect_quiet_pass({"forks_beside_a_thread"}); }
 TEST_P(VirtualGpus, AreFoundByName) { expect_quiet_pass({"lookups", "nvml"}); }
+
+TEST_P(VirtualGpus, AreFoundByTheRealBusIds) {
+  EXPECT_TRUE(passed(on_four({"real_bus_ids"}, {{"MOCK_GPUS", "2"}}), 1, {"real_bus_ids"}));
+}
 
 TEST_P(VirtualGpus, ServeSundogRun) {
   EXPECT_TRUE(
@@ -90,7 +97,7 @@ TEST_P(VirtualGpus, AreOneForEachPeByDefault) {
   EXPECT_EQ(devices({}, "1"), 3);
   EXPECT_EQ(devices({}, "4"), 4);
   EXPECT_EQ(devices({"--real-gpus"}, "1"), 1);
-  EXPECT_EQ(sundog({"run", "-n", "3", client(), "static_runtime"}).err, "");
+  EXPECT_EQ(sundog({"run", "-n", "3", client(), "static_runtime", "fill_every_device"}).err, "");
 }
 
 TEST_P(VirtualGpus, ServeSanitizedPrograms) {

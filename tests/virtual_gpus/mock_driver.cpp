@@ -60,6 +60,7 @@ struct Allocation {
 std::map<Address, Allocation> allocations;
 Address next_address = Address{1} << 44;
 unsigned probed_word = 0;
+int access_flags = 0;
 
 }  // namespace
 
@@ -130,7 +131,13 @@ int cuCtxCreate_v2(Context* context, unsigned /*flags*/, int ordinal) {
   return check(ordinal);
 }
 
+int cuDevicePrimaryCtxReset_v2(int ordinal) {
+  primaries[ordinal].is_active = false;
+  return kSuccess;
+}
+
 int cuCtxDestroy_v2(Context context) {
+  std::erase_if(allocations, [&](const auto& entry) { return entry.second.context == context; });
   if (stack.back() == context) stack.back() = nullptr;
   return kSuccess;
 }
@@ -175,6 +182,8 @@ int cuMemAlloc_v2(Address* address, std::size_t bytes) {
   std::size_t free = 0;
   std::size_t total = 0;
   cuMemGetInfo_v2(&free, &total);
+  constexpr int kContextIsDestroyed = 709;
+  if (!stack.back()->is_active) return kContextIsDestroyed;
   if (bytes > free) return kOutOfMemory;
   allocations[*address = next_address] = {stack.back(), bytes};
   next_address += bytes;
@@ -206,7 +215,13 @@ int cuMemUnmap() { return kSuccess; }
 // Like the real one, it takes each GPU once.
 int cuMemSetAccess(Address /*start*/, std::size_t /*bytes*/, const Access* accesses,
                    std::size_t count) {
+  access_flags = accesses[0].flags;
   return count > gpus().size() ? kInvalidValue : check(accesses[count - 1].location.id);
+}
+
+int cuMemGetAccess(std::uint64_t* flags) {
+  *flags = access_flags;
+  return kSuccess;
 }
 
 int cuModuleLoadData() { return kSuccess; }

@@ -45,7 +45,8 @@ int cudaRuntimeGetVersion(int* version) {
 int cudaGetLastError() { return std::exchange(last_error, kSuccess); }
 int cudaGetDeviceCount(int* count) { return driver("cuDeviceGetCount", count); }
 int cudaSetDevice(int ordinal) { return choose(ordinal); }
-int cudaDeviceReset() { return kSuccess; }
+int cudaPeekAtLastError() { return last_error; }
+int cudaDeviceReset() { return driver("cuDevicePrimaryCtxReset_v2", 0); }
 int cudaDeviceEnablePeerAccess() { return kInvalidDevice; }
 
 int cudaGetDevice(int* ordinal) {
