@@ -146,8 +146,8 @@ void team_cycles() {
   const std::size_t before = held();
   cycle(10'000);
   require_below(held(), before + (64 << 10));  // less than the smallest allocation for each cycle
-  require_below(count_mappings(), mappings + 3);  // a thread's first malloc adds two
-  REQUIRE_EQ(count_descriptors(), descriptors);
+  require_below(count_mappings(), mappings + 3);        // a thread's first malloc adds two
+  require_below(count_descriptors(), descriptors + 1);  // sockets of the start-up may close late
 }
 
 void idle() {
