@@ -8,7 +8,7 @@ namespace sundog {
 
 struct Discovery {
   std::vector<std::string> fd_channels;  // the addresses of this node's PEs, by slot
-  int cores_for_each = 0;                // PE of this machine; 0 if they have to share
+  int cores_for_each = 0;                // this machine's cores over its PEs, rounded down
   bootstrap::StartupMonitor startup;     // sees a death until the watchdogs run
 };
 

@@ -44,15 +44,6 @@ bool maps_hidden_gpus(const World& world, const std::set<int>& hidden) {
   return maps_all;
 }
 
-void warn_of_hidden_gpus() {
-  static std::atomic<bool> has_warned;
-  if (has_warned.exchange(true)) return;
-  say("GPUs that are hidden from each other's processes cannot map each other here, so they talk "
-      "through the host; if they have peer-to-peer, let each process see all the node's GPUs, and "
-      "if "
-      "not, SUNDOG_P2P=off ends this warning");
-}
-
 // Collective. Unless every GPU of every node maps all the others there, PEs map only their own GPU.
 std::optional<Domains> domains_without_p2p(const World& world, const PhysicalGpu& own,
                                            const std::vector<GpuInfo>& infos) {
@@ -67,7 +58,12 @@ std::optional<Domains> domains_without_p2p(const World& world, const PhysicalGpu
   }
   if (world.team().all(maps_visible)) {
     if (world.team().all(maps_hidden_gpus(world, hidden))) return {};
-    if (world.pe() == 0) warn_of_hidden_gpus();
+    if (world.pe() == 0) {
+      warn_once(
+          "GPUs that are hidden from each other's processes cannot map each other here, so they "
+          "talk through the host; if they have peer-to-peer, let each process see all the node's "
+          "GPUs, and if not, SUNDOG_P2P=off ends this warning");
+    }
   }
   std::vector<std::tuple<int, Uuid, int>> keys;
   for (int pe = 0; const GpuInfo& info : infos) {

@@ -279,9 +279,9 @@ class LeaderShare {
             launch_.call.part_bytes()};
   }
 
-  // A stream takes some 10 us to wake, which so passes during the work. Every member's grid has
-  // started its last share, so the thread that then waits is in nobody's way. A member that is not
-  // staged may have many tiles to go.
+  // A stream takes some 10 us to wake, so it is released before the work. Every member's grid has
+  // started its last share, so the thread that then waits is in nobody's way. If the call goes by
+  // tiles, a member that is not staged stays held, since it waits for all of them.
   SUNDOG_INLINE void release_streams(bool is_whole) const {
     if (!is_member()) return;
     const Roll::Entry& entry = roll().entries[block_.rank()];
