@@ -66,6 +66,29 @@ struct AllocationNode {
   Address address;
 };
 
+// The parameters of a node of any type.
+struct AnyNode {
+  static constexpr int kAllocates = 10;
+
+  int type;
+  std::array<int, 3> reserved;
+  AllocationNode allocation;
+  std::array<char, 240 - sizeof(AllocationNode)> rest;
+};
+
+struct Extent {
+  std::size_t width;
+  std::size_t height;
+  std::size_t depth;
+};
+
+struct PitchedPointer {
+  Address address;
+  std::size_t pitch;
+  std::size_t width;
+  std::size_t height;
+};
+
 // cudaMemcpy3DPeerParms.
 struct PeerCopy {
   struct Side {
@@ -75,7 +98,7 @@ struct PeerCopy {
   };
   Side source;
   Side dest;
-  std::array<std::size_t, 3> extent;
+  Extent extent;
 };
 
 // The start of cudaPointerAttributes.

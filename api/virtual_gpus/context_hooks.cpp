@@ -81,6 +81,12 @@ int destroy_context(const Real& next, Context context) {
   return next(context);
 }
 
+int convert_green_context(const Real& next, Context* context, Context green) {
+  require(next(context, green));
+  note_context(*context, ordinal_of(green));
+  return kSuccess;
+}
+
 int get_context_state(const Real& next, int ordinal, unsigned* flags, int* is_active) {
   require(next(real_ordinal_of(ordinal), flags, is_active));
   *is_active = has_context(ordinal) && (*is_active != 0 || !is_primary(ordinal)) ? 1 : 0;

@@ -18,12 +18,14 @@ template <class T>
 using ByOrdinal = std::array<std::atomic<T>, VirtualGpuTable::kMostDevices>;
 constinit ByOrdinal<Context> contexts = {};
 constinit ByOrdinal<bool> are_primary = {};
+constinit std::atomic<bool> has_replaced = false;
 
 struct Books {
   std::mutex making;
   bool has_probed = false;
   std::mutex mutex;
   std::map<Context, int> of_program;
+  std::map<Context, int> replaced;  // by a reset; threads may still have them current
 };
 
 Books& books() { return per_process<Books>(); }
@@ -41,11 +43,24 @@ void require_context(int status, int ordinal) {
   require(status);
 }
 
+// The driver may give a new context the address of a destroyed one.
+Context note_live(Context context) {
+  const std::lock_guard lock(books().mutex);
+  books().replaced.erase(context);
+  return context;
+}
+
+std::optional<int> ordinal_of_replaced(Context context) {
+  const std::lock_guard lock(books().mutex);
+  const auto found = books().replaced.find(context);
+  return found != books().replaced.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Context retain_primary(int ordinal) {
   Context context = nullptr;
   require_context(real<"cuDevicePrimaryCtxRetain">(&context, real_ordinal_of(ordinal)), ordinal);
   are_primary[ordinal] = true;
-  return contexts[ordinal] = context;
+  return contexts[ordinal] = note_live(context);
 }
 
 bool is_primary_active(int real_ordinal) {
@@ -83,7 +98,7 @@ Context context_of(int ordinal) {
   require_context(real<"cuCtxCreate_v2">(&made, 0, real_ordinal_of(ordinal)), ordinal);
   books().has_probed = books().has_probed || reaches_memory_of(primary);
   real<"cuCtxPopCurrent_v2">(&made);
-  if (books().has_probed) return contexts[ordinal] = made;
+  if (books().has_probed) return contexts[ordinal] = note_live(made);
   real<"cuCtxDestroy_v2">(made);
   warn_once(
       "with this driver a kernel cannot read another context's memory, so a process can use only "
@@ -100,16 +115,22 @@ bool has_context(int ordinal) {
 
 bool is_primary(int ordinal) { return are_primary[ordinal]; }
 
-// A thread that was on the device stays there.
+// Threads that were on the device stay there: this one at once, and others at their next hook.
 void replace_context(int ordinal) {
   Context old = contexts[ordinal].exchange(nullptr);
   if (old == nullptr) return;
   const bool is_current = old == current_context();
+  {
+    const std::lock_guard lock(books().mutex);
+    books().replaced[old] = ordinal;
+    has_replaced = true;
+  }
   require(real<"cuCtxDestroy_v2">(old));
   if (is_current) require(real<"cuCtxSetCurrent">(context_of(ordinal)));
 }
 
 void note_context(Context context, int ordinal) {
+  note_live(context);
   const std::lock_guard lock(books().mutex);
   books().of_program[context] = ordinal;
 }
@@ -129,7 +150,7 @@ int ordinal_of(Context context) {
   real<"cuCtxGetDevice">(&real_ordinal);
   real<"cuCtxPopCurrent_v2">(&context);
 
-  // The primary context, not yet seen; or a green one, which is a part of that.
+  // The primary context, not yet seen, or one that a static runtime has made.
   const std::lock_guard lock(books().making);
   Context primary = taken_primary(real_ordinal);
   const auto* const owner = std::find(contexts.begin(), contexts.end(), primary);
@@ -145,6 +166,10 @@ int ordinal_of(Stream stream) {
 Context current_context() {
   Context context = nullptr;
   real<"cuCtxGetCurrent">(&context);
+  if (const auto ordinal = has_replaced ? ordinal_of_replaced(context) : std::nullopt) {
+    context = context_of(*ordinal);
+    require(real<"cuCtxSetCurrent">(context));
+  }
   return context;
 }
 

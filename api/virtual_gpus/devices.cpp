@@ -36,7 +36,15 @@ std::vector<int> read_visible_numbers() {
     const std::string_view name = trimmed(entry);
     const std::optional<int> number =
         name.starts_with("GPU-") ? number_in_uuid(name) : parse_number(name);
-    if (!number || *number >= job().table.devices) break;
+    if (!number || *number >= job().table.devices) {
+      if (name.starts_with("GPU-")) {
+        warn_once(fmt::format(
+            "CUDA_VISIBLE_DEVICES has {}, which is none of this job's {} devices; name them by "
+            "number, or choose real GPUs before `sundog` starts",
+            name, job().table.devices));
+      }
+      break;
+    }
     if (std::ranges::count(numbers, *number) != 0) return {};
     numbers.push_back(*number);
   }

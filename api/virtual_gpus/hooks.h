@@ -30,6 +30,7 @@ int retain_context(const Real& next, Context* context, int ordinal);
 int release_context(const Real& next, int ordinal);
 int reset_device(const Real& next, int ordinal);
 int destroy_context(const Real& next, Context context);
+int convert_green_context(const Real& next, Context* context, Context green);
 int get_context_state(const Real& next, int ordinal, unsigned* flags, int* is_active);
 int get_device_of_current(const Real& next, int* ordinal);
 int get_device_of_context(const Real& next, int* ordinal, Context context);
@@ -76,6 +77,7 @@ int get_allocation_properties(const Real& next, AllocationProperties* properties
 int set_access_to_pool(const Real& next, void* pool, const Access* accesses, std::size_t count);
 int add_allocation_node(const Real& next, void* node, void* graph, const void* dependencies,
                         std::size_t count, AllocationNode* parameters);
+int add_node(const Real& next, Arguments words);
 int prefetch_batch(const Real& next, Arguments words);
 int get_pointer_attributes(const Real& next, PointerAttributes* attributes, Address address);
 int get_one_pointer_attribute(const Real& next, void* value, int attribute, Address address);

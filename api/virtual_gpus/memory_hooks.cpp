@@ -73,6 +73,17 @@ std::vector<Access> real_accesses(const Access* accesses, std::size_t count) {
   return merged;
 }
 
+// `add(on_gpu)` is the real call, which fills in the address.
+template <class Add>
+int with_real_locations(AllocationNode& node, Add add) {
+  const std::vector<Access> merged = real_accesses(node.accesses, node.access_count);
+  AllocationNode on_gpu{node.pool, merged.data(), merged.size(), node.bytes, 0};
+  on_gpu.pool.location = real_location_of(on_gpu.pool.location);
+  require(add(on_gpu));
+  node.address = on_gpu.address;
+  return kSuccess;
+}
+
 // Of memory that no hook has seen, as a static runtime's, the context tells.
 int ordinal_at(Address address, int real_ordinal) {
   if (const SharedMemory memory = memory_at(address)) return memory->ordinal;
@@ -225,12 +236,26 @@ int set_access_to_pool(const Real& next, void* pool, const Access* accesses, std
 int add_allocation_node(const Real& next, void* node, void* graph, const void* dependencies,
                         std::size_t count, AllocationNode* parameters) {
   if (parameters == nullptr) return kInvalidValue;
-  const std::vector<Access> merged = real_accesses(parameters->accesses, parameters->access_count);
-  AllocationNode on_gpu{parameters->pool, merged.data(), merged.size(), parameters->bytes, 0};
-  on_gpu.pool.location = real_location_of(on_gpu.pool.location);
-  require(next(node, graph, dependencies, count, &on_gpu));
-  parameters->address = on_gpu.address;
-  return kSuccess;
+  return with_real_locations(*parameters, [&](AllocationNode& on_gpu) {
+    return next(node, graph, dependencies, count, &on_gpu);
+  });
+}
+
+// The later version has one more argument, and in CUDA 13's runtime the earlier one's name.
+int add_node(const Real& next, Arguments words) {
+  const bool is_later = std::string_view(next.name()).ends_with("_v2") ||
+                        (next.is_of_runtime() && next.major_version() >= 13);
+  Word& parameters = words[is_later ? 5 : 4];
+  AnyNode* const node = from_word<AnyNode*>(parameters);
+  if (node == nullptr || node->type != AnyNode::kAllocates) return next.call(words);
+  return with_real_locations(node->allocation, [&](AllocationNode& on_gpu) {
+    AnyNode copy = *node;
+    copy.allocation = on_gpu;
+    parameters = to_word(&copy);
+    const int status = next.call(words);
+    on_gpu = copy.allocation;
+    return status;
+  });
 }
 
 int prefetch_batch(const Real& next, Arguments words) {

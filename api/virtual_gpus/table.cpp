@@ -52,6 +52,14 @@ int dispatch(Hook* hook, const Real& next, const Arguments& words) {
   }
 #include "api/virtual_gpus/calls.inc"
 
+// It takes a structure by value, and so cannot be a row. A box is so many rows of one pitch.
+extern "C" int cudaMalloc3D(PitchedPointer* box, Extent extent) {
+  if (box == nullptr) return kInvalidValue;
+  *box = {0, 0, extent.width, extent.height};
+  return cudaMallocPitch(to_word(&box->address), to_word(&box->pitch), extent.width,
+                         extent.height * extent.depth, 0, 0, 0, 0);
+}
+
 namespace {
 
 struct Row {

@@ -27,6 +27,7 @@ int cudaGetDeviceProperties(char* properties, int ordinal);
 int cudaDeviceEnablePeerAccess(int peer, unsigned flags);
 int cudaMalloc(Address* address, std::size_t bytes);
 int cudaMallocAsync(Address* address, std::size_t bytes, Stream stream);
+int cudaMalloc3D(PitchedPointer* box, Extent extent);
 int cudaFree(Address address);
 int cudaFreeAsync(Address address, Stream stream);
 int cudaMemGetInfo(std::size_t* free, std::size_t* total);
@@ -41,6 +42,10 @@ int cuDeviceCanAccessPeer(int* can, int ordinal, int peer);
 int cuDevicePrimaryCtxGetState(int ordinal, unsigned* flags, int* is_active);
 int cuCtxCreate_v2(Context* context, unsigned flags, int ordinal);
 int cuCtxDestroy_v2(Context context);
+int cuCtxSetCurrent(Context context);
+int cuGreenCtxCreate(Context* green, void* resources, int ordinal);
+int cuCtxFromGreenCtx(Context* context, Context green);
+int cuGraphAddNode_v2(void* node, void* graph, void* before, void* edges, int count, AnyNode* what);
 int cuMemGetAccess(std::uint64_t* flags, const Location* location, Address address);
 int cuCtxGetCurrent(Context* context);
 int cuCtxGetDevice(int* ordinal);
@@ -135,6 +140,13 @@ void contexts() {
   REQUIRE(cuDevicePrimaryCtxGetState(1, &flags, &is_active) == kSuccess && is_active == 0);
   REQUIRE(cudaSetDevice(4) == kInvalidDevice && cudaGetLastError() == kInvalidDevice);
   REQUIRE(answer_of(cudaGetDevice) == 0);
+
+  Context green = nullptr;
+  Context converted = nullptr;
+  OK(cuGreenCtxCreate(&green, nullptr, 3));
+  OK(cuCtxFromGreenCtx(&converted, green));
+  OK(cuCtxSetCurrent(converted));
+  REQUIRE(answer_of(cudaGetDevice) == 3);
 }
 
 // Device 2 has the primary context here, to which the runtime would give a new thread.
@@ -160,6 +172,11 @@ void peers() {
   REQUIRE(cudaDeviceEnablePeerAccess(1, 0) == kPeerAccessAlreadyEnabled);
   const bool takes_location = answer_of(cudaRuntimeGetVersion) >= 13000;
   OK(cudaMemPrefetchAsync(0, 1, takes_location ? Location{Location::kDevice, 3} : Location{3, 0}));
+  AnyNode node{};
+  node.type = AnyNode::kAllocates;
+  node.allocation.pool.location = {Location::kDevice, 3};
+  OK(cuGraphAddNode_v2(nullptr, nullptr, nullptr, nullptr, 0, &node));
+  REQUIRE(node.allocation.address != 0 && node.allocation.pool.location.id == 3);
 }
 
 // These three are for shares of 20 GiB.
@@ -173,6 +190,8 @@ void shares() {
   REQUIRE(cudaMallocAsync(&second, 6 * kGib, nullptr) == kOutOfMemory);
   OK(cudaMallocAsync(&second, 4 * kGib, nullptr));
   OK(cudaFreeAsync(second, nullptr));
+  PitchedPointer box{};
+  REQUIRE(cudaMalloc3D(&box, {1 << 20, 1024, 6}) == kOutOfMemory);
   OK(cudaSetDevice(3));
   OK(cudaMalloc(&second, 20 * kGib));
   OK(cudaFree(first));
@@ -222,6 +241,12 @@ void resets() {
     OK(cudaDeviceEnablePeerAccess(3, 0));
     OK(cudaDeviceReset());
   }
+  OK(cudaSetDevice(1));
+  std::thread([] {
+    REQUIRE(cudaSetDevice(1) == kSuccess && cudaDeviceReset() == kSuccess);
+  }).join();
+  OK(cudaMalloc(&address, 7));
+  REQUIRE(answer_of(cudaGetDevice) == 1 && device_at(address) == 1);
   for (int round = 0; round < 2; round++) {
     Context own = nullptr;
     OK(cuCtxCreate_v2(&own, 0, 2));

@@ -131,6 +131,22 @@ int cuCtxCreate_v2(Context* context, unsigned /*flags*/, int ordinal) {
   return check(ordinal);
 }
 
+int cuGreenCtxCreate(Context* green, void* /*resources*/, int ordinal) {
+  *green = new OpaqueContext{ordinal, true};
+  return check(ordinal);
+}
+
+int cuCtxFromGreenCtx(Context* context, Context green) {
+  *context = new OpaqueContext(*green);
+  return kSuccess;
+}
+
+int cuGraphAddNode_v2(void* /*node*/, void* /*graph*/, void* /*before*/, void* /*edges*/,
+                      int /*count*/, AnyNode* what) {
+  what->allocation.address = next_address;
+  return check(what->allocation.pool.location.id);
+}
+
 int cuDevicePrimaryCtxReset_v2(int ordinal) {
   primaries[ordinal].is_active = false;
   return kSuccess;

@@ -67,6 +67,15 @@ int cudaMalloc(Address* address, std::size_t bytes) {
   return driver("cuMemAlloc_v2", address, bytes);
 }
 
+int cudaMallocPitch(Address* address, std::size_t* pitch, std::size_t width, std::size_t height) {
+  *pitch = width;
+  return driver("cuMemAlloc_v2", address, width * height);
+}
+
+int cudaMalloc3D(PitchedPointer* box, Extent extent) {
+  return cudaMallocPitch(&box->address, &box->pitch, extent.width, extent.height * extent.depth);
+}
+
 int cudaMallocAsync(Address* address, std::size_t bytes) {
   return driver("cuMemAlloc_v2", address, bytes);
 }
