@@ -17,7 +17,7 @@ add_executable(sundog_command
   cc/arguments.cpp cc/cc.cpp cc/check.cpp
   env/env.cpp
   exec/exec.cpp
-  gpu/count.cpp gpu/mps.cpp gpu/virtual_gpus.cpp
+  gpu/count.cpp gpu/mps.cpp gpu/mps_daemon.cpp gpu/virtual_gpus.cpp
   process/supervisor.cpp
   run/hosts.cpp run/aliases.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp
   status/jobs.cpp status/status.cpp)

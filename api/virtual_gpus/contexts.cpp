@@ -33,7 +33,8 @@ Books& books() { return per_process<Books>(); }
 void require_context(int status, int ordinal) {
   constexpr int kFirstOfMps = 805;
   constexpr int kLastOfMps = 809;
-  if (status >= kFirstOfMps && status <= kLastOfMps) {
+  constexpr int kMpsIsRecovering = 807;
+  if (status >= kFirstOfMps && status <= kLastOfMps && status != kMpsIsRecovering) {
     warn_once(fmt::format(
         "MPS refuses a context for device {} (error {}). It serves 48 on a GPU, and each process "
         "takes one for each device that it touches; have a rank touch only its own, show it only "

@@ -14,8 +14,15 @@
 namespace sundog::virtual_gpus {
 namespace {
 
+// A program may clear its environment before it first calls CUDA, as tests do.
+constinit const char* path_at_start = nullptr;
+[[gnu::constructor]] void note_path() {
+  path_at_start = real_getenv(VirtualGpuTable::kPathVariable);
+}
+
 Job open_job() {
-  const char* const path = real_getenv(VirtualGpuTable::kPathVariable);
+  const char* path = real_getenv(VirtualGpuTable::kPathVariable);
+  if (path == nullptr) path = path_at_start;
   const Descriptor file(open(path != nullptr ? path : "", O_RDWR | O_CLOEXEC));
   void* const table =
       mmap(nullptr, sizeof(VirtualGpuTable), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);

@@ -43,13 +43,27 @@ class Mps : public testing::Test {
 
 TEST_F(Mps, RunsForAJobThatSharesAGpu) {
   const Outcome outcome =
-      run(job(2, R"sh(stat -c %a "$CUDA_MPS_PIPE_DIRECTORY" >&2; kill -0 $(cat "$MOCK/daemon") &&
+      run(job(2, R"sh(stat -L -c %a "$CUDA_MPS_PIPE_DIRECTORY" >&2; kill -0 $(cat "$MOCK/daemon") &&
                     )sh" +
                      kReport));
   EXPECT_TRUE(succeeded(outcome));
-  EXPECT_EQ(lines_of(outcome.out), Words(2, noted("folder")));
+  EXPECT_EQ(lines_of(outcome.out), Words(2, noted("folder") + "/current"));
   EXPECT_EQ(outcome.err, "700\n700\n");
   EXPECT_THAT(requests(), ElementsAre("-d", "quit"));
+  EXPECT_TRUE(daemon_came_and_went());
+}
+
+TEST_F(Mps, LaterProcessesGetANewDaemonAfterAFault) {
+  const std::string script = R"sh(
+    at=$CUDA_MPS_PIPE_DIRECTORY; first=$(cat "$at/control")
+    echo ACTIVE >"$at/server.log"
+    timeout 10 sh -c 'until grep -q status "$MOCK/requests"; do sleep 0.01; done'
+    [ "$(cat "$at/control")" = "$first" ] || exit 1
+    echo FAULT >"$at/server.log"
+    timeout 10 sh -c 'while [ "$(cat "$0/control")" = $1 ]; do sleep 0.01; done' "$at" $first)sh";
+  const Outcome outcome = run(sundog({"exec", "sh", "-c", script}, variables_));
+  EXPECT_TRUE(failed(outcome, 0, "a kernel has faulted"));
+  EXPECT_EQ(std::ranges::count(requests(), "-d"), 2);
   EXPECT_TRUE(daemon_came_and_went());
 }
 
@@ -129,7 +143,7 @@ TEST_F(Mps, RunsForAnotherLauncher) {
   const MockInstallation sundog("sundog");
   sundog.add_preloads();
   const Outcome outcome = run(plain({sundog.command, "exec", "sh", "-c", kReport}, variables_));
-  EXPECT_EQ(outcome.out, noted("folder") + "\n");
+  EXPECT_EQ(outcome.out, noted("folder") + "/current\n");
   EXPECT_TRUE(daemon_came_and_went());
 }
 

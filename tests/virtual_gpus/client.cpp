@@ -257,6 +257,7 @@ void resets() {
 }
 
 void closed_descriptors() {
+  unsetenv("SUNDOG_GPU_TABLE");
   Address address = 0;
   OK(cudaMalloc(&address, 2 * kGib));
   closefrom(3);

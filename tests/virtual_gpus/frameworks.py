@@ -4,6 +4,7 @@ Each check uses four devices as its framework's manual says, and knows nothing o
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 
@@ -22,6 +23,19 @@ def tensors():
 
     model, rows = torch.nn.Linear(64, 8).cuda(), torch.randn(36, 64).cuda()
     torch.testing.assert_close(torch.nn.DataParallel(model)(rows), model(rows))
+
+
+def faults():
+    """As in a test suite, whose own process has asked for a GPU and stays."""
+    import torch
+
+    def status_of(ending):
+        start = "import os, time, torch; torch.ones(1, device=1).item(); "
+        return subprocess.run([sys.executable, "-c", start + ending], check=False).returncode
+
+    assert torch.cuda.is_available()
+    assert status_of("torch.cuda._sleep(10**10); time.sleep(0.2); os.kill(os.getpid(), 9)") == -9
+    assert status_of("torch.ones(1, device=2).item()") == 0
 
 
 def compiled():
