@@ -62,7 +62,9 @@ FileOffset file_offset_of(const void* address) {
       if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
       std::error_code ignored;
       const char* name = module->dlpi_name[0] != '\0' ? module->dlpi_name : "/proc/self/exe";
-      found = {std::filesystem::canonical(name, ignored), offset};
+      // An image of the CPU target has no name but that of an open file.
+      const std::filesystem::path file = std::filesystem::canonical(name, ignored);
+      found = {file.empty() ? name : file, offset};
       return 1;
     }
     return 0;

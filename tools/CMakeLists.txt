@@ -5,7 +5,8 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
 
 add_library(sundog_tools_common STATIC
   cc/toolkit.cpp
-  common/gpu_list.cpp common/home.cpp common/json.cpp common/log_prefix.cpp common/shell.cpp
+  common/gpu_list.cpp common/home.cpp common/json.cpp common/log_prefix.cpp
+  common/real_toolkits.cpp common/shell.cpp
   common/svg.cpp common/text_file.cpp process/family.cpp process/probe.cpp process/program.cpp)
 target_include_directories(sundog_tools_common PUBLIC .)
 target_link_libraries(sundog_tools_common PUBLIC sundog_base ${CMAKE_DL_LIBS}

@@ -48,6 +48,8 @@ class Streams final : public CudaObserver {
     };
   }
 
+  void expect_checked_kernel() override { is_launching_checked = true; }
+
   Mark queue(const Position& place, Work& work) override {
     Mark step = std::make_shared<Step>();
     with_actor([&](Actor& host) { step->known = host.strand.release(); });
@@ -156,5 +158,3 @@ class Streams final : public CudaObserver {
 sundog::CudaObserver* sundog_check_cuda_observer() {
   return &sundog::per_process<sundog::check::Streams>();
 }
-
-extern "C" void sundog_check_launch() { sundog::check::is_launching_checked = true; }

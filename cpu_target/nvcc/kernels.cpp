@@ -44,13 +44,18 @@ bool are_three(const Source& source, Index at, std::string_view angle) {
 
 }  // namespace
 
-void rewrite_kernel(Source& source, Index specifier, Index body, std::string_view scope) {
+void rewrite_kernel(Source& source, Index specifier, Index body, std::string_view scope,
+                    Pass pass) {
   std::vector<Name> template_parameters;
   std::string bounds;
+  std::string refusal;
   Index open = start_of_declaration(source, specifier);
-  for (; open < body && source[open] != "("; open = after_unit(source, open)) {
+  // Parentheses before the specifier are a constraint's.
+  for (; open < body && (source[open] != "(" || open < specifier);
+       open = after_unit(source, open)) {
     if (source[open] == "__launch_bounds__") bounds = source.text_of(inside(source, open + 1));
-    if (source[open] != "template") continue;
+    if (source[open] == "__cluster_dims__") refusal = refusal_of("clusters of blocks", open);
+    if (source[open] != "template" || source[open + 1] != "<") continue;
     template_parameters =
         name_parameters(source, {open + 2, after_unit(source, open) - 1}, "argument");
   }
@@ -65,12 +70,20 @@ void rewrite_kernel(Source& source, Index specifier, Index body, std::string_vie
   }
   if (!template_parameters.empty()) self += fmt::format("<{}>", list_of(template_parameters));
 
-  source.insert_after(
-      body, fmt::format(" if (!::sundog::cpu_cuda::in_kernel()) return ::sundog::cpu_cuda::launch<"
-                        "void({}), {}, ::sundog::cpu_cuda::max_threads({})>(__func__{}{});",
-                        list_of(parameters, "decltype(", ")"), self, bounds,
-                        parameters.empty() ? "" : ", ", list_of(parameters)));
-  source.insert_before(source[body].partner, " ::sundog::cpu_cuda::reach_end(); ");
+  const std::string tag = fmt::format(
+      " struct sundog_tag {{ static const char* name() {{ return \"{}\"; }} static unsigned "
+      "max_threads() {{ return ::sundog::cpu_cuda::max_threads({}); }} }};",
+      source[find_any(source, {name.begin, name.end}, {"<"}) - 1].text, bounds);
+  const std::string kernel = fmt::format("::sundog::cpu_cuda::Kernel<void({}), {}, sundog_tag>",
+                                         list_of(parameters, "decltype(", ")"), self);
+  if (pass == Pass::kHost) {
+    source.blank(body);
+    source.insert_after(body, fmt::format("{} {}::launch({});", tag, kernel, list_of(parameters)));
+  } else {
+    source.insert_after(body,
+                        fmt::format("{} (void)&{}::sundog_record; {};", tag, kernel, refusal));
+    source.insert_before(source[body].partner, " ::sundog::cpu_cuda::reach_end(); ");
+  }
 }
 
 // `operator<< <T>` is the only other way for three to meet.
@@ -79,7 +92,7 @@ bool starts_launch(const Source& source, Index at) {
 }
 
 // The callee moves past the configuration, which is the likelier to span lines and hold mistakes.
-void rewrite_launch(Source& source, Index chevrons) {
+void rewrite_launch(Source& source, Index chevrons, bool is_in_device_code) {
   Index close = chevrons + 3;
   while (close < source.size() && !source[close].is_any({";", ")", "}"}) &&
          !(are_three(source, close, ">") && source[close + 3] == "(")) {
@@ -91,7 +104,11 @@ void rewrite_launch(Source& source, Index chevrons) {
   }
   source.erase({callee.begin, chevrons + 3});
   source.erase({close, close + 3});
-  source.replace(chevrons, "(::sundog::cpu_cuda::Configuration(");
+  const std::string refusal =
+      is_in_device_code
+          ? refusal_of("dynamic parallelism (a launch from device code)", chevrons) + ", "
+          : "";
+  source.replace(chevrons, fmt::format("({}::sundog::cpu_cuda::Configuration(", refusal));
   source.replace(close, fmt::format("), {}", source.text_of(callee)));
   source.insert_after(source[close + 3].partner, ")");
 }

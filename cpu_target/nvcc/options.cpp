@@ -18,24 +18,23 @@ using Language = Options::Language;
 
 // nvcc takes most of its options with one dash or two, so these lists have none.
 constexpr std::string_view kGpuOnlyValues =
-    "arch gpu-architecture code gpu-code gencode generate-code rdc relocatable-device-code Xptxas "
+    "code gpu-code Xptxas Xarchive archive-options Xcicc compress-mode time diag-warn diag-error "
     "ptxas-options Xnvlink nvlink-options Xcudafe Xfatbin maxrregcount t threads cudart cudadevrt "
     "ftz prec-div prec-sqrt fmad diag-suppress keep-dir split-compile dopt";
 constexpr std::string_view kGpuOnlySwitches =
     "lineinfo generate-line-info extended-lambda expt-extended-lambda expt-relaxed-constexpr dlto "
     "use_fast_math forward-unknown-to-host-compiler forward-unknown-to-host-linker keep restrict "
-    "Wno-deprecated-gpu-targets res-usage resource-usage src-in-ptx allow-unsupported-compiler";
+    "Wno-deprecated-gpu-targets res-usage resource-usage src-in-ptx allow-unsupported-compiler "
+    "display-error-number extra-device-vectorization source-in-ptx save-temps";
 constexpr std::string_view kOwnWarnings =
     "all-warnings cross-execution-space-call reorder default-stream-launch "
     "ext-lambda-captures-this deprecated-declarations";
-constexpr std::string_view kImpossibleGoals = "ptx cubin fatbin cuda optix-ir lib run";
-constexpr std::string_view kVendorLibraries =
-    "cublas cublasLt cudnn cufft curand cusolver cusparse nvrtc";
+constexpr std::string_view kImpossibleGoals = "ptx cubin fatbin optix-ir run";
 
 // The host compiler's options whose value is the next word.
 constexpr std::string_view kPreprocessorValues =
-    "D U I include imacros isystem iquote idirafter MF MT MQ Xpreprocessor";
-constexpr std::string_view kLinkerValues = "L l T u z";
+    "D U I include imacros isystem iquote idirafter MT MQ Xpreprocessor";
+constexpr std::string_view kLinkerValues = "L T u z";
 constexpr std::string_view kOtherValues = "B param sysroot target Xassembler Xclang";
 
 bool is_among(std::string_view word, std::string_view list) {
@@ -101,9 +100,9 @@ class Parser {
     if (!language && is_among(extension, ".cpp .cc .cxx .c++ .C")) language = Language::kCxx;
     if (!language && extension == ".c") language = Language::kC;
     if (language && !is_among(extension, ".o .a .so")) {
-      options_.sources.push_back({word_, *language, options_.link.size()});
+      options_.sources.push_back({word_, *language, options_.inputs.size()});
     }
-    options_.link.push_back(word_);
+    options_.inputs.push_back(word_);
   }
 
   bool read_goal() {
@@ -112,6 +111,9 @@ class Parser {
     if (is("M MM")) goal = Goal::kDependencies;
     if (is("E preprocess")) goal = Goal::kPreprocess;
     if (is("c compile dc device-c dw device-w S fsyntax-only")) goal = Goal::kCompile;
+    if (is("cuda")) goal = Goal::kHostCode;
+    if (is("lib")) goal = Goal::kArchive;
+    options_.is_relocatable |= is("dc device-c");
     if (is("dlink device-link")) goal = Goal::kDeviceLink;
     if (is(kImpossibleGoals)) {
       fail(Cause::kUsage, "the CPU target cannot do {}; it makes objects, libraries and programs",
@@ -127,6 +129,23 @@ class Parser {
   bool read_nvcc_option() {
     if (is(kGpuOnlyValues)) {
       value();
+    } else if (is("arch gpu-architecture gencode generate-code")) {
+      const std::string name = value();
+      options_.architectures.push_back(std::atoi(&name[std::min(name.find('_') + 1, name.size())]));
+    } else if (is("rdc relocatable-device-code")) {
+      options_.is_relocatable = value() == "true";
+    } else if (is("MF dependency-output")) {
+      options_.rule_file = value();
+    } else if (word_.starts_with("-MF")) {
+      options_.rule_file = word_.substr(3);
+    } else if (is("l library") || (word_.starts_with("-l") && !is(kGpuOnlySwitches))) {
+      add_each(is("l library") ? value() : word_.substr(2), "-l", options_.libraries);
+    } else if (is("include-path")) {
+      add_each(value(), "-I", options_.preprocess);
+    } else if (is("library-path")) {
+      add_each(value(), "-L", options_.inputs);
+    } else if (is("define-macro")) {
+      add_each(value(), "-D", options_.preprocess);
     } else if (is("o output-file")) {
       options_.output = value();
     } else if (is("ccbin compiler-bindir")) {
@@ -137,7 +156,7 @@ class Parser {
       read_next(shell_words(value(), ", "));
     } else if (is("Xlinker linker-options")) {
       for (const std::string& word : shell_words(value(), ", "))
-        tools::append(options_.link, {"-Xlinker", word});
+        tools::append(options_.inputs, {"-Xlinker", word});
     } else if (is("optf options-file")) {
       read_next(read_options_file(value()));
     } else if (is("x")) {
@@ -161,6 +180,10 @@ class Parser {
       return is(kGpuOnlySwitches);
     }
     return true;
+  }
+
+  static void add_each(const std::string& list, const std::string& option, Words& words) {
+    for (const std::string& item : split(list, ',')) words.push_back(option + item);
   }
 
   // Otherwise it is the host compiler's -Werror.
@@ -188,11 +211,10 @@ class Parser {
     if (name == "none") named_language_.reset();
   }
 
-  // The device headers need C++17.
+  // The CPU target's headers need C++11. A standard of C is not for the C++ compiler.
   void name_standard(const std::string& name) {
-    const std::size_t pluses = name.find("++");
-    if (pluses == std::string::npos || is_among(name.substr(pluses + 2), "98 03 11 14")) return;
-    options_.standard = "-std=" + name;
+    if (name.find("++") == std::string::npos) return;
+    options_.standard = "-std=" + (name.ends_with("98") || name.ends_with("03") ? "gnu++11" : name);
   }
 
   void read_host_option() {
@@ -204,16 +226,10 @@ class Parser {
     const auto starts = [&](std::string_view letters) {
       return letters.find(word_[1]) != letters.npos;
     };
-    const std::string library = word_ == "-l" ? words[1] : starts("l") ? word_.substr(2) : "";
-    if (is_among(library, kVendorLibraries)) {
-      fail(Cause::kUsage, "the CPU target cannot run the library {}; build with --target gpu",
-           library);
-    }
-    options_.is_quiet |= word_ == "-w";
     if (is(kPreprocessorValues) || starts("DUIM")) return tools::append(options_.preprocess, words);
     const bool links =
-        is(kLinkerValues) || starts("lL") || word_.starts_with("-Wl,") || is("shared rdynamic");
-    tools::append(links ? options_.link : options_.common, words);
+        is(kLinkerValues) || starts("L") || word_.starts_with("-Wl,") || is("shared rdynamic");
+    tools::append(links ? options_.inputs : options_.common, words);
   }
 
   Options& options_;
@@ -227,5 +243,12 @@ class Parser {
 }  // namespace
 
 Options::Options(const Words& arguments) { Parser(*this, arguments).run(); }
+
+int Options::architecture() const {
+  constexpr int kOfDevice = 90;
+  int latest = 0;
+  for (const int named : architectures) latest = std::max(latest, named <= kOfDevice ? named : 0);
+  return 10 * (latest != 0 ? latest : kOfDevice);
+}
 
 }  // namespace sundog::nvcc

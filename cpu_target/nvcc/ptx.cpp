@@ -5,41 +5,74 @@
 #include <algorithm>
 #include <utility>
 
+#include "cpu_target/nvcc/pass.h"
 #include "cpu_target/nvcc/syntax.h"
 
 namespace sundog::nvcc {
 namespace {
 
-// A form is an instruction without its qualifiers and its type, and with _ for each operand.
+// A form is an instruction without its qualifiers and its type, and with _ for each operand. The
+// functions are in sundog/cpu_cuda/ptx.h.
 struct Meaning {
   std::string_view form;
   std::string_view function;
 };
 
 constexpr Meaning kMeanings[] = {
-    {"red add [ _ ] , _", "ptx::add"},
-    {"ld _ , [ _ ]", "ptx::load"},
-    {"st [ _ ] , _", "ptx::store"},
-    {"mov _ , % % laneid", "ptx::read_lane"},
-    {"mov _ , % laneid", "ptx::read_lane"},
-    {"mov _ , % % globaltimer", "ptx::read_timer"},
-    {"mov _ , % globaltimer", "ptx::read_timer"},
-    {"fence", "ptx::fence"},
-    {"membar", "ptx::fence"},
-    {"exit", "end_thread"},
-    {"trap", "trap"},
+    {"ld _ , [ _ ]", "load"},
+    {"ld v2 { _ , _ } , [ _ ]", "load"},
+    {"ld v4 { _ , _ , _ , _ } , [ _ ]", "load"},
+    {"st [ _ ] , _", "store"},
+    {"st v2 [ _ ] , { _ , _ }", "store"},
+    {"st v4 [ _ ] , { _ , _ , _ , _ }", "store"},
+    {"red add [ _ ] , _", "add"},
+    {"atom add _ , [ _ ] , _", "fetch_add"},
+    {"atom exch _ , [ _ ] , _", "exchange"},
+    {"atom cas _ , [ _ ] , _ , _", "compare_and_swap"},
+    {"mov _ , _", "move"},
+    {"mov _ , % laneid", "read_lane"},
+    {"mov _ , % lanemask_lt", "read_lower_lanes"},
+    {"mov _ , % globaltimer", "read_timer"},
+    {"mov _ , % clock", "read_timer"},
+    {"mov _ , % clock64", "read_timer"},
+    {"ex2 approx _ , _", "power_of_two"},
+    {"lg2 approx _ , _", "binary_logarithm"},
+    {"rcp approx _ , _", "reciprocal"},
+    {"tanh approx _ , _", "hyperbolic_tangent"},
+    {"bar sync 0", "sync_threads"},
+    {"barrier sync 0", "sync_threads"},
+    {"nanosleep _", "sleep"},
+    {"fence", "fence"},
+    {"membar", "fence"},
+    // A kernel here never starts before the one that it depends on has ended.
+    {"griddepcontrol wait", "ignore"},
+    {"griddepcontrol launch_dependents", "ignore"},
+    {"prefetch [ _ ]", "ignore"},
+    // What libcu++ has for a host's spin, on x86 and on Arm.
+    {"pause", "ignore"},
+    {"yield", "ignore"},
+    {"exit", "exit"},
+    {"trap", "abort"},
 };
 
-// Every access here is at least as strong as these ask for.
-bool is_ptx_qualifier(const Token& token) {
-  return token.is_any({".", "global", "volatile", "relaxed", "acquire", "release", "acq_rel", "sc",
-                       "cta", "gl", "gpu", "sys"});
+// Every access here is at least as strong as these ask for, and caches take no hints.
+bool is_ptx_qualifier(const Source& ptx, Index at) {
+  return ptx[at - 1] == "::" ||
+         ptx[at].is_any({".",       "::",      "global", "weak", "volatile", "relaxed", "acquire",
+                         "release", "acq_rel", "sc",     "cta",  "gl",       "gpu",     "sys",
+                         "nc",      "ca",      "cg",     "cs",   "cv",       "lu",      "wb",
+                         "wt",      "L1",      "L2",     "ftz"});
 }
 
-std::optional<std::string_view> type_named(const Token& token) {
-  if (token.is_any({"u32", "s32", "b32"})) return "<::uint32_t>";
-  if (token.is_any({"u64", "s64", "b64"})) return "<::uint64_t>";
-  return std::nullopt;
+std::optional<std::string> type_named(const Token& token) {
+  if (token == "f32") return "<float>";
+  if (token == "f64") return "<double>";
+  const std::string_view bits = token.text.substr(1);
+  if (std::string_view("usb").find(token.text[0]) == bits.npos ||
+      (bits != "8" && bits != "16" && bits != "32" && bits != "64")) {
+    return std::nullopt;
+  }
+  return fmt::format("<::{}int{}_t>", token.text[0] == 's' ? "" : "u", bits);
 }
 
 // The contents of adjacent string literals, with their escapes, which stand for white space, as
@@ -59,11 +92,11 @@ std::string contents_of(const Source& source, Range literals) {
 std::optional<std::string> call_for(const Source& ptx, Range instruction,
                                     const std::vector<std::string>& operands) {
   std::string form;
-  std::string_view type;
+  std::string type;
   std::string arguments;
   for (Index at = instruction.begin; at < instruction.end; at++) {
     std::string_view word = ptx[at].text;
-    if (is_ptx_qualifier(ptx[at])) continue;
+    if (is_ptx_qualifier(ptx, at) || (word == "%" && ptx[at + 1] == "%")) continue;
     if (const auto named = type_named(ptx[at])) {
       type = *named;
       continue;
@@ -80,7 +113,7 @@ std::optional<std::string> call_for(const Source& ptx, Range instruction,
   }
   const auto* meaning = std::ranges::find(kMeanings, form, &Meaning::form);
   if (meaning == std::end(kMeanings)) return std::nullopt;
-  return fmt::format("::sundog::cpu_cuda::{}{}({})", meaning->function, type, arguments);
+  return fmt::format("::sundog::cpu_cuda::ptx::{}{}({})", meaning->function, type, arguments);
 }
 
 }  // namespace
@@ -101,12 +134,16 @@ void rewrite_ptx(Source& source, Index at) {
   for (Index begin = 0; begin < ptx.size();) {
     const Range instruction{begin, find_any(ptx, {begin, ptx.size()}, {";"})};
     const std::optional<std::string> call = call_for(ptx, instruction, operands);
-    if (!call) {
-      return source.complain(at, fmt::format("Sundog's CPU target cannot run the inline PTX `{}`; "
-                                             "put C++ beside it, under #ifdef SUNDOG_CPU_TARGET",
-                                             ptx.text_of(instruction)));
+    calls.append(calls.empty() ? "" : ", ");
+    if (call) {
+      calls += *call;
+    } else {
+      // The operands stay, as a lambda must capture the same in both passes.
+      calls += refusal_of(fmt::format("the inline PTX `{}`", ptx.text_of(instruction)), at,
+                          "put C++ beside it, under #ifdef SUNDOG_CPU_TARGET");
+      for (const std::string& operand : operands) calls += ", (void)" + operand;
+      break;
     }
-    calls.append(calls.empty() ? "" : ", ").append(*call);
     begin = instruction.end + 1;
   }
   if (calls.empty()) return;  // a barrier for the compiler, which the host's understands

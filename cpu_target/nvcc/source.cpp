@@ -120,7 +120,7 @@ void Source::read_tokens() {
   }
 }
 
-// A line marker, as in `# 12 "ring.cu" 2 3`, names the next line. Its flag 3 means a system header.
+// A line marker, as in `# 12 "ring.cu" 2 3`, names the next line.
 void Source::read_directive(string_view directive) {
   string_view rest = without_indent(directive.substr(1));
   if (is_nvcc_pragma(rest)) {
@@ -134,8 +134,8 @@ void Source::read_directive(string_view directive) {
   const std::size_t length = length_of_quoted(rest);
   const std::string name = unquoted(rest.substr(0, length));
   line_ = number - 1;
-  file_ = std::ranges::find(files_, name, &SourceFile::name) - files_.begin();
-  if (file_ == files_.size()) files_.push_back({name, rest.find('3', length) != string_view::npos});
+  file_ = std::ranges::find(files_, name) - files_.begin();
+  if (file_ == files_.size()) files_.push_back(name);
 }
 
 // A bracket with no partner stays its own. The compiler will have a better message for it.
@@ -152,7 +152,7 @@ void Source::match_brackets() {
 std::string Source::text_of(Range range) const {
   std::string text;
   for (Index at = range.begin; at < std::min(range.end, size()); at++) {
-    if (at != range.begin && tokens_[at - 1].text.end() != tokens_[at].text.begin()) text += ' ';
+    if (at != range.begin && !touches_next(at - 1)) text += ' ';
     text += tokens_[at].text;
   }
   std::ranges::replace(text, '\n', ' ');
@@ -165,13 +165,23 @@ void Source::erase(Range range) {
   for (Index at = range.begin; at < range.end; at++) replace(at, "");
 }
 
+void Source::blank(Index bracket) {
+  const auto place_of = [&](Index at) { return tokens_[at].text.data() - text_.data(); };
+  const std::size_t end = place_of(tokens_[bracket].partner);
+  for (std::size_t at = place_of(bracket) + 1; at < end;) {
+    const std::size_t line_end = std::min(text_.find('\n', at), end);
+    const bool is_line_marker = text_[at - 1] == '\n' && text_.compare(at, 2, "# ") == 0;
+    if (!is_line_marker) std::fill(&text_[at], &text_[line_end], ' ');
+    at = line_end + 1;
+  }
+}
+
 void Source::insert_before(Index at, string_view text) { edits_[at].before += text; }
 void Source::insert_after(Index at, string_view text) { edits_[at].after += text; }
 
 void Source::complain(Index at, string_view message) {
   const Token& token = (*this)[at];
-  complaints_.push_back(
-      fmt::format("{}:{}: error: {}", files_[token.file].name, token.line, message));
+  complaints_.push_back(fmt::format("{}:{}: error: {}", files_[token.file], token.line, message));
 }
 
 std::string Source::edited() const {

@@ -36,11 +36,6 @@ struct Token {
   bool is_any(std::initializer_list<std::string_view> texts) const;
 };
 
-struct SourceFile {
-  std::string name;
-  bool is_system = false;
-};
-
 // A preprocessor's output as tokens, with edits to them. An edit never adds or removes a line, so
 // the compiler's messages and debug information still point at the user's own.
 class Source {
@@ -57,13 +52,20 @@ class Source {
   // The token after this one, or after the brackets that it opens.
   Index after(Index at) const { return std::max(at, (*this)[at].partner) + 1; }
 
-  const std::vector<SourceFile>& files() const { return files_; }
+  // Whether no space lies between this token and the next.
+  bool touches_next(Index at) const {
+    return at + 1 < size() && tokens_[at].text.end() == tokens_[at + 1].text.begin();
+  }
+
+  const std::vector<std::string>& files() const { return files_; }
 
   // On one line, and without edits.
   std::string text_of(Range range) const;
 
   void replace(Index at, std::string text);
   void erase(Range range);
+  // Empties a pair of brackets at once, pragmas too. The tokens in it must not be read afterwards.
+  void blank(Index bracket);
   void insert_before(Index at, std::string_view text);
   void insert_after(Index at, std::string_view text);
 
@@ -87,7 +89,7 @@ class Source {
   std::string text_;
   std::vector<Token> tokens_;
   Token end_;
-  std::vector<SourceFile> files_{{"<input>"}};
+  std::vector<std::string> files_{"<input>"};
   std::size_t file_ = 0;
   std::size_t line_ = 1;
   std::map<Index, Edit> edits_;

@@ -6,7 +6,8 @@ namespace {
 bool is_closer(const Token& token) { return token.is_any({")", "]", "}"}); }
 
 bool is_attribute(const Token& token) {
-  return token.is_any({"__attribute__", "__launch_bounds__", "__maxnreg__", "alignas"});
+  return token.is_any(
+      {"__attribute__", "__launch_bounds__", "__maxnreg__", "__cluster_dims__", "alignas"});
 }
 
 bool is_qualifier(const Token& token) {
@@ -25,6 +26,19 @@ bool is_name(const Token& token) {
          !token.is_any({"if", "constexpr", "else", "for", "while", "do", "switch", "return"});
 }
 
+// Not half of a shift, nor a comparison whose left side is plainly a value.
+bool is_angle(const Source& source, Index at) {
+  if (source[at] != "<") return source[at] == ">";
+  const bool is_shift = source[at + 1] == "<" && source.touches_next(at);
+  return !is_shift && source[at - 1].is_word();
+}
+
+// Whether this brace opens the body of a requires-expression.
+bool opens_requirements(const Source& source, Index brace) {
+  const Index keyword = source[brace - 1] == ")" ? source[brace - 1].partner - 1 : brace - 1;
+  return source[keyword] == "requires" && source[keyword - 1].is_any({"requires", "&", "|"});
+}
+
 // The bracket at the other end of the template arguments that start or end at `from`.
 std::optional<Index> other_angle(const Source& source, Index from) {
   const bool forward = source[from] == "<";
@@ -33,7 +47,7 @@ std::optional<Index> other_angle(const Source& source, Index from) {
     const Index partner = source[at].partner;
     if (forward ? partner < at : partner > at) break;
     at = partner;
-    if (source[at].is_any({"<", ">"})) depth += source[at] == source[from].text ? 1 : -1;
+    if (is_angle(source, at)) depth += source[at] == source[from].text ? 1 : -1;
     if (depth == 0) return at;
   }
   return std::nullopt;
@@ -64,7 +78,7 @@ Index after_unit(const Source& source, Index at) {
   if (is_attribute(source[at]) || source[at].is_any({"decltype", "__typeof__"})) {
     return source.after(at + 1);
   }
-  if (source[at].is_word() && source[at + 1] == "<")
+  if (source[at + 1] == "<" && is_angle(source, at + 1))
     return other_angle(source, at + 1).value_or(at) + 1;
   return source.after(at);
 }
@@ -82,7 +96,12 @@ std::vector<Range> split_at_commas(const Source& source, Range list) {
 }
 
 Index start_of_declaration(const Source& source, Index at) {
-  while (at > 0 && !source[at - 1].is_any({";", "{", "}", "("})) {
+  while (at > 0 && !source[at - 1].is_any({";", "{", "("})) {
+    // Braces within a declaration are in a template's head.
+    if (source[at - 1] == "}" && !source[at].is_any({">", ","}) &&
+        !opens_requirements(source, source[at - 1].partner)) {
+      break;
+    }
     at = std::min(at - 1, source[at - 1].partner);
   }
   return at;
@@ -116,9 +135,39 @@ std::optional<Index> find_body(const Source& source, Index at) {
     has_initializers |= source[at] == ":";
     const bool is_initializer =
         has_initializers && (source[at - 1].is_word() || source[at - 1] == ">");
-    if (source[at] == "{" && !is_initializer) return at;
+    if (source[at] == "{" && !is_initializer && !opens_requirements(source, at)) return at;
   }
   return std::nullopt;
+}
+
+// The name is the last word before the bounds, the initializer or the end.
+std::optional<Index> find_variable(const Source& source, Range declarator, bool may_be_function) {
+  std::optional<Index> name;
+  bool has_closed = false;  // the parentheses in `int (*pick)(int)`
+  for (Index at = declarator.begin; at < declarator.end;) {
+    const Token& token = source[at];
+    if (token == "operator") return std::nullopt;
+    if (token == "(" && source[at + 1].is_any({"*", "&"})) {
+      at++;
+      continue;
+    }
+    if (token == "(" && may_be_function && !has_closed &&
+        source[at + 1].kind != Token::Kind::kLiteral) {
+      return std::nullopt;
+    }
+    const auto is_class_key = [&](Index word) {
+      return source[word].is_any({"struct", "union", "enum", "class"});
+    };
+    const bool opens_type = token == "{" && (is_class_key(at - 1) || is_class_key(at - 2));
+    const bool opens_attribute = token == "[" && source[at + 1] == "[";
+    if (token.is_any({"(", "[", "{", "=", ",", ";", "asm", "__asm__"}) && !opens_type &&
+        !opens_attribute)
+      break;
+    has_closed |= token == ")";
+    if (token.is_word() && !is_attribute(token) && !is_qualifier(token)) name = at;
+    at = after_unit(source, at);
+  }
+  return name;
 }
 
 // The name is the first word after the type that is not itself part of a type.

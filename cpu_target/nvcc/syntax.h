@@ -27,6 +27,9 @@ Index start_of_callee(const Source& source, Index end);
 // The opening brace of the function or lambda whose head `at` is in, if it has a body.
 std::optional<Index> find_body(const Source& source, Index at);
 
+// The name that a declarator, which may have specifiers before it, gives to a variable.
+std::optional<Index> find_variable(const Source& source, Range declarator, bool may_be_function);
+
 // A parameter of a function or a template.
 struct Parameter {
   Index name = 0;  // if it has none, the token before which one would stand

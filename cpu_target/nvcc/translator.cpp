@@ -2,54 +2,36 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-#include <fstream>
+#include <algorithm>
 
 #include "cpu_target/nvcc/kernels.h"
 #include "cpu_target/nvcc/ptx.h"
 #include "cpu_target/nvcc/syntax.h"
+#include "cpu_target/nvcc/variables.h"
 
 namespace sundog::nvcc {
 namespace {
 
-struct Refusal {
-  std::string_view start_of_name;
-  std::string_view feature;
-};
-
-constexpr Refusal kRefusals[] = {
-    {"tex1D", "textures"},
-    {"tex2D", "textures"},
-    {"tex3D", "textures"},
-    {"cudaTextureObject_t", "textures"},
-    {"cudaCreateTextureObject", "textures"},
-    {"cudaMallocArray", "textures"},
-    {"surf1D", "surfaces"},
-    {"surf2D", "surfaces"},
-    {"surf3D", "surfaces"},
-    {"cudaSurfaceObject_t", "surfaces"},
-    {"nvcuda", "tensor cores"},
-    {"__cluster_dims__", "clusters of blocks"},
-    {"this_cluster", "clusters of blocks"},
-    {"cudaGraphAdd", "graphs that were not captured"},
-    {"cudaIpcGet", "CUDA IPC"},
-    {"cudaIpcOpen", "CUDA IPC"},
-};
-
 constexpr std::string_view kCountIteration = "::sundog::cpu_cuda::count_iteration()";
+
+// The CPU target's copies of these libraries take the compiler for a host's, and so mark nothing
+// as device code.
+constexpr std::string_view kLibcudacxx = "/cpu/include/cuda/";
+constexpr std::string_view kThrust = "/cpu/include/thrust/";
 
 class Translator {
  public:
-  explicit Translator(Source& source) : source_(source) {}
+  Translator(Source& source, Pass pass, DeviceBodies& bodies)
+      : source_(source), pass_(pass), bodies_(bodies), variables_(source, pass) {}
 
   void run() {
     for (Index at = 0; at < source_.size(); at++) {
       // The standard library spells some attributes as CUDA does its keywords.
       if (source_[at] == "__attribute__") at = source_.after(at + 1) - 1;
+      if (blanked_.holds(at)) at = blanked_.end;
       if (source_[at].is_word()) read_word(at);
       if (!starts_launch(source_, at)) continue;
-      if (device_only_.holds(at)) refuse(at, "dynamic parallelism (a launch from device code)");
-      rewrite_launch(source_, at);
+      rewrite_launch(source_, at, device_only_.holds(at));
       at += 2;
     }
   }
@@ -63,20 +45,26 @@ class Translator {
   void read_word(Index at) {
     const Token& word = source_[at];
     if (word == "namespace") return enter_namespace(at);
-    if (word.is_any({"__global__", "__device__"})) return read_function(at);
-    if (word == "__host__") return source_.erase({at, at + 1});
+    if (word.is_any({"__global__", "__device__", "__constant__", "__managed__"}))
+      return read_declaration(at);
+    if (word == "__host__" || (word == "__shared__" && pass_ == Pass::kHost))
+      return source_.erase({at, at + 1});
     if (word == "__shared__") return rewrite_shared(at);
-    if (word.is_any({"__launch_bounds__", "__maxnreg__"}))
+    if (word.is_any({"__launch_bounds__", "__maxnreg__", "__cluster_dims__"}))
       return source_.erase({at, after_unit(source_, at)});
     if (word == "__noinline__" && source_[at - 1] != "::") {
       return source_.replace(at, "__attribute__((noinline))");
     }
-    if (device_.holds(at)) read_device_word(at);
-    if (source_.files()[word.file].is_system) return;
-    for (const Refusal& refusal : kRefusals) {
-      if (word.text.starts_with(refusal.start_of_name)) {
-        refuse(at, fmt::format("{} ({})", refusal.feature, word.text));
-      }
+    // In the host pass, what the host can call has the host's assembly.
+    if (word.is_any({"asm", "__asm", "__asm__"}) &&
+        (pass_ == Pass::kDevice ? device_ : device_only_).holds(at)) {
+      return rewrite_ptx(source_, at);
+    }
+    if (pass_ == Pass::kHost) return order_thrust(at);
+    if (device_.holds(at) || is_libcudacxx_[word.file]) read_device_word(at);
+    // Its launches still instantiate their kernels, but no code is made for what it calls.
+    if (word == "main" && source_[at - 1] == "int" && scope_at(at) == "::") {
+      prepend_to_function(at, "__builtin_trap();");
     }
   }
 
@@ -87,19 +75,36 @@ class Translator {
       source_.insert_before(at, fmt::format("{{ {}; ", kCountIteration));
       source_.insert_after(at + 2, " }");
     }
-    if (word == "__assert_fail") {
-      source_.replace(at, source_[at - 1] == "::" ? "sundog::cpu_cuda::fail_assertion"
-                                                  : "::sundog::cpu_cuda::fail_assertion");
-    }
-    // What the host can call has the host's assembly, or none.
-    if (word.is_any({"asm", "__asm", "__asm__"}) && device_only_.holds(at))
-      rewrite_ptx(source_, at);
+    if (word == "__assert_fail") call_runtime(at, "fail_assertion");
+    // How libcu++ waits on a host. The thread that it waits for may be one of this block's.
+    if (is_libcudacxx_[word.file] && word.is_any({"nanosleep", "sched_yield"}))
+      call_runtime(at, "pass_turn");
   }
 
-  void refuse(Index at, std::string_view feature) {
-    source_.complain(at, fmt::format("Sundog's CPU target cannot run {}; build this file with "
-                                     "--target gpu",
-                                     feature));
+  void call_runtime(Index at, std::string_view function) {
+    source_.replace(
+        at, fmt::format("{}sundog::cpu_cuda::{}", source_[at - 1] == "::" ? "" : "::", function));
+  }
+
+  // Thrust's CPU back end works on the calling thread, so it must first wait as its CUDA one would.
+  // Every algorithm starts with the first of these functions, and memory is freed by the second.
+  void order_thrust(Index at) {
+    if (!is_thrust_[source_[at].file] || !source_[at].is_any({"derived_cast", "do_deallocate"}))
+      return;
+    prepend_to_function(
+        at, "if (!__builtin_is_constant_evaluated()) ::sundog::cpu_cuda::await_default_stream();");
+  }
+
+  // Unless this is a call of the function, or only declares it.
+  void prepend_to_function(Index name, std::string_view statement) {
+    if (source_[name + 1] != "(" || source_[name - 1].is_any({"::", "(", ",", ".", "->"})) return;
+    if (const auto body = find_body(source_, name)) source_.insert_after(*body, statement);
+  }
+
+  std::vector<bool> files_under(std::string_view folder) const {
+    std::vector<bool> found;
+    for (const std::string& name : source_.files()) found.push_back(name.find(folder) != name.npos);
+    return found;
   }
 
   void enter_namespace(Index at) {
@@ -121,16 +126,56 @@ class Translator {
     return scope;
   }
 
-  // A __device__ variable needs nothing more than to lose its specifier.
-  void read_function(Index specifier) {
+  void read_declaration(Index specifier) {
     source_.erase({specifier, specifier + 1});
+    if (specifier < declared_until_) return;  // it is one of several
+    const bool is_lambda = is_in_lambda_head(specifier);
+    if (!is_lambda && source_[specifier] != "__global__" && !device_.holds(specifier)) {
+      if (const auto end = variables_.rewrite(specifier, scope_at(specifier))) {
+        declared_until_ = *end;
+        return;
+      }
+    }
     const std::optional<Index> body = find_body(source_, specifier);
-    if (!body || device_.holds(specifier)) return;
-    device_ = inside(source_, *body);
-    const Range head{start_of_declaration(source_, specifier), *body};
-    if (find_any(source_, head, {"__host__"}) == head.end) device_only_ = device_;
-    if (source_[specifier] == "__global__")
-      rewrite_kernel(source_, specifier, *body, scope_at(specifier));
+    if (!body || source_[*body].partner <= *body || device_only_.holds(specifier)) return;
+    declared_until_ = *body;
+    const Range head{is_lambda ? specifier - 1 : start_of_declaration(source_, specifier), *body};
+    const auto has = [&](std::initializer_list<std::string_view> words) {
+      return find_any(source_, head, words) != head.end;
+    };
+    if (!device_.holds(specifier)) device_ = inside(source_, *body);
+    if (has({"__host__"})) return;
+    device_only_ = inside(source_, *body);
+    if (source_[specifier] == "__global__") {
+      rewrite_kernel(source_, specifier, *body, scope_at(specifier), pass_);
+      if (pass_ == Pass::kHost) blanked_ = device_only_;
+    } else if (pass_ == Pass::kDevice) {
+      if (uses_thrust_) bodies_.insert(source_.text_of(device_only_));
+    } else if (!has({"constexpr", "consteval"}) && !is_right_on_host(device_only_)) {
+      // A lambda's captures, and a deduced type, follow from the body.
+      if (!is_lambda && !has({"auto", "decltype"})) {
+        source_.blank(*body);
+        blanked_ = device_only_;
+      }
+      source_.insert_after(*body, "::sundog::cpu_cuda::refuse_host_call();");
+    }
+  }
+
+  bool is_in_lambda_head(Index specifier) const {
+    const Index before = specifier - (source_[specifier - 1] == "__host__" ? 2 : 1);
+    if (source_[before] == "]")
+      return source_[before - 1] != "]" || source_[source_[before].partner + 1] != "[";
+    return source_[before] == ")" && source_[source_[before].partner - 1] == "]";
+  }
+
+  // For Thrust, which calls device code there.
+  bool is_right_on_host(Range body) const {
+    if (!uses_thrust_ || !bodies_.contains(source_.text_of(body))) return false;
+    for (Index at = body.begin; at < body.end; at++) {
+      if (variables_.has_copy_on_device(source_[at].text) && !source_[at - 1].is_any({".", "->"}))
+        return false;
+    }
+    return true;
   }
 
   // The count goes in a `for`'s step, where `continue` cannot skip it and a condition may still be
@@ -176,43 +221,23 @@ class Translator {
   }
 
   Source& source_;
+  const Pass pass_;
+  DeviceBodies& bodies_;
+  Variables variables_;
+  const std::vector<bool> is_libcudacxx_ = files_under(kLibcudacxx);  // by file
+  const std::vector<bool> is_thrust_ = files_under(kThrust);
+  const bool uses_thrust_ = std::ranges::count(is_thrust_, true) != 0;
   std::vector<Namespace> namespaces_;
+  Index declared_until_ = 0;
   Range device_;       // the latest body that kernels can run
   Range device_only_;  // the latest that the host cannot
+  Range blanked_;
 };
-
-bool tests_architecture(std::string line) {
-  const std::size_t hash = line.find_first_not_of(" \t");
-  if (hash == std::string::npos || line[hash] != '#') return false;
-  const Source directive(line.erase(0, hash + 1));
-  for (Index at = 1;
-       directive[0].is_any({"if", "elif", "ifdef", "ifndef"}) && at < directive.size(); at++) {
-    if (directive[at] == "__CUDA_ARCH__") return true;
-  }
-  return false;
-}
 
 }  // namespace
 
-void translate(Source& source) { Translator(source).run(); }
-
-std::vector<std::string> find_architecture_tests(const Source& source) {
-  std::vector<std::string> warnings;
-  for (const auto& [name, is_system] : source.files()) {
-    const bool is_sundogs = name.find("include/sundog/") != std::string::npos;
-    if (is_system || is_sundogs || !std::filesystem::is_regular_file(name)) continue;
-    std::ifstream file(name);
-    std::string line;
-    for (int number = 1; std::getline(file, line); number++) {
-      if (!tests_architecture(line)) continue;
-      warnings.push_back(fmt::format(
-          "{}:{}: warning: __CUDA_ARCH__ is undefined on Sundog's CPU target, so kernels take the "
-          "host's side of each test of it in this file",
-          name, number));
-      break;
-    }
-  }
-  return warnings;
+void translate(Source& source, Pass pass, DeviceBodies& bodies) {
+  Translator(source, pass, bodies).run();
 }
 
 }  // namespace sundog::nvcc

@@ -1,15 +1,19 @@
 #pragma once
 
+#include <set>
+#include <string>
+
+#include "cpu_target/nvcc/pass.h"
 #include "cpu_target/nvcc/source.h"
 
 namespace sundog::nvcc {
 
-// Edits preprocessed CUDA into C++ that runs on sundog/cpu_cuda/thread.h. What cannot run there
-// becomes a complaint.
-void translate(Source& source);
+// The text of each __device__ function's body in the device pass. It is kept only for a file that
+// uses Thrust, whose CPU back end calls them on the host.
+using DeviceBodies = std::set<std::string>;
 
-// A warning for each of the user's files that tests __CUDA_ARCH__. Host and device code are
-// compiled in one pass, without it, and such a test may well leave a kernel empty.
-std::vector<std::string> find_architecture_tests(const Source& source);
+// Edits preprocessed CUDA into C++ that runs on sundog/cpu_cuda/thread.h. What it cannot read
+// becomes a complaint. The device pass comes first, and fills `bodies` for the host's.
+void translate(Source& source, Pass pass, DeviceBodies& bodies);
 
 }  // namespace sundog::nvcc

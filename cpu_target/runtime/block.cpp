@@ -128,7 +128,8 @@ void Block::leave() {
 }
 
 // `polls` is 0 for a thread that may well be working.
-void Block::yield(unsigned polls) {
+void Block::yield(unsigned polls, bool is_for_host) {
+  awaits_host_ |= is_for_host;
   iterations_left = kIterationsPerTurn;
   make_ready(running_);
   least_polls_ = std::min(least_polls_, polls);
@@ -138,9 +139,9 @@ void Block::yield(unsigned polls) {
 
 void Block::end_round() {
   if (grid_->has_failed()) Context::leave_for(home_);
-  grid_->consider_stall();
+  if (!std::exchange(awaits_host_, false)) grid_->consider_stall();
   // A block that may be working keeps its core, unless its grid has already been seen to stall.
-  if (least_polls_ != 0 || grid_->is_crowded()) rest(least_polls_);
+  if (least_polls_ != 0 || grid_->is_crowded()) rest(least_polls_, grid_->device().residents());
   yields_ = 0;
   least_polls_ = UINT_MAX;
 }
@@ -237,6 +238,12 @@ void Block::report_overflow() const {
 
 void Block::explain_crash(const void* address) const {
   if (stacks_->lies_under(number_of(running_), address)) return report_overflow();
+  if (address == nullptr) {
+    return report(
+        "it used a null pointer, or called a function that has no device code; one in another "
+        "file needs -rdc=true",
+        running_->index);
+  }
   report(Text("it used the bad address {}; build with -g -fsanitize=address to see where", address),
          running_->index);
 }

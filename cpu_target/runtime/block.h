@@ -25,7 +25,7 @@ class Block {
   // Runs the block whose index is in blockIdx. Throws if there is no room for its stacks.
   void run(Grid& grid, BlockObserver* observer);
 
-  void yield(unsigned polls);
+  void yield(unsigned polls, bool is_for_host = false);
   unsigned sync(bool vote, SourceLine where);
   std::uint64_t sync_warp(unsigned mask, std::uint64_t value, unsigned operand, LaneResult result);
   unsigned converged_lanes(SourceLine where);
@@ -117,6 +117,7 @@ class Block {
   // A round ends when every thread that can run has yielded.
   unsigned yields_ = 0;
   unsigned least_polls_ = 0;
+  bool awaits_host_ = false;
 
   Barrier barrier_;
   std::array<Fiber*, kMaxBlockThreads> ready_;

@@ -81,15 +81,50 @@ Copy rows_of(void* dest, std::size_t dest_pitch, const void* source, std::size_t
           height};
 }
 
-template <class Word>
-Point fill(void* dest, Word value, std::size_t count, cudaStream_t handle) {
-  const std::shared_ptr<Stream> stream = Stream::of(handle);
-  if (count == 0) return {};
-  is_known(dest, count * sizeof value);
-  return stream->submit([=] {
-    if (observer() != nullptr) observer()->touch(dest, count * sizeof value, /*writes=*/true);
-    std::fill_n(static_cast<Word*>(dest), count, value);
+// The rows of one layer of a box, from `corner` on.
+char* layer_of(const cudaPitchedPtr& box, const cudaPos& corner, std::size_t layer) {
+  return static_cast<char*>(box.ptr) + ((corner.z + layer) * box.ysize + corner.y) * box.pitch +
+         corner.x;
+}
+
+template <class Parameters>
+cudaError_t copy_box(const Parameters* box, cudaMemcpyKind kind, cudaStream_t stream, bool waits) {
+  return runtime_call([&] {
+    const auto [width, height, depth] = out(box).extent;
+    require(box->srcArray == nullptr && box->dstArray == nullptr, cudaErrorNotSupported);
+    for (std::size_t layer = 0; layer < depth; layer++) {
+      submit(rows_of(layer_of(box->dstPtr, box->dstPos, layer), box->dstPtr.pitch,
+                     layer_of(box->srcPtr, box->srcPos, layer), box->srcPtr.pitch, width, height),
+             kind, stream, waits);
+    }
   });
+}
+
+// Of `count` words in each row.
+template <class Word>
+Point fill(void* dest, Word value, std::size_t count, cudaStream_t handle, std::size_t height = 1,
+           std::size_t pitch = 0) {
+  const std::shared_ptr<Stream> stream = Stream::of(handle);
+  if (count == 0 || height == 0) return {};
+  require(height == 1 || count * sizeof value <= pitch);
+  is_known(dest, (height - 1) * pitch + count * sizeof value);
+  return stream->submit([=] {
+    for (std::size_t row = 0; row < height; row++) {
+      void* const start = static_cast<char*>(dest) + row * pitch;
+      if (observer() != nullptr) observer()->touch(start, count * sizeof value, /*writes=*/true);
+      std::fill_n(static_cast<Word*>(start), count, value);
+    }
+  });
+}
+
+Point fill_box(const cudaPitchedPtr& box, int value, const cudaExtent& extent,
+               cudaStream_t stream) {
+  Point end;
+  for (std::size_t layer = 0; layer < extent.depth; layer++) {
+    end = fill(layer_of(box, {}, layer), static_cast<unsigned char>(value), extent.width, stream,
+               extent.height, box.pitch);
+  }
+  return end;
 }
 
 }  // namespace
@@ -137,14 +172,78 @@ cudaError_t cudaMemcpyPeer(void* dest, int dest_device, const void* source, int 
   });
 }
 
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms* box) {
+  return copy_box(box, box != nullptr ? box->kind : cudaMemcpyDefault, nullptr, true);
+}
+
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms* box, cudaStream_t stream) {
+  return copy_box(box, box != nullptr ? box->kind : cudaMemcpyDefault, stream, false);
+}
+
+cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* box) {
+  return runtime_call([&] {
+    for (const int ordinal : {out(box).dstDevice, box->srcDevice})
+      Stream::drain(Device::at(ordinal));
+    check(copy_box(box, cudaMemcpyDeviceToDevice, nullptr, true));
+  });
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* box, cudaStream_t stream) {
+  return copy_box(box, cudaMemcpyDeviceToDevice, stream, false);
+}
+
 // CUDA waits only if the memory is the host's, but here the host can reach any.
+cudaError_t cudaMemset3D(cudaPitchedPtr box, int value, cudaExtent extent) {
+  return runtime_call([&] { fill_box(box, value, extent, nullptr).wait(); });
+}
+
+cudaError_t cudaMemset3DAsync(cudaPitchedPtr box, int value, cudaExtent extent,
+                              cudaStream_t stream) {
+  return runtime_call([&] { fill_box(box, value, extent, stream); });
+}
+
+cudaError_t cudaMemset2D(void* dest, size_t pitch, int value, size_t width, size_t height) {
+  return cudaMemset3D({dest, pitch, width, height}, value, {width, height, 1});
+}
+
+cudaError_t cudaMemset2DAsync(void* dest, size_t pitch, int value, size_t width, size_t height,
+                              cudaStream_t stream) {
+  return cudaMemset3DAsync({dest, pitch, width, height}, value, {width, height, 1}, stream);
+}
+
 cudaError_t cudaMemset(void* dest, int value, size_t bytes) {
-  return runtime_call(
-      [&] { fill(dest, static_cast<unsigned char>(value), bytes, nullptr).wait(); });
+  return cudaMemset2D(dest, bytes, value, bytes, 1);
 }
 
 cudaError_t cudaMemsetAsync(void* dest, int value, size_t bytes, cudaStream_t stream) {
-  return runtime_call([&] { fill(dest, static_cast<unsigned char>(value), bytes, stream); });
+  return cudaMemset2DAsync(dest, bytes, value, bytes, 1, stream);
+}
+
+CUresult cuMemcpy(CUdeviceptr dest, CUdeviceptr source, size_t bytes) {
+  return cuMemcpyHtoD(dest, pointer(source), bytes);
+}
+CUresult cuMemcpyDtoD(CUdeviceptr dest, CUdeviceptr source, size_t bytes) {
+  return cuMemcpy(dest, source, bytes);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dest, const void* source, size_t bytes, CUstream stream) {
+  return cuMemcpyAsync(dest, address_of(source), bytes, stream);
+}
+
+CUresult cuMemcpyDtoHAsync(void* dest, CUdeviceptr source, size_t bytes, CUstream stream) {
+  return cuMemcpyAsync(address_of(dest), source, bytes, stream);
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr dest, CUdeviceptr source, size_t bytes, CUstream stream) {
+  return cuMemcpyAsync(dest, source, bytes, stream);
+}
+
+CUresult cuMemsetD8(CUdeviceptr dest, unsigned char value, size_t count) {
+  return driver_call([&] { fill(pointer(dest), value, count, nullptr).wait(); });
+}
+
+CUresult cuMemsetD32(CUdeviceptr dest, unsigned value, size_t count) {
+  return driver_call([&] { fill(pointer(dest), value, count, nullptr).wait(); });
 }
 
 CUresult cuMemcpyHtoD(CUdeviceptr dest, const void* source, size_t bytes) {

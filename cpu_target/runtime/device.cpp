@@ -1,14 +1,15 @@
-// Devices and contexts, for both APIs.
+// Devices and contexts, for both APIs. properties.cpp has what they say of themselves.
 #include "cpu_target/runtime/device.h"
 
-#include <climits>
-#include <cstdio>
+#include <dlfcn.h>
+
 #include <deque>
 
 #include "cpu_target/runtime/handles.h"
 #include "cpu_target/runtime/machine.h"
 #include "cpu_target/runtime/memory.h"
 #include "cpu_target/runtime/stream.h"
+#include "cpu_target/runtime/units.h"
 #include "sundog/cpu_cuda/atomics.h"
 #include "sundog/cpu_cuda/thread.h"
 
@@ -42,58 +43,6 @@ Device& chosen_device() {
   return *contexts.top();
 }
 
-int attribute_of(int ordinal, int which) {
-  const Device& device = Device::at(ordinal);
-  switch (which) {  // NOLINTBEGIN(bugprone-branch-clone)
-#define SUNDOG_ATTRIBUTE(number, runtime, driver, value) \
-  case number:                                           \
-    return static_cast<int>(value);
-#include "sundog/cpu_cuda/attributes.inc"
-    default:
-      throw Failure{cudaErrorInvalidValue};
-  }  // NOLINTEND(bugprone-branch-clone)
-}
-
-cudaDeviceProp properties_of(int ordinal) {
-  const auto get = [&](cudaDeviceAttr which) { return attribute_of(ordinal, which); };
-  cudaDeviceProp all{};
-  std::snprintf(all.name, sizeof all.name, "Sundog CPU device");
-  std::snprintf(all.uuid.bytes, sizeof all.uuid.bytes, "cpu-%d", Device::at(ordinal).number());
-  all.totalGlobalMem = memory_bytes();
-  all.totalConstMem = get(cudaDevAttrTotalConstantMemory);
-  all.memPitch = get(cudaDevAttrMaxPitch);
-  all.sharedMemPerBlock = get(cudaDevAttrMaxSharedMemoryPerBlock);
-  all.sharedMemPerBlockOptin = get(cudaDevAttrMaxSharedMemoryPerBlockOptin);
-  all.sharedMemPerMultiprocessor = get(cudaDevAttrMaxSharedMemoryPerMultiprocessor);
-  all.major = get(cudaDevAttrComputeCapabilityMajor);
-  all.minor = get(cudaDevAttrComputeCapabilityMinor);
-  all.warpSize = get(cudaDevAttrWarpSize);
-  all.maxThreadsPerBlock = get(cudaDevAttrMaxThreadsPerBlock);
-  for (int axis = 0; axis < 3; axis++) {
-    all.maxThreadsDim[axis] = attribute_of(ordinal, cudaDevAttrMaxBlockDimX + axis);
-    all.maxGridSize[axis] = attribute_of(ordinal, cudaDevAttrMaxGridDimX + axis);
-  }
-  all.multiProcessorCount = get(cudaDevAttrMultiProcessorCount);
-  all.maxThreadsPerMultiProcessor = get(cudaDevAttrMaxThreadsPerMultiProcessor);
-  all.maxBlocksPerMultiProcessor = get(cudaDevAttrMaxBlocksPerMultiprocessor);
-  all.regsPerBlock = get(cudaDevAttrMaxRegistersPerBlock);
-  all.regsPerMultiprocessor = get(cudaDevAttrMaxRegistersPerMultiprocessor);
-  all.clockRate = get(cudaDevAttrClockRate);
-  all.memoryClockRate = get(cudaDevAttrMemoryClockRate);
-  all.memoryBusWidth = get(cudaDevAttrGlobalMemoryBusWidth);
-  all.l2CacheSize = get(cudaDevAttrL2CacheSize);
-  all.pciBusID = get(cudaDevAttrPciBusId);
-  all.deviceOverlap = get(cudaDevAttrGpuOverlap);
-  all.asyncEngineCount = get(cudaDevAttrAsyncEngineCount);
-  all.concurrentKernels = get(cudaDevAttrConcurrentKernels);
-  all.cooperativeLaunch = get(cudaDevAttrCooperativeLaunch);
-  all.canMapHostMemory = get(cudaDevAttrCanMapHostMemory);
-  all.unifiedAddressing = get(cudaDevAttrUnifiedAddressing);
-  all.managedMemory = get(cudaDevAttrManagedMemory);
-  all.concurrentManagedAccess = get(cudaDevAttrConcurrentManagedAccess);
-  return all;
-}
-
 void synchronize(Device& device) {
   Stream::forbid_capture_on(device);
   Stream::drain(device);
@@ -107,8 +56,39 @@ Device::Device(int ordinal, int number)
       number_(number),
       default_stream_(std::make_shared<Stream>(*this, Stream::Kind::kDefault)) {}
 
+void Device::reset() {
+  Stream::drain(*this);
+  free_all(*this);
+  unload_images(*this);
+  error_ = cudaSuccess;
+  const std::lock_guard lock(mutex_);
+  peers_.clear();
+}
+
+bool Device::set_peer_access(int peer, bool is_enabled) {
+  const std::lock_guard lock(mutex_);
+  return is_enabled ? peers_.insert(peer).second : peers_.erase(peer) != 0;
+}
+
+bool Device::admit(unsigned threads, bool is_due) {
+  const std::uint64_t multiprocessors = multiprocessor_count();
+  if (!is_due && (residents_ >= multiprocessors * kMultiprocessor.blocks ||
+                  resident_threads_ + threads > multiprocessors * kMultiprocessor.threads)) {
+    return false;
+  }
+  residents_++;
+  resident_threads_ += threads;
+  return true;
+}
+
+void Device::dismiss(unsigned threads) {
+  residents_--;
+  resident_threads_ -= threads;
+}
+
 Device& Device::at(int ordinal) {
   std::deque<Device>& all = the<Devices>().all;
+  require(!all.empty(), cudaErrorNoDevice);
   require(ordinal >= 0 && ordinal < std::ssize(all), cudaErrorInvalidDevice);
   return all[ordinal];
 }
@@ -138,7 +118,10 @@ cudaError_t cudaRuntimeGetVersion(int* version) {
 cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
 
 cudaError_t cudaGetDeviceCount(int* count) {
-  return runtime_call([&] { out(count) = static_cast<int>(the<Devices>().all.size()); });
+  return runtime_call([&] {
+    out(count) = static_cast<int>(the<Devices>().all.size());
+    require(*count != 0, cudaErrorNoDevice);
+  });
 }
 
 cudaError_t cudaSetDevice(int ordinal) {
@@ -146,40 +129,27 @@ cudaError_t cudaSetDevice(int ordinal) {
 }
 
 cudaError_t cudaGetDevice(int* ordinal) {
-  return runtime_call(
-      [&] { out(ordinal) = contexts.top() != nullptr ? contexts.top()->ordinal() : 0; });
-}
-
-cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int ordinal) {
-  return runtime_call([&] { out(properties) = properties_of(ordinal); });
-}
-
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int ordinal) {
-  return runtime_call([&] { out(value) = attribute_of(ordinal, attribute); });
-}
-
-cudaError_t cudaDeviceGetPCIBusId(char* id, int length, int ordinal) {
   return runtime_call([&] {
-    require(length > 0);
-    std::snprintf(&out(id), length, "0000:%02X:00.0", attribute_of(ordinal, cudaDevAttrPciBusId));
+    out(ordinal) = contexts.top() != nullptr ? contexts.top()->ordinal() : Device::at(0).ordinal();
   });
 }
 
-cudaError_t cudaDeviceCanAccessPeer(int* can, int ordinal, int peer) {
-  return runtime_call(
-      [&] { out(can) = &Device::at(ordinal) != &Device::at(peer) && has_peer_access() ? 1 : 0; });
-}
-
-// Devices that have peer access need not turn it on.
+// Kernels reach a peer's memory with or without it.
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
   return runtime_call([&] {
     require(flags == 0);
     require(&Device::at(peer) != &Device::current(), cudaErrorInvalidDevice);
     require(has_peer_access(), cudaErrorPeerAccessUnsupported);
+    require(Device::current().set_peer_access(peer, true), cudaErrorPeerAccessAlreadyEnabled);
   });
 }
 
-cudaError_t cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+  return runtime_call([&] {
+    require(Device::current().set_peer_access(Device::at(peer).ordinal(), false),
+            cudaErrorPeerAccessNotEnabled);
+  });
+}
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
   return runtime_call([&] {
@@ -204,23 +174,52 @@ cudaError_t cudaDeviceSynchronize() {
 }
 
 cudaError_t cudaDeviceReset() {
-  return runtime_call([] {
-    Device& device = Device::current();
-    Stream::drain(device);
-    free_all(device);
-    device.recover();
-  });
+  return runtime_call([] { Device::current().reset(); });
 }
 
-cudaError_t cudaSetDeviceFlags(unsigned /*flags*/) { return cudaSuccess; }
+cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
+cudaError_t cudaThreadExit() { return cudaDeviceReset(); }
+
+cudaError_t cudaInitDevice(int ordinal, unsigned /*device_flags*/, unsigned /*flags*/) {
+  return runtime_call([&] { Device::at(ordinal); });
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  return runtime_call([&] { Device::current().flags = flags; });
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned* flags) {
+  return runtime_call([&] { out(flags) = Device::current().flags | cudaDeviceMapHost; });
+}
+
+// A GPU too may ignore what was preferred.
+cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* preference) {
+  return runtime_call([&] { out(preference) = cudaFuncCachePreferNone; });
+}
+
 cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache /*preference*/) { return cudaSuccess; }
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig /*banks*/) { return cudaSuccess; }
+cudaError_t cudaCtxResetPersistingL2Cache() { return cudaSuccess; }
 cudaError_t cudaProfilerStart() { return cudaSuccess; }
 cudaError_t cudaProfilerStop() { return cudaSuccess; }
 
 CUresult cuInit(unsigned flags) {
   return driver_call([&] {
     require(flags == 0);
-    the<Devices>();
+    Device::at(0);
+  });
+}
+
+// One that is refused is not found.
+cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long /*flags*/,
+                                    cudaDriverEntryPointQueryResult* result) {
+  return runtime_call([&] {
+    require(name != nullptr);
+    static void* const own = dlopen("libsundog_cpu_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
+    out(function) = dlsym(own, name);
+    if (result != nullptr)
+      *result =
+          *function != nullptr ? cudaDriverEntryPointSuccess : cudaDriverEntryPointSymbolNotFound;
   });
 }
 
@@ -232,42 +231,8 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
   return driver_call([&] { out(device) = Device::at(ordinal).ordinal(); });
 }
 
-CUresult cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
-  return driver_call([&] { check(cudaDeviceCanAccessPeer(can, device, peer)); });
-}
-
-CUresult cuDeviceGetP2PAttribute(int* value, CUdevice_P2PAttribute attribute, CUdevice device,
-                                 CUdevice peer) {
-  return driver_call([&] {
-    require(&Device::at(device) != &Device::at(peer), cudaErrorInvalidDevice);
-    require(attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED ||
-            attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED);
-    out(value) = attribute == CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED ? has_peer_access()
-                                                                       : has_native_atomics();
-  });
-}
-
 CUresult cuDeviceGetCount(int* count) {
   return driver_call([&] { check(cudaGetDeviceCount(count)); });
-}
-
-CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
-  return driver_call([&] {
-    require(length > 0);
-    std::snprintf(&out(name), length, "%s", properties_of(device).name);
-  });
-}
-
-CUresult cuDeviceGetUuid(CUuuid* uuid, CUdevice device) {
-  return driver_call([&] { out(uuid) = properties_of(device).uuid; });
-}
-
-CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
-  return driver_call([&] { out(value) = attribute_of(device, attribute); });
-}
-
-CUresult cuDeviceTotalMem(size_t* bytes, CUdevice device) {
-  return driver_call([&] { out(bytes) = properties_of(device).totalGlobalMem; });
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {

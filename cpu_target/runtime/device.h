@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <set>
 
 #include "cpu_target/runtime/failure.h"
 
@@ -38,7 +40,17 @@ class Device {
   }
   bool has_failed() const { return error_ != cudaSuccess; }
   void check_health() const { check(error_); }
-  void recover() { error_ = cudaSuccess; }
+  void reset();
+
+  // Says whether that is a change.
+  bool set_peer_access(int peer, bool is_enabled);
+  std::atomic<unsigned> flags = 0;  // of cudaSetDeviceFlags, which change nothing
+
+  // Counts the blocks that grids have resident besides their first, each on an OS thread. Unless
+  // `is_due`, it refuses one for which a real device would have no room.
+  bool admit(unsigned threads, bool is_due);
+  void dismiss(unsigned threads);
+  unsigned residents() const { return residents_; }
 
   std::atomic<std::size_t>& limit(cudaLimit which) {
     require(static_cast<std::size_t>(which) < limits_.size(), cudaErrorUnsupportedLimit);
@@ -50,8 +62,12 @@ class Device {
   int number_;
   std::atomic<bool> was_chosen_ = false;
   std::shared_ptr<Stream> default_stream_;
+  std::atomic<unsigned> residents_ = 0;
+  std::atomic<std::uint64_t> resident_threads_ = 0;
   std::atomic<cudaError_t> error_ = cudaSuccess;
-  std::array<std::atomic<std::size_t>, 3> limits_{1 << 10, 1 << 20, 8 << 20};
+  std::array<std::atomic<std::size_t>, 7> limits_{1 << 10, 1 << 20, 8 << 20};
+  std::mutex mutex_;
+  std::set<int> peers_;
 };
 
 }  // namespace sundog::cpu_cuda

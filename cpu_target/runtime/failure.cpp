@@ -1,5 +1,7 @@
 #include "cpu_target/runtime/failure.h"
 
+#include <fmt/core.h>
+
 #include <new>
 #include <system_error>
 
@@ -16,9 +18,9 @@ struct Description {
 };
 
 constexpr Description kDescriptions[] = {
-#define SUNDOG_ERROR(number, runtime, driver, meaning) {number, #runtime, #driver, meaning},
-#define SUNDOG_RUNTIME_ERROR(number, runtime, meaning) {number, #runtime, nullptr, meaning},
-#include "sundog/cpu_cuda/errors.inc"
+#define SUNDOG_ERROR(runtime, driver, meaning) {runtime, #runtime, #driver, meaning},
+#define SUNDOG_RUNTIME_ERROR(runtime, meaning) {runtime, #runtime, nullptr, meaning},
+#include "cpu_target/runtime/errors.inc"
 };
 
 Description describe(int number) {
@@ -61,6 +63,15 @@ cudaError_t code_of_current_exception() noexcept {
 }  // namespace sundog::cpu_cuda
 
 using namespace sundog::cpu_cuda;
+
+int sundog_cpu_cuda_refuse(const char* call, const char* feature, const char* file, int line) {
+  const std::string place = file != nullptr ? fmt::format("{}:{}: ", file, line) : "";
+  sundog::warn_once(
+      fmt::format("{}{} fails, since the CPU target cannot run {}; build with --target gpu", place,
+                  call, feature));
+  if (std::string_view(call).starts_with("cuda")) last_error() = cudaErrorNotSupported;
+  return cudaErrorNotSupported;
+}
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error(), cudaSuccess); }
 cudaError_t cudaPeekAtLastError() { return last_error(); }

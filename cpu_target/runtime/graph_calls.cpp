@@ -15,7 +15,8 @@ class Replayer {
 
   void replay(Stream& stream) {
     const std::lock_guard lock(mutex_);
-    if (stream.capture_status() == cudaStreamCaptureStatusNone) stream.submit({}, {previous_end_});
+    if (stream.capture_status() == cudaStreamCaptureStatusNone)
+      stream.submit([] {}, {previous_end_});
     std::vector<Point> points;
     const auto points_before = [&](const Graph::Step& step) {
       std::vector<Point> after;
@@ -27,7 +28,7 @@ class Replayer {
       std::vector<Point> after = points_before(step);
       if (step.event) after.push_back(step.event->latest().point);
       Stream& lane = step.lane == 0 ? stream : branch(step.lane, stream.device());
-      points.push_back(lane.submit(step.work, std::move(after)));
+      points.push_back(lane.submit(step.work, std::move(after), /*is_in_graph=*/true));
     }
     for (const Graph::Step& record : graph_->records) {
       const auto follower = std::make_shared<Stream>(stream.device(), Stream::Kind::kNonBlocking);
@@ -92,7 +93,8 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                  unsigned long long flags) {
   return runtime_call([&] {
     require(executable != nullptr);
-    require(flags == 0, cudaErrorNotSupported);
+    // A graph's memory is the same in each replay, so it need not be freed in between.
+    require((flags & cudaGraphInstantiateFlagDeviceLaunch) == 0, cudaErrorNotSupported);
     *executable = replayers().add(std::make_shared<Replayer>(graphs().find(graph)));
   });
 }
@@ -104,6 +106,18 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   return runtime_call([&] { replayers().find(executable)->replay(*Stream::of(stream)); });
+}
+
+cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t /*stream*/) {
+  return runtime_call([&] { replayers().find(executable); });
+}
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                     unsigned long long* id) {
+  return runtime_call([&] {
+    check(cudaStreamIsCapturing(stream, status));
+    if (id != nullptr) *id = Stream::of(stream)->capture_id();
+  });
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph) {

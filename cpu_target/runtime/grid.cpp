@@ -43,12 +43,13 @@ Residence& residence() {
 
 char* dynamic_shared_memory() { return residence().shared_memory.data(); }
 
-Grid::Grid(Launch launch)
-    : launch_(std::move(launch)),
-      blocks_(volume(launch_.shape.grid)),
-      block_threads_(volume(launch_.shape.block)),
-      stack_bytes_(std::max(kLeastStackBytes,
-                            kStackInflation * launch_.device->limit(cudaLimitStackSize))) {}
+Grid::Grid(std::shared_ptr<const Call> call, const Shape& shape)
+    : call_(std::move(call)),
+      shape_(shape),
+      blocks_(volume(shape_.grid)),
+      block_threads_(volume(shape_.block)),
+      stack_bytes_(
+          std::max(kLeastStackBytes, kStackInflation * call_->device.limit(cudaLimitStackSize))) {}
 
 void Grid::run() {
   if (observer() != nullptr) observer_ = observer()->begin_kernel();
@@ -64,10 +65,12 @@ void Grid::run() {
 }
 
 void Grid::recruit() {
+  if (!call_->device.admit(block_threads_, is_cooperative())) return;
   try {
     residents_++;
     start_worker([self = shared_from_this()] { self->help(); });
   } catch (const std::exception&) {
+    call_->device.dismiss(block_threads_);
     fail(cudaErrorLaunchOutOfResources);
   }
 }
@@ -78,15 +81,16 @@ void Grid::help() {
   lock.unlock();
   run_blocks(/*may_retire=*/!is_cooperative());
   residents_--;
+  call_->device.dismiss(block_threads_);
   lock.lock();
   if (--helpers_at_work_ == 0) helper_left_.notify_one();
 }
 
 void Grid::run_blocks(bool may_retire) try {
   Residence& own = residence();
-  own.allow_shared(launch_.shape.shared_bytes);
-  const dim3 grid = gridDim = launch_.shape.grid;
-  blockDim = launch_.shape.block;
+  own.allow_shared(shape_.shared_bytes);
+  const dim3 grid = gridDim = shape_.grid;
+  blockDim = shape_.block;
   std::unique_ptr<BlockObserver> watching;
   do {
     const std::uint64_t index = next_block_++;
@@ -108,11 +112,10 @@ void Grid::consider_stall() {
   if (next != std::exchange(stalled_at_block_, next)) stalled_since_ = now;
   const unsigned residents = residents_;
   const bool is_stalled = now > stalled_since_ + residents * kNanosecondsOfPatiencePerResident;
-  const bool has_room =
-      residents < std::min(kMaxResidentBlocks, kMaxResidentThreads / block_threads_);
-  if (!has_room || (residents >= core_count() && !is_stalled)) return;
+  if (residents >= core_count() && !is_stalled) return;
   stalled_since_ = now;
-  recruit();
+  // By a fraction, so that a thousand blocks that wait for each other start within seconds.
+  for (std::uint64_t i = 0; i <= residents / 16 && next + i < blocks_; i++) recruit();
 }
 
 }  // namespace sundog::cpu_cuda

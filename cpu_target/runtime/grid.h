@@ -5,41 +5,26 @@
 #include <memory>
 #include <mutex>
 
-#include "cpu_target/runtime/device.h"
+#include "cpu_target/runtime/call.h"
 #include "cpu_target/runtime/machine.h"
 #include "cpu_target/runtime/observer.h"
 #include "sundog/cpu_cuda/launch.h"
 
 namespace sundog::cpu_cuda {
 
-// What cudaFuncSetAttribute and the executor remember of a kernel.
-struct KernelState {
-  std::atomic<std::size_t> max_shared_bytes;
-  std::atomic<bool> has_warned = false;
-};
-
-// A kernel as it waits in a stream or a graph.
-struct Launch {
-  const char* name;
-  Shape shape;
-  std::shared_ptr<const Call> call;
-  KernelState* state;
-  Device* device;
-};
-
 // One run of a kernel. Each resident block has an OS thread, which takes the next block when its
 // own ends. There are as many as cores, and more only when blocks seem to wait for later ones.
 class Grid : public std::enable_shared_from_this<Grid> {
  public:
-  explicit Grid(Launch launch);
+  Grid(std::shared_ptr<const Call> call, const Shape& shape);
 
   // Returns once every block has ended.
   void run();
 
-  const char* name() const { return launch_.name; }
-  const Device& device() const { return *launch_.device; }
-  const Call& call() const { return *launch_.call; }
-  bool is_cooperative() const { return launch_.shape.is_cooperative; }
+  const char* name() const { return call_->kernel.traits.name; }
+  const Device& device() const { return call_->device; }
+  const Call& call() const { return *call_; }
+  bool is_cooperative() const { return shape_.is_cooperative; }
   std::size_t stack_bytes() const { return stack_bytes_; }
 
   // For a block that is taking long.
@@ -51,16 +36,17 @@ class Grid : public std::enable_shared_from_this<Grid> {
   bool has_reached(std::uint64_t goal) const { return arrivals_ >= goal; }
 
   // Says whether this is the device's first failure.
-  bool fail(cudaError_t code) const { return launch_.device->fail(code); }
-  bool has_failed() const { return launch_.device->has_failed(); }
-  bool is_first_warning() const { return !launch_.state->has_warned.exchange(true); }
+  bool fail(cudaError_t code) const { return call_->device.fail(code); }
+  bool has_failed() const { return call_->device.has_failed(); }
+  bool is_first_warning() const { return !call_->kernel.has_warned.exchange(true); }
 
  private:
   void recruit();
   void help();
   void run_blocks(bool may_retire);
 
-  const Launch launch_;
+  const std::shared_ptr<const Call> call_;
+  const Shape shape_;
   const std::uint64_t blocks_;
   const unsigned block_threads_;
   const std::size_t stack_bytes_;

@@ -1,10 +1,8 @@
 // Kernels, their launches and their modules, for both APIs.
 #include <dlfcn.h>
-#include <link.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
 #include <span>
 
 #include "cpu_target/runtime/block.h"
@@ -16,68 +14,45 @@
 namespace sundog::cpu_cuda {
 namespace {
 
-struct Kernel {
-  Unpacker unpacker = nullptr;
-  unsigned max_threads = kMaxBlockThreads;
-  KernelState state{kUsualSharedBytes};
-};
-
-struct Kernels {
-  std::mutex mutex;
-  std::map<const void*, Kernel> by_address;  // entries are never removed, so they never move
-};
-
 thread_local const Configuration* configuration = nullptr;
-
-// A launch from a static constructor may come before its kernel has been added.
-Kernel& entry_for(const void* address) {
-  const std::lock_guard lock(the<Kernels>().mutex);
-  return the<Kernels>().by_address[address];
-}
-
-Kernel& known_kernel(const void* address, cudaError_t otherwise = cudaErrorInvalidDeviceFunction) {
-  Kernel& kernel = entry_for(address);
-  require(kernel.unpacker != nullptr, otherwise);
-  return kernel;
-}
 
 bool fits(dim3 size, dim3 most) {
   return size.x - 1 < most.x && size.y - 1 < most.y && size.z - 1 < most.z;
 }
 
-unsigned blocks_per_multiprocessor(unsigned threads, std::size_t shared_bytes) {
+unsigned blocks_that_fit(Room room, unsigned threads, std::size_t shared_bytes) {
   const unsigned warps = (threads + warpSize - 1) / warpSize;
-  return std::min<std::size_t>({kMultiprocessorBlocks, kMultiprocessorThreads / warpSize / warps,
+  return std::min<std::size_t>({room.blocks, room.threads / warpSize / warps,
                                 kMaxSharedBytes / std::max<std::size_t>(shared_bytes, 1)});
 }
 
-void check_shape(const Shape& shape, unsigned max_threads, const KernelState& state) {
+void check_shape(const Shape& shape, const RegisteredKernel& kernel) {
   const std::uint64_t threads = volume(shape.block);
   require(fits(shape.grid, kMaxGrid) && fits(shape.block, kMaxBlock) && threads <= kMaxBlockThreads,
           cudaErrorInvalidConfiguration);
-  require(threads <= max_threads && shape.shared_bytes <= state.max_shared_bytes);
+  require(threads <= kernel.traits.max_threads && shape.shared_bytes <= kernel.max_shared_bytes);
   if (!shape.is_cooperative) return;
-  require(volume(shape.grid) <=
-              kMultiprocessors * blocks_per_multiprocessor(threads, shape.shared_bytes),
+  require(volume(shape.grid) <= std::uint64_t{multiprocessor_count()} *
+                                    blocks_that_fit(kMultiprocessor, threads, shape.shared_bytes),
           cudaErrorCooperativeLaunchTooLarge);
 }
 
-// The kernel's own prologue does the launch, and can only leave an error for cudaGetLastError.
-cudaError_t launch_by_address(const void* address, const Shape& shape, void** arguments,
-                              cudaStream_t stream) {
+cudaError_t launch(const void* stub, const Shape& shape, const void* const* arguments,
+                   cudaStream_t handle) {
   return runtime_call([&] {
-    const Unpacker unpack = known_kernel(address).unpacker;
-    const Configuration governing(shape, stream);
-    const cudaError_t before = cudaGetLastError();
-    unpack(address, arguments);
-    check(std::exchange(last_error(), before));
+    RegisteredKernel& kernel = kernel_at(stub);
+    check_shape(shape, kernel);
+    const std::shared_ptr<Stream> stream = Stream::of(handle);
+    const auto call = std::make_shared<const Call>(kernel, stream->device(), arguments);
+    if (kernel.traits.is_checked) observer()->expect_checked_kernel();
+    stream->submit([=] { std::make_shared<Grid>(call, shape)->run(); });
   });
 }
 
 }  // namespace
 
-Configuration::Configuration(const Shape& shape, cudaStream_t stream)
-    : shape_(shape), stream_(stream), outer_(configuration) {
+Configuration::Configuration(dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t handle)
+    : shape{grid, block, shared_bytes, false}, stream(handle), outer_(configuration) {
   if (in_kernel()) {
     running_block->fail(cudaErrorNotSupported,
                         "it launches a kernel, but the CPU target has no dynamic parallelism; "
@@ -88,23 +63,12 @@ Configuration::Configuration(const Shape& shape, cudaStream_t stream)
 
 Configuration::~Configuration() { configuration = outer_; }
 
-bool add_kernel(const void* kernel, Unpacker unpacker, unsigned max_threads) noexcept {
-  Kernel& entry = entry_for(kernel);
-  entry.unpacker = unpacker;
-  entry.max_threads = max_threads;
-  return true;
-}
-
-void submit(const void* kernel, const char* name, unsigned max_threads, const Call* call) {
-  runtime_call([&] {
-    std::shared_ptr<const Call> owned(call);
-    require(configuration != nullptr, cudaErrorMissingConfiguration);
-    const std::shared_ptr<Stream> stream = Stream::of(configuration->stream());
-    const Launch launch{name, configuration->shape(), std::move(owned), &entry_for(kernel).state,
-                        &stream->device()};
-    check_shape(launch.shape, max_threads, *launch.state);
-    stream->submit([launch] { std::make_shared<Grid>(launch)->run(); });
-  });
+void submit(const void* stub, const void* const* arguments) {
+  if (configuration == nullptr) {
+    last_error() = cudaErrorMissingConfiguration;
+  } else {
+    launch(stub, configuration->shape, arguments, configuration->stream);
+  }
 }
 
 }  // namespace sundog::cpu_cuda
@@ -113,36 +77,66 @@ using namespace sundog::cpu_cuda;
 
 cudaError_t cudaLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                              size_t shared_bytes, cudaStream_t stream) {
-  return launch_by_address(kernel, {grid, block, shared_bytes, false}, arguments, stream);
+  return launch(kernel, {grid, block, shared_bytes, false}, arguments, stream);
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
                                         size_t shared_bytes, cudaStream_t stream) {
-  return launch_by_address(kernel, {grid, block, shared_bytes, true}, arguments, stream);
+  return launch(kernel, {grid, block, shared_bytes, true}, arguments, stream);
+}
+
+// All other attributes are hints, or give leave that need not be taken.
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* kernel,
+                                void** arguments) {
+  return runtime_call([&] {
+    Shape shape{out(config).gridDim, config->blockDim, config->dynamicSmemBytes, false};
+    for (const auto& [id, value] : std::span(config->attrs, config->numAttrs)) {
+      if (id == cudaLaunchAttributeCooperative) shape.is_cooperative = value.cooperative != 0;
+      const auto [x, y, z] = id == cudaLaunchAttributeClusterDimension
+                                 ? value.clusterDim
+                                 : decltype(value.clusterDim){};
+      if (x * y * z > 1 || id == cudaLaunchAttributeProgrammaticEvent ||
+          id == cudaLaunchAttributeLaunchCompletionEvent) {
+        throw Failure{static_cast<cudaError_t>(sundog_cpu_cuda_refuse(
+            "cudaLaunchKernelEx", "clusters, or a launch's own events", nullptr, 0))};
+      }
+    }
+    check(launch(kernel, shape, arguments, config->stream));
+  });
+}
+
+cudaError_t cudaFuncGetName(const char** name, const void* kernel) {
+  return runtime_call([&] { out(name) = kernel_at(kernel).traits.name; });
+}
+
+// The driver too takes a stub's address for its kernel.
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* kernel) {
+  return runtime_call(
+      [&] { out(function) = static_cast<cudaFunction_t>(kernel_at(kernel).stub.address); });
 }
 
 // Registers and static memory are the host compiler's business, and limit nothing.
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void* kernel) {
   return runtime_call([&] {
-    const Kernel& known = known_kernel(kernel);
+    const RegisteredKernel& known = kernel_at(kernel);
     out(attributes) = {};
-    attributes->maxThreadsPerBlock = static_cast<int>(known.max_threads);
-    attributes->maxDynamicSharedSizeBytes = static_cast<int>(known.state.max_shared_bytes);
+    attributes->maxThreadsPerBlock = static_cast<int>(known.traits.max_threads);
+    attributes->maxDynamicSharedSizeBytes = static_cast<int>(known.max_shared_bytes);
   });
 }
 
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   return runtime_call([&] {
-    Kernel& known = known_kernel(kernel);
+    RegisteredKernel& known = kernel_at(kernel);
     if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return;
     require(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize &&
             static_cast<size_t>(value) <= kMaxSharedBytes);
-    known.state.max_shared_bytes = value;
+    known.max_shared_bytes = value;
   });
 }
 
 cudaError_t cudaFuncSetCacheConfig(const void* kernel, cudaFuncCache /*preference*/) {
-  return runtime_call([&] { known_kernel(kernel); });
+  return runtime_call([&] { kernel_at(kernel); });
 }
 
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
@@ -150,10 +144,17 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const voi
   return runtime_call([&] {
     require(block_threads > 0);
     const bool is_allowed =
-        static_cast<unsigned>(block_threads) <= known_kernel(kernel).max_threads;
+        static_cast<unsigned>(block_threads) <= kernel_at(kernel).traits.max_threads;
     out(blocks) =
-        is_allowed ? static_cast<int>(blocks_per_multiprocessor(block_threads, shared_bytes)) : 0;
+        is_allowed ? static_cast<int>(blocks_that_fit(kOccupancy, block_threads, shared_bytes)) : 0;
   });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, const void* kernel,
+                                                                   int block_threads,
+                                                                   size_t shared_bytes,
+                                                                   unsigned /*flags*/) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, block_threads, shared_bytes);
 }
 
 // Queued work may still need the code, so it stays loaded.
@@ -181,7 +182,7 @@ CUresult cuModuleGetFunction(CUfunction* kernel, CUmodule module, const char* na
   return driver_call([&] {
     require(module != nullptr && name != nullptr);
     void* const address = dlsym(module, name);
-    known_kernel(address, cudaErrorSymbolNotFound);
+    kernel_at(address, cudaErrorSymbolNotFound);
     out(kernel) = static_cast<CUfunction>(address);
   });
 }
@@ -189,16 +190,11 @@ CUresult cuModuleGetFunction(CUfunction* kernel, CUmodule module, const char* na
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* bytes, CUmodule module, const char* name) {
   return driver_call([&] {
     require(module != nullptr && name != nullptr);
-    void* const variable = dlsym(module, name);
-    Dl_info place;
-    void* symbol = nullptr;
-    require(variable != nullptr && dladdr1(variable, &place, &symbol, RTLD_DL_SYMENT) != 0 &&
-                symbol != nullptr,
-            cudaErrorSymbolNotFound);
-    const std::size_t size = static_cast<const ElfW(Sym)*>(symbol)->st_size;
-    check(sundog_cpu_cuda_add_variable(variable, size));
-    if (address != nullptr) *address = address_of(variable);
-    if (bytes != nullptr) *bytes = size;
+    const void* const shadow = dlsym(module, name);
+    require(shadow != nullptr, cudaErrorSymbolNotFound);
+    const auto variable = variable_at(shadow, Device::current());
+    if (address != nullptr) *address = address_of(variable->address);
+    if (bytes != nullptr) *bytes = variable->bytes;
   });
 }
 

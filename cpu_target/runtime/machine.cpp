@@ -37,10 +37,11 @@ int device_count() {
 
 // As in CUDA, the list ends before an entry that names no device. A scheduler writes it for the
 // machine's real GPUs, so any number names one unless SUNDOG_CPU_DEVICES is set, as does any UUID.
-// A list that names none hides the real GPUs, which is a way to get the CPU target.
+// A list that `sundog` was started with, and that names none, has hidden only those GPUs.
 std::vector<int> visible_devices() {
+  const char* const list = std::getenv("CUDA_VISIBLE_DEVICES");
   std::vector<int> numbers;
-  std::istringstream entries(std::string(environment("CUDA_VISIBLE_DEVICES").value_or("")));
+  std::istringstream entries(list != nullptr ? list : "");
   for (std::string entry; std::getline(entries >> std::ws, entry, ',');) {
     int number = entry.starts_with("GPU-") || entry.starts_with("MIG-")
                      ? static_cast<int>(numbers.size())
@@ -51,7 +52,10 @@ std::vector<int> visible_devices() {
       break;
     numbers.push_back(number);
   }
-  if (!numbers.empty()) return numbers;
+  const char* const at_launch = std::getenv("SUNDOG_VISIBLE_AT_LAUNCH");
+  const bool is_launchers =
+      list == nullptr || (at_launch != nullptr && std::string_view(at_launch) == list);
+  if (!numbers.empty() || !is_launchers) return numbers;
   numbers.resize(device_count());
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
@@ -77,13 +81,16 @@ const char* speaker() {
 }
 
 // There are usually more waiting threads than cores, so none spins. A store wakes nobody, so the
-// naps stay short.
-void rest(unsigned polls) {
+// naps stay short, unless so many threads take them that waking would use up the cores.
+void rest(unsigned polls, unsigned others) {
   constexpr unsigned kYields = 16;
   constexpr unsigned kLongestNap = 1000;
+  constexpr unsigned kMicrosecondsForEachOther = 50;
   if (polls < kYields) return std::this_thread::yield();
+  const unsigned crowd =
+      std::min(polls - kYields, kMicrosecondsForEachOther) * (others / core_count());
   std::this_thread::sleep_for(
-      std::chrono::microseconds(std::min(polls - kYields + 1, kLongestNap)));
+      std::chrono::microseconds(std::max(std::min(polls - kYields + 1, kLongestNap), crowd)));
 }
 
 }  // namespace sundog::cpu_cuda

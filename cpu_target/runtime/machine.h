@@ -15,16 +15,18 @@ constexpr dim3 kMaxGrid(0x7fffffff, 0xffff, 0xffff);
 constexpr std::size_t kUsualSharedBytes = 48 << 10;  // more takes cudaFuncSetAttribute
 constexpr std::size_t kMaxSharedBytes = 227 << 10;
 
-// Programs size their grids by these, and a CPU does best with small ones.
-constexpr unsigned kMultiprocessors = 4;
-constexpr unsigned kMultiprocessorThreads = 2048;
-constexpr unsigned kMultiprocessorBlocks = 32;
-
-// Other programs never ask, and count on a large GPU's room for blocks that wait for each other.
-constexpr unsigned kMaxResidentThreads = 128 << 10;
-constexpr unsigned kMaxResidentBlocks = 512;
+// For the blocks that are resident on one multiprocessor.
+struct Room {
+  unsigned threads;
+  unsigned blocks;
+};
+constexpr Room kMultiprocessor{2048, 32};
+// What occupancy is reported as, as for a kernel with many registers. Programs size their grids by
+// it, and each resident block takes an OS thread.
+constexpr Room kOccupancy{2048, 2};
 
 const Settings& settings();
+inline unsigned multiprocessor_count() { return settings().cpu_multiprocessors; }
 inline bool has_peer_access() { return settings().cpu_links != CpuLinks::kNone; }
 inline bool has_native_atomics() { return settings().cpu_links == CpuLinks::kNvlink; }
 
@@ -38,7 +40,7 @@ std::size_t memory_bytes();
 // "PE 2: " by the launcher's word, or nothing.
 const char* speaker();
 
-// Passes the time for a thread that has looked `polls` times in vain.
-void rest(unsigned polls);
+// Passes the time for a thread that has looked `polls` times in vain, as `others` may be doing.
+void rest(unsigned polls, unsigned others = 0);
 
 }  // namespace sundog::cpu_cuda

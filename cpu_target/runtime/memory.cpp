@@ -13,25 +13,12 @@ namespace {
 
 using Origin = Region::Origin;
 
-constexpr std::size_t kAlignment = 256;
-
 std::atomic<std::size_t> charged_bytes = 0;
 
 struct Books {
   std::mutex mutex;
   std::map<CUdeviceptr, Region> by_end;
   std::uint64_t last_id = 0;
-};
-
-// From the C library and not rounded up, so that a sanitizer or Valgrind knows its very bounds.
-struct Allocation {
-  explicit Allocation(std::size_t bytes) : charge(bytes) {
-    require(posix_memalign(&start, kAlignment, bytes) == 0, cudaErrorMemoryAllocation);
-  }
-  ~Allocation() { std::free(start); }
-
-  Charge charge;
-  void* start = nullptr;
 };
 
 cudaError_t allocate(void** address, std::size_t bytes, cudaMemoryType type) {
@@ -46,12 +33,6 @@ cudaError_t allocate(void** address, std::size_t bytes, cudaMemoryType type) {
             cudaErrorHostMemoryAlreadyRegistered);
     *address = memory->start;
   });
-}
-
-Region take_allocation(void* address, bool is_host) {
-  const std::optional<Region> region = find_region(address);
-  require(region && (region->type == cudaMemoryTypeHost) == is_host);
-  return remove_region(address, Origin::kAllocated);
 }
 
 cudaError_t release(void* address, bool is_host) {
@@ -70,13 +51,6 @@ Region known_region(const void* address) {
   return *region;
 }
 
-// A graph would have to allocate and free on each replay.
-std::shared_ptr<Stream> uncaptured(cudaStream_t handle) {
-  std::shared_ptr<Stream> stream = Stream::of(handle);
-  require(stream->capture_status() == cudaStreamCaptureStatusNone, cudaErrorNotSupported);
-  return stream;
-}
-
 }  // namespace
 
 Charge::Charge(std::size_t bytes) : bytes_(bytes) {
@@ -87,6 +61,12 @@ Charge::Charge(std::size_t bytes) : bytes_(bytes) {
 }
 
 Charge::~Charge() { charged_bytes -= bytes_; }
+
+Allocation::Allocation(std::size_t bytes) : charge(std::in_place, bytes) {
+  require(posix_memalign(&start, kAlignment, bytes) == 0, cudaErrorMemoryAllocation);
+}
+
+Allocation::~Allocation() { std::free(start); }
 
 bool add_region(Region region) {
   Books& books = the<Books>();
@@ -117,6 +97,12 @@ Region remove_region(const void* start, Origin origin, cudaError_t otherwise) {
   return std::move(books.by_end.extract(found).mapped());
 }
 
+Region take_allocation(void* address, bool is_host) {
+  const std::optional<Region> region = find_region(address);
+  require(region && (region->type == cudaMemoryTypeHost) == is_host);
+  return remove_region(address, Origin::kAllocated);
+}
+
 void free_all(const Device& device) {
   Books& books = the<Books>();
   const std::lock_guard lock(books.mutex);
@@ -136,7 +122,8 @@ cudaError_t cudaMalloc(void** address, size_t bytes) {
 cudaError_t cudaMallocPitch(void** address, size_t* pitch, size_t width, size_t height) {
   return runtime_call([&] {
     require(width <= memory_bytes() / std::max<size_t>(height, 1), cudaErrorMemoryAllocation);
-    out(pitch) = (width + kAlignment - 1) / kAlignment * kAlignment;
+    out(pitch) =
+        (width + Allocation::kAlignment - 1) / Allocation::kAlignment * Allocation::kAlignment;
     check(cudaMalloc(address, *pitch * height));
   });
 }
@@ -153,23 +140,17 @@ cudaError_t cudaHostAlloc(void** address, size_t bytes, unsigned /*flags*/) {
   return cudaMallocHost(address, bytes);
 }
 
-cudaError_t cudaMallocAsync(void** address, size_t bytes, cudaStream_t stream) {
+cudaError_t cudaMalloc3D(cudaPitchedPtr* box, cudaExtent extent) {
   return runtime_call([&] {
-    uncaptured(stream);
-    check(cudaMalloc(address, bytes));
+    out(box) = {nullptr, 0, extent.width, extent.height};
+    require(extent.height <= memory_bytes() / std::max<size_t>(extent.depth, 1),
+            cudaErrorMemoryAllocation);
+    check(cudaMallocPitch(&box->ptr, &box->pitch, extent.width, extent.height * extent.depth));
   });
 }
 
 cudaError_t cudaFree(void* address) { return release(address, /*is_host=*/false); }
 cudaError_t cudaFreeHost(void* address) { return release(address, /*is_host=*/true); }
-
-// The work does nothing but own the memory until its turn has come.
-cudaError_t cudaFreeAsync(void* address, cudaStream_t stream) {
-  return runtime_call([&] {
-    const std::shared_ptr<Stream> queue = uncaptured(stream);
-    if (address != nullptr) queue->submit([region = take_allocation(address, false)] {});
-  });
-}
 
 cudaError_t cudaHostRegister(void* address, size_t bytes, unsigned /*flags*/) {
   return runtime_call([&] {
@@ -188,17 +169,17 @@ cudaError_t cudaHostUnregister(void* address) {
   });
 }
 
-cudaError_t sundog_cpu_cuda_add_variable(const void* address, size_t bytes) {
-  return runtime_call([&] {
-    add_region({pointer(address_of(address)), bytes, cudaMemoryTypeDevice, Origin::kVariable,
-                &Device::current()});
-  });
-}
-
 cudaError_t cudaHostGetDevicePointer(void** mapped, void* address, unsigned flags) {
   return runtime_call([&] {
     require(flags == 0 && known_region(address).type == cudaMemoryTypeHost);
     out(mapped) = address;
+  });
+}
+
+cudaError_t cudaHostGetFlags(unsigned* flags, void* address) {
+  return runtime_call([&] {
+    require(known_region(address).type == cudaMemoryTypeHost);
+    out(flags) = cudaHostAllocPortable | cudaHostAllocMapped;
   });
 }
 
@@ -231,6 +212,11 @@ cudaError_t cudaMemPrefetchAsync(const void* address, size_t /*bytes*/, int /*or
   return runtime_call([&] { require(address != nullptr && Stream::of(stream)); });
 }
 
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* address, size_t /*bytes*/,
+                                     unsigned /*flags*/) {
+  return cudaMemPrefetchAsync(address, 0, 0, stream);
+}
+
 CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
   return driver_call([&] {
     require(address != nullptr && bytes != 0);
@@ -248,11 +234,18 @@ CUresult cuMemHostAlloc(void** address, size_t bytes, unsigned flags) {
   return driver_call([&] { check(cudaHostAlloc(address, bytes, flags)); });
 }
 
-CUresult cuMemHostGetFlags(unsigned* flags, void* address) {
+CUresult cuMemAllocHost(void** address, size_t bytes) { return cuMemHostAlloc(address, bytes, 0); }
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, size_t bytes, unsigned flags) {
   return driver_call([&] {
-    require(known_region(address).type == cudaMemoryTypeHost);
-    out(flags) = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
+    void* start = nullptr;
+    check(cudaMallocManaged(&start, bytes, flags));
+    out(address) = address_of(start);
   });
+}
+
+CUresult cuMemHostGetFlags(unsigned* flags, void* address) {
+  return driver_call([&] { check(cudaHostGetFlags(flags, address)); });
 }
 
 CUresult cuMemHostGetDevicePointer(CUdeviceptr* mapped, void* address, unsigned flags) {

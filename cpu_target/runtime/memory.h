@@ -21,6 +21,17 @@ class Charge {
   std::size_t bytes_;
 };
 
+// From the C library and not rounded up, so that a sanitizer or Valgrind knows its very bounds.
+struct Allocation {
+  static constexpr std::size_t kAlignment = 256;
+
+  explicit Allocation(std::size_t bytes);
+  ~Allocation();
+
+  std::optional<Charge> charge;
+  void* start = nullptr;
+};
+
 struct Region {
   enum class Origin { kAllocated, kRegistered, kMapped, kVariable };
 
@@ -45,6 +56,9 @@ Region remove_region(const void* start, Region::Origin origin,
 
 // The reserved addresses that a mapped region lies among, as their start and size.
 std::pair<CUdeviceptr, std::size_t> reservation_of(const Region& region);
+
+// Removes an Allocation's region, which then owns it.
+Region take_allocation(void* address, bool is_host);
 
 void free_all(const Device& device);
 

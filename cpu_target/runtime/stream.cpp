@@ -23,7 +23,18 @@ struct Capture {
 
 namespace {
 
+// A GPU's queue is shorter, so a program that this stops would stop there too.
+constexpr std::size_t kMostQueued = 4096;
+// As many kernels as a GPU runs at once.
+constexpr int kMostRunningOnADevice = 128;
+
+struct Turns {
+  int running = 0;
+  std::deque<std::shared_ptr<Stream>> ready;
+};
+
 struct Schedule {
+  std::map<const Device*, Turns> turns;
   std::mutex mutex;
   std::set<Stream*> busy;
   std::set<Stream*> capturing;
@@ -98,10 +109,11 @@ void Stream::forbid_capture_on(const Device& device) {
   }
 }
 
-Point Stream::submit(Work work, std::vector<Point> after) {
+Point Stream::submit(Work work, std::vector<Point> after, bool is_in_graph) {
   device_.check_health();
   if (observer() != nullptr && work) work = observer()->attribute(std::move(work));
-  const Lock lock = lock_schedule();
+  Lock lock = lock_schedule();
+  advanced_.wait(lock, [&] { return is_in_graph || !work || queue_.size() < kMostQueued; });
   if (capture_ ||
       std::ranges::any_of(after, [](const Point& point) { return point.capture != nullptr; })) {
     return capture(std::move(work), after);
@@ -114,7 +126,7 @@ Point Stream::submit(Work work, std::vector<Point> after) {
   if (!work && after.empty()) return last();
 
   if (finished_ == submitted_) {
-    start_worker([self = shared_from_this()] { self->serve(); });
+    start();
     the<Schedule>().busy.insert(this);
   }
   queue_.push_back({std::move(work), std::move(after)});
@@ -143,20 +155,39 @@ void Stream::add_implicit_order(std::vector<Point>& after) const {
   }
 }
 
-void Stream::serve() {
+void Stream::start() {
+  Turns& turns = the<Schedule>().turns[&device_];
+  if (turns.running == kMostRunningOnADevice) return turns.ready.push_back(shared_from_this());
+  start_worker([self = shared_from_this()] { serve(self); });
+  turns.running++;
+}
+
+void Stream::serve(std::shared_ptr<Stream> stream) {
   Lock lock = lock_schedule();
+  Turns& turns = the<Schedule>().turns[&stream->device_];
+  for (stream->run_while_ready(lock); !turns.ready.empty(); stream->run_while_ready(lock)) {
+    stream = std::move(turns.ready.front());
+    turns.ready.pop_front();
+  }
+  turns.running--;
+}
+
+void Stream::run_while_ready(Lock& lock) {
   while (!queue_.empty()) {
+    for (const Point& point : queue_.front().after) {
+      if (point.stream->finished_ >= point.count) continue;
+      point.stream->followers_.emplace(point.count, shared_from_this());
+      return;
+    }
     Entry entry = std::move(queue_.front());
     queue_.pop_front();
-    for (const Point& point : entry.after) {
-      point.stream->advanced_.wait(lock, [&] { return point.stream->finished_ >= point.count; });
-    }
     lock.unlock();
     if (entry.work && !device_.has_failed()) entry.work();
-    entry = {};  // a kernel's arguments may have destructors
+    entry = {};  // which may unload an image
     lock.lock();
     finished_++;
     advanced_.notify_all();
+    while (const auto follower = followers_.extract(finished_)) follower.mapped()->start();
   }
   the<Schedule>().busy.erase(this);
 }

@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -49,7 +50,7 @@ struct Point {
   void wait() const;
 };
 
-// A queue of work. It borrows an OS thread for as long as it has any.
+// A queue of work. It borrows an OS thread for as long as it has any that can run.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
   // The default stream and the blocking ones of its device wait for each other's earlier work.
@@ -69,9 +70,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Stream(Device& device, Kind kind) : device_(device), kind_(kind) {}
 
   Device& device() const { return device_; }
+  Kind kind() const { return kind_; }
 
-  // Queues or captures `work`, which may be empty, to follow the stream's own and `after`.
-  Point submit(Work work, std::vector<Point> after = {});
+  // Queues or captures `work`, which may be empty, to follow the stream's own and `after`. As on a
+  // GPU, the caller first waits while the queue is full, and a graph counts as one launch.
+  Point submit(Work work, std::vector<Point> after = {}, bool is_in_graph = false);
 
   // The place after all that a synchronization must wait for.
   Point end();
@@ -104,7 +107,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void add_implicit_order(std::vector<Point>& after) const;
   Point last() { return {shared_from_this(), nullptr, submitted_, mark_}; }
   void tell_observer(Work& work, const std::vector<Point>& after);
-  void serve();
+  void start();
+  static void serve(std::shared_ptr<Stream> stream);
+  void run_while_ready(std::unique_lock<std::mutex>& lock);
 
   Device& device_;
   const Kind kind_;
@@ -115,6 +120,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   std::uint64_t submitted_ = 0;
   std::uint64_t finished_ = 0;
   std::condition_variable advanced_;
+  // Those whose next work waits until this one has finished so much.
+  std::multimap<std::uint64_t, std::shared_ptr<Stream>> followers_;
   std::shared_ptr<Capture> capture_;
   std::size_t lane_ = 0;
   cudaGraphNode_t frontier_ = nullptr;

@@ -52,14 +52,16 @@ Work work_of(const sundog_word_operation& step, const Device& device) {
       return writing(step.address, step.value);
     case CU_STREAM_MEM_OP_WRITE_VALUE_64:
       return writing(step.address, step.value64);
+    default:
+      throw Failure{cudaErrorNotSupported};
   }
-  throw Failure{cudaErrorNotSupported};
 }
 
+// A value of 32 bits is the low half.
 CUresult submit_word_operation(CUstream stream, CUstreamBatchMemOpType operation, CUdeviceptr word,
-                               cuuint32_t value, unsigned flags) {
+                               cuuint64_t value, unsigned flags) {
   CUstreamBatchMemOpParams step;
-  step.waitValue = {operation, word, {value}, flags, 0};
+  step.waitValue = {operation, word, {.value64 = value}, flags, 0};
   return cuStreamBatchMemOp(stream, 1, &step, 0);
 }
 
@@ -105,6 +107,33 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, i
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return runtime_call([&] { streams().remove(stream); });
+}
+
+cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
+  return runtime_call([&] {
+    out(flags) = Stream::of(stream)->kind() == Stream::Kind::kNonBlocking ? cudaStreamNonBlocking
+                                                                          : cudaStreamDefault;
+  });
+}
+
+cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
+  return runtime_call([&] {
+    Stream::of(stream);
+    out(priority) = 0;
+  });
+}
+
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
+  return runtime_call([&] { out(id) = Stream::of(stream)->id(); });
+}
+
+cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* ordinal) {
+  return runtime_call([&] { out(ordinal) = Stream::of(stream)->device().ordinal(); });
+}
+
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID /*attribute*/,
+                                   const cudaStreamAttrValue* /*hint*/) {
+  return runtime_call([&] { Stream::of(stream); });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
@@ -159,6 +188,15 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return runtime_call([&] { events().find(event)->record(*Stream::of(stream)); });
 }
 
+// Outside a capture, the flag for an event outside the graph means nothing.
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
+  return runtime_call([&] {
+    require(flags == 0 || Stream::of(stream)->capture_status() == cudaStreamCaptureStatusNone,
+            cudaErrorNotSupported);
+    check(cudaEventRecord(event, stream));
+  });
+}
+
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   return runtime_call(
       [&] { require(events().find(event)->latest().point.is_reached(), cudaErrorNotReady); });
@@ -188,7 +226,7 @@ CUresult cuStreamDestroy(CUstream stream) {
 }
 
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
-  return driver_call([&] { out(id) = Stream::of(stream)->id(); });
+  return driver_call([&] { check(cudaStreamGetId(stream, id)); });
 }
 
 CUresult cuStreamSynchronize(CUstream stream) {
@@ -228,6 +266,14 @@ CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr word, cuuint32_t valu
   return submit_word_operation(stream, CU_STREAM_MEM_OP_WRITE_VALUE_32, word, value, flags);
 }
 
+CUresult cuStreamWaitValue64(CUstream stream, CUdeviceptr word, cuuint64_t value, unsigned flags) {
+  return submit_word_operation(stream, CU_STREAM_MEM_OP_WAIT_VALUE_64, word, value, flags);
+}
+
+CUresult cuStreamWriteValue64(CUstream stream, CUdeviceptr word, cuuint64_t value, unsigned flags) {
+  return submit_word_operation(stream, CU_STREAM_MEM_OP_WRITE_VALUE_64, word, value, flags);
+}
+
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   return driver_call([&] { check(cudaEventCreateWithFlags(event, flags)); });
 }
@@ -248,6 +294,10 @@ CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {
     follower->submit({}, Stream::ends_on(device));
     events().find(event)->record(*follower);
   });
+}
+
+CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
+  return driver_call([&] { check(cudaEventElapsedTime(milliseconds, start, end)); });
 }
 
 CUresult cuEventQuery(CUevent event) {

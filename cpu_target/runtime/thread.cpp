@@ -1,7 +1,6 @@
 #include "sundog/cpu_cuda/thread.h"
 
 #include <chrono>
-#include <climits>
 #include <cstdio>
 
 #include "cpu_target/runtime/block.h"
@@ -9,10 +8,6 @@
 #include "cpu_target/runtime/memory.h"
 #include "cpu_target/runtime/text.h"
 #include "sundog/cpu_cuda/atomics.h"
-
-// <cassert> would hide it under NDEBUG.
-extern "C" [[noreturn]] void __assert_fail(const char* test, const char* file, unsigned line,
-                                           const char* function) noexcept;
 
 SUNDOG_OF_BLOCK uint3 threadIdx;
 SUNDOG_OF_BLOCK uint3 blockIdx;
@@ -26,7 +21,7 @@ SUNDOG_OF_BLOCK int iterations_left;
 
 namespace {
 
-// nvcc would refuse such a program, but here host code and device code are compiled alike.
+// nvcc would refuse such a program, but here the intrinsics are declared for both.
 Block& block() {
   if (in_kernel()) return *running_block;
   std::fprintf(stderr, "sundog: %shost code called a function that only kernels may call\n",
@@ -36,19 +31,17 @@ Block& block() {
 
 }  // namespace
 
-void end_turn() {
-  iterations_left = INT_MAX;  // the host also runs __host__ __device__ functions
-  if (in_kernel()) block().yield(0);
-}
+void end_turn() { block().yield(0); }
 
 void keep_waiting(unsigned polls) { block().yield(polls); }
+void await_host(unsigned polls) { block().yield(polls, /*is_for_host=*/true); }
+void await_default_stream() { cuStreamSynchronize(nullptr); }
 void reach_end() { block().reach_end(); }
 void end_thread() { block().end_thread(); }
 void trap() { block().fail(cudaErrorLaunchFailure); }
 
 void fail_assertion(const char* test, const char* file, unsigned line,
                     const char* function) noexcept {
-  if (!in_kernel()) __assert_fail(test, file, line, function);
   block().fail(cudaErrorAssert,
                Text("{}:{}: {}: assertion failed: {}", file, line, function, test));
 }

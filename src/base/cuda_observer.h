@@ -39,6 +39,9 @@ class CudaObserver {
   struct Step;
   using Mark = std::shared_ptr<Step>;
 
+  // The work that this thread submits next is a kernel that was compiled with --check.
+  virtual void expect_checked_kernel() = 0;
+
   // Makes work remember who submitted it, which a graph's replay would not tell.
   virtual Work attribute(Work work) = 0;
 

@@ -129,6 +129,8 @@ auto rows() {
       Row{"SUNDOG_CPU_LINKS", "nvlink|pcie|none", store_choice<&Settings::cpu_links>,
           "What joins the CPU target's devices. pcie has no native atomics, and none no peer "
           "access."},
+      Row{"SUNDOG_CPU_MULTIPROCESSORS", "COUNT", store<&Settings::cpu_multiprocessors, parse_count>,
+          "How many multiprocessors a device of the CPU target has. Default: 132."},
       Row{"SUNDOG_FORCE_MULTI_GPU", kSwitchForms, store<&Settings::force_multi_gpu, parse_switch>,
           "Treat PEs that share a GPU as if each had its own, to test that path. Default: off."},
       Row{"SUNDOG_INTERFACE", "[^][=]PREFIX,...", store<&Settings::interface, parse_interfaces>,

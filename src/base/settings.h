@@ -29,6 +29,7 @@ struct Settings {
   coll::Algorithm algorithm = coll::Algorithm::kAuto;
   Simd simd = Simd::kAuto;
   std::optional<int> cpu_devices;
+  int cpu_multiprocessors = 132;
   CpuLinks cpu_links = CpuLinks::kNvlink;
   std::optional<int> proxy_threads;
   InterfaceWish interface;

@@ -72,8 +72,8 @@ Driver load() {
   resolve_if_present(library, "cuIpcOpenMemHandle_v2", calls.open_ipc_handle);
   resolve_if_present(library, "cuIpcCloseMemHandle", calls.close_ipc_handle);
   if (const CUresult result = calls.cuInit(0); result != CUDA_SUCCESS) {
-    fail(Cause::kGpu, "CUDA does not start (error {}); check that nvidia-smi lists a GPU",
-         static_cast<int>(result));
+    fail(Cause::kGpu, "CUDA does not start (error {}); check that {}", static_cast<int>(result),
+         is_cpu_target() ? "CUDA_VISIBLE_DEVICES names a device" : "nvidia-smi lists a GPU");
   }
   return calls;
 }

@@ -171,8 +171,8 @@ class HierarchicalCollective::Run {
     if (neighbours() == 1) return source_of(0, 0);
     char* const packed = area(own(), Area::kPacked);
     if (call_.reduces()) {
-      arch::reduce(cpu_, call_.reduction, arch::Buffers(1, [&](int /*only*/) { return packed; }),
-                   arch::Buffers(neighbours(), [&](int each) { return source_of(each, own()); }),
+      arch::reduce(cpu_, call_.reduction, arch::buffers(1, [&](int /*only*/) { return packed; }),
+                   arch::buffers(neighbours(), [&](int each) { return source_of(each, own()); }),
                    arch::Tiles::whole(call_.parts_sent(team_) * length));
       return packed;
     }

@@ -20,8 +20,15 @@ sundog_add_program(nccl_gpu_checks_cpu ONLY_CPU OUTPUT cpu/tests/nccl/gpu_checks
                    LINK $<TARGET_FILE:nccl_cases> -ldl)
 add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/cpu/tests/nccl/gpu_checks APPEND DEPENDS nccl_cases)
 
+sundog_add_program(cpu_gpu_agreement ALSO_CPU OUTPUT tests/cpu_target/agreement
+                   SOURCES programs/agreement.cu)
+sundog_add_test(cpu_target_gpu_test LABEL gpu SOURCES gpu_test.cpp)
+if(TARGET cpu_gpu_agreement)
+  add_dependencies(cpu_target_gpu_test cpu_gpu_agreement cpu_gpu_agreement_cpu)
+endif()
+
 sundog_add_test(cpu_jobs_test LABEL cpu_target
-                SOURCES build_test.cpp links_test.cpp nccl_test.cpp nvshmem_test.cpp)
-add_dependencies(cpu_jobs_test mock_nvml nccl_gpu_checks_cpu nccl_random_cpu nvshmem_gpu_checks_cpu
+                SOURCES build_test.cpp links_test.cpp names_test.cpp nccl_test.cpp nvshmem_test.cpp)
+add_dependencies(cpu_jobs_test cpu_gpu_agreement_cpu mock_nvml nccl_gpu_checks_cpu nccl_random_cpu nvshmem_gpu_checks_cpu
                  nvshmem_gpu_scenarios_cpu nvshmem_gpu_ordering_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)

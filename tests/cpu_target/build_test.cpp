@@ -1,51 +1,11 @@
 // Building and debugging for the CPU target, as a user does.
-#include <gmock/gmock.h>
-#include <gtest/gtest.h>
-
-#include "support/jobs.h"
+#include "cpu_target/cpu_build.h"
 
 namespace sundog::test {
 namespace {
 
 using testing::ContainsRegex;
 using testing::HasSubstr;
-
-// With an argument, its last thread writes past the end, on line 4.
-constexpr const char* kSquares = R"cu(#include <cstdio>
-template <class T> __global__ void square(T* cells) {
-  __syncthreads();
-  cells[threadIdx.x] = threadIdx.x * threadIdx.x;
-}
-int main(int argc, char**) {
-  int* cells;
-  cudaMallocManaged(&cells, 8 * sizeof(int));
-  square<<<1,
-           7 + argc>>>(cells);
-  cudaDeviceSynchronize();
-  std::printf("%d\n", cells[7]);
-}
-)cu";
-
-class CpuBuild : public testing::Test {
- protected:
-  CpuBuild() { folder_.write("squares.cu", kSquares); }
-
-  Outcome shell(const std::string& script) const {
-    return run({{"bash", "-ec", R"(cd "$WORK"; PATH=$SUNDOGS_BIN:$PATH; )" + script},
-                {{"WORK", folder_.path()}, {"SUNDOGS_BIN", built("bin")}}});
-  }
-
-  Outcome in_environment(const std::string& script) const {
-    return shell(R"sh(eval "$(sundog env --target cpu)"; )sh" + script);
-  }
-
-  Outcome compile(const std::string& code, const std::string& flags = "-c") const {
-    folder_.write("mine.cu", code);
-    return shell("sundog cc --target cpu mine.cu " + flags);
-  }
-
-  const TemporaryFolder folder_;
-};
 
 TEST_F(CpuBuild, AddressSanitizerFindsAKernelsBadWriteAndItsLine) {
   ASSERT_EQ(shell("sundog cc --target cpu -g -fsanitize=address squares.cu && ./a.out").out,
@@ -108,21 +68,176 @@ TEST_F(CpuBuild, ErrorsPointAtTheUsersLines) {
   EXPECT_TRUE(reported(outcome, "mine.cu:7:", {"third"}));
 }
 
-TEST_F(CpuBuild, WhatCannotRunIsRefusedAndLeavesNoObject) {
-  const Outcome ptx = compile("\n__device__ void f() { asm(\"wgmma.fence.sync.aligned;\"); }\n");
-  EXPECT_TRUE(reported(ptx, "mine.cu:2: error: ", {"wgmma"}));
-  EXPECT_EQ(ptx.status, 1);
-  EXPECT_THAT(compile("\n\n#include <cublas_v2.h>\n").err,
-              ContainsRegex("mine.cu:3.*cannot run cuBLAS"));
-  EXPECT_THAT(compile("", "-lcufft").err, HasSubstr("cannot run the library cufft"));
+TEST_F(CpuBuild, WhatCannotRunIsRefusedWhereItIsUsed) {
+  const std::pair<std::string, std::string> cases[] = {
+      {R"(asm("fence; wgmma.fence.sync.aligned;");)", "the inline PTX `wgmma"},
+      {"tex2D<float>(0, 1, 2);", "textures"},
+      {"nvcuda::wmma::mma_sync(0);", "tensor cores"},
+      {"other<<<1, 1>>>();", "dynamic parallelism"},
+  };
+  std::string code = "#include <mma.h>\n__global__ void other();\n";
+  for (const auto& [body, feature] : cases) {
+    code += "inline __device__ void f" + std::to_string(code.size()) + "() { " + body + " }\n";
+  }
+  EXPECT_TRUE(succeeded(
+      compile(code + "#include <cublas_v2.h>\nint surf2Dflux; int main() {}", "-Werror -lcufft")));
+  shell("rm a.out");
+  for (const auto& [body, feature] : cases) {
+    EXPECT_THAT(compile(code + "__global__ void k() { " + body + " }").err,
+                ContainsRegex("mine.cu:7:[^\n]*error[^\n]*cannot run " + feature));
+  }
+  EXPECT_THAT(compile("#include <cublas_v2.h>\ncublasHandle_t handle;").err,
+              ContainsRegex("cannot run cuBLAS.*mine.cu:2:[^\n]*error"));
   EXPECT_THAT(compile("", "-ptx").err, HasSubstr("cannot do -ptx"));
   EXPECT_EQ(shell("ls").out, "mine.cu\nsquares.cu\n");
 }
 
-TEST_F(CpuBuild, ATestOfCudaArchGetsAWarning) {
-  const Outcome outcome = compile("// __CUDA_ARCH__\n #  if __CUDA_ARCH__ > 0\n#endif\n", "-E");
-  EXPECT_TRUE(succeeded(outcome));
-  EXPECT_TRUE(reported(outcome, "mine.cu:2: warning: __CUDA_ARCH__ is undefined"));
+TEST_F(CpuBuild, ACallThatCannotRunSaysSoAndFails) {
+  EXPECT_THAT(
+      output_of("int main() { cudaIpcMemHandle_t h; printf(\"%d\", cudaIpcGetMemHandle(&h, 0)); }"),
+      ContainsRegex("mine.cu:2: cudaIpcGetMemHandle fails, since [^\n]* CUDA IPC[^\n]*\n801"));
+}
+
+TEST_F(CpuBuild, TheStandardAndTheArchitectureAreThoseAskedFor) {
+  const std::string code = R"cu(#include <cooperative_groups/scan.h>
+    #include <cuda_fp8.h>
+    __global__ void k(half h) {
+    #ifdef __CUDA_ARCH__
+      for (int i = 0; i < 1; i++) printf("%ld %d %g", __cplusplus / 100, __CUDA_ARCH__, float(h + h));
+    #endif
+    }
+    int main() { k<<<1, 1>>>(1); cudaDeviceSynchronize(); })cu";
+  EXPECT_EQ(output_of(code, "-std=c++11 -Wall -Wextra -Werror -arch=sm_80"), "2011 800 2");
+  EXPECT_EQ(output_of("#include <nvshmem.h>\n" + code,
+                      "-std=c++14 -gencode arch=compute_70,code=sm_70 -arch=sm_100"),
+            "2014 700 2");
+  EXPECT_EQ(output_of(R"cu(
+    template <class T> requires requires(T t) { t + 1; } && (sizeof(T) == 4) __global__ void k(T t) { printf("%d", t); }
+    __global__ void j(auto t) requires(sizeof t == 8) { printf("%g", t); }
+    int main() { k<<<1, 1>>>(1); j<<<1, 1>>>(2.0); cudaDeviceSynchronize(); })cu",
+                      "-std=c++20 -fno-rtti"),
+            "12");
+}
+
+TEST_F(CpuBuild, TheUsersHeadersComeFirstButNeverARealToolkits) {
+  folder_.write("mine/curand.h", "#define MINE 1\n");
+  folder_.write("real/crt/host_defines.h", "");
+  folder_.write("real/cuda.h", "#error\n");
+  folder_.write("device.h", "");
+  folder_.write("mine.cpp", "#include <cuda.h>\n");
+  EXPECT_EQ(output_of("#include <curand.h>\n#include <cuda.h>\n#ifdef __CUDA_ARCH__\n#include "
+                      "\"device.h\"\n#endif\n"
+                      "int main() { printf(\"%d\", MINE); }",
+                      "-Ireal -Imine -MMD -MF rule"),
+            "1");
+  EXPECT_THAT(shell("cat rule").out, HasSubstr("device.h"));
+  EXPECT_TRUE(succeeded(shell("sundog cc --target cpu -I real -c mine.cpp")));
+}
+
+TEST_F(CpuBuild, AnotherCompilerTakesTheHostPass) {
+  if (is_sanitized()) GTEST_SKIP() << "it links without the sanitizers that this build needs";
+  EXPECT_EQ(
+      in_environment(
+          "nvcc -cuda squares.cu && c++ squares.cu.cpp.ii -L$CUDA_HOME/lib64 -lcudart && ./a.out")
+          .out,
+      "49\n");
+}
+
+// Each file has a variable `own`, and the library too has a `shared` and a `get`.
+TEST_F(CpuBuild, OnlyRelocatableFilesOfOneProgramShareDeviceCode) {
+  folder_.write("both.h",
+                "#include <cstdio>\nstatic __device__ int own;\ninline __device__ int& count() { "
+                "static int n; return n; }\n"
+                "extern __device__ int shared;\nextern __managed__ int managed;\n__device__ int "
+                "get();\nvoid in_library();\n");
+  folder_.write("part.cu",
+                "#include \"both.h\"\n__device__ int shared = 3;\n__managed__ int managed = 4;\n"
+                "__device__ int get() { return ++own + 10 * ++count(); }\n");
+  folder_.write(
+      "library.cu",
+      "#include \"both.h\"\n__device__ int shared = 8;\n__device__ int get() { return 9; }\n"
+      "static __global__ void k() { printf(\"%d %d %d\", shared, get(), count()); }\nvoid "
+      "in_library() { k<<<1, 1>>>(); }\n");
+  folder_.write("main.cu", R"cu(#include "both.h"
+    __global__ void k() { own = 7, count()++; printf("%d %d %d ", get(), shared++, managed++); }
+    int main() { k<<<1, 1>>>(); in_library(); cudaDeviceSynchronize(); printf(" %d", managed); })cu");
+  const Outcome outcome = in_environment(R"(
+    nvcc -shared -Xcompiler -fPIC library.cu -o libkernels.so
+    nvcc -rdc=true -lib part.cu -o libpart.a
+    nvcc -rdc=true -L. -lpart -lkernels main.cu -Xlinker -rpath=. && ./a.out)");
+  EXPECT_EQ(outcome.out, "21 3 4 8 9 0 5") << outcome;
+}
+
+TEST_F(CpuBuild, SharedMemoryTakesNoThreadsStack) {
+  EXPECT_EQ(output_of(R"cu(#include <thread>
+    template <int N> __global__ void k() { __shared__ volatile char room[48000]; room[N] = 1; }
+    template <int... N> void all(std::integer_sequence<int, N...>) { (k<N><<<1, 1>>>(), ...); }
+    int main() { std::thread([] { all(std::make_integer_sequence<int, 200>()); printf("%d", cudaDeviceSynchronize()); }).join(); })cu",
+                      "-O0"),
+            "0");
+}
+
+TEST_F(CpuBuild, AnEmptyListHidesEveryDevice) {
+  ASSERT_TRUE(succeeded(
+      compile("int main() { int count = 1; return cudaGetDeviceCount(&count) + count; }", "")));
+  EXPECT_EQ(shell("CUDA_VISIBLE_DEVICES= ./a.out").status, 100);
+  EXPECT_EQ(shell("CUDA_VISIBLE_DEVICES=3,1 ./a.out").status, 2);
+  EXPECT_EQ(shell("sundog run -n 3 env CUDA_VISIBLE_DEVICES=-1 ./a.out").status, 100);
+  EXPECT_EQ(shell("CUDA_VISIBLE_DEVICES= sundog run -n 3 ./a.out").status, 3);
+}
+
+// The checksum is what the same program prints on an H200.
+TEST(CpuArithmetic, GivesWhatAGpuGave) {
+  EXPECT_EQ(run({{built("cpu/tests/cpu_target/agreement"), "1"}}).out,
+            "874 operations, checksum 4723d6f858b6b21c\n");
+}
+
+TEST_F(CpuBuild, TheHostDoesNotRunOnAfterAKernelsGlobalExit) {
+  ASSERT_TRUE(succeeded(compile(R"cu(#include <nvshmem.h>
+    __global__ void leave() { nvshmem_global_exit(7); }
+    int main() { nvshmem_init(); cudaSetDevice(nvshmem_my_pe()); nvshmem_barrier_all(); leave<<<1, 1>>>(); cudaDeviceSynchronize(); puts("on"); })cu",
+                                "-O0")));
+  const Outcome outcome = shell("sundog run -n 2 ./a.out");
+  EXPECT_EQ(outcome.status, 7);
+  EXPECT_EQ(outcome.out, "");
+}
+
+class Cccl : public CpuBuild {
+  void SetUp() override {
+    if (!std::filesystem::exists(built("lib/sundog/cpu/include/cuda/std/version")))
+      GTEST_SKIP() << "no libcu++";
+  }
+};
+
+TEST_F(Cccl, LibcudacxxServesKernels) {
+  EXPECT_EQ(output_of(R"cu(#include <cuda/atomic>
+    #include <cuda/std/latch>
+    #include <cuda/std/tuple>
+    #include <nv/target>
+    __managed__ int total;
+    __global__ void k(cuda::std::latch* all, cuda::std::tuple<int, char> steps) {
+      all->arrive_and_wait();
+      NV_IF_TARGET(NV_IS_DEVICE, (cuda::atomic_ref<int, cuda::thread_scope_device>(total) += cuda::std::get<1>(steps);))
+    }
+    int main() { cuda::std::latch all(99); k<<<3, 33>>>(&all, {1, 2}); cudaDeviceSynchronize(); printf("%d", total); })cu"),
+            "198");
+}
+
+TEST_F(Cccl, ThrustKeepsItsPlaceAmongKernels) {
+  EXPECT_THAT(output_of(R"cu(#include <thrust/device_vector.h>
+    #include <thrust/transform_reduce.h>
+    __device__ int offset;
+    struct Twice { __device__ int operator()(int x) const { return 2 * x; } };
+    struct Shifted { __device__ int operator()(int x) const { return x + offset; } };
+    __global__ void k(int* cells) { __nanosleep(100000000); cells[threadIdx.x] = threadIdx.x; }
+    int main() {
+      thrust::device_vector<int> cells(5);
+      k<<<1, 5>>>(thrust::raw_pointer_cast(cells.data()));
+      fprintf(stderr, "%d\n", thrust::transform_reduce(cells.begin(), cells.end(), Twice(), 0, thrust::plus<int>()));
+      return thrust::transform_reduce(cells.begin(), cells.end(), Shifted(), 0, thrust::plus<int>());
+    })cu",
+                        "-O0"),
+              ContainsRegex("^20\nsundog: mine.cu:6: the host has called"));
 }
 
 }  // namespace

@@ -161,6 +161,16 @@ TEST(Progress, BlocksWaitForLaterOnes) {
   EXPECT_EQ(cells.read(), Ints{32});
 }
 
+// Two for each multiprocessor of a data-centre GPU.
+TEST(Progress, AWholeDeviceOfBlocksWaitForEachOther) {
+  const Cells cells;
+  run<<<2 * 132, 32>>>([arrived = cells.get()] __device__() {
+    if (threadIdx.x == 0) atomicAdd(arrived, 1);
+    while (atomicAdd(arrived, 0) < static_cast<int>(gridDim.x)) __nanosleep(100);
+  });
+  EXPECT_EQ(cells.read(), Ints{264});
+}
+
 class Mistake : public testing::Test {
  protected:
   void SetUp() override { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
@@ -259,6 +269,23 @@ __global__ void write_to(int* cell) {
 TEST_F(Mistake, ABadAddress) {
   EXPECT_DEATH(launch(write_to, reinterpret_cast<int*>(64)),
                "kernel write_to, .* thread \\(2, 0, 0\\): it used the bad address");
+}
+
+__global__ void compute(int kind, int count, float real) {
+  volatile int result = kind == 0   ? 1U << count
+                        : kind == 1 ? static_cast<int>(real)
+                                    : INT_MIN / count;
+  result = result + INT_MAX;
+}
+
+TEST_F(Mistake, ArithmeticThatACpuDoesUnlikeAGpu) {
+  const std::string line = "executor_test.cu:[0-9]+: ";
+  EXPECT_EXIT(launch(compute, 0, 32, 0.0F), kLaunchFailure, line + "it shifts");
+  EXPECT_EXIT(launch(compute, 1, 0, 1e20F), kLaunchFailure, line + "it converts");
+  EXPECT_EXIT(launch(compute, 1, 0, NAN), kLaunchFailure, line + "it converts");
+  EXPECT_EXIT(launch(compute, 2, 0, 0.0F), kLaunchFailure, line + "it divides");
+  EXPECT_EXIT(launch(compute, 2, -1, 0.0F), kLaunchFailure, line + "it divides");
+  EXPECT_EXIT(launch(compute, 0, 30, 0.0F), testing::ExitedWithCode(0), "^$");
 }
 
 __global__ void fail_while_others_wait(int* never) {

@@ -2,15 +2,17 @@
 #include <cuda_fp8.h>
 
 #include <cmath>
+#include <memory>
 #include <type_traits>
 
 #include "cpu_target/support.cuh"
-#include "sundog/arch/narrow_float.h"
 
 extern "C" __global__ void __launch_bounds__(64, 2) bounded(int* cell) { *cell = 1; }
 
 namespace sundog::test {
 namespace {
+
+const int has_two_devices = setenv("SUNDOG_CPU_DEVICES", "2", 1) + unsetenv("CUDA_VISIBLE_DEVICES");
 
 struct Pair {
   __host__ __device__ Pair(int a, int b) : first{a}, second{b} {}
@@ -25,6 +27,7 @@ __global__ void nothing(void) {}
 __global__ void unnamed(int* cell, const unsigned long, Pair*, float (*)[4], int[]) { *cell = 2; }
 __global__ void arrays(int cell[], int (*row)[2], int (*pick)(int)) { *cell = pick((*row)[1]); }
 __device__ __noinline__ int twice(int value) { return 2 * value; }
+__device__ int (*const twice_on_device)(int) = twice;
 
 namespace inner {
 void __global__ scale(int* __restrict__ cell, int scale) { *cell *= scale; }
@@ -83,6 +86,7 @@ TEST(Launch, ByAddressUnpacksTheArguments) {
   int row[] = {0, 21};
   auto* rows = &row;
   auto* function = twice;
+  EXPECT_OK(cudaMemcpyFromSymbol(&function, twice_on_device, sizeof function));
   void* first[] = {&cell, &rows, &function};
   EXPECT_OK(cudaLaunchKernel(arrays, 1, 1, first));
   cell++;
@@ -109,24 +113,100 @@ TEST(Launch, BeyondALimitReturnsCudasError) {
   EXPECT_CUDA(error_of(1, 1, 49153), cudaErrorInvalidValue);
   EXPECT_OK(cudaFuncSetAttribute(nothing, cudaFuncAttributeMaxDynamicSharedMemorySize, 49153));
   EXPECT_OK(error_of(1, 1, 49153));
-  EXPECT_CUDA(cudaLaunchCooperativeKernel(nothing, 9, 1024, nullptr),
+  EXPECT_CUDA(cudaLaunchCooperativeKernel(nothing, 265, 1024, nullptr),
               cudaErrorCooperativeLaunchTooLarge);
   bounded<<<1, 65>>>(cells);
   EXPECT_CUDA(cudaGetLastError(), cudaErrorInvalidValue);
   EXPECT_EQ(cells.read(), Ints{0});
 }
 
-__constant__ int factors[2];
-__device__ int product = 1;
+struct Handle {
+  explicit Handle(int* counted) : copies(counted) {}
+  Handle(const Handle& other) : copies(other.copies) { ++*copies; }
+  ~Handle() { --*copies; }
 
-TEST(Variables, AreReachedByTheirSymbols) {
-  const int values[] = {6, 7};
-  EXPECT_OK(cudaMemcpyToSymbol(factors, values, sizeof values));
-  run<<<1, 1>>>([] __device__() { product = factors[0] * factors[1]; });
-  int result = 0;
-  EXPECT_OK(cudaMemcpyFromSymbol(&result, product, sizeof result));
-  EXPECT_EQ(result, 42);
-  EXPECT_CUDA(cudaMemcpyToSymbol(factors, values, sizeof values, 4), cudaErrorInvalidValue);
+  int* copies;
+  int scratch = 5;
+};
+struct alignas(64) Wide {
+  double values[9];
+};
+
+__global__ void take(char tag, Handle handle, Wide wide, int& total, std::unique_ptr<int> owner) {
+  handle.scratch += threadIdx.x;
+  atomicAdd(&total,
+            tag + handle.scratch + wide.values[8] + reinterpret_cast<size_t>(&wide) % 64 + !owner);
+}
+
+TEST(Launch, CopiesOnlyTheBytesOfItsArguments) {
+  const Cells cells(2);
+  const Handle handle(cells);
+  take<<<3, 2>>>(1, handle, {{0, 0, 0, 0, 0, 0, 0, 0, 10}}, cells[1], nullptr);
+  EXPECT_EQ(cells.read(), (Ints{0, 3 * (17 + 18)}));
+}
+
+template <int kShifted, int kBraced = int{3}>
+__global__ void give(int* cell) {
+  *cell = kShifted + kBraced;
+}
+
+TEST(Launch, ReadsTemplateArgumentsAndAttributes) {
+  const Cells cells(3);
+  // clang-format off
+  give<1<<3><<<1,1<<0>>>(cells);
+  give<(64>>2), 1<2><<<(256>>8),1>>>(cells + 1);
+  // clang-format on
+  cudaLaunchAttribute cooperative{cudaLaunchAttributeCooperative, {}};
+  cooperative.val.cooperative = 1;
+  const cudaLaunchConfig_t config{1, 1, 0, nullptr, &cooperative, 1};
+  EXPECT_OK(cudaLaunchKernelEx(&config, give<1>, cells + 2));
+  EXPECT_EQ(cells.read(), (Ints{11, 17, 4}));
+}
+
+__host__ __device__ int architecture() {
+#ifdef __CUDA_ARCH__
+  return __CUDA_ARCH__;
+#else
+  return 0;
+#endif
+}
+
+TEST(Passes, OnlyDeviceCodeHasAnArchitecture) {
+  EXPECT_EQ(architecture(), 0);
+  EXPECT_EQ(on_threads(1, [] __device__(int) { return architecture(); }), Ints{900});
+}
+
+__constant__ int factors[2];
+__device__ int product{1}, *product_at = &product;
+static __device__ __managed__ struct { int calls; } shared_with_host = {10};
+
+__global__ void multiply() {
+  static int calls = 0;
+  *product_at += factors[0] * factors[1] * ++calls;
+  shared_with_host.calls++;
+}
+
+TEST(Variables, BelongToTheirDeviceUntilItIsReset) {
+  const auto product_after_launch = [](int device, int factor) {
+    const int values[] = {6, factor};
+    int result = 0;
+    EXPECT_OK(cudaSetDevice(device));
+    EXPECT_OK(cudaMemcpyToSymbol(static_cast<const void*>(factors), values, sizeof values));
+    multiply<<<1, 1>>>();
+    EXPECT_OK(cudaMemcpyFromSymbol(&result, product, sizeof result));
+    return result;
+  };
+  EXPECT_EQ(product_after_launch(1, 7), 43);
+  EXPECT_EQ(product_after_launch(0, 1), 7);
+  EXPECT_EQ(product_after_launch(1, 1), 55);
+  EXPECT_OK(cudaDeviceReset());
+  EXPECT_EQ(product_after_launch(1, 2), 13);
+  EXPECT_EQ(product_after_launch(0, 1), 19);
+  EXPECT_EQ(shared_with_host.calls, 15);
+
+  const int ordinary = 0;
+  EXPECT_CUDA(cudaMemcpyToSymbol(factors, &ordinary, 4, 5), cudaErrorInvalidValue);
+  EXPECT_CUDA(cudaMemcpyToSymbol(ordinary, &ordinary, 4), cudaErrorInvalidSymbol);
   cudaGetLastError();
 }
 
@@ -173,47 +253,17 @@ TEST(InlinePtx, KnownInstructionsRun) {
     cell[3] = seen;
   });
   EXPECT_EQ(cells.read(), (Ints{triangle(31) + triangle(7), 40, -5, -5}));
+  run<<<1, 1>>>([cell = cells.get()] __device__() {
+    int x = 0, y = 0;
+    asm("ld.global.nc.L1::no_allocate.v2.s32 {%0, %1}, [%2];" : "=r"(x), "=r"(y) : "l"(cell));
+    asm("atom.cas.gpu.b32 %0, [%1], %2, %3;" : "=r"(x) : "l"(cell + 1), "r"(y), "r"(1));
+    asm("ld.u8 %0, [%1];" : "=r"(y) : "l"(cell + 2));
+    asm("st.v2.s32 [%0], {%1, %2};" ::"l"(cell + 2), "r"(x), "r"(y));
+  });
+  EXPECT_EQ(cells.read(), (Ints{triangle(31) + triangle(7), 1, 40, 251}));
 }
 
-TEST(Intrinsics, GiveTheManualsValues) {
-  EXPECT_EQ(min(-1, 2U), 2U);
-  EXPECT_EQ(max(NAN, 2.0F), 2.0F);
-  EXPECT_EQ(__clz(0) + __clzll(1) + __ffs(8) + __popcll(~0ULL), 32 + 63 + 4 + 64);
-  EXPECT_EQ(__brev(6), 0x60000000U);
-  EXPECT_EQ(__byte_perm(0x33221100, 0x77665544, 0x1740), 0x11774400U);
-  EXPECT_EQ(__funnelshift_l(0x80000000, 1, 33), 3U);
-  EXPECT_EQ(__umul64hi(1ULL << 63, 6), 3U);
-  EXPECT_EQ(__mulhi(-1, 1), -1);
-  EXPECT_EQ(__float2int_rn(2.5F) + __float2int_rd(-0.5F), 1);
-  EXPECT_EQ(__float2int_rz(1e20F), INT_MAX);
-  EXPECT_EQ(__hiloint2double(__double2hiint(0.1), __double2loint(0.1)), 0.1);
-  EXPECT_EQ(rsqrtf(4), 0.5F);
-  static_assert(alignof(float4) == 16 && alignof(short4) == 8 && sizeof(int3) == 12);
-}
-
-// The arch layer's conversions were written apart from these, and are checked against a GPU's.
-template <class Ours, class Arch>
-void expect_same_rounding() {
-  for (unsigned code = 0; code <= 0xffff; code++) {
-    const float value = Ours::from_bits(code);
-    const auto expected = static_cast<float>(arch::bits_as<Arch>(code));
-    ASSERT_TRUE(std::isnan(expected) ? std::isnan(value) : value == expected) << code;
-    const float tie = value / 2 + float{Ours::from_bits(code + 1)} / 2;
-    for (const float wide : {value, tie, std::nextafter(tie, 0.0F), value * 1.0007F}) {
-      ASSERT_EQ(Ours(wide).__x, Arch(wide).bits) << wide;
-    }
-  }
-}
-
-TEST(SmallFloats, HalfRoundsToNearestEven) {
-  expect_same_rounding<__half, arch::Half>();
-  EXPECT_EQ(__half2float(__hadd(__int2half_rn(2048), half(1)) * half(2)), 4096);
-  EXPECT_EQ(__high2float(__hadd2(__floats2half2_rn(1, 2), make_half2(3, 4))), 6);
-}
-
-TEST(SmallFloats, BfloatRoundsToNearestEven) {
-  expect_same_rounding<__nv_bfloat16, arch::Bfloat16>();
-}
+static_assert(alignof(float4) == 16 && alignof(short4) == 8 && sizeof(int3) == 12);
 
 TEST(SmallFloats, EightBitsSaturate) {
   EXPECT_EQ(__nv_fp8_e4m3(1.0F).__x, 0x38);

@@ -1,6 +1,8 @@
 // Streams, events, graphs and memory. A gate holds work back, so nothing here depends on timing.
 #include <cuda.h>
 
+#include <filesystem>
+
 #include "cpu_target/support.cuh"
 
 namespace sundog::test {
@@ -163,6 +165,79 @@ TEST_F(Streams, ACaptureThatBreaksARuleFails) {
   append<<<1, 1, 0, second_>>>(digits_, 1);
   EXPECT_CUDA(cudaStreamEndCapture(second_, &graph_), cudaErrorStreamCaptureUnmatched);
   EXPECT_CUDA(cudaStreamEndCapture(first_, &graph_), cudaErrorStreamCaptureUnjoined);
+}
+
+std::ptrdiff_t count_threads() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+TEST_F(Streams, ThoseThatWaitTakeNoThread) {
+  const Cells cells(1000);
+  Gate gate(first_);
+  const std::ptrdiff_t before = count_threads();
+  for (int i = 0; i < 1000; i++) {
+    cudaStream_t stream;
+    EXPECT_OK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    order(first_, stream);
+    append<<<1, 1, 0, stream>>>(cells + i, 1);
+    EXPECT_OK(cudaStreamDestroy(stream));
+  }
+  gate.open();
+  EXPECT_EQ(cells.read(), Ints(1000, 1));
+  EXPECT_LE(count_threads(), before + 2 * 128);
+}
+
+TEST_F(Streams, ALaunchWaitsWhileTheQueueIsFull) {
+  const Cells finished;
+  run<<<1, 1, 0, first_>>>([] __device__() { __nanosleep(200'000'000); });
+  int most_ahead = 0;
+  for (int i = 0; i < 10'000; i++) {
+    run<<<1, 1, 0, first_>>>([cell = finished.get()] __device__() { atomicAdd(cell, 1); });
+    most_ahead = std::max(most_ahead, i - atomicAdd(finished.get(), 0));
+  }
+  EXPECT_EQ(finished.read(), Ints{10'000});
+  EXPECT_LE(most_ahead, 4096);
+}
+
+TEST_F(Streams, MemoryThatIsFreedInOrderServesLaterWork) {
+  size_t total = 0;
+  EXPECT_OK(cudaMemGetInfo(nullptr, &total));
+  const Gate gate(first_);
+  for (int i = 0; i < 20; i++) {
+    char* memory = nullptr;
+    EXPECT_OK(cudaMallocAsync(&memory, total / 16, first_));
+    EXPECT_OK(cudaFreeAsync(memory, first_));
+  }
+}
+
+TEST_F(Streams, AGraphAllocatesAndFreesInEachReplay) {
+  int* cell = nullptr;
+  EXPECT_OK(cudaStreamBeginCapture(first_, cudaStreamCaptureModeGlobal));
+  EXPECT_OK(cudaMallocAsync(&cell, sizeof *cell, first_));
+  EXPECT_OK(cudaMemcpyAsync(cell, digits_, sizeof *cell, cudaMemcpyDefault, first_));
+  append<<<1, 1, 0, first_>>>(cell, 3);
+  EXPECT_OK(cudaMemcpyAsync(digits_, cell, sizeof *cell, cudaMemcpyDefault, first_));
+  EXPECT_OK(cudaFreeAsync(cell, first_));
+  EXPECT_OK(cudaStreamEndCapture(first_, &graph_));
+  cudaGraphExec_t replay;
+  EXPECT_OK(cudaGraphInstantiate(&replay, graph_, cudaGraphInstantiateFlagUseNodePriority));
+  for (int i = 0; i < 2; i++) EXPECT_OK(cudaGraphLaunch(replay, first_));
+  EXPECT_EQ(digits_.read(), Ints{33});
+  EXPECT_CUDA(cudaFree(cell), cudaErrorInvalidValue);
+}
+
+TEST(Memory, BoxesAreCopiedAndFilledByTheirPitches) {
+  const Cells cells(12);
+  int source[] = {1, 2, 3, 4};
+  cudaMemcpy3DParms box{};
+  box.srcPtr = make_cudaPitchedPtr(source, 4, 4, 2);
+  box.dstPtr = make_cudaPitchedPtr(cells, 8, 8, 3);
+  box.dstPos = make_cudaPos(4, 1, 0);
+  box.extent = make_cudaExtent(4, 2, 2);
+  box.kind = cudaMemcpyDefault;
+  EXPECT_OK(cudaMemcpy3D(&box));
+  EXPECT_OK(cudaMemset2D(cells, 16, 9, 1, 3));
+  EXPECT_EQ(cells.read(), (Ints{9, 0, 0, 1, 9, 2, 0, 0, 9, 3, 0, 4}));
 }
 
 TEST(Memory, BadCallsReturnCudasErrors) {

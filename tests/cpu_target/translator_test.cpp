@@ -11,33 +11,22 @@
 namespace sundog::nvcc {
 namespace {
 
-using testing::AllOf;
 using testing::ElementsAre;
-using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::StartsWith;
 
-std::vector<std::string> complaints_about(const std::string& code) {
-  Source source("# 1 \"main.cu\"\n\n# 40 \"a \\\"b\\\".cuh\" 1\n/*\n*/ R\"(\n)\";\n" + code);
-  translate(source);
-  return source.complaints();
+void translate(Source& source, Pass pass) {
+  DeviceBodies bodies;
+  translate(source, pass, bodies);
 }
 
-TEST(Translator, RefusesWhatCannotRunWithFileLineAndFeature) {
-  const std::pair<const char*, const char*> cases[] = {
-      {"__device__ float f() { return tex2D<float>(t, 1, 2); }", "textures (tex2D)"},
-      {"using namespace nvcuda;", "tensor cores"},
-      {"__global__ void __cluster_dims__(2) k() {}", "clusters"},
-      {"__global__ void k() { k<<<1, 1>>>(); }", "dynamic parallelism"},
-      {"auto f = [] __device__ { k<<<1, 1>>>(); };", "dynamic parallelism"},
-      {R"(__device__ void f() { asm("exit; bar.sync 1, 64;"); })", "PTX `bar.sync 1, 64`"},
-      {R"(__device__ void f() { asm("red.add.f32 [%0], %1;" :: "l"(p), "f"(x)); })", "PTX `red"},
-      {"void f() { k<<<1, 1>>(); }", "a launch has the form"},
-  };
-  for (const auto& [code, feature] : cases) {
-    EXPECT_THAT(complaints_about(code),
-                ElementsAre(AllOf(StartsWith("a \"b\".cuh:43: error: "), HasSubstr(feature))));
-  }
+TEST(Translator, ComplainsWithTheFileAndTheLine) {
+  Source source(
+      "# 1 \"main.cu\"\n\n# 40 \"a \\\"b\\\".cuh\" 1\n/*\n*/ R\"(\n)\";\nvoid f() { k<<<1, 1>>(); "
+      "}");
+  translate(source, Pass::kDevice);
+  EXPECT_THAT(source.complaints(),
+              ElementsAre(StartsWith("a \"b\".cuh:43: error: a launch has the form")));
 }
 
 TEST(Translator, LeavesOtherCodeAsItIs) {
@@ -48,10 +37,12 @@ TEST(Translator, LeavesOtherCodeAsItIs) {
     template <class T> struct A { friend S& operator<< <>(S&, A<B<C<T>>>&); };
     __attribute__((__noinline__)) void host() { while (busy) asm volatile("pause"); }
   )cu";
-  Source source(code);
-  translate(source);
-  EXPECT_THAT(source.complaints(), IsEmpty());
-  EXPECT_EQ(source.edited(), code);
+  for (const Pass pass : {Pass::kDevice, Pass::kHost}) {
+    Source source(code);
+    translate(source, pass);
+    EXPECT_THAT(source.complaints(), IsEmpty());
+    EXPECT_EQ(source.edited(), code);
+  }
 }
 
 constexpr std::string_view kSample = R"cu(
@@ -66,6 +57,9 @@ __global__ void __launch_bounds__(1, 2) k(T k, int (*)[2], x::y<(1 > 2)> z = {},
 }
 __host__ __device__ __noinline__ A::A() : x{1} { __assert_fail(R"q()q", '\''); }
 __device__ bool operator<(A, A) { /* */ }
+template <class T = U{}> requires requires(T t) { t; } && (sizeof(T) > 1) __global__ void j(T) requires(c) {}
+extern __managed__ int m, (*n)(int) = {f}; __device__ __constant__ struct { int tex2D; } o[2];
+int main() { g<1<<3, 1<2><<<1<<2, 1>>>([=] __device__ { asm("wgmma;"); }); }
 void f() { if (c) (*p.template q<r<s>>[1])<<<{1, 2}, a >> b>>>(x); ::k<<<1, 1>>>(); }
 } }
 )cu";
@@ -94,7 +88,7 @@ TEST(Translator, SurvivesAnyInputAndKeepsItsLines) {
     std::mt19937 random(seed);
     const std::string text = mutant(random);
     Source source(text);
-    translate(source);
+    translate(source, seed % 2 == 0 ? Pass::kDevice : Pass::kHost);
     ASSERT_EQ(std::ranges::count(source.edited(), '\n'), std::ranges::count(text, '\n')) << text;
   }
 }

@@ -18,7 +18,7 @@ class FiveOnThree : public testing::Test {
 
   static Environment with_nodes(Environment settings = {}) {
     settings["SUNDOG_TEST_NODES"] = "3";
-    settings["CUDA_VISIBLE_DEVICES"] = "";
+    settings.emplace("CUDA_VISIBLE_DEVICES", "");
     return settings;
   }
 

@@ -52,9 +52,8 @@ constexpr const char* kMachineCode =
 // and what stands in for the compiler's hooks under --check.
 bool may_have_machine_code(const std::string& file) {
   return file.starts_with("include/sundog/arch/") ||
-         file.starts_with("cpu_target/runtime/include/") ||
-         file == "cpu_target/nvcc/translator.cpp" || file == "include/sundog/check/prelude.h" ||
-         file == "check/hooks/atomics.cpp";
+         file.starts_with("cpu_target/runtime/include/") || file.starts_with("cpu_target/nvcc/") ||
+         file == "include/sundog/check/prelude.h" || file == "check/hooks/atomics.cpp";
 }
 
 struct Layer {

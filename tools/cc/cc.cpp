@@ -7,6 +7,7 @@
 #include "cc/check.h"
 #include "cc/toolkit.h"
 #include "common/home.h"
+#include "common/real_toolkits.h"
 #include "gpu/count.h"
 #include "process/program.h"
 
@@ -96,6 +97,7 @@ Words host_command(const CcOptions& options, const Request& request, Language la
                                                    : with_c_marked(options.arguments, request));
   command.emplace_back("-pthread");
   if (toolkit) append(command, toolkit->host_compile_flags());
+  if (toolkit && toolkit->is_for_cpu()) append(command, hide_real_toolkits(options.arguments));
   if (!request.links) return command;
 
   command.emplace_back("-Wl,--as-needed");

@@ -68,6 +68,9 @@ VirtualGpus::~VirtualGpus() {
 
 // The table goes by a path, since launchers close the descriptors that they do not know.
 Descriptor VirtualGpus::show() const {
+  // Out here it speaks of real GPUs, so the CPU target keeps its devices though it names none.
+  if (const char* list = std::getenv("CUDA_VISIBLE_DEVICES"))
+    setenv("SUNDOG_VISIBLE_AT_LAUNCH", list, 1);
   if (table_ == nullptr) return {};
   const std::string path = fmt::format("/proc/{}/fd/{}", owner_, file_.get());
   setenv(VirtualGpuTable::kPathVariable, path.c_str(), 1);

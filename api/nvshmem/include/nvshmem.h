@@ -1,4 +1,4 @@
-/* NVSHMEM's API, as Sundog implements it. This header is C11 and C++17, and needs no CUDA toolkit.
+/* NVSHMEM's API, as Sundog implements it. This header is C11 and C++14, and needs no CUDA toolkit.
  * Under a CUDA compiler it also holds the whole device API, so programs need no -rdc. */
 #pragma once
 

@@ -1,5 +1,7 @@
 // Cooperative groups: the grid, the block, and sets of lanes within a warp.
 #pragma once
+#pragma GCC system_header
+#define _COOPERATIVE_GROUPS_H_
 
 #include "cuda_runtime.h"
 
@@ -36,6 +38,10 @@ class grid_group {
   static dim3 block_index() { return blockIdx; }
   static dim3 dim_blocks() { return gridDim; }
   static dim3 group_dim() { return gridDim; }
+  static dim3 thread_index() {
+    return {blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y,
+            blockIdx.z * blockDim.z + threadIdx.z};
+  }
 };
 
 // Any lanes of one warp, ranked in their order.
@@ -52,7 +58,11 @@ class coalesced_group {
   T shfl(T value, unsigned rank) const {
     unsigned rest = lanes_;
     for (unsigned i = 0; i < rank % size(); i++) rest &= rest - 1;
-    return __shfl_sync(lanes_, value, __builtin_ctz(rest));
+    unsigned words[(sizeof value + 3) / 4];
+    __builtin_memcpy(words, &value, sizeof value);
+    for (unsigned& word : words) word = __shfl_sync(lanes_, word, __builtin_ctz(rest));
+    __builtin_memcpy(&value, words, sizeof value);
+    return value;
   }
   template <class T>
   T shfl_up(T value, unsigned delta) const {
@@ -70,6 +80,13 @@ class coalesced_group {
   unsigned match_any(T value) const {
     return by_rank(__match_any_sync(lanes_, value));
   }
+  template <class T>
+  unsigned match_all(T value, int& are_alike) const {
+    return by_rank(__match_all_sync(lanes_, value, &are_alike));
+  }
+
+  template <class T>
+  friend coalesced_group labeled_partition(const coalesced_group& group, T label);
 
  private:
   static unsigned count(unsigned lanes) { return static_cast<unsigned>(__popc(lanes)); }
@@ -114,6 +131,23 @@ class thread_block_tile : public coalesced_group {
   unsigned tiles_;
 };
 
+// A block or lanes of a warp, where only a run tells which.
+class thread_group {
+ public:
+  thread_group(const thread_block& /*block*/) : lanes_(0) {}
+  thread_group(const coalesced_group& lanes) : lanes_(lanes) {}
+
+  void sync(SUNDOG_CALLER) const { lanes_.size() == 0 ? thread_block::sync(where) : lanes_.sync(); }
+  unsigned thread_rank() const {
+    return lanes_.size() == 0 ? thread_block::thread_rank() : lanes_.thread_rank();
+  }
+  unsigned num_threads() const { return lanes_.size() == 0 ? thread_block::size() : lanes_.size(); }
+  unsigned size() const { return num_threads(); }
+
+ private:
+  coalesced_group lanes_;  // none for a block
+};
+
 inline thread_block this_thread_block() { return {}; }
 inline grid_group this_grid() { return {}; }
 inline thread_block_tile<1> this_thread() { return {0, 1}; }
@@ -126,6 +160,22 @@ thread_block_tile<kSize, Parent> tiled_partition(const Parent& parent) {
   return {parent.thread_rank(), parent.size()};
 }
 
+inline coalesced_group tiled_partition(const thread_block& /*block*/, unsigned size) {
+  return coalesced_group(~0U >> (warpSize - size) << sundog::cpu_cuda::lane() / size * size);
+}
+
+template <class T>
+coalesced_group labeled_partition(const coalesced_group& group, T label) {
+  return coalesced_group(__match_any_sync(group.lanes_, label));
+}
+
+inline coalesced_group binary_partition(const coalesced_group& group, bool side) {
+  return labeled_partition(group, side);
+}
+
+SUNDOG_REFUSE(this_cluster, thread_block, "clusters of blocks")
+
+inline void sync(const thread_group& group, SUNDOG_CALLER) { group.sync(where); }
 inline void sync(const thread_block& block, SUNDOG_CALLER) { block.sync(where); }
 inline void sync(const grid_group& grid, SUNDOG_CALLER) { grid.sync(where); }
 inline void sync(const coalesced_group& lanes) { lanes.sync(); }

@@ -1,5 +1,7 @@
 /* int2, float4 and the like, with CUDA's sizes and alignments, and dim3. */
 #pragma once
+#pragma GCC system_header
+#define __VECTOR_TYPES_H__
 
 /* clang-format off */
 #define SUNDOG_VECTORS(name, T)                                                                    \

@@ -5,6 +5,11 @@
 #include <cstring>
 #include <type_traits>
 
+// The architecture in the device pass for a real GPU. The CPU target's takes the portable code.
+#if defined(__CUDA_ARCH__) && !defined(SUNDOG_CPU_TARGET)
+#define SUNDOG_GPU_ARCH __CUDA_ARCH__
+#endif
+
 // Code written for any group is compiled for the GPU by a CUDA compiler and for the CPU by any
 // other. It is always inlined into kernels, so that constant arguments prune it.
 #ifdef __CUDACC__
@@ -26,7 +31,7 @@
 #endif
 
 // SUNDOG_LAMBDA marks a large lambda: left as a call, it would put all that it captures in memory.
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
 #define SUNDOG_LAMBDA __attribute__((always_inline))
 #define SUNDOG_UNROLL _Pragma("unroll")
 #define SUNDOG_NO_UNROLL _Pragma("unroll 1")

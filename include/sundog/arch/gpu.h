@@ -9,7 +9,7 @@ namespace sundog::arch {
 
 // Ends the calling thread quietly. Barriers count a thread that has ended as arrived.
 [[noreturn]] SUNDOG_INLINE void end_thread() {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   asm volatile("exit;");
 #elif defined(SUNDOG_CPU_TARGET)
   cpu_cuda::end_thread();
@@ -34,14 +34,14 @@ namespace sundog::arch {
 // None lets its own successor start early: on a shared GPU, that one could fill the multiprocessors
 // that a late peer needs.
 SUNDOG_INLINE void await_earlier_kernel() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#if defined(SUNDOG_GPU_ARCH) && SUNDOG_GPU_ARCH >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
 }
 
 // In a block of one dimension a thread's rank is a special register, and takes no ordinary one.
 SUNDOG_INLINE void assume_one_dimension() {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   __builtin_assume(blockDim.y == 1);
   __builtin_assume(blockDim.z == 1);
   __builtin_assume(threadIdx.y == 0);
@@ -51,7 +51,7 @@ SUNDOG_INLINE void assume_one_dimension() {
 
 // Whether an address is in memory that the host can have copied: not shared memory, nor a stack.
 SUNDOG_INLINE bool is_global([[maybe_unused]] const void* address) {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   return __isGlobal(address) != 0;
 #else
   return true;
@@ -61,7 +61,7 @@ SUNDOG_INLINE bool is_global([[maybe_unused]] const void* address) {
 // A clock that all multiprocessors share. Its milliseconds are 2^20 ns.
 SUNDOG_INLINE std::uint32_t milliseconds() {
   std::uint64_t nanoseconds = 0;
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
 #elif defined(SUNDOG_CPU_TARGET)
   nanoseconds = cpu_cuda::nanoseconds();
@@ -106,6 +106,11 @@ template <class... Values>
   // A trap would kill the thread that is writing the fault.
   while (load_acquire(&device_status->state, Scope::kSystem) != DeviceStatus::kRaised) {
   }
+  // The host is about to end the process. Its program must not see the kernel end, and run on.
+  constexpr std::uint32_t kMillisecondsToExit = 2000;
+  const std::uint32_t start = milliseconds();
+  while (problem == Problem::kGlobalExit && milliseconds() - start < kMillisecondsToExit)
+    __nanosleep(1000000);
   if (device_status->trap != 0) __trap();
   give_up(device_status);
 }
@@ -231,6 +236,14 @@ struct Gpu {
   static SUNDOG_INLINE unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
 };
 
+// As C++17 would write `Group{gpu}`.
+template <class Group>
+SUNDOG_INLINE Group group_of(const Gpu& gpu) {
+  Group group;
+  static_cast<Gpu&>(group) = gpu;
+  return group;
+}
+
 struct Thread : Gpu {
   static constexpr std::size_t kPacketTraffic = kThreadPacketTraffic;
   static constexpr unsigned kAbreast = 1;
@@ -259,7 +272,7 @@ struct Warp : Gpu {
   static SUNDOG_INLINE void sync_or_end() { sync(); }
   // Threads that left a loop at different times go on apart, one lot after another, until this.
   static SUNDOG_INLINE void converge() {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
     __syncwarp();
 #endif
   }

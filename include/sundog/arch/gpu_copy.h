@@ -137,7 +137,7 @@ SUNDOG_INLINE Cut copy_ragged(char* to, const char* from, std::size_t bytes) {
 
 template <class Group>
 static SUNDOG_APART Cut copy_ragged_apart(char* to, const char* from, std::size_t bytes) {
-#if defined(__CUDA_ARCH__) && defined(__CUDACC_RDC__)
+#if defined(SUNDOG_GPU_ARCH) && defined(__CUDACC_RDC__)
   asm volatile("" : "+l"(to), "+l"(from), "+l"(bytes));  // inlined here, so hide what is constant
 #endif
   return copy_ragged<2, Group>(to, from, bytes);

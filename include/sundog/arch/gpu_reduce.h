@@ -107,7 +107,7 @@ SUNDOG_INLINE void reduce_body(const Dests& dests, const Sources& sources, std::
   if constexpr (Loads::kSources > 2 && sizeof(typename Static::Element) >= 4 &&
                 !Sources::kAreScaled) {
     if (sources.count() == 2) {
-      const Buffers pair(2, [&](int i) { return sources(i); });
+      const auto pair = buffers(2, [&](int i) { return sources(i); });
       return reduce_words<Static, 16, InFlight<2, 4, 1>, Group>(dests, pair, offset, bytes);
     }
   }
@@ -163,8 +163,8 @@ template <class Static>
 SUNDOG_APART void reduce_shared_operands(bool are_aligned_alike) {
   const SharedOperands& operands = SharedOperands::of_block();
   reduce_tiles<Static, InFlight<2, 2, 4>, Block>(
-      Buffers(operands.dest_count, [&](int i) { return operands.dests[i]; }),
-      Buffers(operands.source_count, [&](int i) { return operands.sources[i]; }), operands.tiles,
+      buffers(operands.dest_count, [&](int i) { return operands.dests[i]; }),
+      buffers(operands.source_count, [&](int i) { return operands.sources[i]; }), operands.tiles,
       are_aligned_alike);
 }
 
@@ -195,7 +195,7 @@ SUNDOG_INLINE void reduce(const FullBlock& block, Reduction reduction, Dests des
 template <class AnyReduction, class Dests, class Sources>
 SUNDOG_INLINE void reduce_scaled(const FullBlock& block, AnyReduction reduction, Dests dests,
                                  Sources sources, Tiles tiles, const Scaling& scaling) {
-  if constexpr (std::is_same_v<AnyReduction, Reduction>) {
+  if constexpr (std::is_same<AnyReduction, Reduction>::value) {
     reduce(block, reduction, dests, sources, tiles);
   } else {
     reduction.visit([&](auto known) SUNDOG_LAMBDA {

@@ -8,7 +8,7 @@ namespace sundog::arch {
 // Data that is only passing through is marked to leave the cache first.
 template <Passing Side, class Word>
 SUNDOG_INLINE Word load_word(const Word* from) {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   if constexpr (Side == Passing::kSource) return __ldcs(from);
 #endif
   return *from;
@@ -16,7 +16,7 @@ SUNDOG_INLINE Word load_word(const Word* from) {
 
 template <Passing Side, class Word>
 SUNDOG_INLINE void store_word(Word* to, Word word) {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   if constexpr (Side == Passing::kDest) return __stcs(to, word);
 #endif
   *to = word;
@@ -41,7 +41,7 @@ SUNDOG_INLINE void copy_whole_run(char* dest, const char* source) {
 // one. The CPU target, where a shuffle is dear, loads it again from `address`, unless that is null.
 SUNDOG_INLINE uint4 next_word([[maybe_unused]] uint4 own, [[maybe_unused]] uint4 later,
                               [[maybe_unused]] const uint4* address) {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   const uint4 given = Warp::rank() == 0 ? later : own;
   const auto take = [](unsigned part) { return shuffle(part, Warp::rank() + 1); };
   return {take(given.x), take(given.y), take(given.z), take(given.w)};

@@ -40,7 +40,7 @@ struct Half {
 
   Half() = default;
 
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
   explicit SUNDOG_INLINE Half(float value) {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   }
@@ -66,7 +66,7 @@ struct Half {
   explicit SUNDOG_INLINE operator float() const {
     const std::uint32_t size = bits & 0x7fffU;
     const auto subnormal =
-        bits_as<std::uint32_t>(static_cast<float>(static_cast<int>(size)) * 0x1p-24F);
+        bits_as<std::uint32_t>(static_cast<float>(static_cast<int>(size)) * (1.0F / (1 << 24)));
     const std::uint32_t normal = (size << 13) + choose(size >= kInfinity, 2 * kRebias, kRebias);
     return bits_as<float>(((bits & 0x8000U) << 16) | choose(size < 0x400, subnormal, normal));
   }
@@ -84,7 +84,7 @@ struct Float8 {
 
   Float8() = default;
 
-#if __CUDA_ARCH__ >= 900
+#if SUNDOG_GPU_ARCH >= 900
   // The hardware converts pairs, and widens only to halves, which hold every value exactly.
   explicit SUNDOG_INLINE Float8(float value) {
     std::uint16_t pair;

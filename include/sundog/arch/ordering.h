@@ -17,7 +17,7 @@ struct alignas(16) WordPair {
 
 enum class Update : std::uint8_t { kSwap, kCompareSwap, kAdd, kAnd, kOr, kXor };
 
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
 
 #define SUNDOG_PTX(operation, rest, ...)                        \
   if (scope == Scope::kGpu) {                                   \
@@ -59,7 +59,7 @@ SUNDOG_DEFINE_LOAD(load_acquire, "ld.acquire")
 // next poll and every neighbouring block. A relaxed load and then an acquiring fence make an
 // acquire too; but before sm_90 and CUDA 12.8 every fence also releases, at the cost of a round
 // trip.
-#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#if SUNDOG_GPU_ARCH >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
 SUNDOG_DEFINE_LOAD(begin_acquire, "ld.relaxed")
 SUNDOG_INLINE void end_acquire() { asm volatile("fence.acquire.sys;" ::: "memory"); }
 // Makes an acquire of the fetch_update() before it.

@@ -42,16 +42,19 @@ struct Complex {
   }
 };
 
+template <class T>
+constexpr Type type_of_arithmetic() {
+  static_assert(std::is_arithmetic<T>::value, "a face must specialise kTypeOf for this type");
+  if (std::is_same<T, float>::value) return Type::kFloat;
+  if (std::is_same<T, double>::value) return Type::kDouble;
+  if (std::is_same<T, long double>::value) return Type::kLongDouble;
+  const int log_width = (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4);
+  return static_cast<Type>(log_width + (std::is_signed<T>::value ? 4 : 0));
+}
+
 // The Type of a C type. A face specialises this for its own half and complex types.
 template <class T>
-inline constexpr Type kTypeOf = [] {
-  static_assert(std::is_arithmetic_v<T>);
-  if (std::is_same_v<T, float>) return Type::kFloat;
-  if (std::is_same_v<T, double>) return Type::kDouble;
-  if (std::is_same_v<T, long double>) return Type::kLongDouble;
-  const int log_width = (sizeof(T) > 1) + (sizeof(T) > 2) + (sizeof(T) > 4);
-  return static_cast<Type>(log_width + (std::is_signed_v<T> ? 4 : 0));
-}();
+inline constexpr Type kTypeOf = type_of_arithmetic<T>();
 
 // The value that stands for a Type in arithmetic.
 template <Type T>

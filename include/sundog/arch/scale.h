@@ -46,7 +46,7 @@ SUNDOG_INLINE Word scale_floats(Word word, float factor) {
   memcpy(static_cast<void*>(elements), &word, sizeof word);
   SUNDOG_UNROLL
   for (Element& each : elements) {
-#ifdef __CUDA_ARCH__
+#ifdef SUNDOG_GPU_ARCH
     each = static_cast<Element>(__fmul_rn(static_cast<float>(each), factor));
 #else
     const volatile float product = static_cast<float>(each) * factor;

@@ -71,6 +71,11 @@ class Buffers {
   BufferOf buffer_of_;
 };
 
+template <class BufferOf>
+SUNDOG_INLINE Buffers<BufferOf> buffers(int count, BufferOf buffer_of) {
+  return {count, buffer_of};
+}
+
 // Sources whose elements are multiplied by a factor as they are read.
 template <class Sources>
 struct Scaled : Sources {

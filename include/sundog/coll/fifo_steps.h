@@ -47,8 +47,8 @@ SUNDOG_APART void fifo_step(Group group, arch::Reduction reduction, Neighbours i
       return arch::Piece{dests[i], sources[0], bytes};
     });
   } else {
-    arch::reduce(group, reduction, arch::Buffers(dest_count, [&](int i) { return dests[i]; }),
-                 arch::Buffers(source_count, [&](int i) { return sources[i]; }),
+    arch::reduce(group, reduction, arch::buffers(dest_count, [&](int i) { return dests[i]; }),
+                 arch::buffers(source_count, [&](int i) { return sources[i]; }),
                  arch::Tiles::whole(bytes));
   }
 

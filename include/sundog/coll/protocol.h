@@ -89,8 +89,8 @@ class CpuProtocol : public SimpleProtocol<Group> {
       return is_kept_ && sender == channel_.team().rank ? kept_
                                                         : boxes_.inbox(sender) + place(part, bytes);
     };
-    arch::reduce(channel_.group(), reduction, arch::Buffers(1, [&](int /*only*/) { return dest; }),
-                 arch::Buffers(channel_.team().size, operand), arch::Tiles::whole(bytes));
+    arch::reduce(channel_.group(), reduction, arch::buffers(1, [&](int /*only*/) { return dest; }),
+                 arch::buffers(channel_.team().size, operand), arch::Tiles::whole(bytes));
   }
 
  private:
@@ -156,7 +156,7 @@ class LlProtocol {
   SUNDOG_INLINE void reduce(AnyReduction reduction, char* dest, unsigned bytes, int part) const {
     const Packing packing({dest, 0, 1, bytes});
     // A pair leaves room to poll for two results at once. Only a known reduction affords the code.
-    if constexpr (!std::is_same_v<AnyReduction, arch::Reduction>) {
+    if constexpr (!std::is_same<AnyReduction, arch::Reduction>::value) {
       if (channel_.team().size == 2) return reduce<2>(reduction, packing, part, 2);
     }
     reduce<1>(reduction, packing, part, channel_.team().size);

@@ -42,8 +42,8 @@ struct ProxyMailbox {
 template <bool Copies, class Group>
 static SUNDOG_APART void serve_proxy(rma::ProxyFifo* fifo, ProxyMailbox* mailbox, const char* name,
                                      int pe, unsigned index, unsigned blocks) {
-  const Group group{
-      {fifo->device_status, name, arch::Scope::kSystem, nullptr, /*serves_inbox=*/!Copies}};
+  const auto group = arch::group_of<Group>(
+      {fifo->device_status, name, arch::Scope::kSystem, nullptr, /*serves_inbox=*/!Copies});
   ProxyMailbox::Copier& own = mailbox->copiers[index];
   std::uint32_t acked = group.rank() == 0 ? own.acked : 0;
   if (group.rank() == 0 && index == 0) {

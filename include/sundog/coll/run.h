@@ -22,7 +22,7 @@ SUNDOG_INLINE void run_bulk(const Group& group, const TeamView& team, const Stag
     return run_staged(group, team, staging, call, reduction, plan, share);
   }
   // Those that use FIFOs are left out of the kernels for one type and operation, which stay small.
-  if constexpr (std::is_same_v<AnyReduction, arch::Reduction>) {
+  if constexpr (std::is_same<AnyReduction, arch::Reduction>::value) {
     // This also shows that the last call has emptied the channel's FIFOs.
     shake_hands(group, team, call, algorithm, share.channel);
     if (algorithm == Algorithm::kRing) run_ring(group, team, staging, call, share);

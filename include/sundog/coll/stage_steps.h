@@ -107,7 +107,7 @@ class StageSteps {
                                        : stages().inbox(sender) + pieces.own * pieces.pitch;
     };
     arch::reduce(group_, reduction, arch::Outgoing(has_copy ? 2 : 1, result_of),
-                 arch::Buffers(team_.size, operand_of), arch::Tiles::whole(bytes));
+                 arch::buffers(team_.size, operand_of), arch::Tiles::whole(bytes));
     if (call_.scales_result()) scale(result, bytes);
   }
 

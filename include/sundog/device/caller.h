@@ -24,7 +24,7 @@ template <class Group>
 class DeviceCaller {
  public:
   SUNDOG_INLINE DeviceCaller(const KernelState& state, const char* call)
-      : state_(state), group_{{state.device_status, call, state.scope}} {}
+      : state_(state), group_(arch::group_of<Group>({state.device_status, call, state.scope})) {}
 
   static SUNDOG_INLINE void mark(shmem::Trait /*for_the_checker*/) {}
 

@@ -45,7 +45,7 @@ struct Queuer {
   struct Backoff {
     SUNDOG_INLINE void pause(const Queuer& /*queuer*/, int /*pe*/) {
 #ifdef SUNDOG_CPU_TARGET
-      cpu_cuda::keep_waiting(++polls);
+      cpu_cuda::await_host(++polls);
 #endif
     }
     unsigned polls = 0;
@@ -85,7 +85,7 @@ class Ticket {
     request_->is_awaited = is_awaited;
     arch::store_release<std::uint32_t>(&request_->state, lap_ + Request::kFilled, kScope);
     if (!is_awaited) return;
-    arch::wait(arch::Thread{{fifo_->device_status, call_, kScope}}, pe_,
+    arch::wait(arch::group_of<arch::Thread>({fifo_->device_status, call_, kScope}), pe_,
                [&] { return has_reached(Request::kAnswered); });
   }
   SUNDOG_INLINE void free() const {

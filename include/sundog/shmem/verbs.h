@@ -223,7 +223,7 @@ class Verbs : public Caller {
   // Also marks the operand's kind.
   template <class T>
   SUNDOG_INLINE std::uint8_t operand_width() const {
-    if (std::is_floating_point_v<T>) this->mark(Trait::kOnFloat);
+    if (std::is_floating_point<T>::value) this->mark(Trait::kOnFloat);
     return sizeof(T);
   }
 
@@ -236,10 +236,11 @@ class Verbs : public Caller {
   static SUNDOG_INLINE rma::Condition condition(const T* variables, std::size_t count,
                                                 const int* excluded, int comparison,
                                                 Wanted wanted) {
-    if constexpr (std::is_pointer_v<Wanted>) {
-      return {variables, count, sizeof(T), std::is_signed_v<T>, comparison, 0, wanted, excluded};
+    if constexpr (std::is_pointer<Wanted>::value) {
+      return {variables,  count, sizeof(T), std::is_signed<T>::value,
+              comparison, 0,     wanted,    excluded};
     } else {
-      return {variables,  count,        sizeof(T), std::is_signed_v<T>,
+      return {variables,  count,        sizeof(T), std::is_signed<T>::value,
               comparison, bits(wanted), nullptr,   excluded};
     }
   }

@@ -51,7 +51,7 @@ bool is_simulated() { return dlopen("libsundog_cpu_cuda.so", RTLD_LAZY | RTLD_NO
 int multiprocessors() {
   int count = 0;
   REQUIRE(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0) == cudaSuccess);
-  return count;
+  return is_simulated() ? std::min(count, 4) : count;  // as Sundog counts them
 }
 
 std::shared_ptr<char> allocate(Memory kind, std::size_t bytes) {

@@ -1,5 +1,6 @@
 // Reductions over the lanes of a tile or a coalesced group.
 #pragma once
+#pragma GCC system_header
 
 #include "../cooperative_groups.h"
 

@@ -1,5 +1,6 @@
 /* NVTX's marks and ranges. As on a GPU with no profiler attached, they do nothing. */
 #pragma once
+#pragma GCC system_header
 
 #include <stdint.h>
 

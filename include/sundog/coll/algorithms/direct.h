@@ -26,8 +26,8 @@ SUNDOG_INLINE void direct_step(const Group& group, const TeamView& team, const C
     const bool sliced = !call.scatters();
     const int receivers = sliced ? team.size : 1;
     const Copies sources(team, call.source, sliced ? 0 : rank * bytes, 0);
-    arch::reduce(group, reduction, arch::Buffers(receivers, dests),
-                 arch::Buffers(team.size, sources),
+    arch::reduce(group, reduction, arch::buffers(receivers, dests),
+                 arch::buffers(team.size, sources),
                  arch::Tiles::share(bytes, sliced ? channels * rank + channel : channel,
                                     channels * receivers, Group::kMaxTile));
     return;

@@ -53,8 +53,8 @@ SUNDOG_INLINE void lead_task(const Group& group, const Call& call, AnyReduction 
     const auto source_of = [&](int i) {
       return members[i].source + task * members[i].pitch + range.at;
     };
-    return reduce_scaled(group, reduction, arch::Buffers(receivers, dest_of),
-                         arch::Buffers(size, source_of), tiles, call.scaling);
+    return reduce_scaled(group, reduction, arch::buffers(receivers, dest_of),
+                         arch::buffers(size, source_of), tiles, call.scaling);
   }
 
   const MemberBuffers& from = members[call.has_one_sender() ? call.root : task];

@@ -2,6 +2,13 @@
 // the library fills in, so nothing needs device linking.
 #pragma once
 
+// The headers below use some syntax of C++17, which compilers take in C++14 with a warning.
+#if __cplusplus < 201703L
+#pragma GCC system_header
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 2912, 2918, 3033, 3356
+#endif
+
 #include "sundog/device/caller.h"
 #include "sundog/nvshmem/host.h"
 #include "sundog/nvshmem/verbs.h"
@@ -9,7 +16,7 @@
 #include "sundog/device/checked_caller.h"
 #endif
 
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#if defined(SUNDOG_GPU_ARCH) && SUNDOG_GPU_ARCH < 700
 #error "Sundog needs compute capability 7.0 or later; give nvcc -arch=native, or -arch=sm_70 and up"
 #endif
 
@@ -76,10 +83,6 @@ const Registrar registrar;
 
 #ifdef __CUDA_ARCH__
 #define SUNDOG_HERE SUNDOG_IN_KERNEL
-#elif defined(SUNDOG_CPU_TARGET)
-#define SUNDOG_HERE(result, symbol, arguments, ...)                                            \
-  if (sundog::cpu_cuda::in_kernel()) SUNDOG_IN_KERNEL(result, symbol, arguments, __VA_ARGS__); \
-  return sundog_nvshmem_host::symbol arguments
 #else
 #define SUNDOG_HERE(result, symbol, arguments, ...) return sundog_nvshmem_host::symbol arguments
 #endif
@@ -96,3 +99,7 @@ const Registrar registrar;
   }
 #define SUNDOG_STREAM_CALL SUNDOG_OMIT
 #include "sundog/nvshmem/calls.inc"
+
+#if __cplusplus < 201703L
+#pragma nv_diagnostic pop
+#endif

@@ -1,5 +1,6 @@
 // The one part of CUB that the CPU target has.
 #pragma once
+#pragma GCC system_header
 
 #include "../../cuda_runtime.h"
 
@@ -11,12 +12,12 @@ enum BlockReduceAlgorithm {
   BLOCK_REDUCE_WARP_REDUCTIONS
 };
 
-#define SUNDOG_OPERATOR(name, expression)        \
-  struct name {                                  \
-    template <class T>                           \
-    T operator()(const T& a, const T& b) const { \
-      return expression;                         \
-    }                                            \
+#define SUNDOG_OPERATOR(name, expression)                            \
+  struct name {                                                      \
+    template <class T>                                               \
+    __host__ __device__ T operator()(const T& a, const T& b) const { \
+      return expression;                                             \
+    }                                                                \
   }
 SUNDOG_OPERATOR(Sum, a + b);
 SUNDOG_OPERATOR(Min, b < a ? b : a);

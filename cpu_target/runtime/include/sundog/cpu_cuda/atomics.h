@@ -2,8 +2,11 @@
 // the system's. These are templates so that they yield to a program's own overloads, which it often
 // has for __CUDA_ARCH__ < 600.
 #pragma once
+#pragma GCC system_header
 
 #include <type_traits>
+
+#include "../../vector_types.h"
 
 // The race checker names the line that these were inlined into.
 #ifdef SUNDOG_CHECK
@@ -12,11 +15,12 @@
 #define SUNDOG_IN_LINE
 #endif
 
-namespace sundog::cpu_cuda {
+namespace sundog {
+namespace cpu_cuda {
 
 // A parameter that takes its type from another.
 template <class T>
-using Like = std::common_type_t<T>;
+using Like = typename std::common_type<T>::type;
 
 // Where SUNDOG_CPU_LINKS denies native atomics, one on another device's memory ends the kernel. A
 // GPU would lose updates there.
@@ -25,6 +29,7 @@ void check_atomic(const volatile void* word);
 
 template <class T, class Change>
 SUNDOG_IN_LINE T change_atomically(T* word, Change change) {
+  static_assert(sizeof(T) <= 8, "Sundog's CPU target cannot run atomics of 16 bytes");
   T old;
   __atomic_load(word, &old, __ATOMIC_RELAXED);
   for (;;) {
@@ -36,15 +41,17 @@ SUNDOG_IN_LINE T change_atomically(T* word, Change change) {
 }
 
 template <class T>
-SUNDOG_IN_LINE T add_atomically(T* word, T value) {
-  if constexpr (std::is_integral_v<T>) {
-    return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
-  } else {
-    return change_atomically(word, [=](T old) { return old + value; });
-  }
+SUNDOG_IN_LINE T add_atomically(T* word, T value, std::true_type /*is_integer*/) {
+  return __atomic_fetch_add(word, value, __ATOMIC_ACQ_REL);
 }
 
-}  // namespace sundog::cpu_cuda
+template <class T>
+SUNDOG_IN_LINE T add_atomically(T* word, T value, std::false_type /*is_integer*/) {
+  return change_atomically(word, [=](T old) { return old + value; });
+}
+
+}  // namespace cpu_cuda
+}  // namespace sundog
 
 #define SUNDOG_CHECK_LINK()                                        \
   if (__builtin_expect(sundog::cpu_cuda::lacks_native_atomics, 0)) \
@@ -56,10 +63,11 @@ SUNDOG_IN_LINE T add_atomically(T* word, T value) {
     return __VA_ARGS__;                                             \
   }
 #define SUNDOG_CHANGE(...) \
-  sundog::cpu_cuda::change_atomically(word, [=]([[maybe_unused]] T old) { return __VA_ARGS__; })
+  sundog::cpu_cuda::change_atomically(word, [=](T old) { return __VA_ARGS__; })
 
 #define SUNDOG_ATOMICS(scope)                                                                 \
-  SUNDOG_ATOMIC(atomicAdd##scope, sundog::cpu_cuda::add_atomically(word, value))              \
+  SUNDOG_ATOMIC(atomicAdd##scope,                                                             \
+                sundog::cpu_cuda::add_atomically(word, value, std::is_integral<T>()))         \
   SUNDOG_ATOMIC(atomicSub##scope, __atomic_fetch_sub(word, value, __ATOMIC_ACQ_REL))          \
   SUNDOG_ATOMIC(atomicAnd##scope, __atomic_fetch_and(word, value, __ATOMIC_ACQ_REL))          \
   SUNDOG_ATOMIC(atomicOr##scope, __atomic_fetch_or(word, value, __ATOMIC_ACQ_REL))            \
@@ -72,9 +80,18 @@ SUNDOG_IN_LINE T add_atomically(T* word, T value) {
   template <class T>                                                                          \
   SUNDOG_IN_LINE T atomicCAS##scope(T* word, sundog::cpu_cuda::Like<T> old,                   \
                                     sundog::cpu_cuda::Like<T> value) {                        \
+    static_assert(sizeof(T) <= 8, "Sundog's CPU target cannot run atomics of 16 bytes");      \
     SUNDOG_CHECK_LINK();                                                                      \
     __atomic_compare_exchange(word, &old, &value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE); \
     return old;                                                                               \
+  }                                                                                           \
+  /* Each element is atomic by itself. */                                                     \
+  inline float2 atomicAdd##scope(float2* to, float2 values) {                                 \
+    return {atomicAdd##scope(&to->x, values.x), atomicAdd##scope(&to->y, values.y)};          \
+  }                                                                                           \
+  inline float4 atomicAdd##scope(float4* to, float4 values) {                                 \
+    return {atomicAdd##scope(&to->x, values.x), atomicAdd##scope(&to->y, values.y),           \
+            atomicAdd##scope(&to->z, values.z), atomicAdd##scope(&to->w, values.w)};          \
   }
 
 SUNDOG_ATOMICS()
@@ -105,6 +122,7 @@ SUNDOG_HINTED_LOAD(__ldca)
 SUNDOG_HINTED_LOAD(__ldcg)
 SUNDOG_HINTED_LOAD(__ldcs)
 SUNDOG_HINTED_LOAD(__ldcv)
+SUNDOG_HINTED_LOAD(__ldlu)
 SUNDOG_HINTED_STORE(__stcg)
 SUNDOG_HINTED_STORE(__stcs)
 SUNDOG_HINTED_STORE(__stwb)

@@ -1,5 +1,6 @@
 // The calls in which threads of a block or a warp meet, and those that pass time.
 #pragma once
+#pragma GCC system_header
 
 #include "thread.h"
 
@@ -21,7 +22,8 @@ inline unsigned __activemask(SUNDOG_CALLER) { return sundog::cpu_cuda::converged
 
 inline void __syncwarp(unsigned mask = ~0U) { sundog::cpu_cuda::sync_warp(mask, 0, 0, nullptr); }
 
-namespace sundog::cpu_cuda {
+namespace sundog {
+namespace cpu_cuda {
 
 inline unsigned lowest_lane(unsigned lanes) { return static_cast<unsigned>(__builtin_ctz(lanes)); }
 
@@ -62,7 +64,8 @@ T reduce_lanes(unsigned mask, T value) {
   return same_bits<T>(sync_warp(mask, same_bits<uint64_t>(value), 0, fold));
 }
 
-}  // namespace sundog::cpu_cuda
+}  // namespace cpu_cuda
+}  // namespace sundog
 
 template <class T>
 T __shfl_sync(unsigned mask, T value, int source, int width = warpSize) {
@@ -71,12 +74,14 @@ T __shfl_sync(unsigned mask, T value, int source, int width = warpSize) {
 
 template <class T>
 T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = warpSize) {
-  return sundog::cpu_cuda::shuffle(mask, value, sundog::cpu_cuda::lane_among(width) - delta, width);
+  return sundog::cpu_cuda::shuffle(mask, value,
+                                   sundog::cpu_cuda::lane_among(width) - delta % warpSize, width);
 }
 
 template <class T>
 T __shfl_down_sync(unsigned mask, T value, unsigned delta, int width = warpSize) {
-  return sundog::cpu_cuda::shuffle(mask, value, sundog::cpu_cuda::lane_among(width) + delta, width);
+  return sundog::cpu_cuda::shuffle(mask, value,
+                                   sundog::cpu_cuda::lane_among(width) + delta % warpSize, width);
 }
 
 // Unlike the others, this may read from an earlier group of `width` lanes, though not a later one.
@@ -95,6 +100,9 @@ inline unsigned __ballot_sync(unsigned mask, int vote) {
 
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 inline int __all_sync(unsigned mask, int vote) { return !__any_sync(mask, !vote); }
+inline int __uni_sync(unsigned mask, int vote) {
+  return __all_sync(mask, vote) | __all_sync(mask, !vote);
+}
 
 template <class T>
 unsigned __match_any_sync(unsigned mask, T value) {
@@ -131,6 +139,18 @@ SUNDOG_WARP_REDUCTION(xor, unsigned, a ^ b)
 #undef SUNDOG_WARP_REDUCTION
 
 [[noreturn]] inline void __trap() { sundog::cpu_cuda::trap(); }
+
+[[noreturn]] inline void __brkpt() { __trap(); }
+
+// Hints, and marks for a profiler. A kernel here never starts before the one that it follows has
+// ended.
+inline void __prof_trigger(int /*counter*/) {}
+inline void __assume(bool /*fact*/) {}
+#ifndef __clang__
+inline void __builtin_assume(bool /*fact*/) {}
+#endif
+inline void cudaGridDependencySynchronize() {}
+inline void cudaTriggerProgrammaticLaunchCompletion() {}
 
 inline long long clock64() { return static_cast<long long>(sundog::cpu_cuda::nanoseconds()); }
 

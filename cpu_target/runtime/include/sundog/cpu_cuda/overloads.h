@@ -1,5 +1,6 @@
 // The runtime's typed overloads. Host code includes these too, so they need only C++11.
 #pragma once
+#pragma GCC system_header
 
 #include "../../cuda_runtime_api.h"
 
@@ -24,6 +25,17 @@ cudaError_t cudaMallocAsync(T** address, size_t bytes, cudaStream_t stream) {
 }
 
 template <class T>
+cudaError_t cudaMallocFromPoolAsync(T** address, size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream) {
+  return cudaMallocFromPoolAsync((void**)address, bytes, pool, stream);
+}
+
+template <class T>
+cudaError_t cudaMallocAsync(T** address, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+  return cudaMallocFromPoolAsync(address, bytes, pool, stream);
+}
+
+template <class T>
 cudaError_t cudaHostAlloc(T** address, size_t bytes, unsigned flags) {
   return cudaHostAlloc((void**)address, bytes, flags);
 }
@@ -42,67 +54,59 @@ inline cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned flags) {
   return cudaEventCreateWithFlags(event, flags);
 }
 
+inline cudaError_t cudaMemAdvise(const void* address, size_t bytes, cudaMemoryAdvise advice,
+                                 cudaMemLocation location) {
+  return cudaMemAdvise(address, bytes, advice, location.id);
+}
+
+inline cudaError_t cudaMemPrefetchAsync(const void* address, size_t bytes, cudaMemLocation location,
+                                        unsigned /*flags*/, cudaStream_t stream = nullptr) {
+  return cudaMemPrefetchAsync(address, bytes, location.id, stream);
+}
+
 inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                         cudaGraphNode_t* /*culprit*/, char* /*log*/,
                                         size_t /*log_bytes*/) {
   return cudaGraphInstantiate(executable, graph);
 }
 
-// A device variable is an ordinary one, so its symbol is its address.
+// As in CUDA, a `const void*` is taken for a variable's address, and anything else for the
+// variable.
 
 template <class T>
 cudaError_t cudaGetSymbolAddress(void** address, const T& symbol) {
-  *address = (void*)&symbol;
-  return sundog_cpu_cuda_add_variable(*address, sizeof symbol);
+  return cudaGetSymbolAddress(address, (const void*)&symbol);
 }
 
 template <class T>
 cudaError_t cudaGetSymbolSize(size_t* bytes, const T& symbol) {
-  *bytes = sizeof symbol;
-  return cudaSuccess;
+  return cudaGetSymbolSize(bytes, (const void*)&symbol);
 }
-
-namespace sundog {
-namespace cpu_cuda {
-
-// Null, which every copy refuses, if the bytes do not all lie in the variable.
-template <class T>
-char* inside(const T& symbol, size_t offset, size_t bytes) {
-  void* address = nullptr;
-  const bool fits = offset <= sizeof symbol && bytes <= sizeof symbol - offset;
-  if (!fits || cudaGetSymbolAddress(&address, symbol) != cudaSuccess) return nullptr;
-  return static_cast<char*>(address) + offset;
-}
-
-}  // namespace cpu_cuda
-}  // namespace sundog
 
 template <class T>
 cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* source, size_t bytes, size_t offset = 0,
                                cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
-  return cudaMemcpy(sundog::cpu_cuda::inside(symbol, offset, bytes), source, bytes, kind);
+  return cudaMemcpyToSymbol((const void*)&symbol, source, bytes, offset, kind);
 }
 
 template <class T>
 cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* source, size_t bytes,
                                     size_t offset = 0, cudaMemcpyKind kind = cudaMemcpyHostToDevice,
                                     cudaStream_t stream = nullptr) {
-  return cudaMemcpyAsync(sundog::cpu_cuda::inside(symbol, offset, bytes), source, bytes, kind,
-                         stream);
+  return cudaMemcpyToSymbolAsync((const void*)&symbol, source, bytes, offset, kind, stream);
 }
 
 template <class T>
 cudaError_t cudaMemcpyFromSymbol(void* dest, const T& symbol, size_t bytes, size_t offset = 0,
                                  cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
-  return cudaMemcpy(dest, sundog::cpu_cuda::inside(symbol, offset, bytes), bytes, kind);
+  return cudaMemcpyFromSymbol(dest, (const void*)&symbol, bytes, offset, kind);
 }
 
 template <class T>
 cudaError_t cudaMemcpyFromSymbolAsync(void* dest, const T& symbol, size_t bytes, size_t offset = 0,
                                       cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
                                       cudaStream_t stream = nullptr) {
-  return cudaMemcpyAsync(dest, sundog::cpu_cuda::inside(symbol, offset, bytes), bytes, kind,
-                         stream);
+  return cudaMemcpyFromSymbolAsync(dest, (const void*)&symbol, bytes, offset, kind, stream);
 }
 
 template <class Kernel>
@@ -116,6 +120,16 @@ cudaError_t cudaLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, v
                                         size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
   return cudaLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, shared_bytes,
                                      stream);
+}
+
+// The closure's parameters convert the arguments as a call would.
+template <class... Parameters, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
+                               Arguments&&... arguments) {
+  return [=](Parameters... values) {
+    void* addresses[] = {(void*)&values..., nullptr};
+    return cudaLaunchKernelExC(config, (const void*)kernel, addresses);
+  }(static_cast<Arguments&&>(arguments)...);
 }
 
 template <class Kernel>
@@ -138,6 +152,14 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel* k
                                                           int block_threads, size_t shared_bytes) {
   return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void*)kernel, block_threads,
                                                        shared_bytes);
+}
+
+template <class Kernel>
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, Kernel* kernel,
+                                                                   int block_threads,
+                                                                   size_t shared_bytes,
+                                                                   unsigned /*flags*/) {
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, block_threads, shared_bytes);
 }
 
 template <class Kernel>

@@ -1,9 +1,13 @@
 // The floating-point formats of 8 and 16 bits. Host code includes this too, so it needs only C++11.
 #pragma once
+#pragma GCC system_header
+
+#include <math.h>
 
 #include <type_traits>
 
 #include "../../cuda_runtime_api.h"
+#include "to_integer.h"
 
 namespace sundog {
 namespace cpu_cuda {
@@ -54,102 +58,68 @@ struct FloatFormat {
 template <class T>
 using IfNumber = typename std::enable_if<std::is_arithmetic<T>::value, int>::type;
 
-// The arithmetic of __half and __nv_bfloat16. A double has room for a result to be rounded twice.
-template <class Self, class Format>
+// `near`, moved to an odd last digit if the exact value lies `error` beyond it. Rounding that to a
+// narrower format gives what rounding the exact value would.
+inline double rounded_to_odd(double near, long double error) {
+  uint64_t bits;
+  __builtin_memcpy(&bits, &near, sizeof bits);
+  if (!(error < 0 || error > 0) || (bits & 1) != 0) return near;
+  return nextafter(near, error < 0 ? -HUGE_VAL : HUGE_VAL);
+}
+
+// What __half and __nv_bfloat16 have in common. `Raw` is their bits as a plain structure.
+template <class Self, class Raw, class Format>
 struct Float16 {
   unsigned short __x;
 
   Float16() = default;
+  constexpr Float16(const Raw& raw) : __x(raw.x) {}
   template <class Number, IfNumber<Number> = 0>
-  Float16(Number value) : __x(Format::encode(static_cast<double>(value), false)) {}
-  operator float() const { return Format::decode(__x); }
+  Float16(Number value) : __x(rounded(value, cudaRoundNearest).__x) {}
 
-  static Self from_bits(unsigned short bits) {
-    Self value;
-    value.__x = bits;
-    return value;
+  operator Raw() const { return {__x}; }
+  operator float() const { return Format::decode(__x); }
+  operator float() const volatile { return Format::decode(__x); }
+  template <class Integer, typename std::enable_if<std::is_integral<Integer>::value &&
+                                                       !std::is_same<Integer, bool>::value,
+                                                   int>::type = 0>
+  explicit operator Integer() const {
+    return to_integer<Integer>(Format::decode(__x), cudaRoundZero);
   }
 
-#define SUNDOG_OPERATION(symbol, name)                                             \
-  friend Self operator symbol(Self a, Self b) { return a.wide() symbol b.wide(); } \
-  friend Self& operator symbol##=(Self& a, Self b) { return a = a symbol b; }      \
-  friend Self name(Self a, Self b) { return a symbol b; }
-#define SUNDOG_COMPARISON(symbol, name)                                            \
-  friend bool operator symbol(Self a, Self b) { return a.wide() symbol b.wide(); } \
-  friend bool name(Self a, Self b) { return !__hisnan(a) && !__hisnan(b) && a symbol b; }
-  SUNDOG_OPERATION(+, __hadd)
-  SUNDOG_OPERATION(-, __hsub)
-  SUNDOG_OPERATION(*, __hmul)
-  SUNDOG_OPERATION(/, __hdiv)
-  SUNDOG_COMPARISON(==, __heq)
-  SUNDOG_COMPARISON(!=, __hne)
-  SUNDOG_COMPARISON(<, __hlt)
-  SUNDOG_COMPARISON(<=, __hle)
-  SUNDOG_COMPARISON(>, __hgt)
-  SUNDOG_COMPARISON(>=, __hge)
-#undef SUNDOG_OPERATION
-#undef SUNDOG_COMPARISON
+  static Self from_bits(unsigned short bits) { return Raw{bits}; }
 
-  friend Self operator-(Self a) { return -a.wide(); }
-  friend Self __hneg(Self a) { return -a; }
-  friend Self __habs(Self a) { return __builtin_fabs(a.wide()); }
-  friend Self __hfma(Self a, Self b, Self c) { return a.wide() * b.wide() + c.wide(); }
-  friend Self __hmin(Self a, Self b) { return __builtin_fmin(a.wide(), b.wide()); }
-  friend Self __hmax(Self a, Self b) { return __builtin_fmax(a.wide(), b.wide()); }
-  friend bool __hisnan(Self a) { return __builtin_isnan(a.wide()); }
+  static Self rounded(long double value, cudaRoundMode mode) {
+    const double near = value;
+    unsigned short bits = Format::encode(rounded_to_odd(near, value - near), false);
+    const long double excess = fabsl(Format::decode(bits)) - fabsl(value);
+    const bool is_outward = mode == (value < 0 ? cudaRoundMinInf : cudaRoundPosInf);
+    if (is_outward && excess < 0) bits++;
+    if (!is_outward && mode != cudaRoundNearest && excess > 0) bits--;
+    return from_bits(bits);
+  }
+
+  // A double has room for the product, and for any other result to be rounded twice.
+  static Self fused(Self a, Self b, Self c) {
+    const double product = a.wide() * b.wide();
+    const double sum = product + c.wide();
+    const double part = sum - product;
+    return rounded_to_odd(sum, (product - (sum - part)) + (c.wide() - part));
+  }
 
   double wide() const { return Format::decode(__x); }
 };
 
 // The same for __half2 and __nv_bfloat162.
-template <class Self, class Element>
+template <class Raw, class Element>
 struct alignas(4) Float16Pair {
   Element x, y;
 
   Float16Pair() = default;
-  Float16Pair(Element low, Element high) : x(low), y(high) {}
-
-#define SUNDOG_OPERATION(symbol, name)                                                     \
-  friend Self operator symbol(Self a, Self b) { return {a.x symbol b.x, a.y symbol b.y}; } \
-  friend Self& operator symbol##=(Self& a, Self b) { return a = a symbol b; }              \
-  friend Self name(Self a, Self b) { return a symbol b; }
-  SUNDOG_OPERATION(+, __hadd2)
-  SUNDOG_OPERATION(-, __hsub2)
-  SUNDOG_OPERATION(*, __hmul2)
-  SUNDOG_OPERATION(/, __h2div)
-#undef SUNDOG_OPERATION
-
-  friend Self __hfma2(Self a, Self b, Self c) {
-    return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
-  }
-  friend Self __hmin2(Self a, Self b) { return {__hmin(a.x, b.x), __hmin(a.y, b.y)}; }
-  friend Self __hmax2(Self a, Self b) { return {__hmax(a.x, b.x), __hmax(a.y, b.y)}; }
-  friend float __low2float(Self a) { return a.x; }
-  friend float __high2float(Self a) { return a.y; }
+  constexpr Float16Pair(Element low, Element high) : x(low), y(high) {}
+  Float16Pair(const Raw& raw) : x(Element::from_bits(raw.x)), y(Element::from_bits(raw.y)) {}
+  operator Raw() const { return {x.__x, y.__x}; }
 };
 
 }  // namespace cpu_cuda
 }  // namespace sundog
-
-// The conversions, whose names hold the type's: __float2half, __float2bfloat16 and so on.
-#define SUNDOG_FLOAT16_CONVERSIONS(name, T, Pair)                                       \
-  inline T __float2##name(float value) { return value; }                                \
-  inline T __float2##name##_rn(float value) { return value; }                           \
-  inline T __double2##name(double value) { return value; }                              \
-  inline T __int2##name##_rn(int value) { return value; }                               \
-  inline T __uint2##name##_rn(unsigned value) { return value; }                         \
-  inline T __ll2##name##_rn(long long value) { return value; }                          \
-  inline T __ull2##name##_rn(unsigned long long value) { return value; }                \
-  inline float __##name##2float(T value) { return value; }                              \
-  inline T __ushort_as_##name(unsigned short bits) { return T::from_bits(bits); }       \
-  inline T __short_as_##name(short bits) { return T::from_bits((unsigned short)bits); } \
-  inline unsigned short __##name##_as_ushort(T value) { return value.__x; }             \
-  inline short __##name##_as_short(T value) { return (short)value.__x; }                \
-  inline Pair make_##name##2(T low, T high) { return {low, high}; }                     \
-  inline Pair __halves2##name##2(T low, T high) { return {low, high}; }                 \
-  inline Pair __floats2##name##2_rn(float low, float high) { return {low, high}; }      \
-  inline Pair __float2##name##2_rn(float value) { return {value, value}; }              \
-  inline Pair __float22##name##2_rn(float2 values) { return {values.x, values.y}; }     \
-  inline float2 __##name##22float2(Pair values) { return {values.x, values.y}; }        \
-  inline T __low2##name(Pair values) { return values.x; }                               \
-  inline T __high2##name(Pair values) { return values.y; }

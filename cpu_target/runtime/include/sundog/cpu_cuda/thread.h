@@ -1,6 +1,7 @@
 // What a CUDA thread can ask of the executor. The threads of a block are fibers of one OS thread,
 // and only the calls below switch between them. So whatever is thread-local belongs to the block.
 #pragma once
+#pragma GCC system_header
 
 #include "../../driver_types.h"
 
@@ -13,7 +14,8 @@ extern SUNDOG_OF_BLOCK dim3 blockDim;
 extern SUNDOG_OF_BLOCK dim3 gridDim;
 constexpr int warpSize = 32;
 
-namespace sundog::cpu_cuda {
+namespace sundog {
+namespace cpu_cuda {
 
 class Block;
 extern SUNDOG_OF_BLOCK Block* running_block;
@@ -40,12 +42,26 @@ struct SourceLine {
 void end_turn();
 
 // The translator puts this in every loop of device code, since any might wait for another thread.
-[[gnu::always_inline, gnu::artificial]] inline constexpr void count_iteration() {
-  if (!__builtin_is_constant_evaluated() && __builtin_expect(--iterations_left < 0, 0)) end_turn();
+[[gnu::always_inline, gnu::artificial]] inline constexpr bool count_iteration() {
+  return !__builtin_is_constant_evaluated() && __builtin_expect(--iterations_left < 0, 0) &&
+         (end_turn(), true);
 }
 
 // Ends the turn of a thread that is known to wait, and has looked `polls` times in vain.
 void keep_waiting(unsigned polls);
+
+// The same for a wait that only the host can end, so that starting more blocks would not help.
+void await_host(unsigned polls);
+
+// In place of a call that would give up the OS thread.
+template <class... Ignored>
+int pass_turn(Ignored... /*arguments*/) {
+  keep_waiting(1);
+  return 0;
+}
+
+// For the host. An error is left for the next call to find.
+void await_default_stream();
 
 // The translator puts this last in every kernel. A thread that returns early has left the block's
 // barriers on purpose; one that gets here while others wait at a barrier has missed it.
@@ -88,4 +104,5 @@ To same_bits(const From& from) {
   return to;
 }
 
-}  // namespace sundog::cpu_cuda
+}  // namespace cpu_cuda
+}  // namespace sundog
