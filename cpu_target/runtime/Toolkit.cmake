@@ -84,7 +84,7 @@ endif()
 file(REMOVE_RECURSE ${SUNDOG_CPU_HOME}/include/cuda ${SUNDOG_CPU_HOME}/include/thrust)
 file(GLOB_RECURSE headers RELATIVE ${SUNDOG_CCCL} FOLLOW_SYMLINKS
      ${SUNDOG_CCCL}/cuda/* ${SUNDOG_CCCL}/nv/* ${SUNDOG_CCCL}/thrust/*)
-list(FILTER headers EXCLUDE REGEX "^thrust/system/(cuda/detail|omp|tbb)/|/generated/|cmake")
+list(FILTER headers EXCLUDE REGEX "^thrust/system/(cuda/detail|omp|tbb)/|cmake")
 foreach(header IN LISTS headers)
   file(READ ${SUNDOG_CCCL}/${header} text)
   if(header MATCHES "^nv/")
