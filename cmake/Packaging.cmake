@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 
 # The releases whose interfaces the faces offer.
-set(nvshmem_version 3.4.5)
+set(nvshmem_version 3.8.0)
 set(openshmem_version 1.5)
 set(nccl_version 2.27.0)
 

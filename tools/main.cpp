@@ -168,8 +168,10 @@ Action declare_exec(CLI::App& command) {
   const auto nodes = storage<std::string>("1");
   command.add_option("--nodes", *nodes, "Split the launcher's ranks into pretend nodes")
       ->type_name("K");
+  const auto nvshmem = storage<bool>();
+  command.add_flag("--nvshmem", *nvshmem, "Preload Sundog's NVSHMEM too, as nvshmem4py needs");
   command.footer("The command follows: sundog exec --gpus 8 torchrun --nproc-per-node 8 train.py");
-  return [=](const Words& passed) { return exec({passed, gpus(), parse_nodes(*nodes)}); };
+  return [=](const Words& passed) { return exec({passed, gpus(), parse_nodes(*nodes), *nvshmem}); };
 }
 
 Action declare_env(CLI::App& command) {

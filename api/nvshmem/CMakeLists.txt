@@ -11,6 +11,8 @@ set_target_properties(sundog_nvshmem_device PROPERTIES
 add_dependencies(sundog_home sundog_nvshmem_device)
 file(MAKE_DIRECTORY ${SUNDOG_HOME}/lib)
 file(CREATE_LINK libnvshmem_host.so.3 ${SUNDOG_HOME}/lib/libnvshmem.so SYMBOLIC)
+# A linker takes a script in place of an archive.
+file(CONFIGURE OUTPUT ${SUNDOG_HOME}/lib/libnvshmem.a CONTENT "INPUT(libnvshmem_host.so)\n")
 
 # Thousands of functions that only pass their arguments on: more optimisation would just take time.
 if(SUNDOG_SANITIZE)

@@ -81,8 +81,7 @@ void Job::publish_extents() {
 
 void Job::inform_kernels_on(int device) const {
   const Gpu* gpu = world().gpu();
-  const bool is_informed = gpu != nullptr && (gpu->device() == device || cuda::is_cpu_target());
-  if (!is_informed) upload_to_units(identity_, false);
+  if (gpu == nullptr || gpu->device() != device) upload_to_units(identity_, false);
 }
 
 void Job::inform_new_kernels() const {

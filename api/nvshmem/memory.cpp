@@ -22,6 +22,13 @@ Result published(const char* call, Result result) {
   return result;
 }
 
+void* register_symmetric(const char* call, void* buffer, std::size_t size, const void* preferred) {
+  const auto register_buffer = [&](shmem::Job& job) {
+    return job.heap().register_buffer(buffer, size, preferred);
+  };
+  return published(call, host_call(call).request(shmem::kWorld, nullptr, register_buffer));
+}
+
 }  // namespace
 
 void* nvshmem_malloc(size_t size) {
@@ -71,10 +78,12 @@ void nvshmemx_buffer_unregister_all() {
 }
 
 void* nvshmemx_buffer_register_symmetric(void* buffer, size_t size, int /*flags*/) {
-  const auto register_buffer = [&](shmem::Job& job) {
-    return job.heap().register_buffer(buffer, size);
-  };
-  return published(__func__, host_call(__func__).request(shmem::kWorld, nullptr, register_buffer));
+  return register_symmetric(__func__, buffer, size, nullptr);
+}
+
+void* nvshmemx_buffer_register_symmetric_at_preferred_address(void* buffer, size_t size,
+                                                              void* preferred, int /*flags*/) {
+  return register_symmetric(__func__, buffer, size, preferred);
 }
 
 int nvshmemx_buffer_unregister_symmetric(void* ptr, size_t size) {

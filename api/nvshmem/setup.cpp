@@ -10,6 +10,7 @@
 #include "api/nvshmem/refuse.h"
 #include "api/nvshmem/shmem_launcher.h"
 #include "api/nvshmem/units.h"
+#include "cuda/cuda.h"
 #include "host/make_world.h"
 #include "nvshmem.h"
 #include "shmem/lifetime.h"
@@ -26,12 +27,14 @@ World::Options join(const Environment& environment, unsigned flags,
     fail(Cause::kArgument, "flags {:#x} name several ways to start; pass one", flags);
   }
   if (flags & NVSHMEMX_INIT_WITH_UNIQUEID) {
-    if (attr == nullptr || attr->rank < 0 || attr->rank >= attr->ranks) {
+    const nvshmemx_uniqueid_args_t args =
+        attr != nullptr ? attr->args.uid_args : nvshmemx_uniqueid_args_t{};
+    if (args.id == nullptr || args.myrank < 0 || args.myrank >= args.nranks) {
       fail(Cause::kArgument,
            "the attributes hold no rank in a job; fill them in with "
            "nvshmemx_set_attr_uniqueid_args");
     }
-    return {std::bit_cast<bootstrap::UniqueId>(attr->uniqueid), attr->rank, attr->ranks,
+    return {std::bit_cast<bootstrap::UniqueId>(*args.id), args.myrank, args.nranks,
             environment.settings};
   }
   const bool by_shmem = (flags & kWays) == 0
@@ -79,6 +82,15 @@ void require_same_pes(const World& running, const World::Options& options) {
   granted_requests().emplace_back(options);
 }
 
+static_assert(sizeof(nvshmemx_init_attr_t) == 144 && sizeof(nvshmem_team_config_t) == 64);
+
+void choose_gpu(const nvshmemx_init_attr_t* attr) {
+  if (attr != nullptr && attr->version == NVSHMEM_INIT_ATTR_V2_IDENTIFIER &&
+      attr->args.version == NVSHMEM_INIT_ARGS_V2_IDENTIFIER && attr->args.cuda_device_id >= 0) {
+    cuda::choose_gpu(attr->args.cuda_device_id);
+  }
+}
+
 int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) noexcept {
   // A further init that names no PEs only counts as another user of the running job.
   if (current_job != nullptr && (flags & kWays) != 0) {
@@ -87,6 +99,7 @@ int start(const char* call, unsigned flags, const nvshmemx_init_attr_t* attr) no
   }
   shmem::start_job(current_job, call, [&] {
     check_units();
+    choose_gpu(attr);
     const Environment environment;
     World::Options options = join(environment, flags, attr);
     if (options.pe == 0) environment.announce();
@@ -128,8 +141,25 @@ void nvshmem_finalize() { stop(__func__); }
 void nvshmemx_hostlib_finalize() { stop(__func__); }
 
 int nvshmemx_init_status() {
-  if (current_job == nullptr) return NVSHMEM_STATUS_NOT_INITIALIZED;
-  return current_job->has_heap() ? NVSHMEM_STATUS_IS_INITIALIZED : NVSHMEM_STATUS_IS_BOOTSTRAPPED;
+  if (granted_requests().empty()) return NVSHMEM_STATUS_NOT_INITIALIZED;
+  return current_job != nullptr && current_job->has_heap() ? NVSHMEM_STATUS_IS_INITIALIZED
+                                                           : NVSHMEM_STATUS_IS_BOOTSTRAPPED;
+}
+
+// NVIDIA's device library calls these. PyTorch has a copy of that, and must load without using it.
+extern "C" {
+
+int nvshmemid_hostlib_init_attr() {
+  return refuse(
+      "nvshmem_init",
+      "this code holds NVIDIA's device library, which cannot run on Sundog; compile it with "
+      "Sundog's headers, or for PyTorch's symmetric memory choose the back end CUDA or NCCL",
+      NVSHMEMX_ERROR_NOT_SUPPORTED);
+}
+
+int nvshmemid_init_status() { return NVSHMEM_STATUS_NOT_INITIALIZED; }
+
+void nvshmemid_hostlib_finalize() {}
 }
 
 int nvshmemx_get_uniqueid(nvshmemx_uniqueid_t* id) {
@@ -151,9 +181,8 @@ int nvshmemx_set_attr_uniqueid_args(int rank, int ranks, const nvshmemx_uniqueid
                               "pass a rank below the count, and two addresses",
                               rank, ranks, fmt::ptr(id), fmt::ptr(attr)));
   }
-  attr->rank = rank;
-  attr->ranks = ranks;
-  attr->uniqueid = *id;
+  attr->args.uid_args = {SUNDOG_LAYOUT(1, nvshmemx_uniqueid_args_t),
+                         const_cast<nvshmemx_uniqueid_t*>(id), rank, ranks};
   return NVSHMEMX_SUCCESS;
 }
 

@@ -89,11 +89,12 @@ void Heap::release(void* block) {
   extents_->remove(view_.offset_of(block));
 }
 
-void* Heap::register_buffer(void* buffer, std::size_t bytes) {
+void* Heap::register_buffer(void* buffer, std::size_t bytes, const void* preferred) {
   team_.barrier(coll::Control::kAllocate, bytes);
   const bool is_whole = bytes != 0 && bytes % Segment::kGranule == 0;
   std::optional<std::size_t> depth;
-  if (is_whole) depth = registered_.allocate(bytes, Segment::kGranule);
+  if (is_whole) depth = take_preferred(preferred, bytes);
+  if (is_whole && !depth) depth = registered_.allocate(bytes, Segment::kGranule);
   if (is_whole && !depth && bytes <= view_.bytes - registered_.end() - allocator_.end()) {
     registered_.extend(bytes, false);
     depth = registered_.allocate(bytes, Segment::kGranule);
@@ -124,6 +125,21 @@ void Heap::unregister_buffer(void* address, std::size_t bytes) {
   extents_->remove(offset);
   segment_->unregister_buffer(team_, offset);
   release_registered(depth);
+}
+
+// Collective. It gives nothing unless every PE prefers the same place, and that is free.
+std::optional<std::size_t> Heap::take_preferred(const void* address, std::size_t bytes) {
+  const std::size_t offset = view_.holds(address, bytes) ? view_.offset_of(address) : 0;
+  const std::vector<std::size_t> offsets = team_.allgather(offset);
+  if (std::ranges::count(offsets, offset) != std::ssize(offsets) || offset == 0 ||
+      offset < allocator_.end() || offset % Segment::kGranule != 0) {
+    return {};
+  }
+  const std::size_t depth = view_.bytes - offset - bytes;
+  if (depth + bytes > registered_.end())
+    registered_.extend(depth + bytes - registered_.end(), false);
+  if (!registered_.allocate_at(depth, bytes)) return {};
+  return depth;
 }
 
 void Heap::release_registered(std::size_t depth) {

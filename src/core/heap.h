@@ -35,7 +35,7 @@ class Heap {
   void release(void* block);
 
   // Makes a buffer of the program's own symmetric, at a second address, which is returned.
-  void* register_buffer(void* buffer, std::size_t bytes);
+  void* register_buffer(void* buffer, std::size_t bytes, const void* preferred);
   void unregister_buffer(void* address, std::size_t bytes);
 
   // Throws if the heap did not give out `block`.
@@ -43,6 +43,7 @@ class Heap {
 
  private:
   void* hand_out(std::size_t offset, std::size_t bytes);
+  std::optional<std::size_t> take_preferred(const void* address, std::size_t bytes);
   void release_registered(std::size_t depth);
   std::size_t place(std::size_t bytes, std::size_t alignment);
   void grow_to_fit(std::size_t bytes, std::size_t alignment);

@@ -42,6 +42,10 @@ Context chosen_context() {
   return context != nullptr ? context : context_of(0);
 }
 
+void choose_gpu(int ordinal) {
+  check(driver().cuCtxSetCurrent(context_of(ordinal)), fmt::format("choose GPU {}", ordinal));
+}
+
 void with_context(Context context, const std::function<void()>& use) {
   const ContextScope scope(context);
   use();

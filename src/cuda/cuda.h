@@ -17,7 +17,7 @@ namespace sundog::cuda {
 // Whether the calling thread has chosen a GPU. This does not load or start the driver.
 bool has_context();
 
-// Whether the program was built for the CPU target, whose devices share one copy of its variables.
+// Whether the program was built for the CPU target.
 bool is_cpu_target();
 
 // Starts the driver, if there is one.
@@ -27,6 +27,7 @@ using Context = CUctx_st*;
 Context context_of(int ordinal);
 // The calling thread's, or the first GPU's if it has chosen none.
 Context chosen_context();
+void choose_gpu(int ordinal);
 
 // Calls `use` with the context current, and leaves the thread as it was.
 void with_context(Context context, const std::function<void()>& use);

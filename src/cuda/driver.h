@@ -21,6 +21,7 @@ namespace sundog::cuda {
   X(cuCtxGetDevice)                 \
   X(cuCtxPopCurrent)                \
   X(cuCtxPushCurrent)               \
+  X(cuCtxSetCurrent)                \
   X(cuCtxSynchronize)               \
   X(cuDeviceCanAccessPeer)          \
   X(cuDeviceGetAttribute)           \

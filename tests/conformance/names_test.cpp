@@ -25,7 +25,8 @@ Names names_in(std::istream&& lines) {
 Names listed() { return names_in(std::ifstream(built("tests/conformance/symbols.txt"))); }
 
 Names symbols_of(const char* file, const char* which) {
-  const Outcome outcome = run({{"nm", "--dynamic", which, built(file)}});
+  const Outcome outcome =
+      run({{"nm", "--dynamic", "--without-symbol-versions", which, built(file)}});
   EXPECT_TRUE(succeeded(outcome));
   return names_in(std::istringstream(outcome.out));
 }
@@ -37,7 +38,8 @@ Names operator-(const Names& all, const Names& some) {
 }
 
 TEST(NvshmemNames, TheLibraryExportsExactlyThoseListed) {
-  const Names exported = symbols_of("lib/sundog/lib/libnvshmem_host.so", "--defined-only");
+  Names exported = symbols_of("lib/sundog/lib/libnvshmem_host.so", "--defined-only");
+  EXPECT_EQ(exported.erase("NVSHMEM"), 1) << "the version that PyTorch asks for";
   EXPECT_THAT(exported - listed(), IsEmpty()) << "add these to api/nvshmem/symbols.txt";
   EXPECT_THAT(listed() - exported, IsEmpty()) << "programs that use these would no longer start";
 }

@@ -11,7 +11,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-constexpr const char* kVersion = "NVSHMEM 3.4";
+constexpr const char* kVersion = "NVSHMEM 3.8";
 constexpr const char* kNarration = "starting 2 PEs";
 
 std::string messages_with(const Environment& settings) {

@@ -30,5 +30,5 @@ endif()
 sundog_add_test(cpu_jobs_test LABEL cpu_target
                 SOURCES build_test.cpp links_test.cpp names_test.cpp nccl_test.cpp nvshmem_test.cpp)
 add_dependencies(cpu_jobs_test cpu_gpu_agreement_cpu mock_nvml nccl_gpu_checks_cpu nccl_random_cpu nvshmem_gpu_checks_cpu
-                 nvshmem_gpu_scenarios_cpu nvshmem_gpu_ordering_cpu
+                 nvshmem_gpu_scenarios_cpu nvshmem_gpu_ordering_cpu nvshmem_gpu_extensions_cpu
                  nvshmem_other_unit.so_cpu example_ring_halo_cuda_cpu example_jacobi_cuda_cpu)

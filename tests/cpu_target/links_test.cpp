@@ -53,6 +53,9 @@ TEST_F(CpuLinks, OverPcieTheOwnerCarriesOutAtomics) {
 
 TEST_F(CpuLinks, OverPcieSignalsFollowTheirData) {
   nvshmem_passes("gpu_ordering", {"hand_offs", "chains"}, {{"SUNDOG_CPU_LINKS", "pcie"}});
+  for (const char* links : {"pcie", "none"}) {
+    nvshmem_passes("gpu_extensions", {"float_adds", "counted_puts"}, {{"SUNDOG_CPU_LINKS", links}});
+  }
 }
 
 TEST_F(CpuLinks, NoUpdateIsLostOnAnyRoute) {

@@ -63,6 +63,10 @@ TEST(CpuNvshmem, NoPeReadsStaleData) {
   expect_pass("gpu_ordering", 9, {"scalar_sums"});
 }
 
+TEST(CpuNvshmem, HasTheCallsThatAreMadeOfOthers) {
+  expect_pass("gpu_extensions", 3, {"float_adds", "counted_puts", "maxloc"});
+}
+
 TEST(CpuNvshmem, KernelsWorkHoweverTheyAreLinkedAndLaunched) {
   expect_pass("gpu_scenarios", 2,
               {"pick_gpu", "hello", "two_units", "late_library", "collective_launch",

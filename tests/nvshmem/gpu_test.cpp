@@ -67,6 +67,12 @@ TEST_F(GpuApi, OnPretendNodes) {
   }
 }
 
+TEST_F(GpuApi, Extensions) {
+  const Cases cases = {"float_adds", "counted_puts", "maxloc", "warpgroups"};
+  expect_pass("gpu_extensions", 3, cases);
+  expect_pass("gpu_extensions", 3, cases, {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"SUNDOG_P2P", "off"}});
+}
+
 TEST_F(GpuApi, WithoutPeerToPeer) {
   expect_pass("gpu_checks", 3, Cases{"lightly"} + kEveryForm,
               {{"SUNDOG_FORCE_MULTI_GPU", "1"}, {"SUNDOG_P2P", "off"}});

@@ -11,9 +11,9 @@ namespace sundog::test {
 namespace {
 
 // A kernel with no launch bounds can have 1,024 threads with 64 registers, 768 with 80, and 640
-// with 96. If a change needs more, programs that ran will fail to launch.
+// with 96. If a change needs more, programs that ran will fail to launch. Up to 32 fill the GPU.
 const std::map<std::string, int> kMostRegisters = {
-    {"scalar_put", 24}, {"thread_put", 64},     {"block_put", 64}, {"block_get", 64},
+    {"scalar_put", 32}, {"thread_put", 64},     {"block_put", 64}, {"block_get", 64},
     {"halo_steps", 64}, {"barrier", 64},        {"allreduce", 80}, {"broadcast", 80},
     {"fcollect", 96},   {"allreduce_steps", 96}};
 

@@ -52,7 +52,9 @@ int exec(const ExecOptions& options) {
   }
   const int status = with_gpu_sharing(settings, gpus.contexts_for(count_ranks(command)), [&] {
     return Supervisor::launch([&](Supervisor& supervisor) {
-      const std::array folders{gpus.show(), preload(hooks), preload(nccl)};
+      const std::array folders{
+          gpus.show(), preload(hooks), preload(nccl),
+          options.has_nvshmem ? preload(library_in_home("libnvshmem_host.so.3")) : Descriptor()};
       supervisor.start(quote(command[0]), program, [] {});
       const Verdict verdict = supervisor.wait({}, std::nullopt);
       if (!verdict.reason.empty()) say(verdict.reason);

@@ -9,6 +9,7 @@ struct ExecOptions {
   Words command;
   GpuOptions gpus = {};
   int nodes = 1;  // pretend ones
+  bool has_nvshmem = false;
 };
 
 // `sundog exec`: runs another launcher with GPU sharing on and Sundog's NCCL preloaded. Returns the

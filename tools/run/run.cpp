@@ -13,6 +13,7 @@
 #include "base/blocks.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "common/home.h"
 #include "gpu/mps.h"
 #include "process/supervisor.h"
 #include "run/hosts.h"
@@ -90,6 +91,11 @@ int parse_count(std::string_view name, std::string_view text, std::string_view t
   return count;
 }
 
+bool is_python(const std::filesystem::path& program) {
+  const std::string name = program.filename();
+  return name.starts_with("python") || name == "pytest" || name.ends_with(".py");
+}
+
 // A job from start to verdict. It lives in the keeper.
 class Job {
  public:
@@ -110,6 +116,10 @@ class Job {
     if (settings.pin) pinning.emplace(options_.pes, options_.nodes);
     if (pinning && settings.verbose) say(pinning->describe());
     const Descriptor folder = gpus.show();  // only now, since pinning goes by the real GPUs
+    // nvshmem4py takes the library that is loaded already, and otherwise NVIDIA's, by its path.
+    const Descriptor nvshmem = is_python(options_.command[0])
+                                   ? preload(library_in_home("libnvshmem_host.so.3"))
+                                   : Descriptor();
     for (int pe = 0; pe < options_.pes; pe++) start(pe, program, pinning);
 
     // Threads only now that the forks are done.

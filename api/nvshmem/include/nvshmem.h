@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sundog/nvshmem/composites.h"
+#include "sundog/nvshmem/hints.h"
 #include "sundog/nvshmem/host.h"
 
 #ifdef __CUDACC__

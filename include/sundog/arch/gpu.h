@@ -143,8 +143,9 @@ SUNDOG_INLINE void serve_inbox(DeviceStatus* device_status) {
                                static_cast<Word>(inbox.expected), kScope);
   };
   fence_release(kScope);  // whoever sees the update sees the puts that came before it
-  inbox.width == 8 ? update(static_cast<std::uint64_t*>(inbox.word))
-                   : update(static_cast<std::uint32_t*>(inbox.word));
+  inbox.width == 8   ? update(static_cast<std::uint64_t*>(inbox.word))
+  : inbox.width == 4 ? update(static_cast<std::uint32_t*>(inbox.word))
+                     : update(static_cast<std::uint16_t*>(inbox.word));
   // Read again, since every kernel that waits would pay for a register to keep it.
   store_release(&inbox.answer, load_relaxed(&inbox.request, kScope), kScope);
 }

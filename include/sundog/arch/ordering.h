@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sundog/arch/compiler.h"
+#include "sundog/arch/narrow_float.h"
 
 namespace sundog::arch {
 
@@ -15,7 +16,8 @@ struct alignas(16) WordPair {
   std::uint64_t second;
 };
 
-enum class Update : std::uint8_t { kSwap, kCompareSwap, kAdd, kAnd, kOr, kXor };
+// kAddFloat is for a half, a float or a double, as the word is wide. The others need 4 or 8 bytes.
+enum class Update : std::uint8_t { kSwap, kCompareSwap, kAdd, kAnd, kOr, kXor, kAddFloat };
 
 #ifdef SUNDOG_GPU_ARCH
 
@@ -116,11 +118,26 @@ SUNDOG_INLINE void store_release(Word* to, Word word, Scope scope) {
   end_release(to, word, scope);
 }
 
-// Updates a word of 4 or 8 bytes atomically, ordering nothing, and returns what it held. Like a
+template <class Word>
+SUNDOG_INLINE Word fetch_add_float(Word* word, Word value) {
+  if constexpr (sizeof(Word) == 2) {
+    asm volatile("atom.relaxed.sys.add.noftz.f16 %0, [%1], %0;"
+                 : "+h"(value)
+                 : "l"(word)
+                 : "memory");
+    return value;
+  } else {
+    using Real = std::conditional_t<sizeof(Word) == 8, double, float>;
+    return bits_as<Word>(atomicAdd_system(reinterpret_cast<Real*>(word), bits_as<Real>(value)));
+  }
+}
+
+// Updates a word atomically, ordering nothing, and returns what it held. Like a
 // load, it always has the wider scope.
 template <class Word>
 SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expected,
                                 Scope /*scope*/) {
+  if (sizeof(Word) == 2) return fetch_add_float(word, value);
   using Native = std::conditional_t<sizeof(Word) == 8, unsigned long long, unsigned>;
   auto* native = reinterpret_cast<Native*>(word);
   switch (update) {
@@ -136,6 +153,8 @@ SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expe
       return atomicOr_system(native, Native{value});
     case Update::kXor:
       return atomicXor_system(native, Native{value});
+    case Update::kAddFloat:
+      return fetch_add_float(word, value);
   }
   __builtin_unreachable();
 }
@@ -214,6 +233,19 @@ SUNDOG_INLINE void fence_release(Scope /*scope*/) { __atomic_thread_fence(__ATOM
 
 SUNDOG_INLINE void fence_full(Scope /*scope*/) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
+template <class Word>
+SUNDOG_INLINE Word fetch_add_float(Word* word, Word value) {
+  using Wide = std::conditional_t<sizeof(Word) == 8, double, float>;
+  using Real = std::conditional_t<sizeof(Word) == 2, Half, Wide>;
+  const auto real = [](Word bits) { return static_cast<Wide>(bits_as<Real>(bits)); };
+  Word old = __atomic_load_n(word, __ATOMIC_RELAXED);
+  while (!__atomic_compare_exchange_n(word, &old,
+                                      bits_as<Word>(static_cast<Real>(real(old) + real(value))),
+                                      true, __ATOMIC_ACQ_REL, __ATOMIC_RELAXED)) {
+  }
+  return old;
+}
+
 // A CPU's atomics cost the same however they are ordered, so these both acquire and release.
 template <class Word>
 SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expected,
@@ -233,6 +265,8 @@ SUNDOG_INLINE Word fetch_update(Word* word, Update update, Word value, Word expe
       return __atomic_fetch_or(word, value, __ATOMIC_ACQ_REL);
     case Update::kXor:
       return __atomic_fetch_xor(word, value, __ATOMIC_ACQ_REL);
+    case Update::kAddFloat:
+      return fetch_add_float(word, value);
   }
   __builtin_unreachable();
 }

@@ -7,7 +7,7 @@ namespace sundog::rma {
 
 enum class Access : std::uint8_t { kLoad, kStore, kUpdate };
 
-// Values are held as raw bits in the low `width` bytes. An update needs a width of 4 or 8.
+// Values are held as raw bits in the low `width` bytes.
 struct Atomic {
   void* word;
   std::uint8_t width;
@@ -25,7 +25,7 @@ SUNDOG_INLINE std::uint64_t perform(const Group& group, const Atomic& atomic) {
     auto* word = static_cast<Word*>(atomic.word);
     const auto value = static_cast<Word>(atomic.value);
     if (atomic.access == Access::kLoad) return arch::load_relaxed(word, group.scope);
-    if constexpr (sizeof(Word) >= 4) {
+    if constexpr (sizeof(Word) >= 2) {
       if (atomic.access == Access::kUpdate) {
         return arch::fetch_update(word, atomic.update, value, static_cast<Word>(atomic.expected),
                                   group.scope);

@@ -95,9 +95,10 @@ static_assert(std::has_unique_object_representations_v<Header>, "padding would l
 
 inline bool is_well_formed(const Word& word) {
   const bool is_update = word.access == rma::Access::kUpdate;
-  return word.access <= rma::Access::kUpdate && word.update <= arch::Update::kXor &&
+  return word.access <= rma::Access::kUpdate && word.update <= arch::Update::kAddFloat &&
          (word.width == 8 || word.width == 4 ||
-          (!is_update && (word.width == 2 || word.width == 1)));
+          (word.width == 2 && (!is_update || word.update == arch::Update::kAddFloat)) ||
+          (word.width == 1 && !is_update));
 }
 
 // All that can be told of a header without knowing the link.

@@ -152,6 +152,11 @@ void check_symmetric_buffer() {
     REQUIRE_EQ(load(own), value + pes() - 1);
     REQUIRE(nvshmemx_buffer_unregister_symmetric(symmetric, kBytes / 2) != 0);
     REQUIRE_EQ(nvshmemx_buffer_unregister_symmetric(symmetric, kBytes), 0);
+    int* const preferred = symmetric - 3 * kBytes;
+    REQUIRE(nvshmemx_buffer_register_symmetric_at_preferred_address(own, kBytes, preferred, 0) ==
+            preferred);
+    REQUIRE_EQ(nvshmem_int_g(preferred + kLast, right()), value + me());
+    REQUIRE_EQ(nvshmemx_buffer_unregister_symmetric(preferred, kBytes), 0);
   }
 }
 

@@ -65,7 +65,7 @@ void check_ordering(Stage& stage, const Meaning& meaning) {
   const std::vector<Image> images = stage.new_images();
   Image expected = images[me()];
   stage.open(expected);
-  if (meaning.stem == "quiet") {
+  if (meaning.stem != "fence") {
     if (meaning.name.form == Form::kHost) {
       nvshmem_getmem_nbi(stage.at(kDest), stage.at(kSource), 999, right());
     } else {
@@ -104,8 +104,14 @@ void check_word(Stage& stage, const Meaning& meaning, std::string op, Word miss)
   if (op.find("fetch_") == 0) op.erase(0, op.find('_') + 1);
   const std::string result = fetches ? "T " : "void ";
 
-  const std::vector<Image> images = stage.new_images();
+  std::vector<Image> images = stage.new_images();
   const std::size_t at = kDest + width;
+  const bool adds_floats = op == "add" && !meaning.element.is_integer();
+  const auto real = [&](int value) { return meaning.element.from_small_integer(value); };
+  for (int pe = 0; adds_floats && pe < pes(); pe++) {
+    images[pe].write(at, width, real(100 + pe));
+    images[pe].write(kSource, width, real(-7 * pe - 3));
+  }
   const auto word_of = [&](int pe) { return images[pe].read(at, width); };
   const auto operand_of = [&](int pe) { return images[pe].read(kSource, width); };
   stage.open(images[me()]);
@@ -125,6 +131,7 @@ void check_word(Stage& stage, const Meaning& meaning, std::string op, Word miss)
 
   Image expected = images[me()];
   if (miss == 0) expected.write(at, width, after(op, word_of(me()), operand_of(left())));
+  if (adds_floats) expected.write(at, width, real(100 + me() - 7 * left() - 3));
   stage.close(expected);
 }
 
@@ -139,7 +146,7 @@ bool check_transfer(Stage& stage, const Meaning& meaning) {
   } else if (meaning.stem == "signal_op") {
     check_signal_op(stage, meaning, NVSHMEM_SIGNAL_SET);
     check_signal_op(stage, meaning, NVSHMEM_SIGNAL_ADD);
-  } else if (meaning.stem == "fence" || meaning.stem == "quiet") {
+  } else if (meaning.stem == "fence" || meaning.stem == "quiet" || meaning.stem == "flush") {
     check_ordering(stage, meaning);
   } else {
     return false;

@@ -84,7 +84,7 @@ void check_vendor_version(Stage& stage, const Meaning& meaning) {
   int* const parts = stage.arrays().status;
   parts[0] = parts[1] = parts[2] = -1;
   ask(meaning, "void (int*, int*, int*)", {parts, parts + 1, parts + 2});
-  REQUIRE_EQ(text(parts[0], ".", parts[1]), "3.4");
+  REQUIRE_EQ(text(parts[0], ".", parts[1]), "3.8");
   REQUIRE_EQ(parts[0] * 10000 + parts[1] * 100 + parts[2], NVSHMEM_VENDOR_VERSION);
 }
 

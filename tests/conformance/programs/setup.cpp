@@ -6,6 +6,11 @@
 
 #include "running.h"
 
+// What NVIDIA's device library would call.
+extern "C" int nvshmemid_hostlib_init_attr();
+extern "C" int nvshmemid_init_status();
+extern "C" void nvshmemid_hostlib_finalize();
+
 namespace checks {
 namespace {
 
@@ -27,7 +32,7 @@ void status() {
   nvshmem_free(nvshmem_malloc(1));
   REQUIRE_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_IS_INITIALIZED);
   nvshmem_finalize();
-  REQUIRE_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_NOT_INITIALIZED);
+  REQUIRE_EQ(nvshmemx_init_status(), NVSHMEM_STATUS_IS_BOOTSTRAPPED);
 }
 
 void counted_inits() {
@@ -185,6 +190,11 @@ void gpu_calls() {
   REQUIRE_EQ(nvshmemx_culibrary_init(nullptr), NVSHMEMX_ERROR_GPU_NOT_SELECTED);
   REQUIRE_EQ(nvshmemx_culibrary_finalize(nullptr), NVSHMEMX_ERROR_GPU_NOT_SELECTED);
   REQUIRE(nvshmemx_buffer_register_symmetric(memory.get(), 2 << 20, 0) == nullptr);
+  REQUIRE(nvshmemx_buffer_register_symmetric_at_preferred_address(memory.get(), 2 << 20,
+                                                                  memory.get(), 0) == nullptr);
+  REQUIRE_EQ(nvshmemid_hostlib_init_attr(), NVSHMEMX_ERROR_NOT_SUPPORTED);
+  REQUIRE_EQ(nvshmemid_init_status(), NVSHMEM_STATUS_NOT_INITIALIZED);
+  nvshmemid_hostlib_finalize();
   REQUIRE(nvshmemx_buffer_unregister_symmetric(memory.get(), 2 << 20) != 0);
   require_working();
 }

@@ -1,7 +1,7 @@
 /* Every call that has a device or a stream form. The includer says what becomes of a row:
  *
- *   SUNDOG_THREAD_CALL(result, symbol, parameters, arguments, verb)        the host, or a GPU
- * thread SUNDOG_GROUP_CALL(Group, result, symbol, parameters, arguments, verb)  a warp or a block
+ *   SUNDOG_THREAD_CALL(result, symbol, parameters, arguments, verb)        the host or a thread
+ *   SUNDOG_GROUP_CALL(Group, result, symbol, parameters, arguments, verb)  a warp or a block
  *   SUNDOG_STREAM_CALL(result, symbol, parameters, arguments, verb)        a stream
  */
 #include "sundog/nvshmem/table.h"
@@ -30,6 +30,9 @@ SUNDOG_SIZED_TRANSFERS(128)
 
 SUNDOG_WORD_TYPES(SUNDOG_WORD_ATOMICS)
 SUNDOG_ATOMIC_TYPES(SUNDOG_INTEGER_ATOMICS)
+SUNDOG_FLOAT_ATOMICS(half, sundog_half)
+SUNDOG_FLOAT_ATOMICS(float, float)
+SUNDOG_FLOAT_ATOMICS(double, double)
 
 SUNDOG_THREAD_CALL(void, nvshmemx_signal_op, (uint64_t* sig_addr, uint64_t sig_value, int sig_op, int pe),
                    (sig_addr, sig_value, sig_op, pe), signal)
@@ -43,6 +46,9 @@ SUNDOG_WAIT_TYPES(SUNDOG_WAITS)
 SUNDOG_PLAIN(void, fence, (void), (), fence)
 SUNDOG_PLAIN(void, quiet, (void), (), quiet)
 SUNDOG_STREAM_CALL(void, nvshmemx_quiet_on_stream, (cudaStream_t stream), (), quiet)
+/* A flush need only free the sources. */
+SUNDOG_THREAD_CALL(void, nvshmemx_flush, (void), (), quiet)
+SUNDOG_STREAM_CALL(void, nvshmemx_flush_on_stream, (cudaStream_t stream), (), quiet)
 
 /* A put to a mapped peer is complete once it is released, so a sync is a whole barrier. */
 SUNDOG_TEAM_BARRIER(barrier, barrier)

@@ -34,6 +34,8 @@ int nvshmemx_buffer_register(void* buffer, size_t size);
 int nvshmemx_buffer_unregister(void* buffer);
 void nvshmemx_buffer_unregister_all(void);
 void* nvshmemx_buffer_register_symmetric(void* buffer, size_t size, int flags);
+void* nvshmemx_buffer_register_symmetric_at_preferred_address(void* buffer, size_t size,
+                                                              void* preferred, int flags);
 int nvshmemx_buffer_unregister_symmetric(void* ptr, size_t size);
 
 int nvshmem_team_split_strided(nvshmem_team_t parent, int start, int stride, int size,

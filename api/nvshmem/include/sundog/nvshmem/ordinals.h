@@ -5,11 +5,7 @@
 
 #include "sundog/nvshmem/host.h"
 
-#ifdef __CUDACC__
-__host__ __device__
-#endif
-    static inline int
-    sundog_fold_ordinal(int device) {
+SUNDOG_HOST_AND_DEVICE int sundog_fold_ordinal(int device) {
 #ifndef __CUDA_ARCH__
   int count = 0;
   if (device > 0 && cudaGetDeviceCount(&count) == cudaSuccess && count > 0) return device % count;

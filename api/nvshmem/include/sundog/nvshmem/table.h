@@ -76,6 +76,11 @@
   SUNDOG_UPDATE(T, name##_atomic_fetch_and, T, fetch_update, kAnd)                                                                   \
   SUNDOG_UPDATE(T, name##_atomic_fetch_or, T, fetch_update, kOr)                                                                     \
   SUNDOG_UPDATE(T, name##_atomic_fetch_xor, T, fetch_update, kXor)
+#define SUNDOG_FLOAT_ATOMICS(name, T)                                                                    \
+  SUNDOG_THREAD_CALL(void, nvshmemx_##name##_atomic_add, (T* dest, T value, int pe), (dest, value, pe),  \
+                     template update<sundog::arch::Update::kAddFloat, T>)                                \
+  SUNDOG_THREAD_CALL(T, nvshmemx_##name##_atomic_fetch_add, (T* dest, T value, int pe), (dest, value, pe), \
+                     template fetch_update<sundog::arch::Update::kAddFloat, T>)
 
 #define SUNDOG_MANY(forms, result, name, T, Wanted, waits, quorum)                                   \
   forms(result, name, (T* ivars, size_t nelems, const int* status, int cmp, Wanted wanted),          \

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "non_abi/nvshmem_version.h"
 #include "sundog/version.h"
 
 #if !defined(SUNDOG_NO_CUDA_HEADERS) && defined(__has_include)
@@ -35,12 +36,15 @@ typedef struct sundog_bfloat16 {
 } sundog_bfloat16;
 #endif
 
-/* The versions of OpenSHMEM and of NVSHMEM that this API follows. */
+#ifdef __CUDACC__
+#define SUNDOG_HOST_AND_DEVICE static inline __host__ __device__
+#else
+#define SUNDOG_HOST_AND_DEVICE static inline
+#endif
+
+/* The version of OpenSHMEM that this API follows. */
 #define NVSHMEM_MAJOR_VERSION 1
 #define NVSHMEM_MINOR_VERSION 3
-#define NVSHMEM_VENDOR_MAJOR_VERSION 3
-#define NVSHMEM_VENDOR_MINOR_VERSION 4
-#define NVSHMEM_VENDOR_PATCH_VERSION 5
 #define NVSHMEM_VENDOR_VERSION                                                 \
   (NVSHMEM_VENDOR_MAJOR_VERSION * 10000 + NVSHMEM_VENDOR_MINOR_VERSION * 100 + \
    NVSHMEM_VENDOR_PATCH_VERSION)
@@ -85,6 +89,25 @@ enum nvshmemx_status {
   NVSHMEMX_ERROR_INTERNAL
 };
 
+SUNDOG_HOST_AND_DEVICE const char* nvshmemx_status_string(int status) {
+  switch (status) {
+#define SUNDOG_NAME_STATUS(name) \
+  case name:                     \
+    return #name;
+    SUNDOG_NAME_STATUS(NVSHMEMX_SUCCESS)
+    SUNDOG_NAME_STATUS(NVSHMEMX_ERROR_INVALID_VALUE)
+    SUNDOG_NAME_STATUS(NVSHMEMX_ERROR_OUT_OF_MEMORY)
+    SUNDOG_NAME_STATUS(NVSHMEMX_ERROR_NOT_SUPPORTED)
+    SUNDOG_NAME_STATUS(NVSHMEMX_ERROR_SYMMETRY)
+    SUNDOG_NAME_STATUS(NVSHMEMX_ERROR_GPU_NOT_SELECTED)
+    SUNDOG_NAME_STATUS(NVSHMEMX_ERROR_COLLECTIVE_LAUNCH_FAILED)
+    SUNDOG_NAME_STATUS(NVSHMEMX_ERROR_INTERNAL)
+#undef SUNDOG_NAME_STATUS
+    default:
+      return "an unknown status";
+  }
+}
+
 /* Not part of the API, but NVIDIA's performance tests use it. */
 #define NVSHMEMI_ERROR_PRINT(...) (fprintf(stderr, __VA_ARGS__), fputc('\n', stderr))
 
@@ -101,10 +124,12 @@ enum {
 
 typedef uint64_t nvshmemx_team_uniqueid_t;
 
+/* Python's bindings allocate the structures below, so they have NVIDIA's layouts. */
 typedef struct nvshmem_team_config {
   int version;
   int num_contexts;
   nvshmemx_team_uniqueid_t uniqueid;
+  char padding[48];
 } nvshmem_team_config_t;
 
 #define NVSHMEM_TEAM_CONFIG_MASK_NUM_CONTEXTS 1
@@ -120,17 +145,37 @@ enum {
   NVSHMEMX_INIT_WITH_UNIQUEID = 1 << 3
 };
 
-/* Only the fields that the flags call for are read, so the rest need no values. */
+typedef struct {
+  int version;
+  nvshmemx_uniqueid_t* id;
+  int myrank;
+  int nranks;
+} nvshmemx_uniqueid_args_t;
+
+typedef struct {
+  int version;
+  nvshmemx_uniqueid_args_t uid_args;
+  int cuda_device_id; /* the GPU to choose, or -1 */
+  char content[92];
+} nvshmemx_init_args_t;
+
+/* Only the fields that the flags call for are read, and the GPU only if the versions are set. */
 typedef struct {
   int version;
   void* mpi_comm; /* the address of an MPI_Comm */
-  int rank;       /* nvshmemx_set_attr_uniqueid_args sets this and the two below */
-  int ranks;
-  nvshmemx_uniqueid_t uniqueid;
+  nvshmemx_init_args_t args;
 } nvshmemx_init_attr_t;
 
+#define SUNDOG_LAYOUT(version, type) ((int)(((version) << 16) + sizeof(type)))
+#define NVSHMEM_INIT_ARGS_V2_IDENTIFIER SUNDOG_LAYOUT(2, nvshmemx_init_args_t)
+#define NVSHMEM_INIT_ATTR_V2_IDENTIFIER SUNDOG_LAYOUT(2, nvshmemx_init_attr_t)
+
 /* clang-format off */
-#define NVSHMEM_TEAM_CONFIG_INITIALIZER {1, 0, 0}
+#define NVSHMEM_TEAM_CONFIG_INITIALIZER {SUNDOG_LAYOUT(2, nvshmem_team_config_t), 0, 0, {0}}
 #define NVSHMEMX_UNIQUEID_INITIALIZER {{0}}
-#define NVSHMEMX_INIT_ATTR_INITIALIZER {1, NULL, 0, 0, NVSHMEMX_UNIQUEID_INITIALIZER}
+#define NVSHMEMX_UNIQUEID_ARGS_INITIALIZER {SUNDOG_LAYOUT(1, nvshmemx_uniqueid_args_t), NULL, -1, -1}
+#define NVSHMEMX_INIT_ARGS_V2_INITIALIZER \
+  {NVSHMEM_INIT_ARGS_V2_IDENTIFIER, NVSHMEMX_UNIQUEID_ARGS_INITIALIZER, -1, {0}}
+#define NVSHMEMX_INIT_ATTR_INITIALIZER \
+  {NVSHMEM_INIT_ATTR_V2_IDENTIFIER, NULL, NVSHMEMX_INIT_ARGS_V2_INITIALIZER}
 /* clang-format on */
