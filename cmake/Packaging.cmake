@@ -7,7 +7,7 @@ set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
 # The releases whose interfaces the faces offer.
 set(nvshmem_version 3.8.0)
 set(openshmem_version 1.5)
-set(nccl_version 2.27.0)
+set(nccl_version 2.32.3)
 
 # The sundog command behaves according to the name that it is called by.
 file(MAKE_DIRECTORY ${SUNDOG_HOME}/bin)

@@ -58,7 +58,8 @@ const char* ncclGetErrorString(ncclResult_t result) {
       "invalid argument (ncclGetLastError gives the cause)",
       "invalid usage (ncclGetLastError gives the cause)",
       "remote error: another rank failed or left (ncclGetLastError says which)",
-      "the operation is still in progress"};
+      "the operation is still in progress",
+      "the wait has timed out"};
   static_assert(kTexts.size() == ncclNumResults);
   return static_cast<unsigned>(result) < kTexts.size() ? kTexts[result] : "unknown result code";
 }

@@ -56,7 +56,7 @@ Settings child_settings(const World& parent, Settings settings) {
 Comm::Comm(cuda::Context context, Config config, const bootstrap::UniqueId& id)
     : context_(context),
       config_{environment_.blocks.value_or(config.blocks),
-              environment_.max_blocks.value_or(config.max_blocks)},
+              environment_.max_blocks.value_or(config.max_blocks), config.contexts, config.signals},
       id_(id) {}
 
 std::shared_ptr<Comm> Comm::create(cuda::Context context, Config config,
@@ -94,20 +94,20 @@ void Comm::throw_if_abandoned() const {
   if (is_abandoned_) throw Reported(Cause::kUsage, "the call was cut short by an abort");
 }
 
-void Comm::connect(int rank, int size) {
+void Comm::connect(const bootstrap::UniqueId& id, int rank, int size) {
   const Abortable abortable(*this);
   try {
-    if (bootstrap::is_fixed(id_)) {
-      auto shared = bootstrap::share_rendezvous_at(id_, rank, size, environment_.settings, "rank");
+    if (bootstrap::is_fixed(id)) {
+      auto shared = bootstrap::share_rendezvous_at(id, rank, size, environment_.settings, "rank");
       const CancellationScope scope([&] { shared.monitor.check(); });
       start_world(shared.unique_id, rank, size, /*parent=*/nullptr);
       shared.monitor.finish();
     } else {
-      start_world(id_, rank, size, /*parent=*/nullptr);
+      start_world(id, rank, size, /*parent=*/nullptr);
     }
     finish_connecting();
   } catch (const Error& error) {
-    if (bootstrap::is_fixed(id_)) bootstrap::close_rendezvous(unique_id_, error.what());
+    if (bootstrap::is_fixed(id)) bootstrap::close_rendezvous(unique_id_, error.what());
     drop_world();
     throw_if_abandoned();
     throw;
@@ -153,6 +153,7 @@ void Comm::start_world(const bootstrap::UniqueId& unique_id, int rank, int size,
 void Comm::drop_world() {
   if (owned_world_ == nullptr) return;
   owned_world_->monitor().abandon();
+  windows_.reset();
   communicator_.reset();
   owned_world_.reset();
 }
@@ -166,8 +167,11 @@ void Comm::finish_connecting() {
          "CUDA_VISIBLE_DEVICES=");
   }
   if (has_gpu) world.attach(cuda::make_gpu(world, context_, cuda::HeapPlace::kNone));
-  communicator_.emplace(world, Communicator::Options{environment_.mixes_graphs, config_.max_blocks,
-                                                     environment_.forced_by});
+  communicator_.emplace(
+      world, Communicator::Options{
+                 environment_.mixes_graphs, config_.max_blocks, environment_.forced_by,
+                 std::ranges::max(world.team().allgather(config_.contexts * config_.signals))});
+  windows_.emplace(*communicator_, context_);
   if (environment_.prints_version && world.pe() == 0) {
     narrate(fmt::format("Sundog {}, with the API of NCCL {}.{}: {} ranks, {}",
                         SUNDOG_VERSION_STRING, NCCL_MAJOR, NCCL_MINOR, world.size(),

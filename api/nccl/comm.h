@@ -13,6 +13,7 @@
 
 #include "api/nccl/boundary.h"
 #include "api/nccl/environment.h"
+#include "api/nccl/windows.h"
 #include "base/cancellation.h"
 #include "core/communicator.h"
 #include "cuda/cuda.h"
@@ -25,6 +26,8 @@ class Comm {
   struct Config {
     bool blocks = true;
     unsigned max_blocks = ~0U;
+    int contexts = 1;  // for one-sided calls
+    int signals = 1;   // in each
   };
 
   // `context` is null where there is no GPU, and `id` is the unique id of an init. Whoever lets go
@@ -51,7 +54,7 @@ class Comm {
   };
 
   // Collective. Joins the other ranks at the unique id.
-  void connect(int rank, int size);
+  void connect(const bootstrap::UniqueId& id, int rank, int size);
   // The same for a split or a shrink. `members` are the ranks of `parent` that join, in their new
   // order. A lost member ends the wait, in `get_unique_id` too, and is named by its rank in
   // `parent`.
@@ -66,10 +69,13 @@ class Comm {
   World& usable_world() const;
   // The same, but it may have failed or been revoked.
   World& idle_world() const;
+  // The same, but a set-up of it may be pending, as in an open group.
+  World& connected_world() const { return world() != nullptr ? *world() : idle_world(); }
 
   // ncclInProgress while a set-up involves it or quiesce() is not done, and after that any lasting
   // error.
   ncclResult_t status() const;
+  void keep_error(ncclResult_t error) { setup_error_ = error; }
   void begin_setup() { setups_++; }
   // Ends it for all at once, since a program polls one and then uses another. Any may be null.
   static void end_setup(std::initializer_list<Comm*> involved, ncclResult_t result);
@@ -89,8 +95,16 @@ class Comm {
   };
   std::map<int, Factor>& factors() { return factors_; }
 
-  // The handles of registered buffers, of which few are windows.
+  // The handles of registered buffers.
   std::set<const void*>& registrations() { return registrations_; }
+  // Throws unless it has connected.
+  Windows& windows() {
+    connected_world();
+    return *windows_;
+  }
+
+  // What ncclCommGetUniqueId last gave, until it is used.
+  bootstrap::UniqueId& id_for_growth() { return id_for_growth_; }
 
   // A tag that the ranks of a shrink agree on without talking.
   std::uint64_t next_shrink_tag(std::uint64_t excluded) {
@@ -117,6 +131,7 @@ class Comm {
   bootstrap::UniqueId unique_id_;  // unlike an id from NCCL_COMM_ID, no other communicator has it
   std::unique_ptr<World> owned_world_;
   std::optional<Communicator> communicator_;
+  std::optional<Windows> windows_;
   std::atomic<Communicator*> connected_ = nullptr;
   std::atomic<int> setups_ = 0;
   std::atomic<ncclResult_t> setup_error_ = ncclSuccess;
@@ -127,6 +142,7 @@ class Comm {
   std::map<int, Factor> factors_;
   std::map<std::uint64_t, int> shrinks_;
   std::uint64_t splits_ = 0;
+  bootstrap::UniqueId id_for_growth_;
   std::set<const void*> registrations_;
 };
 

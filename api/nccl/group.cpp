@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/nccl/handles.h"
 #include "base/detached.h"
 
 namespace sundog::nccl {
@@ -92,6 +93,27 @@ ncclResult_t submit(Operation operation) {
   open_group.operations.reserve(kUsualGroupSize);
   open_group.operations.push_back(std::move(operation));
   return ncclSuccess;
+}
+
+ncclResult_t submit_new(ncclComm_t& handle, Setup setup) {
+  if (setup.made) handle = add_handle(setup.made);
+  const ncclResult_t result = submit(std::move(setup));
+  if (result != ncclSuccess && result != ncclInProgress) retire(std::exchange(handle, nullptr));
+  return result;
+}
+
+ncclResult_t submit_change(const char* name, const std::shared_ptr<Comm>& communicator,
+                           const std::function<void()>& body) {
+  return submit(Setup{name, communicator->connected_world().pe(), nullptr, communicator, [=] {
+                        const Comm::Abortable abortable(*communicator);
+                        try {
+                          body();
+                        } catch (const Error& error) {
+                          if (!communicator->blocks())
+                            communicator->keep_error(code_of(error.cause()));
+                          throw;
+                        }
+                      }});
 }
 
 ncclResult_t record_group_error(ncclResult_t result) {

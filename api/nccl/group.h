@@ -21,6 +21,12 @@ struct Setup {
 ncclResult_t submit(Setup setup);
 ncclResult_t submit(Operation operation);
 
+// A set-up that gives out a new handle, and takes it back if it fails before the call returns.
+ncclResult_t submit_new(ncclComm_t& handle, Setup setup);
+// One that changes a connected communicator. If that does not block, a failure becomes its status.
+ncclResult_t submit_change(const char* name, const std::shared_ptr<Comm>& communicator,
+                           const std::function<void()>& body);
+
 // Passes on the result of a call that may have been in a group. An error spoils the whole group.
 ncclResult_t record_group_error(ncclResult_t result);
 

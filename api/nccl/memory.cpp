@@ -1,4 +1,5 @@
-// Buffers that the library allocates, or is told about.
+// Buffers that the library allocates or is told about, and the memory of its own.
+#include <array>
 #include <cstdlib>
 
 #include "api/nccl/group.h"
@@ -12,45 +13,14 @@ namespace {
 
 using Shared = std::shared_ptr<Comm>;
 
-struct Allocation {
-  std::shared_ptr<char> memory;
-  std::size_t bytes;
-};
-
 std::mutex buffers_mutex;
-auto& buffers = *new std::map<void*, Allocation>;  // outlives CUDA's exit handler
+auto& buffers = *new std::map<void*, std::shared_ptr<char>>;  // outlives CUDA's exit handler
 
 std::shared_ptr<char> allocate_on_host(std::size_t bytes) {
   void* memory = nullptr;
   if (posix_memalign(&memory, NCCL_WIN_REQUIRED_ALIGNMENT, bytes) == 0)
     return {static_cast<char*>(memory), std::free};
   fail(Cause::kSystem, "cannot allocate {}; ask for less", format_bytes(bytes));
-}
-
-Stretch stretch_of(void* address, std::size_t bytes) {
-  const std::lock_guard lock(buffers_mutex);
-  const auto next = buffers.upper_bound(address);
-  if (next == buffers.begin()) return {};
-  const Allocation& allocation = std::prev(next)->second;
-  const rma::SegmentView whole{.local = allocation.memory.get(), .bytes = allocation.bytes};
-  if (!whole.holds(address, bytes)) return {};
-  return {whole.local, whole.bytes, whole.offset_of(address), bytes};
-}
-
-template <class Handle>
-Handle add_registration(Comm& communicator, Handle* handle) {
-  static std::atomic<std::uintptr_t> last = 0;
-  required(handle, "handle") = reinterpret_cast<Handle>(++last);
-  communicator.registrations().insert(*handle);
-  return *handle;
-}
-
-ncclResult_t remove_registration(const char* call, ncclComm_t comm, const void* handle) {
-  return with_communicator(call, comm, [&](const Shared& communicator) {
-    if (Communicator* connected = communicator->connected()) connected->close_window(handle);
-    if (handle == nullptr || communicator->registrations().erase(handle) == 1) return ncclSuccess;
-    fail(Cause::kArgument, "{} is not a registration of this communicator; end each once", handle);
-  });
 }
 
 }  // namespace
@@ -65,7 +35,7 @@ ncclResult_t ncclMemAlloc(void** ptr, size_t size) {
     const std::shared_ptr<char> buffer =
         has_gpu ? cuda::allocate_shareable(cuda::chosen_context(), bytes) : allocate_on_host(bytes);
     const std::lock_guard lock(buffers_mutex);
-    buffers.emplace(*ptr = buffer.get(), Allocation{buffer, bytes});
+    buffers.emplace(*ptr = buffer.get(), buffer);
     return ncclSuccess;
   });
 }
@@ -81,38 +51,56 @@ ncclResult_t ncclMemFree(void* ptr) {
 
 ncclResult_t ncclCommRegister(ncclComm_t comm, void* /*buff*/, size_t /*size*/, void** handle) {
   return with_communicator(__func__, comm, [&](const Shared& communicator) {
-    add_registration(*communicator, handle);
+    static std::atomic<std::uintptr_t> last = 0;
+    required(handle, "handle") = reinterpret_cast<void*>(++last);
+    communicator->registrations().insert(*handle);
     return ncclSuccess;
   });
 }
 
 ncclResult_t ncclCommDeregister(ncclComm_t comm, void* handle) {
-  return remove_registration(__func__, comm, handle);
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    if (handle == nullptr || communicator->registrations().erase(handle) == 1) return ncclSuccess;
+    fail(Cause::kArgument, "{} is not a registration of this communicator; end each once", handle);
+  });
 }
 
-ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, ncclWindow_t* win,
-                                    int flags) {
+ncclResult_t ncclCommSuspend(ncclComm_t comm, int flags) {
   const char* const call = __func__;
   return record_group_error(with_communicator(call, comm, [&](const Shared& communicator) {
-    const void* const handle = add_registration(*communicator, win);
-    World* const world = communicator->world();
-    if ((flags & NCCL_WIN_COLL_SYMMETRIC) == 0 || world == nullptr || world->gpu() == nullptr ||
-        world->gpu()->domains().spans()) {
-      return ncclSuccess;
-    }
-    return submit(Setup{call, world->pe(), nullptr, communicator, [=] {
-                          communicator->connected()->open_window(handle, stretch_of(buff, size));
-                        }});
+    if ((flags & NCCL_SUSPEND_MEM) == 0) return ncclSuccess;
+    return submit_change(call, communicator, [=] { communicator->connected()->suspend(); });
   }));
 }
 
-ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win) {
-  return remove_registration(__func__, comm, win);
+ncclResult_t ncclCommResume(ncclComm_t comm) {
+  const char* const call = __func__;
+  return record_group_error(with_communicator(call, comm, [&](const Shared& communicator) {
+    return submit_change(call, communicator, [=] { communicator->connected()->resume(); });
+  }));
+}
+
+ncclResult_t ncclCommMemStats(ncclComm_t comm, ncclCommMemStat_t stat, uint64_t* value) {
+  return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    const GpuTeam* gpu = communicator->idle_world().team().gpu();
+    const std::size_t staging = gpu != nullptr ? gpu->staging_bytes() : 0;
+    const std::size_t lasting =
+        gpu != nullptr ? coll::scratch::kBytes + communicator->windows().gpu_bytes() : 0;
+    const std::array<std::size_t, 4> values{staging, communicator->connected()->is_suspended(),
+                                            lasting, staging + lasting};
+    const auto index = static_cast<unsigned>(stat);
+    if (index >= values.size()) {
+      fail(Cause::kArgument, "{} is no statistic; pass one of ncclCommMemStat_t's names", index);
+    }
+    required(value, "value") = values[index];
+    return ncclSuccess;
+  });
 }
 
 SUNDOG_PROFILED(ncclMemAlloc);
 SUNDOG_PROFILED(ncclMemFree);
 SUNDOG_PROFILED(ncclCommRegister);
 SUNDOG_PROFILED(ncclCommDeregister);
-SUNDOG_PROFILED(ncclCommWindowRegister);
-SUNDOG_PROFILED(ncclCommWindowDeregister);
+SUNDOG_PROFILED(ncclCommSuspend);
+SUNDOG_PROFILED(ncclCommResume);
+SUNDOG_PROFILED(ncclCommMemStats);

@@ -2,9 +2,9 @@
 #include <array>
 #include <cstring>
 
+#include "api/nccl/arguments.h"
 #include "api/nccl/group.h"
 #include "api/nccl/handles.h"
-#include "sundog/coll/signature.h"
 
 using namespace sundog;
 using namespace sundog::nccl;
@@ -13,16 +13,6 @@ namespace {
 
 using coll::Kind;
 using Shared = std::shared_ptr<Comm>;
-
-arch::Type type_of(ncclDataType_t datatype) {
-  using enum arch::Type;
-  constexpr std::array kTypes{kInt8, kUint8, kInt32,  kUint32,   kInt64,      kUint64,
-                              kHalf, kFloat, kDouble, kBfloat16, kFloat8e4m3, kFloat8e5m2};
-  static_assert(kTypes.size() == ncclNumTypes);
-  const auto index = static_cast<int>(datatype);
-  if (index >= 0 && index < ncclNumTypes) return kTypes[index];
-  fail(Cause::kArgument, "{} is not a data type; pass one of ncclDataType_t's names", index);
-}
 
 void set_operation(coll::Call& call, ncclRedOp_t op, Comm& communicator) {
   using enum arch::Op;
@@ -43,49 +33,6 @@ void set_operation(coll::Call& call, ncclRedOp_t op, Comm& communicator) {
     }
     call.scaling = factor->second.scaling;
   }
-}
-
-void check_rank(const World& world, const char* role, int rank) {
-  if (rank >= 0 && rank < world.size()) return;
-  fail(Cause::kArgument, "{} {} is out of range; pass a rank from 0 to {}", role, rank,
-       world.size() - 1);
-}
-
-// A buffer that this rank will touch, unless `bytes` is 0.
-struct Use {
-  const char* name;
-  const void* address;
-  std::size_t bytes;
-};
-
-// The stream, if the GPU does the work; none if this thread does, on ordinary host memory.
-Stream place(const World& world, std::initializer_list<Use> uses, cudaStream_t stream) {
-  const Gpu* gpu = world.gpu();
-  const Use* on_host = nullptr;
-  bool is_any_on_gpu = false;
-  for (const Use& use : uses) {
-    if (use.bytes == 0) continue;
-    required(static_cast<const char*>(use.address), use.name);
-    if (use.bytes > coll::Signature::kMaxCount) {
-      fail(Cause::kArgument, "the count is too large for any `{}`; pass the number of elements",
-           use.name);
-    }
-    if (gpu != nullptr && gpu->is_cuda_memory(use.address)) {
-      is_any_on_gpu = true;
-    } else {
-      on_host = &use;
-    }
-  }
-  if (gpu == nullptr && stream != nullptr)
-    fail(Cause::kArgument, "there is no GPU to run a stream; pass a null one");
-  if (gpu == nullptr || (on_host != nullptr && !is_any_on_gpu && stream == nullptr)) return {};
-  if (on_host != nullptr && !gpu->reaches_pageable_memory()) {
-    fail(Cause::kArgument,
-         "the GPU cannot reach `{}` at {}; pass memory of CUDA's, or else only host memory and a "
-         "null stream",
-         on_host->name, on_host->address);
-  }
-  return stream;
 }
 
 // A configuration may be older or newer than ours. The fields that it lacks are left unset.
@@ -111,7 +58,7 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
   return record_group_error(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
     const coll::TeamView& team = world.team().view();
-    check_rank(world, "root", root);
+    check_rank(world.size(), "root", root);
     coll::Call call{kind,
                     count,
                     {type_of(datatype)},
@@ -139,7 +86,7 @@ ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t 
                      ncclDataType_t datatype, int peer, ncclComm_t comm, cudaStream_t stream) {
   return record_group_error(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
-    check_rank(world, "peer", peer);
+    check_rank(world.size(), "peer", peer);
     const std::size_t bytes = rma::bytes_of(count, arch::width_of(type_of(datatype)));
     const Stream where = place(world, {{is_send ? "sendbuff" : "recvbuff", buffer, bytes}}, stream);
     return submit(Operation{name,

@@ -91,6 +91,8 @@ std::string contents_of(const Source& source, Range literals) {
 
 std::optional<std::string> call_for(const Source& ptx, Range instruction,
                                     const std::vector<std::string>& operands) {
+  // Programs hold such kernels beside others, and no multicast address exists for them to use.
+  if (ptx[instruction.begin] == "multimem") return "::sundog::cpu_cuda::ptx::abort()";
   std::string form;
   std::string type;
   std::string arguments;

@@ -7,8 +7,11 @@
 namespace sundog {
 
 Communicator::Communicator(World& world, const Options& options)
-    : world_(world), options_(options) {
-  world.team().open_staging(options.max_blocks);
+    : world_(world),
+      options_(options),
+      one_sided_(world,
+                 world.team().open_staging(options.max_blocks,
+                                           OneSided::bytes_for(world.size(), options.signals))) {
   if (Gpu* gpu = world.gpu()) order_ = gpu->make_stream_order(options.orders_graphs);
 }
 
@@ -31,6 +34,7 @@ void Communicator::throw_if_failed() const {
 void Communicator::require_usable() const {
   throw_if_revoked();
   throw_if_failed();
+  if (is_suspended_) fail(Cause::kUsage, "the communicator is suspended; resume it on every rank");
 }
 
 // Sequentially consistent with revoke(): either this sees the revocation, or that waits for this.
@@ -72,6 +76,11 @@ void Communicator::exchange(const char* name, std::span<const coll::Message> mes
   });
 }
 
+void Communicator::run(const char* name, const OneSidedCall& call, Stream stream) {
+  const CallScope scope({.name = name, .bytes = call.source.size()});
+  failing_all([&](Team& /*team*/) { on_this_thread([&] { one_sided_.run(call, stream); }); });
+}
+
 // Once for each kind of call and each plan.
 void Communicator::narrate_choice(coll::Kind kind, const CallInfo& call) {
   if (!narrated_.emplace(kind, call.plan.algorithm, call.plan.reason).second) return;
@@ -80,19 +89,38 @@ void Communicator::narrate_choice(coll::Kind kind, const CallInfo& call) {
                       format_bytes(call.bytes), plan));
 }
 
-void Communicator::open_window(const void* handle, const Stretch& own) {
-  if (auto window = Window::open(world_, own)) windows_.emplace(handle, std::move(*window));
+void Communicator::use_in_collectives(const std::shared_ptr<const Window>& window) {
+  if (window->segment() == nullptr || world_.gpu()->domains().spans()) return;
+  world_.team().gpu()->expect_windows();
+  windows_.insert(window);
 }
 
-void Communicator::close_window(const void* handle) {
-  if (const auto window = windows_.extract(handle)) order_->synchronize();
+void Communicator::stop_using(const std::shared_ptr<const Window>& window) {
+  windows_.erase(window);
+  if (order_) order_->synchronize();
+}
+
+void Communicator::suspend() {
+  require_usable();
+  if (order_) order_->synchronize();
+  world_.team().synchronize();  // no peer's call uses this rank's memory any more
+  if (GpuTeam* gpu = world_.team().gpu()) gpu->suspend();
+  is_suspended_ = true;
+  world_.team().synchronize();  // the memory is free once every rank has unmapped it
+}
+
+void Communicator::resume() {
+  if (!is_suspended_) fail(Cause::kUsage, "the communicator is not suspended; resume it only once");
+  if (GpuTeam* gpu = world_.team().gpu()) gpu->resume();
+  is_suspended_ = false;
+  world_.team().synchronize();
 }
 
 coll::Call Communicator::through_windows(const coll::Call& call) const {
   if (windows_.empty() || !world_.team().gpu()->gains_by_windows()) return call;
   const auto locate = [&](const coll::Buffer& buffer, std::size_t bytes) {
-    for (const auto& [handle, window] : windows_) {
-      if (const auto located = window.locate(buffer.address, bytes)) return *located;
+    for (const auto& window : windows_) {
+      if (const auto located = window->locate(buffer.address, bytes)) return *located;
     }
     return buffer;
   };

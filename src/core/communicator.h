@@ -2,10 +2,9 @@
 // that the program can handle. NCCL's calls run on one.
 #pragma once
 
-#include <map>
 #include <set>
 
-#include "core/window.h"
+#include "core/one_sided.h"
 #include "core/world.h"
 
 namespace sundog {
@@ -17,6 +16,7 @@ class Communicator {
     bool orders_graphs = true;
     unsigned max_blocks = ~0U;                   // of a kernel that waits for ranks on other GPUs
     const char* forced_by = "SUNDOG_ALGORITHM";  // the setting that the log names
+    int signals = 1;                             // between each two ranks
   };
 
   // Collective. The world outlives it, and has its GPU already if it is to have one.
@@ -28,7 +28,7 @@ class Communicator {
 
   // A kernel's report may be found here before the watchdog looks, and is then printed.
   std::optional<Failure> failure() const;
-  // Throws if it has failed, or has been revoked.
+  // Throws if it has failed, or has been revoked or suspended.
   void require_usable() const;
 
   // Carry out calls, on this thread or by queueing them on a stream. An error here fails every
@@ -36,11 +36,17 @@ class Communicator {
   void run(const char* name, const coll::Call& call, Stream stream, Queueing queueing);
   void exchange(const char* name, std::span<const coll::Message> messages, Stream stream,
                 Queueing queueing);
+  void run(const char* name, const OneSidedCall& call, Stream stream);
 
-  // Collective. If the buffers cannot be a window, calls on them are staged as before.
-  void open_window(const void* handle, const Stretch& own);
-  // Waits for the calls that may be using it.
-  void close_window(const void* handle);
+  // Collective. Calls on buffers in the window then need no stage, if that is faster.
+  void use_in_collectives(const std::shared_ptr<const Window>& window);
+  // Waits for the calls that may be using any window.
+  void stop_using(const std::shared_ptr<const Window>& window);
+
+  // Collective. Between these two it holds little GPU memory, and takes no calls.
+  void suspend();
+  void resume();
+  bool is_suspended() const { return is_suspended_; }
 
   // Marks a call that is running on a thread, or that is queued but not yet in the order().
   class Busy {
@@ -72,7 +78,9 @@ class Communicator {
 
   World& world_;
   const Options options_;
-  std::map<const void*, Window> windows_;
+  const OneSided one_sided_;
+  std::set<std::shared_ptr<const Window>> windows_;
+  std::atomic<bool> is_suspended_ = false;
   std::unique_ptr<StreamOrder> order_;
   std::atomic<int> calls_on_host_ = 0;
   std::set<std::tuple<coll::Kind, coll::Algorithm, coll::Reason>> narrated_;

@@ -36,12 +36,18 @@ class GpuTeam {
                          Queueing queueing = Queueing::kAlone) = 0;
 
   // As Team's.
-  virtual void open_staging(unsigned max_blocks) = 0;
+  virtual rma::SegmentView open_staging(unsigned max_blocks, std::size_t extra_bytes) = 0;
   virtual void exchange(std::span<const coll::Message> messages, void* stream,
                         Queueing queueing) = 0;
   // Before anything is queued behind a communicator's collective or messages. Ranks that are other
   // threads on this GPU may have to queue their parts first.
   virtual void await_launches_of_peers(void* stream, bool has_messages) = 0;
+
+  // Collective, with no call in flight. The first gives the staging back to the GPU, and the second
+  // restores it as it was, at the same addresses.
+  virtual void suspend() = 0;
+  virtual void resume() = 0;
+  virtual std::size_t staging_bytes() const = 0;
 
   // Whether a window makes large calls faster. If so, after expect_windows() they first find out
   // whether all the buffers are symmetric.
@@ -84,6 +90,11 @@ class Gpu : public GpuMonitor {
   // Host memory that kernels can address too.
   virtual Memory& mapped_memory() = 0;
 
+  // Collective. Maps a buffer of each member in the slots of a segment, or throws on every member.
+  // Their stride is a multiple of this, as NCCL's device code requires.
+  static constexpr std::size_t kWindowStride = std::size_t{4} << 30;
+  virtual std::unique_ptr<Segment> map_window(Team& team, void* buffer, std::size_t bytes) = 0;
+
   // Collective over the team.
   virtual std::unique_ptr<GpuTeam> adopt(Team& team) = 0;
   // Without `orders_graphs` the program must order the launches of its graphs itself.
@@ -96,6 +107,8 @@ class Gpu : public GpuMonitor {
   virtual bool updates_by_owner() const = 0;
   // Null unless one of those two needs it.
   virtual NetProxy* net_proxy() = 0;
+  // Whether its kernels can make atomic updates on the GPUs that they map.
+  virtual bool has_peer_atomics() const = 0;
 
   virtual int device() const = 0;
   // The most PEs of this world that share the multiprocessors that its device says it has.
@@ -116,8 +129,9 @@ class Gpu : public GpuMonitor {
   virtual void post(const rma::Atomic& atomic, Stream stream) = 0;
   // As post(), but waits for the old value.
   virtual std::uint64_t fetch(const rma::Atomic& atomic, Stream stream) = 0;
-  // Holds the stream until all the variables meet the condition.
-  virtual void hold(const rma::Condition& condition, void* stream) = 0;
+  // Holds the stream until all the variables meet the condition. If only one PE can bring that
+  // about, naming it lets the wait fail when that PE has gone.
+  virtual void hold(const rma::Condition& condition, void* stream, int pe = arch::kAnyPe) = 0;
 
   virtual void synchronize(void* stream) = 0;
   // Completes the work that named no stream.

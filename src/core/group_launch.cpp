@@ -1,7 +1,7 @@
-// A group's collectives run in the order of their calls. A communicator's messages are one kernel,
-// which runs beside the rest, since a peer may make the matching calls before or after its own
-// collectives. On each GPU the group starts when all its streams have reached it, and they go on
-// when all of it is complete.
+// A group's collectives and one-sided calls run in the order of their calls. A communicator's
+// messages are one kernel, which runs beside the rest, since a peer may make the matching calls
+// before or after its own collectives. On each GPU the group starts when all its streams have
+// reached it, and they go on when all of it is complete.
 #include "core/group_launch.h"
 
 #include <algorithm>
@@ -80,6 +80,10 @@ void check_own_messages(const Communicator& communicator, std::span<const coll::
 // The memory that an operation touches, as messages: a send reads, and a receive writes.
 std::array<coll::Message, 2> accesses_of(const Operation& operation) {
   if (const auto* message = std::get_if<coll::Message>(&operation.work)) return {*message, {}};
+  if (const auto* put = std::get_if<OneSidedCall>(&operation.work)) {
+    return {
+        {{const_cast<char*>(put->source.data()), put->source.size(), 0, true, -1, nullptr}, {}}};
+  }
   const auto& call = std::get<coll::Call>(operation.work);
   const coll::TeamView& team = operation.communicator->world().team().view();
   return {
@@ -110,6 +114,8 @@ void start(const Operation& operation, std::span<const coll::Message> messages, 
   }
   if (const auto* call = std::get_if<coll::Call>(&operation.work)) {
     communicator.run(operation.name, *call, stream, queueing);
+  } else if (const auto* one_sided = std::get_if<OneSidedCall>(&operation.work)) {
+    communicator.run(operation.name, *one_sided, stream);
   } else {
     communicator.exchange(operation.name, messages, stream, queueing);
   }

@@ -15,7 +15,7 @@ struct Operation {
   const char* name;
   std::shared_ptr<Communicator> communicator;
   Stream stream;  // none if the buffers are in host memory
-  std::variant<coll::Call, coll::Message> work;
+  std::variant<coll::Call, coll::Message, OneSidedCall> work;
   void* launch_event = nullptr;  // the program's, to be recorded as the call starts
 };
 

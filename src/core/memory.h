@@ -31,6 +31,7 @@ class Segment {
                                void* /*buffer*/) {
     return false;
   }
+  // Unmaps the range that either of those put at `offset`.
   virtual void unregister_buffer(Team& /*team*/, std::size_t /*offset*/) {}
 
   // What every slot begins on a multiple of, if the stride is whole granules.

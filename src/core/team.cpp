@@ -115,13 +115,14 @@ coll::Plan Team::run(const coll::Call& call) const {
   return plan;
 }
 
-void Team::open_staging(unsigned max_blocks) {
+rma::SegmentView Team::open_staging(unsigned max_blocks, std::size_t extra_bytes) {
   Team& near = node();
   coll::Staging staging{.channels = 1, .fifo_channels = 1, .stage_bytes = arch::kCpuStageBytes};
+  rma::SegmentView extra{.bytes = extra_bytes};
   near.staging_memory_ =
-      allocate_staging(near, world_.host_memory(), staging, staging.bytes(near.size()));
+      allocate_staging(near, world_.host_memory(), staging, staging.bytes(near.size()), extra);
   near.staging_ = staging;
-  if (gpu_) gpu_->open_staging(max_blocks);
+  return gpu_ ? gpu_->open_staging(max_blocks, extra_bytes) : extra;
 }
 
 // Near and far messages may wait for each other through a third PE, so they must move at once.
@@ -205,14 +206,17 @@ void Team::exchange_descriptors(const std::function<const Descriptor&(int to)>& 
 }
 
 std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging,
-                                          std::size_t slot_bytes) {
-  staging.stride = static_cast<unsigned>(arch::round_up(slot_bytes, Segment::kGranule));
+                                          std::size_t slot_bytes, rma::SegmentView& extra) {
+  const std::size_t extra_at = arch::round_up(slot_bytes, coll::scratch::kLine);
+  staging.stride = static_cast<unsigned>(arch::round_up(extra_at + extra.bytes, Segment::kGranule));
   std::unique_ptr<Segment> segment = memory.reserve(team, staging.stride);
   if (!segment->commit(team, 0, staging.stride)) {
     fail(Cause::kSystem, "there is no memory for {} of scratch; free some first",
          format_bytes(staging.stride));
   }
   staging.slots = segment->slot(0);
+  extra = {segment->slot(team.rank()) + extra_at, segment->slot(0) + extra_at, segment->stride(),
+           extra.bytes};
   return segment;
 }
 

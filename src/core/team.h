@@ -65,8 +65,9 @@ class Team {
   coll::Plan run(const coll::Call& call) const;
 
   // Collective. Readies the team for messages, and for large collectives on private buffers.
-  // A call on a GPU then has at most `max_blocks` that wait.
-  void open_staging(unsigned max_blocks = ~0U);
+  // A call on a GPU then has at most `max_blocks` that wait. It returns `extra_bytes` of symmetric
+  // zeros for the caller's own use, on the GPU if there is one.
+  rma::SegmentView open_staging(unsigned max_blocks = ~0U, std::size_t extra_bytes = 0);
   // Completes the messages on this CPU thread.
   void exchange(std::span<const coll::Message> messages) const;
 
@@ -132,8 +133,8 @@ class Team {
 };
 
 // Collective. Gives `staging`, whose channels are set, its memory: at least `slot_bytes` on each
-// member.
+// member. After those it places `extra`, whose size is set.
 std::unique_ptr<Segment> allocate_staging(Team& team, Memory& memory, coll::Staging& staging,
-                                          std::size_t slot_bytes);
+                                          std::size_t slot_bytes, rma::SegmentView& extra);
 
 }  // namespace sundog

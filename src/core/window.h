@@ -1,59 +1,46 @@
-// A buffer of each rank that all the ranks map, so that a collective on it needs no stage.
+// A buffer of each rank that the others can reach. On GPUs the ranks that can map each other's do,
+// so that kernels and collectives use it in place. All other access goes through the network.
 #pragma once
 
-#include <algorithm>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "core/world.h"
 
 namespace sundog {
 
-// Some of an allocation that Segment::register_buffer() accepts.
-struct Stretch {
-  char* allocation = nullptr;  // null if there is none
-  std::size_t allocation_bytes = 0;
-  std::size_t offset = 0;
-  std::size_t bytes = 0;
-};
-
 class Window {
  public:
-  // Collective. Gives none, on every rank, unless all can map each other and their buffers are
-  // alike.
-  static std::optional<Window> open(World& world, const Stretch& own) {
-    Team& team = world.team();
-    const auto is_like_own = [&](const Stretch& other) {
-      return other.allocation != nullptr && other.allocation_bytes == own.allocation_bytes &&
-             other.offset == own.offset && other.bytes == own.bytes;
-    };
-    if (!std::ranges::all_of(team.allgather(own), is_like_own)) return std::nullopt;
-    std::unique_ptr<Segment> segment =
-        world.gpu()->gpu_memory().reserve(team, own.allocation_bytes);
-    if (!segment->register_buffer(team, 0, own.allocation_bytes, own.allocation))
-      return std::nullopt;
-    team.gpu()->expect_windows();
-    return Window(std::move(segment), team.rank(), own, team.next_tag());
+  // Collective. If the buffers cannot be a window, it throws on every rank.
+  Window(World& world, void* buffer, std::size_t bytes);
+  Window(const Window&) = delete;
+  Window& operator=(const Window&) = delete;
+  ~Window();
+
+  char* buffer() const { return buffer_; }
+  int ranks() const { return static_cast<int>(sizes_.size()); }
+  std::size_t bytes_on(int rank) const { return sizes_[rank]; }
+
+  // Null for host memory. Each slot begins with its rank's buffer.
+  const Segment* segment() const { return segment_.get(); }
+  // Null unless this rank maps that one's.
+  char* mapped(int rank) const;
+  RemoteAddress remote(std::size_t offset) const {
+    return {place_.segment, place_.offset + offset};
   }
 
-  // Where peers find these bytes, if they lie in the window.
-  std::optional<coll::Buffer> locate(const char* address, std::size_t bytes) const {
-    const rma::SegmentView view{own_.allocation + own_.offset, segment_->slot(0) + own_.offset,
-                                segment_->stride(), own_.bytes};
-    if (!view.holds(address, bytes)) return std::nullopt;
-    coll::Buffer buffer = coll::Buffer::symmetric(view, slot_, address);
-    buffer.offset += name_;
-    return buffer;
-  }
+  // Where peers find these bytes, if they lie in the window on every rank.
+  std::optional<coll::Buffer> locate(const char* address, std::size_t bytes) const;
 
  private:
-  Window(std::unique_ptr<Segment> segment, int slot, const Stretch& own, std::uint64_t name)
-      : segment_(std::move(segment)), slot_(slot), own_(own), name_(name) {}
-
+  World& world_;
+  char* buffer_;
+  std::vector<std::size_t> sizes_;
+  std::size_t least_bytes_ = 0;
   std::unique_ptr<Segment> segment_;
-  int slot_;
-  Stretch own_;
-  std::uint64_t name_;  // a hash that all ranks share: it tells offsets in two windows apart
+  RemoteAddress place_;
+  std::uint64_t name_ = 0;  // a hash that all ranks share: it tells offsets in two windows apart
 };
 
 }  // namespace sundog

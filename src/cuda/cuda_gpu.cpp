@@ -7,6 +7,7 @@
 #include "cuda/cuda_team.h"
 #include "cuda/gpu_memory.h"
 #include "cuda/proxy/net_proxy.h"
+#include "cuda/window_mapping.h"
 
 namespace sundog::cuda {
 namespace {
@@ -29,6 +30,10 @@ class CudaGpu final : public Gpu {
   Memory& gpu_memory() override { return gpu_memory_; }
   Memory& mapped_memory() override { return mapped_memory_; }
 
+  std::unique_ptr<Segment> map_window(Team& team, void* buffer, std::size_t bytes) override {
+    return cuda::map_window(device_, team, buffer, bytes);
+  }
+
   std::unique_ptr<GpuTeam> adopt(Team& team) override {
     const ContextScope scope(device_.context());
     // The world's team comes first.
@@ -45,6 +50,7 @@ class CudaGpu final : public Gpu {
   const Domains& domains() const override { return device_.domains(); }
   bool updates_by_owner() const override { return updates_by_owner_; }
   CudaNetProxy* net_proxy() override { return net_proxy_ ? &*net_proxy_ : nullptr; }
+  bool has_peer_atomics() const override { return device_.placement().has_atomics; }
 
   int device() const override { return device_.ordinal(); }
   int sharers() const override {
@@ -124,10 +130,10 @@ class CudaGpu final : public Gpu {
     return old;
   }
 
-  void hold(const rma::Condition& condition, void* stream) override {
+  void hold(const rma::Condition& condition, void* stream, int pe) override {
     const ContextScope scope(device_.context());
     Device::launch(device_.kernels().wait, {.threads = 1}, pick(stream),
-                   WaitLaunch{device_.system_scope_context(), condition});
+                   WaitLaunch{device_.system_scope_context(), condition, pe});
   }
 
   void synchronize(void* stream) override {

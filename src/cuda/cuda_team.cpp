@@ -105,7 +105,7 @@ unsigned CudaTeam::most_blocks(const coll::Call& call) const {
   return std::min<unsigned>(of_team, call.max_blocks);
 }
 
-void CudaTeam::open_staging(unsigned max_blocks) {
+rma::SegmentView CudaTeam::open_staging(unsigned max_blocks, std::size_t extra_bytes) {
   Team& near = team_.p2p_team();
   const ContextScope scope(device_.context());
   const Placement& placement = device_.placement();
@@ -122,7 +122,8 @@ void CudaTeam::open_staging(unsigned max_blocks) {
                           std::size_t{slot_bytes} * coll::ChunkFifo::kSlots * near.size();
 
   GpuMemory memory(device_);
-  staging_memory_ = allocate_staging(near, memory, staging, sharing_ ? end : stage_at);
+  rma::SegmentView extra{.bytes = extra_bytes};
+  staging_memory_ = allocate_staging(near, memory, staging, sharing_ ? end : stage_at, extra);
   staging_ = staging;
   if (team_.rank() == 0 && team_.world().settings().verbose) {
     narrate(fmt::format("a call on a stream waits with up to {} blocks", staging.channels));
@@ -135,6 +136,27 @@ void CudaTeam::open_staging(unsigned max_blocks) {
   }
   messages_.emplace(device_, net_proxy_, team_, view_, staging_, sharing_ ? &*sharing_ : nullptr);
   if (info_of(view_.forced).path == coll::Path::kFifos) order_ring(near);
+  return extra;
+}
+
+// Counters lie all through the staging, so it is kept whole in host memory.
+void CudaTeam::suspend() {
+  Gpu& gpu = *team_.world().gpu();
+  suspended_staging_.resize(staging_bytes());
+  gpu.copy(suspended_staging_.data(), staging_memory_->slot(view_.rank), staging_bytes(), {});
+  gpu.quiet();
+  staging_memory_->unregister_buffer(team_, 0);
+}
+
+void CudaTeam::resume() {
+  if (!staging_memory_->commit(team_, 0, staging_bytes())) {
+    fail(Cause::kGpu, "some rank's GPU has no room for {} of scratch; free some, and resume again",
+         format_bytes(staging_bytes()));
+  }
+  Gpu& gpu = *team_.world().gpu();
+  gpu.copy(staging_memory_->slot(view_.rank), suspended_staging_.data(), staging_bytes(), {});
+  gpu.quiet();
+  suspended_staging_ = std::vector<char>();
 }
 
 // Rank 0 alone asks NVML, so that all agree. Without an answer the ring stays in rank order.

@@ -23,9 +23,12 @@ class CudaTeam final : public GpuTeam {
 
   const coll::TeamView& view() const override { return proxy_ ? proxy_->view() : view_; }
   coll::Plan run(const coll::Call& call, Stream stream, Queueing queueing) override;
-  void open_staging(unsigned max_blocks) override;
+  rma::SegmentView open_staging(unsigned max_blocks, std::size_t extra_bytes) override;
   void exchange(std::span<const coll::Message> messages, void* stream, Queueing queueing) override;
   void await_launches_of_peers(void* stream, bool has_messages) override;
+  void suspend() override;
+  void resume() override;
+  std::size_t staging_bytes() const override { return staging_.stride; }
   bool gains_by_windows() const override { return !leader_; }
   void expect_windows() override { staging_.has_windows = gains_by_windows(); }
 
@@ -46,6 +49,7 @@ class CudaTeam final : public GpuTeam {
   std::optional<OwnStream> own_stream_;  // for host calls, which must not hold up other teams
   coll::Staging staging_;
   std::unique_ptr<Segment> staging_memory_;
+  std::vector<char> suspended_staging_;
   std::optional<Sharing> sharing_;  // these two where the GPU is shared
   std::optional<LeaderLauncher> leader_;
   std::optional<MessageLauncher> messages_;  // once there is staging

@@ -262,6 +262,13 @@ SUNDOG_KERNEL sundog_serve_inbox(arch::DeviceStatus* device_status) {
 }
 
 SUNDOG_KERNEL sundog_wait(const WaitLaunch launch) {
-  rma::wait(group_at<arch::Thread>(launch.context), rma::AcquiringReader{launch.context.scope},
-            launch.condition, rma::Quorum::kAll, nullptr);
+  const auto thread = group_at<arch::Thread>(launch.context);
+  const rma::AcquiringReader reader{launch.context.scope};
+  if (launch.pe == arch::kAnyPe) {
+    rma::wait(thread, reader, launch.condition, rma::Quorum::kAll, nullptr);
+    return;
+  }
+  arch::wait(thread, launch.pe, [&] {
+    return rma::test(thread, reader, launch.condition, rma::Quorum::kAll, nullptr) != 0;
+  });
 }

@@ -100,6 +100,7 @@ struct AtomicLaunch {
 struct WaitLaunch {
   KernelContext context;
   rma::Condition condition;
+  int pe;
 };
 
 }  // namespace sundog::cuda

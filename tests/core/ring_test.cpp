@@ -16,11 +16,12 @@ namespace {
 struct OrderedStaging {
   OrderedStaging(World& world, const std::vector<int>& order)
       : memory(allocate_staging(world.team(), world.host_memory(), staging,
-                                staging.bytes(world.size()))) {
+                                staging.bytes(world.size()), no_extra)) {
     coll::Ring::write(staging.ring_table(world.pe(), world.size()), order.data(), world.size());
   }
 
   coll::Staging staging{.channels = 1, .fifo_channels = 1};
+  rma::SegmentView no_extra;
   std::unique_ptr<Segment> memory;
 };
 

@@ -48,6 +48,14 @@ TEST(CpuNccl, RanksOnTheirOwnDevices) {
 
 TEST(CpuNccl, RaggedEnds) { on_cpu({2, {"ragged_ends"}}); }
 
+TEST(CpuNccl, OneSidedCalls) {
+  on_cpu({3, kOneSidedCases, kAllOnOneDevice});
+  on_cpu({4, kOneSidedCases, {{"SUNDOG_TEST_NODES", "2"}}});
+  for (const char* links : {"nvlink", "pcie", "none"}) {
+    on_cpu({2, kOneSidedCases, {{"SUNDOG_CPU_DEVICES", "2"}, {"SUNDOG_CPU_LINKS", links}}});
+  }
+}
+
 TEST(CpuNccl, Windows) { on_cpu({3, {"windows"}, {{"SUNDOG_CPU_DEVICES", "3"}}}); }
 
 TEST(CpuNccl, RanksAsThreads) {

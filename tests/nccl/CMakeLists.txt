@@ -3,7 +3,8 @@
 
 add_library(nccl_cases STATIC
   programs/ending.cpp programs/faults.cpp programs/harness.cpp programs/lifecycle.cpp
-  programs/model.cpp programs/order.cpp programs/rounding.cpp programs/traffic.cpp)
+  programs/management.cpp programs/model.cpp programs/one_sided.cpp programs/order.cpp
+  programs/rounding.cpp programs/traffic.cpp)
 target_include_directories(nccl_cases PRIVATE ${PROJECT_SOURCE_DIR}/api/nccl/include)
 target_compile_definitions(nccl_cases PRIVATE SUNDOG_NO_CUDA_HEADERS)
 target_compile_options(nccl_cases PRIVATE -O1)
@@ -16,8 +17,10 @@ endfunction()
 
 add_nccl_checks(checks)
 configure_file(../../api/nccl/symbols.txt symbols.txt COPYONLY)
-sundog_add_test(nccl_test SOURCES host_test.cpp)
-add_dependencies(nccl_test nccl_checks)
+sundog_add_test(nccl_test SOURCES device_api_test.cpp host_test.cpp LIBRARIES sundog_base)
+add_dependencies(nccl_test nccl_checks sundog_cpu_kernels)
+target_compile_definitions(nccl_test PRIVATE TOOLKIT_HEADERS="${CUDAToolkit_INCLUDE_DIRS}"
+  DEVICE_API_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/programs/device_api.cu")
 
 sundog_add_program(nccl_random OUTPUT tests/nccl/random_programs ALSO_CPU LINK -ldl
                    SOURCES random/generate.cpp random/model.cpp random/player.cu)
@@ -26,5 +29,6 @@ configure_file(programs/mesh.py mesh.py COPYONLY)
 sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp shared_gpu_test.cpp)
 if(SUNDOG_HAVE_CUDA)
   add_nccl_checks(gpu_checks programs/memory.cpp programs/sharing.cpp FLAGS -DSUNDOG_TEST_ON_GPU)
-  add_dependencies(nccl_gpu_test nccl_checks nccl_gpu_checks nccl_random)
+  sundog_add_program(nccl_device_api OUTPUT tests/nccl/device_api SOURCES programs/device_api.cu)
+  add_dependencies(nccl_gpu_test nccl_checks nccl_device_api nccl_gpu_checks nccl_random)
 endif()

@@ -26,6 +26,18 @@ TEST_F(NcclGpu, FourRanks) {
            "two_communicators", "graphs", "stable_sums", "windows"}});
 }
 
+TEST_F(NcclGpu, OneSidedCalls) {
+  on_gpu({3, kOneSidedCases});
+  on_gpu({2, kOneSidedCases, {{"SUNDOG_FORCE_MULTI_GPU", "1"}}});
+  on_gpu({4, kOneSidedCases, {{"SUNDOG_TEST_NODES", "2"}}});
+}
+
+TEST_F(NcclGpu, DeviceApi) {
+  const Outcome outcome =
+      run({{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/device_api")}});
+  EXPECT_EQ(outcome.out, "right on 3 ranks\n") << outcome;
+}
+
 TEST_F(NcclGpu, SevenRanks) {
   on_gpu({7, {"shapes", "ragged_ends", "mixes", "messages", "uneven_groups"}});
 }

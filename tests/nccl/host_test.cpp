@@ -28,6 +28,13 @@ INSTANTIATE_TEST_SUITE_P(, NcclRanks, testing::Values(1, 2, 3, 4, 7),
 
 TEST(NcclGroups, KeepTheirOrder) { on_host({3, kOrderCases}); }
 
+TEST(NcclOneSided, OnHostBuffers) {
+  on_host({3, kOneSidedCases});
+  on_host({2, kOneSidedCases, {}, "threads"});
+  on_host({4, kOneSidedCases, {{"SUNDOG_TEST_NODES", "2"}}});
+  on_host({1, {"puts", "signals", "parameters"}});
+}
+
 TEST(NcclRanksAs, Threads) {
   on_host({3, {"mixes", "messages", "two_communicators", "splits", "shrinks"}, {}, "threads"});
 }
@@ -61,7 +68,7 @@ TEST(NcclDebug, SaysNothingUnlessAsked) { EXPECT_EQ(on_host({2, {"brief"}}).err,
 TEST(NcclDebug, SaysWhatRanAndWhy) {
   ONLY_ON_ONE_NODE("these algorithms are for one node");
   const Outcome chosen = on_host({2, {"brief"}, {{"NCCL_DEBUG", "INFO"}}});
-  EXPECT_TRUE(reported(chosen, "sundog: Sundog", {"NCCL 2.27", "2 ranks, on CPUs"}));
+  EXPECT_TRUE(reported(chosen, "sundog: Sundog", {"NCCL 2.32", "2 ranks, on CPUs"}));
   EXPECT_TRUE(reported(chosen, "sundog: rank 0: ncclAllGather of 12 bytes", {"packets", "small"}));
   EXPECT_TRUE(reported(chosen, "sundog: rank 0: ncclAllReduce", {"staged", "large"}));
   EXPECT_TRUE(reported(on_host({2, {"brief"}, {{"NCCL_DEBUG", "INFO"}, {"NCCL_ALGO", "Tree"}}}),
@@ -76,7 +83,7 @@ TEST(NcclDebug, GoesToTheNamedFile) {
        {"brief"},
        {{"NCCL_DEBUG", "VERSION"}, {"NCCL_DEBUG_FILE", log}, {"NCCL_SOCKET_IFNAME", "=lo"}}});
   EXPECT_EQ(outcome.err, "");
-  EXPECT_EQ(count_of("NCCL 2.27", run({{"cat", log}}).out), 1);
+  EXPECT_EQ(count_of("NCCL 2.32", run({{"cat", log}}).out), 1);
 }
 
 TEST(NcclDebug, NoValueFailsAJob) {
@@ -86,7 +93,7 @@ TEST(NcclDebug, NoValueFailsAJob) {
   const Outcome unwritable =
       on_host({1, {"brief"}, {{"NCCL_DEBUG", "ATTN"}, {"NCCL_DEBUG_FILE", "/no/such/folder/log"}}});
   EXPECT_TRUE(reported(unwritable, "sundog: cannot write the log", {"/no/such/folder/log"}));
-  EXPECT_TRUE(reported(unwritable, "sundog: Sundog", {"NCCL 2.27"}));
+  EXPECT_TRUE(reported(unwritable, "sundog: Sundog", {"NCCL 2.32"}));
 }
 
 TEST(NcclSettings, ComeFromFilesInNcclsOrder) {

@@ -46,6 +46,7 @@ class MpsDaemon {
   std::filesystem::path folder_;
   int started_ = 0;
   std::uintmax_t log_bytes_ = 0;
+  Clock::time_point logged_;
   std::optional<Clock::time_point> hung_up_;
 };
 

@@ -22,12 +22,11 @@ typedef struct CUstream_st* cudaStream_t;
 typedef struct CUevent_st* cudaEvent_t;
 #endif
 
-/* From 2.28 on, programs would expect NCCL's device API. */
 #define NCCL_MAJOR 2
-#define NCCL_MINOR 27
-#define NCCL_PATCH 0
+#define NCCL_MINOR 32
+#define NCCL_PATCH 3
 #define NCCL_SUFFIX ""
-#define NCCL_VERSION_CODE 22700
+#define NCCL_VERSION_CODE 23203
 #define NCCL_VERSION(X, Y, Z) ((X) * ((X) <= 2 && (Y) <= 8 ? 1000 : 10000) + (Y)*100 + (Z))
 
 #ifdef __cplusplus
@@ -35,7 +34,8 @@ extern "C" {
 #endif
 
 typedef struct ncclComm* ncclComm_t;
-typedef struct ncclWindow* ncclWindow_t;
+typedef struct ncclWindow_vidmem* ncclWindow_t;
+typedef struct ncclParamHandle* ncclParamHandle_t;
 #define NCCL_COMM_NULL NULL
 
 #define NCCL_UNIQUE_ID_BYTES 128
@@ -52,6 +52,7 @@ typedef enum {
   ncclInvalidUsage,
   ncclRemoteError,
   ncclInProgress,
+  ncclTimeout,
   ncclNumResults
 } ncclResult_t;
 
@@ -89,6 +90,7 @@ typedef enum {
 
 typedef enum { ncclScalarDevice, ncclScalarHostImmediate } ncclScalarResidence_t;
 
+#define NCCL_API_MAGIC 0xcafebeef
 #define NCCL_CONFIG_UNDEF_INT INT_MIN
 #define NCCL_CONFIG_UNDEF_PTR NULL
 #define NCCL_UNDEF_FLOAT (-1.0f)
@@ -98,11 +100,47 @@ typedef enum { ncclScalarDevice, ncclScalarHostImmediate } ncclScalarResidence_t
 #define NCCL_REVOKE_DEFAULT 0
 #define NCCL_WIN_DEFAULT 0
 #define NCCL_WIN_COLL_SYMMETRIC 1
+#define NCCL_WIN_STRICT_ORDERING 2
+#define NCCL_WIN_GIN_ONLY 4
+#define NCCL_WIN_CFT_COUNTED 8
 #define NCCL_WIN_REQUIRED_ALIGNMENT 4096
 #define NCCL_CTA_POLICY_DEFAULT 0
 #define NCCL_CTA_POLICY_EFFICIENCY 1
+#define NCCL_CTA_POLICY_ZERO 2
+#define NCCL_SUSPEND_MEM 1
 
-/* Sundog reads `blocking`. The fields after it are hints for NVIDIA's transports and kernels. */
+typedef enum {
+  ncclHostCftDefault = INT_MIN,
+  ncclHostCftEnable = 1,
+  ncclHostCftDisable,
+  ncclHostCftFallback
+} ncclHostCftMode_t;
+
+typedef enum {
+  ncclNvlsHostModeDefault = INT_MIN,
+  ncclNvlsHostModeEnable = 0,
+  ncclNvlsHostModeDisableTransport,
+  ncclNvlsHostModeDisableSymmetricMultimem,
+  ncclNvlsHostModeDisable = INT_MAX
+} ncclNvlsHostMode_t;
+
+typedef enum {
+  ncclStatGpuMemSuspend,   /* the bytes that a suspension frees */
+  ncclStatGpuMemSuspended, /* 1 while it lasts */
+  ncclStatGpuMemPersist,
+  ncclStatGpuMemTotal
+} ncclCommMemStat_t;
+
+/* So many signals from one peer. */
+typedef struct {
+  int opCnt;
+  int peer;
+  int sigIdx;
+  int ctx;
+} ncclWaitSignalDesc_t;
+
+/* Sundog reads `blocking`, `maxCTAs`, `numRmaCtx` and `numRmaSig`. The rest are hints for NVIDIA's
+ * transports and kernels. */
 typedef struct {
   size_t size;
   unsigned int magic;
@@ -119,12 +157,24 @@ typedef struct {
   int CTAPolicy;
   int shrinkShare;
   int nvlsCTAs;
+  int nChannelsPerNetPeer;
+  int nvlinkCentricSched;
+  int graphUsageMode;
+  int numRmaCtx;
+  int maxP2pPeers;
+  int graphStreamOrdering;
+  int launchOrderImplicit;
+  int numRmaSig;
+  int rmaEagerInit;
+  int hostCftMode;
+  int nvlsHostMode;
 } ncclConfig_t;
 
-#define NCCL_CONFIG_INITIALIZER                                                                    \
-  {                                                                                                \
-    sizeof(ncclConfig_t), 0xcafebeef, NCCL_VERSION_CODE, INT_MIN, INT_MIN, INT_MIN, INT_MIN, NULL, \
-        INT_MIN, INT_MIN, NULL, INT_MIN, INT_MIN, INT_MIN, INT_MIN                                 \
+#define NCCL_CONFIG_INITIALIZER                                                                  \
+  {                                                                                              \
+    sizeof(ncclConfig_t), NCCL_API_MAGIC, NCCL_VERSION_CODE, INT_MIN, INT_MIN, INT_MIN, INT_MIN, \
+        NULL, INT_MIN, INT_MIN, NULL, INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN,      \
+        INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN, INT_MIN          \
   }
 
 /* A vendor's option for one call. Sundog has none. */
@@ -152,8 +202,11 @@ typedef struct {
   const char* psk;
 } ncclEncryptionConfig_t;
 
-#define NCCL_ENCRYPTION_CONFIG_INITIALIZER \
-  { sizeof(ncclEncryptionConfig_t), 0xcafebeef, NCCL_VERSION_CODE, NCCL_ENCRYPTION_MODE_NONE, NULL }
+#define NCCL_ENCRYPTION_CONFIG_INITIALIZER                                                        \
+  {                                                                                               \
+    sizeof(ncclEncryptionConfig_t), NCCL_API_MAGIC, NCCL_VERSION_CODE, NCCL_ENCRYPTION_MODE_NONE, \
+        NULL                                                                                      \
+  }
 
 /* For one call. Sundog reads `launchCompletionEvent`, and records it just before the launch. */
 typedef struct {
@@ -172,10 +225,10 @@ typedef struct {
   cudaEvent_t launchCompletionEvent;
 } ncclCollConfig_t;
 
-#define NCCL_COLLCONFIG_INITIALIZER                                                           \
-  {                                                                                           \
-    sizeof(ncclCollConfig_t), 0xcafebeef, NCCL_VERSION_CODE, NULL, INT_MIN, INT_MIN, INT_MIN, \
-        INT_MIN, NULL, 1, INT_MIN, 0, NULL                                                    \
+#define NCCL_COLLCONFIG_INITIALIZER                                                               \
+  {                                                                                               \
+    sizeof(ncclCollConfig_t), NCCL_API_MAGIC, NCCL_VERSION_CODE, NULL, INT_MIN, INT_MIN, INT_MIN, \
+        INT_MIN, NULL, 1, INT_MIN, 0, NULL                                                        \
   }
 
 typedef struct {
@@ -211,6 +264,9 @@ SUNDOG_NCCL(ncclCommSplit, ncclComm_t comm, int color, int key, ncclComm_t* newc
             ncclConfig_t* config);
 SUNDOG_NCCL(ncclCommShrink, ncclComm_t comm, int* excluded, int excluded_count, ncclComm_t* newcomm,
             ncclConfig_t* config, int flags);
+SUNDOG_NCCL(ncclCommGetUniqueId, ncclComm_t comm, ncclUniqueId* id);
+SUNDOG_NCCL(ncclCommGrow, ncclComm_t comm, int nranks, const ncclUniqueId* id, int rank,
+            ncclComm_t* newcomm, ncclConfig_t* config);
 SUNDOG_NCCL(ncclCommFinalize, ncclComm_t comm);
 SUNDOG_NCCL(ncclCommDestroy, ncclComm_t comm);
 SUNDOG_NCCL(ncclCommAbort, ncclComm_t comm);
@@ -227,6 +283,18 @@ SUNDOG_NCCL(ncclCommDeregister, ncclComm_t comm, void* handle);
 SUNDOG_NCCL(ncclCommWindowRegister, ncclComm_t comm, void* buff, size_t size, ncclWindow_t* win,
             int flags);
 SUNDOG_NCCL(ncclCommWindowDeregister, ncclComm_t comm, ncclWindow_t win);
+SUNDOG_NCCL(ncclWinGetUserPtr, ncclComm_t comm, ncclWindow_t win, void** pointer);
+SUNDOG_NCCL(ncclCommSuspend, ncclComm_t comm, int flags);
+SUNDOG_NCCL(ncclCommResume, ncclComm_t comm);
+SUNDOG_NCCL(ncclCommMemStats, ncclComm_t comm, ncclCommMemStat_t stat, uint64_t* value);
+
+SUNDOG_NCCL(ncclPutSignal, const void* source, size_t count, ncclDataType_t datatype, int peer,
+            ncclWindow_t win, size_t offset, int signal, int context, unsigned flags,
+            ncclComm_t comm, cudaStream_t stream);
+SUNDOG_NCCL(ncclSignal, int peer, int signal, int context, unsigned flags, ncclComm_t comm,
+            cudaStream_t stream);
+SUNDOG_NCCL(ncclWaitSignal, int count, ncclWaitSignalDesc_t* descriptors, ncclComm_t comm,
+            cudaStream_t stream);
 
 SUNDOG_NCCL(ncclRedOpCreatePreMulSum, ncclRedOp_t* op, void* scalar, ncclDataType_t datatype,
             ncclScalarResidence_t residence, ncclComm_t comm);
@@ -284,6 +352,21 @@ SUNDOG_NCCL(ncclScatterConfig, const void* sendbuff, void* recvbuff, size_t coun
 SUNDOG_NCCL(ncclGroupStart, void);
 SUNDOG_NCCL(ncclGroupEnd, void);
 SUNDOG_NCCL(ncclGroupSimulateEnd, ncclSimInfo_t* info);
+
+SUNDOG_NCCL(ncclParamBind, ncclParamHandle_t* handle, const char* key);
+SUNDOG_NCCL(ncclParamGetI8, ncclParamHandle_t handle, int8_t* value);
+SUNDOG_NCCL(ncclParamGetI16, ncclParamHandle_t handle, int16_t* value);
+SUNDOG_NCCL(ncclParamGetI32, ncclParamHandle_t handle, int32_t* value);
+SUNDOG_NCCL(ncclParamGetI64, ncclParamHandle_t handle, int64_t* value);
+SUNDOG_NCCL(ncclParamGetU8, ncclParamHandle_t handle, uint8_t* value);
+SUNDOG_NCCL(ncclParamGetU16, ncclParamHandle_t handle, uint16_t* value);
+SUNDOG_NCCL(ncclParamGetU32, ncclParamHandle_t handle, uint32_t* value);
+SUNDOG_NCCL(ncclParamGetU64, ncclParamHandle_t handle, uint64_t* value);
+SUNDOG_NCCL(ncclParamGetStr, ncclParamHandle_t handle, const char** value);
+SUNDOG_NCCL(ncclParamGet, ncclParamHandle_t handle, void* value, int room, int* length);
+SUNDOG_NCCL(ncclParamGetParameter, const char* key, const char** value, int* length);
+SUNDOG_NCCL(ncclParamGetAllParameterKeys, const char*** keys, int* count);
+SUNDOG_NCCL_CALL(void, ncclParamDumpAll, void);
 
 #undef SUNDOG_NCCL
 #undef SUNDOG_NCCL_CALL

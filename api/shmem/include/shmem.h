@@ -6,6 +6,10 @@
 #define SUNDOG_SHMEM_DECLARE(result, prefix, name, suffix, parameters, ...) \
   result prefix##name##suffix parameters;
 
+#ifdef Py_PYTHON_H
+#include "sundog/openshmem/shmem4py.h"
+#endif
+
 #ifdef __cplusplus
 
 extern "C" {

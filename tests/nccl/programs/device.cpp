@@ -133,6 +133,13 @@ bool reaches_host_memory() { return true; }
 cudaEvent_t new_event() { return nullptr; }
 void wait_for(cudaEvent_t /*event*/) {}
 
+std::shared_ptr<char> allocate(Memory /*kind*/, std::size_t bytes) {
+  return {allocate(bytes), release};
+}
+
+bool is_simulated() { return false; }
+std::size_t used_bytes() { return 0; }
+
 std::function<void()> capture(cudaStream_t /*stream*/, const std::function<void()>& calls) {
   return calls;
 }

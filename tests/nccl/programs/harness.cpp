@@ -45,7 +45,8 @@ void require_sundog() {
 Case case_named(const std::string& name) {
   for (const std::vector<Case>& cases :
        {traffic_cases(), rounding_cases(), lifecycle_cases(), fault_cases(), order_cases(),
-        ending_cases(), sharing_cases != nullptr ? sharing_cases() : std::vector<Case>()}) {
+        ending_cases(), one_sided_cases(), management_cases(),
+        sharing_cases != nullptr ? sharing_cases() : std::vector<Case>()}) {
     for (const Case& each : cases) {
       if (each.name == name) return each;
     }

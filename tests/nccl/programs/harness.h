@@ -64,6 +64,8 @@ std::vector<Case> lifecycle_cases();
 std::vector<Case> fault_cases();
 std::vector<Case> order_cases();
 std::vector<Case> ending_cases();
+std::vector<Case> one_sided_cases();
+std::vector<Case> management_cases();
 // Only the build for a GPU has these.
 [[gnu::weak]] std::vector<Case> sharing_cases();
 

@@ -13,27 +13,7 @@
 
 #include "model.h"
 
-// NCCL has these in other headers, with arguments.
-extern "C" {
-struct NcclTeam {
-  int ranks, rank, stride;
-};
-ncclResult_t ncclDevCommCreate(), ncclDevCommDestroy(), ncclGinBarrierCreateRequirement(),
-    ncclLLA2ACreateRequirement(), ncclLsaBarrierCreateRequirement();
-int ncclLLA2ACalcSlots(), ncclTeamRankToLsa(), ncclTeamRankToWorld();
-ncclResult_t ncclCommQueryProperties(), ncclGetCftDeviceLeInfo(), ncclGetLsaDevicePointer(),
-    ncclGetLsaMultimemDevicePointer(), ncclGetMultimemDeviceLeInfo(),
-    ncclGetMultimemDevicePointer(), ncclGetPeerDeviceLeInfo(), ncclGetPeerDevicePointer(),
-    ncclGinInboxA2ACreateRequirement(), ncclGinOutboxCreateRequirement(), ncclWinGetUserPtr();
-ncclResult_t ncclPutSignal(), ncclSignal(), ncclWaitSignal(), ncclCommGetUniqueId(), ncclCommGrow(),
-    ncclCommMemStats(), ncclCommResume(), ncclCommSuspend();
-ncclResult_t ncclParamBind(), ncclParamGet(), ncclParamGetAllParameterKeys(), ncclParamGetI8(),
-    ncclParamGetI16(), ncclParamGetI32(), ncclParamGetI64(), ncclParamGetParameter(),
-    ncclParamGetStr(), ncclParamGetU8(), ncclParamGetU16(), ncclParamGetU32(), ncclParamGetU64();
-void ncclParamDumpAll();
-NcclTeam ncclTeamCft(), ncclTeamCftMultimem(), ncclTeamLsa(), ncclTeamRail(), ncclTeamWorld();
-void ncclResetDebugInitInternal();
-}
+extern "C" void ncclResetDebugInitInternal();
 
 namespace checks {
 namespace {
@@ -279,7 +259,7 @@ void windows(const Rank& self) {
   std::array<ncclWindow_t, 3> handles{};
   OK(ncclGroupStart());
   for (std::size_t i = 0; i < inside.size(); i++) {
-    const std::size_t bytes = kBytes + (i == 2 ? self.rank << 21 : 0);  // so this one is not mapped
+    const std::size_t bytes = kBytes + (i == 2 ? self.rank << 21 : 0);
     OK(ncclMemAlloc(reinterpret_cast<void**>(&inside[i].memory), bytes));
     OK(ncclCommWindowRegister(own.comm, inside[i].memory, bytes, &handles[i],
                               NCCL_WIN_COLL_SYMMETRIC));
@@ -317,39 +297,11 @@ void queries(const Rank& self) {
 }
 
 void refusals(const Rank& /*self*/) {
-  const auto are_refused = [](const char* feature,
-                              std::initializer_list<ncclResult_t (*)()> calls) {
-    for (const auto call : calls) GIVES(ncclInvalidUsage, call(), feature);
-  };
-  are_refused("device API",
-              {ncclDevCommCreate, ncclDevCommDestroy, ncclGinBarrierCreateRequirement,
-               ncclLLA2ACreateRequirement, ncclLsaBarrierCreateRequirement, ncclCommQueryProperties,
-               ncclGetCftDeviceLeInfo, ncclGetLsaDevicePointer, ncclGetLsaMultimemDevicePointer,
-               ncclGetMultimemDeviceLeInfo, ncclGetMultimemDevicePointer, ncclGetPeerDeviceLeInfo,
-               ncclGetPeerDevicePointer, ncclGinInboxA2ACreateRequirement,
-               ncclGinOutboxCreateRequirement, ncclWinGetUserPtr});
-  are_refused("one-sided", {ncclPutSignal, ncclSignal, ncclWaitSignal});
-  are_refused("grow", {ncclCommGetUniqueId, ncclCommGrow});
-  are_refused("memory management", {ncclCommMemStats, ncclCommResume, ncclCommSuspend});
   ncclEncryptionConfig_t encryption = NCCL_ENCRYPTION_CONFIG_INITIALIZER;
   OK(ncclSetEncryption(&encryption));
   encryption.mode = NCCL_ENCRYPTION_MODE_PSK;
   encryption.psk = "short";
   GIVES(ncclInvalidArgument, ncclSetEncryption(&encryption), "32 characters");
-  are_refused("parameter API",
-              {ncclParamBind, ncclParamGet, ncclParamGetAllParameterKeys, ncclParamGetI8,
-               ncclParamGetI16, ncclParamGetI32, ncclParamGetI64, ncclParamGetParameter,
-               ncclParamGetStr, ncclParamGetU8, ncclParamGetU16, ncclParamGetU32, ncclParamGetU64});
-  ncclParamDumpAll();
-  GIVES(ncclSuccess, ncclSuccess, "ncclParamDumpAll");
-  for (const auto call : {ncclLLA2ACalcSlots, ncclTeamRankToLsa, ncclTeamRankToWorld}) {
-    REQUIRE(call() == -1);
-  }
-  for (const auto call :
-       {ncclTeamCft, ncclTeamCftMultimem, ncclTeamLsa, ncclTeamRail, ncclTeamWorld}) {
-    REQUIRE(call().ranks == 0);
-  }
-  REQUIRE(std::strstr(ncclGetLastError(nullptr), "ncclTeamWorld") != nullptr);
 
   ncclSimInfo_t estimate = NCCL_SIM_INFO_INITIALIZER;
   OK(ncclGroupStart());

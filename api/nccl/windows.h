@@ -1,0 +1,67 @@
+// A communicator's windows, as programs and their kernels know them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "core/allocator.h"
+#include "core/communicator.h"
+#include "cuda/cuda.h"
+#include "nccl_device.h"
+
+namespace sundog::nccl {
+
+// The ranks that kernels reach by loads and stores. NCCL's device code needs teams of one size,
+// each of consecutive ranks. Without a GPU it goes by nodes.
+ncclTeam lsa_team_of(const World& world);
+
+class Windows {
+ public:
+  // What the calls that are given only a handle need.
+  struct Entry {
+    const Windows* owner;
+    ncclTeam lsa_team;
+    int rank;
+    std::shared_ptr<const Window> window;  // null until it is open
+    GpuBuffer resources = {};              // the memory of a device communicator's
+  };
+
+  Windows(Communicator& communicator, cuda::Context context)
+      : communicator_(communicator), context_(context) {}
+  Windows(const Windows&) = delete;
+  Windows& operator=(const Windows&) = delete;
+  ~Windows();
+
+  // A program gets its handle before a group's end opens the window.
+  ncclWindow_t reserve();
+  // These two are collective, and give up the handle if they fail. The second makes zeroed memory.
+  void open(ncclWindow_t handle, void* buffer, std::size_t bytes, bool is_for_collectives);
+  void open_resources(ncclWindow_t handle, std::size_t bytes);
+  void close(ncclWindow_t handle);
+
+  // They throw unless the window is open, and the second also unless it is this communicator's.
+  static Entry find_any(ncclWindow_t handle);
+  std::shared_ptr<const Window> find(ncclWindow_t handle) const;
+
+  // In GPU memory, once a window is open.
+  const ncclDevCommWindowTable* table() const { return tables_.front(); }
+  std::size_t gpu_bytes() const;
+
+ private:
+  char* allocate(std::size_t bytes);
+  void write(void* on_gpu, const void* value, std::size_t bytes) const;
+  void describe(ncclWindow_t handle, const Window& window);
+  void list(ncclWindow_t replaced, const ncclDevCommWindowEntry& entry);
+
+  Communicator& communicator_;
+  const cuda::Context context_;
+  std::mutex mutex_;  // for the rest: a set-up may run on another thread
+  GpuBuffer memory_;  // for descriptors and tables
+  Allocator allocator_;
+  std::vector<ncclDevCommWindowTable*> tables_;
+  std::vector<ncclWindow_t> listed_;  // the window in each of their entries
+};
+
+}  // namespace sundog::nccl
