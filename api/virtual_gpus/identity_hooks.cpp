@@ -2,14 +2,16 @@
 #include <cstring>
 
 #include "api/virtual_gpus/hooks.h"
+#include "api/virtual_gpus/partition.h"
 #include "api/virtual_gpus/shares.h"
 
 namespace sundog::virtual_gpus {
 namespace {
 
 // A grid that is sized by this leaves room for the other devices' grids, which it may wait for.
-// Kernels still run on all of the GPU.
+// Kernels still run on all of the GPU, unless MPS partitions it, and then counts for itself.
 int share_of_multiprocessors(int all, int ordinal) {
+  if (partition() != nullptr) return all;
   return std::max(all / job().table.sharers_of(number_of(ordinal)), 1);
 }
 

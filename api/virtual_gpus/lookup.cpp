@@ -7,6 +7,7 @@
 
 #include "api/virtual_gpus/hooks.h"
 #include "api/virtual_gpus/nvml.h"
+#include "api/virtual_gpus/partition.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -33,10 +34,11 @@ bool is_nvidias(std::string_view path) {
                          "libnvperf", "libnvrtc", "libnvshmem_host", "nvidia-"});
 }
 
-// A static runtime finds the driver's calls through cuGetProcAddress. These two do so for their own
-// use, and nothing but their names tells them from one.
+// A static runtime finds the driver's calls through cuGetProcAddress. cuda-python and JAX do so for
+// their own use, and nothing but their names tells them from one.
 bool is_binding_of_driver(std::string_view path) {
-  return contains(path, "cydriver") || contains(path, "/jax_");
+  return contains(path, "cydriver") || contains(path, "cuda/bindings/_internal/driver.") ||
+         contains(path, "/jax_");
 }
 
 // With one visible device, the real one stands for that.
@@ -50,9 +52,11 @@ void warn_of_static_runtime(std::string_view path) {
 
 // Null if the caller is to get what it asks for.
 [[gnu::noinline]] void* substitute(void* library, const char* name, const void* caller) try {
-  if (library == RTLD_NEXT || library == RTLD_DEFAULT || name == nullptr) return nullptr;
+  if (library == RTLD_NEXT || name == nullptr) return nullptr;
   const std::string_view text = name;
-  const Function hook = text.starts_with("cu") ? hook_named(text) : nullptr;
+  // In the global scope, this library's own definitions of CUDA's calls come first anyway.
+  const Function hook =
+      library != RTLD_DEFAULT && text.starts_with("cu") ? hook_named(text) : nullptr;
   if (hook == nullptr && !text.starts_with("nvmlDevice")) return nullptr;
   const std::string_view path = path_at(caller);
   if (is_nvidias(path)) return nullptr;
@@ -84,11 +88,15 @@ extern "C" void* dlsym(void* handle, const char* name) noexcept {
   return real_dlsym()(handle, name);
 }
 
-// The variable counts the job's devices, which the driver knows nothing of.
+// The first variable counts the job's devices, which the driver knows nothing of.
 extern "C" char* getenv(const char* name) noexcept try {
   if (std::string_view(name) == "CUDA_VISIBLE_DEVICES" &&
       is_driver(path_at(__builtin_return_address(0)))) {
     return const_cast<char*>(visible_real_gpus().c_str());
+  }
+  if (std::string_view(name) == kPartitionVariable &&
+      is_driver(path_at(__builtin_return_address(0)))) {
+    return const_cast<char*>(partition());
   }
   return real_getenv(name);
 } catch (const Failure&) {

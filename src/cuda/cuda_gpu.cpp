@@ -54,6 +54,7 @@ class CudaGpu final : public Gpu {
 
   int device() const override { return device_.ordinal(); }
   int sharers() const override {
+    if (is_cpu_target()) return device_.placement().sharers;
     const int shown = attribute_of(device(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     return arch::divide_up(device_.placement().sharers * shown,
                            device_.physical().identity().multiprocessors);

@@ -32,9 +32,10 @@ TEST_F(NcclGpu, OneSidedCalls) {
   on_gpu({4, kOneSidedCases, {{"SUNDOG_TEST_NODES", "2"}}});
 }
 
+// One rank's grid would fill the GPU.
 TEST_F(NcclGpu, DeviceApi) {
   const Outcome outcome =
-      run({{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/device_api")}});
+      run({{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/device_api"), "6000"}});
   EXPECT_EQ(outcome.out, "right on 3 ranks\n") << outcome;
 }
 

@@ -318,6 +318,9 @@ void static_runtime() {
 void nvml() {
   constexpr const char* kNvml = "libnvidia-ml.so.1";
   REQUIRE(answer_of(find<int(int*)>(kNvml, "nvmlDeviceGetCount_v2")) == 4);
+  dlopen(kNvml, RTLD_NOW | RTLD_GLOBAL);  // as cuda-python does
+  REQUIRE(answer_of(
+              reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "nvmlDeviceGetCount_v2"))) == 4);
   void* device = nullptr;
   void* found = nullptr;
   const auto by_index = find<int(int, void**)>(kNvml, "nvmlDeviceGetHandleByIndex_v2");

@@ -30,11 +30,11 @@ def faults():
     import torch
 
     def status_of(ending):
-        start = "import os, time, torch; torch.ones(1, device=1).item(); "
+        start = "import torch; torch.ones(1, device=1).item(); "
         return subprocess.run([sys.executable, "-c", start + ending], check=False).returncode
 
     assert torch.cuda.is_available()
-    assert status_of("torch.cuda._sleep(10**10); time.sleep(0.2); os.kill(os.getpid(), 9)") == -9
+    assert status_of("torch._assert_async(torch.zeros(1, device=1)); torch.cuda.synchronize(1)")
     assert status_of("torch.ones(1, device=2).item()") == 0
 
 

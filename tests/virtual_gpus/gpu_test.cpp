@@ -23,7 +23,7 @@ class Frameworks : public GpuTest {
 };
 
 TEST_F(Frameworks, OneProcessHasTensorsOnEveryDevice) { expect_pass("torch", "tensors", 1); }
-TEST_F(Frameworks, ProcessesStartAfterOneWasKilledInAKernel) { expect_pass("torch", "faults", 1); }
+TEST_F(Frameworks, ProcessesStartAfterAKernelsFault) { expect_pass("torch", "faults", 1); }
 TEST_F(Frameworks, TorchCompilesForAThirdDevice) { expect_pass("torch", "compiled", 1); }
 TEST_F(Frameworks, ADeviceKeepsToItsShare) { expect_pass("torch", "share", 1, "2G"); }
 TEST_F(Frameworks, JaxInOneProcess) { expect_pass("jax", "jax", 1); }

@@ -25,7 +25,6 @@ constexpr const char* kLogVariable = "CUDA_MPS_LOG_DIRECTORY";
 // Each daemon has a numbered folder, and clients follow this link to the latest.
 constexpr const char* kLink = "current";
 
-constexpr auto kTimeToFault = 500ms;
 constexpr auto kPatience = 3s;
 constexpr auto kHurriedPatience = 300ms;  // after a failure, all must be gone within a second
 
@@ -89,13 +88,11 @@ void MpsDaemon::start_next() {
   fs::rename(folder_ / "next", folder_ / kLink);
 }
 
-// A question costs two processes, so it is asked only for a while after the server has logged
-// something.
+// A question costs two processes, so it is asked only when the server has logged something.
 bool MpsDaemon::has_faulted() try {
   std::error_code absent;
   const std::uintmax_t bytes = fs::file_size(folder_ / kLink / "server.log", absent);
-  if (!absent && std::exchange(log_bytes_, bytes) != bytes) logged_ = Clock::now();
-  if (absent || Clock::now() > logged_ + kTimeToFault) return false;
+  if (absent || std::exchange(log_bytes_, bytes) == bytes) return false;
   const std::string server = split(control({}, "get_server_list\n"), '\n').front();
   return control({}, fmt::format("get_server_status {}\n", server)).starts_with("FAULT");
 } catch (const Error&) {

@@ -46,7 +46,6 @@ class MpsDaemon {
   std::filesystem::path folder_;
   int started_ = 0;
   std::uintmax_t log_bytes_ = 0;
-  Clock::time_point logged_;
   std::optional<Clock::time_point> hung_up_;
 };
 

@@ -1,3 +1,5 @@
+// usage: device_api [BLOCKS]
+//
 // Kernels on NCCL's device API, which are compiled with Sundog's headers and with NVIDIA's.
 // One thread drives every device.
 #include <nccl.h>
@@ -59,7 +61,6 @@ AT(ncclWindow_vidmem, lsaPeerDelta4G, 96);
 
 #define MUST(call) ((call) == 0 ? void() : (std::printf("FAILED %s\n", #call), std::exit(1)))
 
-constexpr int kBlocks = 3;
 constexpr int kCount = 10'007;
 constexpr int kRounds = 20;
 
@@ -97,7 +98,8 @@ struct Rank {
 
 }  // namespace
 
-int main() {
+int main(int argc, char** argv) {
+  const int blocks = argc > 1 ? std::atoi(argv[1]) : 3;
   int ranks = 0;
   MUST(cudaGetDeviceCount(&ranks));
   std::vector<ncclComm_t> comms(ranks);
@@ -114,7 +116,7 @@ int main() {
 #else
   ncclDevCommRequirements requirements{};
 #endif
-  requirements.lsaBarrierCount = kBlocks;
+  requirements.lsaBarrierCount = blocks;
 
   MUST(ncclGroupStart());
   each([&](Rank& own, ncclComm_t comm) {
@@ -128,8 +130,8 @@ int main() {
   MUST(ncclGroupEnd());
   // The second launch goes on from the epochs of the first.
   for (int launch = 0; launch < 2; launch++) {
-    each([](Rank& own, ncclComm_t /*comm*/) {
-      sum_in_rounds<<<kBlocks, 64>>>(own.device_comm, own.window, own.buffer, own.wrong);
+    each([&](Rank& own, ncclComm_t /*comm*/) {
+      sum_in_rounds<<<blocks, 64>>>(own.device_comm, own.window, own.buffer, own.wrong);
     });
   }
   each([](Rank& own, ncclComm_t /*comm*/) {

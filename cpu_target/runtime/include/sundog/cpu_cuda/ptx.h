@@ -24,6 +24,10 @@ as(From from) {
   return same_bits<To>(from);
 }
 
+// The result of a load that is made only for its ordering may be an input.
+template <class Word, class Result, class Value>
+void move(const Result& /*input*/, Value /*value*/) {}
+
 template <class Word, class Result, class Value>
 void move(Result& result, Value value) {
   result = as<typename std::remove_cv<Result>::type>(as<Word>(value));
