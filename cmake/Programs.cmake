@@ -31,6 +31,7 @@ function(sundog_add_program target)
     # Never built: it puts the sources in compile_commands.json, for clang-tidy and editors.
     add_library(${target}_index OBJECT EXCLUDE_FROM_ALL ${arg_SOURCES})
     target_include_directories(${target}_index PRIVATE ${SUNDOG_HOME}/include)
+    target_compile_options(${target}_index PRIVATE ${arg_FLAGS})
     set_target_properties(${target}_index PROPERTIES C_STANDARD 11 CXX_STANDARD 17)
   endif()
 endfunction()

@@ -72,6 +72,13 @@ void Comm::destroy(Comm* communicator) {
     return gpu == nullptr || gpu->is_alive();
   };
   if (communicator->order() != nullptr && is_alive()) communicator->order()->synchronize();
+  // The program's own kernels may still be using a device communicator, as after an abort.
+  if (world != nullptr && communicator->windows_->resource_bytes() != 0) {
+    guarded("ending a communicator", [&] {
+      world->gpu()->drain();
+      return ncclSuccess;
+    });
+  }
   // Nobody else may have looked since a kernel failed.
   if (world != nullptr && world->gpu() != nullptr && world->gpu()->report())
     failure_of(*communicator->connected());
@@ -203,7 +210,7 @@ ncclResult_t Comm::status() const {
   if (setup_error_ != ncclSuccess || world() == nullptr) return setup_error_;
   const std::optional<Failure> failure = failure_of(*connected());
   if (failure) return code_of(failure->cause);
-  return is_quiescing_ && !order()->is_idle() ? ncclInProgress : ncclSuccess;
+  return is_quiescing_ && !order()->is_idle() ? ncclInProgress : refusal_.load();
 }
 
 ncclResult_t Comm::quiesce() {

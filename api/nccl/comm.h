@@ -75,8 +75,12 @@ class Comm {
   // ncclInProgress while a set-up involves it or quiesce() is not done, and after that any lasting
   // error.
   ncclResult_t status() const;
-  void keep_error(ncclResult_t error) { setup_error_ = error; }
   void begin_setup() { setups_++; }
+  void begin_change() {
+    refusal_ = ncclSuccess;
+    begin_setup();
+  }
+  void keep_refusal(ncclResult_t code) { refusal_ = code; }
   // Ends it for all at once, since a program polls one and then uses another. Any may be null.
   static void end_setup(std::initializer_list<Comm*> involved, ncclResult_t result);
 
@@ -135,6 +139,7 @@ class Comm {
   std::atomic<Communicator*> connected_ = nullptr;
   std::atomic<int> setups_ = 0;
   std::atomic<ncclResult_t> setup_error_ = ncclSuccess;
+  std::atomic<ncclResult_t> refusal_ = ncclSuccess;
   std::atomic<bool> is_abandoned_ = false;
   std::atomic<bool> is_quiescing_ = false;
   std::atomic<int> threads_inside_ = 0;  // in a set-up

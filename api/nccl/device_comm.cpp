@@ -199,8 +199,7 @@ ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements* r
                                ncclDevComm* device_comm) {
   const char* const call = __func__;
   return record_group_error(with_communicator(call, comm, [&](const Shared& communicator) {
-    const World& world = communicator->connected_world();
-    communicator->connected()->require_usable();
+    const World& world = communicator->usable_world();
     required(device_comm, "outDevComm");
     const Request request = read_request(required(requirements, "reqs"));
     if (world.gpu() == nullptr) {
@@ -221,6 +220,7 @@ ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements* r
 
 ncclResult_t ncclDevCommDestroy(ncclComm_t comm, const ncclDevComm* device_comm) {
   return with_communicator(__func__, comm, [&](const Shared& communicator) {
+    communicator->idle_world();
     const bool has_version = required(device_comm, "devComm").magic == NCCL_API_MAGIC;
     const std::size_t offset =
         offsetof(ncclDevComm, resourceWindow) - (has_version ? 0 : offsetof(ncclDevComm, rank));

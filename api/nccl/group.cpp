@@ -53,6 +53,7 @@ ncclResult_t run_setups(const std::vector<Setup>& setups) {
   bool blocks = true;
   for (const Setup& setup : setups) {
     const Comm* owner = setup.parent ? setup.parent.get() : setup.made.get();
+    if (setup.is_change) setup.parent->begin_change();
     chains[owner].push_back(setup);
     blocks &= owner->blocks();
   }
@@ -74,14 +75,16 @@ std::optional<Group> close_group() {
 }
 
 ncclResult_t drop(const Group& group, ncclResult_t error) {
-  for (const Setup& setup : group.setups) end(setup, error);
+  for (const Setup& setup : group.setups) {
+    if (!setup.is_change) end(setup, error);
+  }
   return error;
 }
 
 }  // namespace
 
 ncclResult_t submit(Setup setup) {
-  if (setup.parent) setup.parent->begin_setup();
+  if (setup.parent && !setup.is_change) setup.parent->begin_setup();
   if (setup.made) setup.made->begin_setup();
   if (open_group.depth == 0) return run_setups({std::move(setup)});
   open_group.setups.push_back(std::move(setup));
@@ -104,16 +107,17 @@ ncclResult_t submit_new(ncclComm_t& handle, Setup setup) {
 
 ncclResult_t submit_change(const char* name, const std::shared_ptr<Comm>& communicator,
                            const std::function<void()>& body) {
-  return submit(Setup{name, communicator->connected_world().pe(), nullptr, communicator, [=] {
-                        const Comm::Abortable abortable(*communicator);
-                        try {
-                          body();
-                        } catch (const Error& error) {
-                          if (!communicator->blocks())
-                            communicator->keep_error(code_of(error.cause()));
-                          throw;
-                        }
-                      }});
+  const auto change = [=] {
+    const Comm::Abortable abortable(*communicator);
+    try {
+      communicator->connected()->change(body);
+    } catch (const Refusal& refusal) {
+      if (!communicator->blocks()) communicator->keep_refusal(code_of(refusal.cause()));
+      throw;
+    }
+  };
+  return submit(Setup{name, communicator->idle_world().pe(), nullptr, communicator, change,
+                      /*is_change=*/true});
 }
 
 ncclResult_t record_group_error(ncclResult_t result) {

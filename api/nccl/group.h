@@ -16,6 +16,7 @@ struct Setup {
   std::shared_ptr<Comm> made;    // null for a rank that a split leaves out
   std::shared_ptr<Comm> parent;  // null for an init
   std::function<void()> body;
+  bool is_change = false;  // of the parent, which then takes calls until the group ends
 };
 
 ncclResult_t submit(Setup setup);
@@ -23,7 +24,8 @@ ncclResult_t submit(Operation operation);
 
 // A set-up that gives out a new handle, and takes it back if it fails before the call returns.
 ncclResult_t submit_new(ncclComm_t& handle, Setup setup);
-// One that changes a connected communicator. If that does not block, a failure becomes its status.
+// One that changes a connected communicator. If that does not block, a refusal is its status until
+// the next.
 ncclResult_t submit_change(const char* name, const std::shared_ptr<Comm>& communicator,
                            const std::function<void()>& body);
 

@@ -70,8 +70,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, nc
   const char* const call = __func__;
   return record_group_error(with_communicator(call, comm, [&](const Shared& communicator) {
     required(win, "win") = nullptr;
-    communicator->connected_world();
-    communicator->connected()->require_usable();
+    communicator->usable_world();
     auto* const handle = *win = communicator->windows().reserve();
     const ncclResult_t result = submit_change(call, communicator, [=] {
       communicator->windows().open(handle, buff, size, (flags & NCCL_WIN_COLL_SYMMETRIC) != 0);
@@ -84,6 +83,7 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, nc
 ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win) {
   return with_communicator(__func__, comm, [&](const Shared& communicator) {
     if (win == nullptr) return ncclSuccess;
+    communicator->idle_world();
     communicator->windows().find(win);
     communicator->windows().close(win);
     return ncclSuccess;

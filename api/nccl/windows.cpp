@@ -93,19 +93,8 @@ void Windows::open(ncclWindow_t handle, void* buffer, std::size_t bytes,
 
 void Windows::open_resources(ncclWindow_t handle, std::size_t bytes) {
   const std::size_t granules = arch::round_up(std::max<std::size_t>(bytes, 1), Segment::kGranule);
-  GpuBuffer memory;
-  try {
-    memory = cuda::allocate_shareable(context_, granules);
-    communicator_.world().gpu()->gpu_memory().zero(memory.get(), granules);
-  } catch (const Error&) {
-    communicator_.world().team().all(false);
-    close(handle);
-    throw;
-  }
-  if (!communicator_.world().team().all(true)) {
-    close(handle);
-    fail(Cause::kGpu, "another rank has no GPU memory for the device communicator; free some");
-  }
+  const GpuBuffer memory = cuda::allocate_shareable(context_, granules);
+  communicator_.world().gpu()->gpu_memory().zero(memory.get(), granules);
   open(handle, memory.get(), granules, /*is_for_collectives=*/false);
   const std::lock_guard lock(all_windows().mutex);
   all_windows().entries.at(handle).resources = memory;
@@ -177,8 +166,8 @@ std::shared_ptr<const Window> Windows::find(ncclWindow_t handle) const {
   return entry.window;
 }
 
-std::size_t Windows::gpu_bytes() const {
-  std::size_t bytes = memory_ != nullptr ? Segment::kGranule : 0;
+std::size_t Windows::resource_bytes() const {
+  std::size_t bytes = 0;
   const std::lock_guard lock(all_windows().mutex);
   for (const auto& [handle, entry] : all_windows().entries) {
     if (entry.owner == this && entry.resources) bytes += entry.window->bytes_on(entry.rank);

@@ -36,7 +36,7 @@ class Windows {
 
   // A program gets its handle before a group's end opens the window.
   ncclWindow_t reserve();
-  // These two are collective, and give up the handle if they fail. The second makes zeroed memory.
+  // These two are collective, and give up the handle if refused. The second makes zeroed memory.
   void open(ncclWindow_t handle, void* buffer, std::size_t bytes, bool is_for_collectives);
   void open_resources(ncclWindow_t handle, std::size_t bytes);
   void close(ncclWindow_t handle);
@@ -47,7 +47,9 @@ class Windows {
 
   // In GPU memory, once a window is open.
   const ncclDevCommWindowTable* table() const { return tables_.front(); }
-  std::size_t gpu_bytes() const;
+  // Of the device communicators that exist, and of all that it holds on the GPU.
+  std::size_t resource_bytes() const;
+  std::size_t gpu_bytes() const { return resource_bytes() + (memory_ ? Segment::kGranule : 0); }
 
  private:
   char* allocate(std::size_t bytes);

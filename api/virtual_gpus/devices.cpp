@@ -111,9 +111,10 @@ int first_on(int real_ordinal) {
   return static_cast<int>(std::ranges::find(all, real_ordinal) - all.begin());
 }
 
-// "GPU-07..."
+// "GPU-07...", in which NVML does without the prefix.
 std::optional<int> number_in_uuid(std::string_view text) {
-  return text.size() >= 6 ? parse_number(text.substr(4, 2), 16) : std::nullopt;
+  if (text.starts_with("GPU-")) text.remove_prefix(4);
+  return text.size() >= 2 ? parse_number(text.substr(0, 2), 16) : std::nullopt;
 }
 
 // "0000:18:07.0", in which the function and the domain may be left out.

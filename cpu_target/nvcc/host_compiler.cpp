@@ -58,8 +58,8 @@ Words HostCompiler::source_flags(const Options::Input& source) const {
   Words flags{"-D__NVCC__", fmt::format("-D__CUDACC_VER_MAJOR__={}", kMajor),
               fmt::format("-D__CUDACC_VER_MINOR__={}", kMinor), "-D__CUDACC_VER_BUILD__=0"};
   if (source.language == Options::Language::kCuda) {
-    append(flags, {"-D__CUDACC__", "-Dtypeof=__typeof__", "-D__CUDACC_EXTENDED_LAMBDA__",
-                   "-D__CUDACC_RELAXED_CONSTEXPR__",
+    append(flags, {"-D__CUDACC__", "-Dtypeof=__typeof__", "-DCCCL_IGNORE_DEPRECATED_CPP_DIALECT",
+                   "-D__CUDACC_EXTENDED_LAMBDA__", "-D__CUDACC_RELAXED_CONSTEXPR__",
                    fmt::format("-D__CUDA_ARCH_LIST__={}", options.architecture()), "-include",
                    toolkit / "include/cuda_runtime.h"});
     if (options.is_relocatable) flags.emplace_back("-D__CUDACC_RDC__");

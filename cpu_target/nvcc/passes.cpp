@@ -48,8 +48,13 @@ Passes::Passes(HostCompiler& compiler, const Options::Input& source, const std::
   std::string text = preprocess(Pass::kDevice, flags);
   if (options.standard.ends_with("++11") && text.find("sundog/device/caller.h") != text.npos) {
     standard_ = {"-std=gnu++14"};  // which Sundog's device calls need
-    text = preprocess(Pass::kDevice, flags);
   }
+  // The libcu++ of CUDA 13 needs C++17. That of the release which this claims to be did not.
+  if ((options.standard.ends_with("++11") || options.standard.ends_with("++14")) &&
+      text.find("cuda/std/__internal/cpp_dialect.h") != text.npos) {
+    standard_ = {"-std=gnu++17"};
+  }
+  if (!standard_.empty()) text = preprocess(Pass::kDevice, flags);
   device_code_ = translate(std::move(text), Pass::kDevice);
 }
 

@@ -10,7 +10,7 @@ namespace sundog::cpu_cuda {
 // A kernel on one device, with copies of its arguments' bytes.
 class Call {
  public:
-  Call(RegisteredKernel& kernel, Device& device, const void* const* arguments);
+  Call(RegisteredKernel& called, Device& on, const void* const* arguments);
   Call(const Call&) = delete;
   Call& operator=(const Call&) = delete;
 

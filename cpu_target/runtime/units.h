@@ -12,6 +12,9 @@ namespace sundog::cpu_cuda {
 
 // It lives as long as the process.
 struct RegisteredKernel {
+  RegisteredKernel(Unit* owner, Symbol symbol, KernelTraits known)
+      : unit(owner), stub(symbol), traits(known) {}
+
   Unit* unit;
   Symbol stub;
   KernelTraits traits;

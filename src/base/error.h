@@ -31,7 +31,8 @@ class Error : public std::runtime_error {
 // A collective request that all of its PEs turn down alike. They stay in step, so the job goes on.
 class Refusal : public Error {
  public:
-  explicit Refusal(const std::string& message) : Error(Cause::kArgument, message) {}
+  explicit Refusal(const std::string& message, Cause cause = Cause::kArgument)
+      : Error(cause, message) {}
 };
 
 // An error whose message is whole, and has been said by whichever rank found it.

@@ -100,8 +100,21 @@ void Communicator::stop_using(const std::shared_ptr<const Window>& window) {
   if (order_) order_->synchronize();
 }
 
+void Communicator::change(const std::function<void()>& body) {
+  std::exception_ptr refusal;
+  failing_all([&](Team& /*team*/) {
+    try {
+      body();
+    } catch (const Refusal&) {
+      refusal = std::current_exception();
+    }
+  });
+  if (refusal) std::rethrow_exception(refusal);
+}
+
 void Communicator::suspend() {
-  require_usable();
+  if (is_suspended_)
+    throw Refusal("the communicator is suspended already; resume it first", Cause::kUsage);
   if (order_) order_->synchronize();
   world_.team().synchronize();  // no peer's call uses this rank's memory any more
   if (GpuTeam* gpu = world_.team().gpu()) gpu->suspend();
@@ -110,7 +123,8 @@ void Communicator::suspend() {
 }
 
 void Communicator::resume() {
-  if (!is_suspended_) fail(Cause::kUsage, "the communicator is not suspended; resume it only once");
+  if (!is_suspended_)
+    throw Refusal("the communicator is not suspended; resume it only once", Cause::kUsage);
   if (GpuTeam* gpu = world_.team().gpu()) gpu->resume();
   is_suspended_ = false;
   world_.team().synchronize();

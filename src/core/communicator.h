@@ -38,9 +38,13 @@ class Communicator {
                 Queueing queueing);
   void run(const char* name, const OneSidedCall& call, Stream stream);
 
+  // For the collective calls below, and for making windows. Any error fails every rank, except a
+  // Refusal, which all of them have.
+  void change(const std::function<void()>& body);
+
   // Collective. Calls on buffers in the window then need no stage, if that is faster.
   void use_in_collectives(const std::shared_ptr<const Window>& window);
-  // Waits for the calls that may be using any window.
+  // Not collective. Waits for the calls that may be using any window.
   void stop_using(const std::shared_ptr<const Window>& window);
 
   // Collective. Between these two it holds little GPU memory, and takes no calls.

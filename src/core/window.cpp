@@ -11,16 +11,16 @@ Window::Window(World& world, void* buffer, std::size_t bytes)
   Team& team = world.team();
   sizes_ = team.allgather(buffer != nullptr ? bytes : 0);
   if (const auto empty = std::ranges::find(sizes_, 0); empty != sizes_.end()) {
-    fail(Cause::kArgument, "rank {} has no buffer for the window; pass one of 1 byte or more",
-         empty - sizes_.begin());
+    throw Refusal(fmt::format("rank {} has no buffer for the window; pass one of 1 byte or more",
+                              empty - sizes_.begin()));
   }
   least_bytes_ = std::ranges::min(sizes_);
   const bool is_on_gpu = world.gpu() != nullptr && world.gpu()->is_cuda_memory(buffer);
   if (team.all(is_on_gpu)) {
     segment_ = world.gpu()->map_window(team, buffer, bytes);
   } else if (!team.all(!is_on_gpu)) {
-    fail(Cause::kArgument,
-         "only some ranks' buffers are on a GPU; pass the same kind of memory on every rank");
+    throw Refusal(
+        "only some ranks' buffers are on a GPU; pass the same kind of memory on every rank");
   } else if (world.size() > 1) {
     world.require_network();
   }

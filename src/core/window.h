@@ -12,7 +12,7 @@ namespace sundog {
 
 class Window {
  public:
-  // Collective. If the buffers cannot be a window, it throws on every rank.
+  // Collective. If the buffers cannot be a window, it throws a Refusal on every rank.
   Window(World& world, void* buffer, std::size_t bytes);
   Window(const Window&) = delete;
   Window& operator=(const Window&) = delete;

@@ -150,8 +150,10 @@ void CudaTeam::suspend() {
 
 void CudaTeam::resume() {
   if (!staging_memory_->commit(team_, 0, staging_bytes())) {
-    fail(Cause::kGpu, "some rank's GPU has no room for {} of scratch; free some, and resume again",
-         format_bytes(staging_bytes()));
+    throw Refusal(
+        fmt::format("some rank's GPU has no room for {} of scratch; free some, and resume again",
+                    format_bytes(staging_bytes())),
+        Cause::kGpu);
   }
   Gpu& gpu = *team_.world().gpu();
   gpu.copy(staging_memory_->slot(view_.rank), suspended_staging_.data(), staging_bytes(), {});

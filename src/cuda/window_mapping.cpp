@@ -47,16 +47,16 @@ Reach agree_on_reach(const Team& team, const std::vector<Allocation>& own) {
   Reach most;
   for (int rank = 0; const Reach& reach : reaches) {
     if (reach.allocations == 0) {
-      fail(Cause::kArgument,
-           "other ranks cannot map the buffer of rank {}, or it is shorter than the window; take "
-           "it from ncclMemAlloc, or from cuMemCreate with a POSIX handle type",
-           rank);
+      throw Refusal(fmt::format(
+          "other ranks cannot map the buffer of rank {}, or it is shorter than the window; take "
+          "it from ncclMemAlloc, or from cuMemCreate with a POSIX handle type",
+          rank));
     }
     if (reach.before % Segment::kGranule != reaches[0].before % Segment::kGranule) {
-      fail(Cause::kArgument,
-           "the window begins {} bytes into its allocation on rank 0, and {} on rank {}; use the "
-           "same offset on every rank",
-           reaches[0].before, reach.before, rank);
+      throw Refusal(fmt::format(
+          "the window begins {} bytes into its allocation on rank 0, and {} on rank {}; use the "
+          "same offset on every rank",
+          reaches[0].before, reach.before, rank));
     }
     most = {std::max(most.before, reach.before), std::max(most.after, reach.after),
             std::max(most.allocations, reach.allocations)};

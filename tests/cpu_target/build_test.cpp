@@ -83,8 +83,9 @@ TEST_F(CpuBuild, WhatCannotRunIsRefusedWhereItIsUsed) {
       compile(code + "#include <cublas_v2.h>\nint surf2Dflux; int main() {}", "-Werror -lcufft")));
   shell("rm a.out");
   for (const auto& [body, feature] : cases) {
-    EXPECT_THAT(compile(code + "__global__ void k() { " + body + " }").err,
-                ContainsRegex("mine.cu:7:[^\n]*error[^\n]*cannot run " + feature));
+    EXPECT_THAT(
+        compile(std::string(code).append("__global__ void k() { ").append(body).append(" }")).err,
+        ContainsRegex("mine.cu:7:[^\n]*error[^\n]*cannot run " + feature));
   }
   EXPECT_THAT(compile("#include <cublas_v2.h>\ncublasHandle_t handle;").err,
               ContainsRegex("cannot run cuBLAS.*mine.cu:2:[^\n]*error"));

@@ -328,8 +328,10 @@ void nvml() {
   std::array<char, 96> text{};
   OK(find<int(void*, char*, int)>(kNvml, "nvmlDeviceGetUUID")(device, text.data(), text.size()));
   REQUIRE(std::string(text.data()).starts_with("GPU-0370752d-3000"));
-  OK(find<int(char*, void**)>(kNvml, "nvmlDeviceGetHandleByUUID")(text.data(), &found));
-  REQUIRE(found == device);
+  for (char* uuid : {text.data(), text.data() + std::strlen("GPU-")}) {
+    OK(find<int(char*, void**)>(kNvml, "nvmlDeviceGetHandleByUUID")(uuid, &found));
+    REQUIRE(found == device);
+  }
   OK(find<int(void*, char*, int)>(kNvml, "nvmlDeviceGetName")(device, text.data(), text.size()));
   std::array<std::size_t, 3> memory{};
   OK(find<int(void*, void*)>(kNvml, "nvmlDeviceGetMemoryInfo")(device, memory.data()));

@@ -141,11 +141,19 @@ int main(int argc, char** argv) {
     MUST(cudaMemcpy(&wrong, own.buffer + 9, sizeof wrong, cudaMemcpyDefault));
     MUST(wrong - 9 - (kRounds - 1) * own.device_comm.rank);
   });
+#if NCCL_VERSION_CODE >= 22907
+  // An abort ends a kernel that waits in vain, and frees its memory only then.
+  MUST(cudaSetDevice(--ranks));
+  sum_in_rounds<<<1, 64>>>(all[ranks].device_comm, all[ranks].window, all[ranks].buffer,
+                           all[ranks].wrong);
+  MUST(ncclCommAbort(comms[ranks]));
+  MUST(cudaDeviceSynchronize());
+#endif
   each([](Rank& own, ncclComm_t comm) {
     MUST(ncclDevCommDestroy(comm, &own.device_comm));
     MUST(ncclCommWindowDeregister(comm, own.window));
     MUST(ncclMemFree(own.memory));
     MUST(ncclCommDestroy(comm));
   });
-  std::printf("right on %d ranks\n", ranks);
+  std::printf("right on %zu ranks\n", all.size());
 }

@@ -153,6 +153,31 @@ void bad_windows(const Rank& self) {
   exercise(self);
 }
 
+// A group may hold a registration before other calls, and a refusal does not last.
+void windows_without_blocking(const Rank& self) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 0;
+  ncclComm_t comm = nullptr;
+  const auto settled = [&](ncclResult_t status) {
+    REQUIRE(eventually(
+        [&] { return status != ncclInProgress || (ncclCommGetAsyncError(comm, &status), false); }));
+    return status;
+  };
+  OK(settled(ncclCommInitRankConfig(&comm, self.size, shared_id(self), self.rank, &config)));
+  const Rank own = self.in(comm);
+  const auto memory = device::allocate(device::Memory::kNccl, 4096);
+  ncclWindow_t window = nullptr;
+  GIVES(ncclInvalidArgument, settled(ncclCommWindowRegister(comm, nullptr, 1, &window, 0)));
+  OK(ncclGroupStart());
+  OK(ncclCommWindowRegister(comm, memory.get(), 4096, &window, 0));
+  OK(ncclSignal(right_of(own), 0, 0, 0, comm, own.stream));
+  OK(settled(ncclGroupEnd()));
+  await(own, left_of(own));
+  OK(own.outcome(ncclSuccess));
+  OK(ncclCommWindowDeregister(comm, window));
+  OK(ncclCommDestroy(comm));
+}
+
 }  // namespace
 
 std::vector<Case> one_sided_cases() {
@@ -160,7 +185,8 @@ std::vector<Case> one_sided_cases() {
           {"signals", signals},
           {"replayed_puts", replayed_puts},
           {"host_windows", host_windows},
-          {"bad_windows", bad_windows}};
+          {"bad_windows", bad_windows},
+          {"windows_without_blocking", windows_without_blocking}};
 }
 
 }  // namespace checks

@@ -1,6 +1,6 @@
-// The functions of a 16-bit type. Define SUNDOG_T as that, SUNDOG_T2 as its pair, and SUNDOG_NAMED(a, b)
-// as the two with the type's name between them. They are templates, so that they cost a compiler
-// little unless they are used, and yield to a program's own.
+// The functions of a 16-bit type. Define SUNDOG_T as that, SUNDOG_T2 as its pair, and
+// SUNDOG_NAMED(a, b) as the two with the type's name between them. They are templates, so that they
+// cost a compiler little unless they are used, and yield to a program's own.
 #pragma GCC system_header
 
 // clang-format off

@@ -27,7 +27,7 @@ struct Shape {
 // While it lives, it governs the kernel that this thread calls.
 class Configuration {
  public:
-  Configuration(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t stream = nullptr);
+  Configuration(dim3 grid, dim3 block, size_t shared_bytes = 0, cudaStream_t handle = nullptr);
   Configuration(const Configuration&) = delete;
   Configuration& operator=(const Configuration&) = delete;
   ~Configuration();

@@ -1,5 +1,5 @@
-/* The fields of cudaDeviceProp, with the end of the name of the attribute that each repeats. An array
- * has that one and those after it. */
+/* The fields of cudaDeviceProp, with the end of the name of the attribute that each repeats. An
+ * array has that one and those after it. */
 /* clang-format off */
 SUNDOG_PROPERTY(size_t, sharedMemPerBlock, MaxSharedMemoryPerBlock)
 SUNDOG_PROPERTY(size_t, sharedMemPerBlockOptin, MaxSharedMemoryPerBlockOptin)
