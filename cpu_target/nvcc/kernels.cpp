@@ -80,9 +80,11 @@ void rewrite_kernel(Source& source, Index specifier, Index body, std::string_vie
     source.blank(body);
     source.insert_after(body, fmt::format("{} {}::launch({});", tag, kernel, list_of(parameters)));
   } else {
-    source.insert_after(body,
-                        fmt::format("{} (void)&{}::sundog_record; {};", tag, kernel, refusal));
-    source.insert_before(source[body].partner, " ::sundog::cpu_cuda::reach_end(); ");
+    source.insert_after(
+        body,
+        fmt::format("{} (void)&{}::sundog_record; {}; ::sundog::cpu_cuda::KernelEnd sundog_end;",
+                    tag, kernel, refusal));
+    source.insert_before(source[body].partner, " sundog_end.is_reached = true; ");
   }
 }
 

@@ -18,6 +18,7 @@ class NcclDeviceApi : public CpuBuild {
               -L"{1}/lib" -Xlinker -rpath="{1}/lib" -lnccl
            SUNDOG_CPU_DEVICES=3 ./a.out)",
         headers.string(), built("lib/sundog").string(), DEVICE_API_SOURCE));
+    EXPECT_EQ(count_of("sundog: kernel", outcome.err), 0) << outcome;
     EXPECT_EQ(outcome.out, "right on 3 ranks\n") << headers << outcome;
   }
 

@@ -63,9 +63,18 @@ int pass_turn(Ignored... /*arguments*/) {
 // For the host. An error is left for the next call to find.
 void await_default_stream();
 
-// The translator puts this last in every kernel. A thread that returns early has left the block's
-// barriers on purpose; one that gets here while others wait at a barrier has missed it.
+// A thread that returns early has left the block's barriers on purpose; one that reaches its
+// kernel's end while others wait at a barrier has missed it.
 void reach_end();
+
+// A kernel's first variable, and so destroyed after the program's, whose destructors may sync.
+struct KernelEnd {
+  bool is_reached = false;
+
+  ~KernelEnd() {
+    if (is_reached) reach_end();
+  }
+};
 
 [[noreturn]] void end_thread();
 [[noreturn]] void trap();
