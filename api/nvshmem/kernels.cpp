@@ -83,11 +83,11 @@ int sundog_nvshmem_gpu_sharers(const char* call) {
   });
 }
 
-// The proxy carries out peers' atomics with a kernel.
+// Until the PEs have compared their GPUs, this one might need a proxy.
 int sundog_nvshmem_spare_multiprocessors(const char* call) {
   return host_call(call).with_job([](shmem::Job& job) {
-    Gpu* gpu = job.world().gpu();
-    return (gpu != nullptr ? gpu->net_proxy() != nullptr : job.world().size() > 1) ? 1 : 0;
+    if (const Gpu* gpu = job.world().gpu()) return gpu->spare_multiprocessors();
+    return job.world().size() > 1 ? 1 : 0;
   });
 }
 

@@ -113,6 +113,9 @@ class Gpu : public GpuMonitor {
   virtual int device() const = 0;
   // The most PEs of this world that share the multiprocessors that its device says it has.
   virtual int sharers() const = 0;
+  // Those that a grid of waiting blocks should leave alone. On the CPU target each block is a
+  // thread of the host, so that is all but a few.
+  virtual int spare_multiprocessors() const = 0;
   virtual arch::Scope scope() const = 0;
   // As kernels address it.
   virtual arch::DeviceStatus* device_status() const = 0;

@@ -59,6 +59,12 @@ class CudaGpu final : public Gpu {
     return arch::divide_up(device_.placement().sharers * shown,
                            device_.physical().identity().multiprocessors);
   }
+  int spare_multiprocessors() const override {
+    const int for_proxy = net_proxy_ ? 1 : 0;  // which carries out peers' atomics with a kernel
+    if (!is_cpu_target()) return for_proxy;
+    return attribute_of(device(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) -
+           device_.physical().identity().multiprocessors + for_proxy;
+  }
   arch::Scope scope() const override { return device_.scope(); }
   arch::DeviceStatus* device_status() const override { return device_.status_on_gpu(); }
 

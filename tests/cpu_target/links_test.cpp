@@ -21,6 +21,8 @@ std::string nvshmem_passes(const std::string& program, const std::vector<std::st
                          {"sh", "-c", R"(CUDA_VISIBLE_DEVICES=$PMI_RANK exec "$@")", "sh"});
   }
   command.environment = settings;
+  // These programs fill the device with blocks that wait, and each is a thread of the host.
+  command.environment["SUNDOG_CPU_MULTIPROCESSORS"] = "4";
   command.environment["SUNDOG_VERBOSE"] = "on";
   const Outcome outcome = run(command);
   EXPECT_TRUE(passed(outcome, kPes, cases));
