@@ -25,10 +25,9 @@ __global__ void __launch_bounds__(kBlockThreads)
   with_roundings(record, own);
   on_reals(record, own);
   on_half(record, own);
-  on_bfloat16(record, own);
   in_warps(record, own);
   with_atomics(record, own, cells + blockIdx.x * blockDim.x);
-  reducing(record, own);
+  from_sm_80(record, own);
 }
 
 // A third are any bits at all. The rest are where implementations go wrong.

@@ -104,7 +104,9 @@ __device__ __noinline__ void on_reals(Recorder& record, const Operands& in) {
     WITHIN(1, hlog(a)) WITHIN(1, hlog2(a)) WITHIN(1, hlog10(a)) WITHIN(1, htanh(a)) \
   }
 ON_16_BITS(half, __half, __half2)
+#if __CUDA_ARCH__ >= 800
 ON_16_BITS(bfloat16, __nv_bfloat16, __nv_bfloat162)
+#endif
 
 // Lane 0's operands choose the widths and the distances, and each lane's own its group.
 __device__ __noinline__ void in_warps(Recorder& record, const Operands& in) {
@@ -133,8 +135,9 @@ __device__ __noinline__ void in_warps(Recorder& record, const Operands& in) {
 }
 
 // Older GPUs lack these, so they come last.
-__device__ __noinline__ void reducing(Recorder& record, const Operands& in) {
+__device__ __noinline__ void from_sm_80(Recorder& record, const Operands& in) {
 #if __CUDA_ARCH__ >= 800
+  on_bfloat16(record, in);
   const unsigned a = in.u[0];
   const unsigned group = __match_any_sync(~0U, in.u[1] % 3);
   EXACT(__reduce_add_sync(group, a)) EXACT(__reduce_min_sync(group, int(a))) EXACT(__reduce_max_sync(group, a))
