@@ -18,6 +18,7 @@ constexpr std::string_view kCountIteration = "::sundog::cpu_cuda::count_iteratio
 // as device code.
 constexpr std::string_view kLibcudacxx = "/cpu/include/cuda/";
 constexpr std::string_view kThrust = "/cpu/include/thrust/";
+constexpr std::string_view kToolkit = "/cpu/include/";
 
 class Translator {
  public:
@@ -88,11 +89,20 @@ class Translator {
 
   // Thrust's CPU back end works on the calling thread, so it must first wait as its CUDA one would.
   // Every algorithm starts with the first of these functions, and memory is freed by the second.
+  // The temporary in a call of the first lives until the algorithm returns.
   void order_thrust(Index at) {
     if (!is_thrust_[source_[at].file] || !source_[at].is_any({"derived_cast", "do_deallocate"}))
       return;
-    prepend_to_function(
-        at, "if (!__builtin_is_constant_evaluated()) ::sundog::cpu_cuda::await_default_stream();");
+    if (source_[at] == "derived_cast" && source_[at - 1] == "::" && source_[at + 1] == "(") {
+      source_.insert_after(at + 1, "(void(::sundog::cpu_cuda::ThrustAlgorithm()), ");
+      return source_.insert_before(source_[at + 1].partner, ")");
+    }
+    prepend_to_function(at, at_run_time("await_default_stream"));
+  }
+
+  static std::string at_run_time(std::string_view function) {
+    return fmt::format("if (!__builtin_is_constant_evaluated()) ::sundog::cpu_cuda::{}();",
+                       function);
   }
 
   // Unless this is a call of the function, or only declares it.
@@ -144,14 +154,15 @@ class Translator {
       return find_any(source_, head, words) != head.end;
     };
     if (!device_.holds(specifier)) device_ = inside(source_, *body);
-    if (has({"__host__"})) return;
+    if (uses_thrust_ && pass_ == Pass::kDevice)
+      bodies_.insert(source_.text_of(inside(source_, *body)));
+    if (has({"__host__"})) return keep_from_thrust(*body);
     device_only_ = inside(source_, *body);
     if (source_[specifier] == "__global__") {
       rewrite_kernel(source_, specifier, *body, scope_at(specifier), pass_);
       if (pass_ == Pass::kHost) blanked_ = device_only_;
-    } else if (pass_ == Pass::kDevice) {
-      if (uses_thrust_) bodies_.insert(source_.text_of(device_only_));
-    } else if (!has({"constexpr", "consteval"}) && !is_right_on_host(device_only_)) {
+    } else if (pass_ == Pass::kHost && !has({"constexpr", "consteval"}) &&
+               !is_right_on_host(device_only_)) {
       // A lambda's captures, and a deduced type, follow from the body.
       if (!is_lambda && !has({"auto", "decltype"})) {
         source_.blank(*body);
@@ -166,6 +177,15 @@ class Translator {
     if (source_[before] == "]")
       return source_[before - 1] != "]" || source_[source_[before].partner + 1] != "[";
     return source_[before] == ")" && source_[source_[before].partner - 1] == "]";
+  }
+
+  // A function for both sides whose host branch Thrust would take in silence. The toolkit's own
+  // give the same result on either.
+  void keep_from_thrust(Index body) {
+    if (pass_ == Pass::kDevice || !uses_thrust_ || is_toolkits_[source_[body].file] ||
+        is_right_on_host(inside(source_, body)))
+      return;
+    source_.insert_after(body, at_run_time("refuse_call_by_thrust"));
   }
 
   // For Thrust, which calls device code there.
@@ -226,6 +246,7 @@ class Translator {
   Variables variables_;
   const std::vector<bool> is_libcudacxx_ = files_under(kLibcudacxx);  // by file
   const std::vector<bool> is_thrust_ = files_under(kThrust);
+  const std::vector<bool> is_toolkits_ = files_under(kToolkit);
   const bool uses_thrust_ = std::ranges::count(is_thrust_, true) != 0;
   std::vector<Namespace> namespaces_;
   Index declared_until_ = 0;

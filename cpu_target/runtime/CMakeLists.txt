@@ -5,9 +5,9 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED COMPONENTS context CONFIG)
 
 add_library(sundog_cpu_cuda SHARED
-  block.cpp call.cpp copies.cpp crash.cpp device.cpp failure.cpp graph_calls.cpp grid.cpp image.cpp
-  kernels.cpp machine.cpp memory.cpp pools.cpp properties.cpp special_functions.cpp stacks.cpp
-  stream.cpp stream_calls.cpp thread.cpp
+  block.cpp call.cpp copies.cpp crash.cpp device.cpp failure.cpp graph_calls.cpp grid.cpp
+  host_calls.cpp image.cpp kernels.cpp machine.cpp memory.cpp pools.cpp properties.cpp
+  special_functions.cpp stacks.cpp stream.cpp stream_calls.cpp thread.cpp
   undefined_arithmetic.cpp units.cpp variables.cpp virtual_memory.cpp workers.cpp)
 target_include_directories(sundog_cpu_cuda PUBLIC include PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(sundog_cpu_cuda PRIVATE sundog_base Boost::context)

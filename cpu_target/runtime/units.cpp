@@ -151,14 +151,6 @@ bool add_kernel(Unit* unit, Symbol stub, KernelTraits traits) noexcept {
 void add_variable(Unit* unit, Symbol shadow) noexcept { add(unit, {unit, shadow, false}); }
 void add_managed_variable(Unit* unit, Symbol shadow) noexcept { add(unit, {unit, shadow, true}); }
 
-void refuse_host_call(const char* file, int line) {
-  say(fmt::format(
-      "{}:{}: the host has called this __device__ function. Thrust's algorithms do so on the CPU "
-      "target, unless it uses device variables or __CUDA_ARCH__; call it from a kernel",
-      file, line));
-  std::abort();
-}
-
 RegisteredKernel& kernel_at(const void* stub, cudaError_t otherwise) {
   const std::lock_guard lock(the<Registry>().mutex);
   const auto found = the<Registry>().kernels.find(stub);

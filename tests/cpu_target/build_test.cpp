@@ -241,5 +241,26 @@ TEST_F(Cccl, ThrustKeepsItsPlaceAmongKernels) {
               ContainsRegex("^20\nsundog: mine.cu:6: the host has called"));
 }
 
+TEST_F(Cccl, ThrustNeverTakesAHostBranch) {
+  EXPECT_THAT(output_of(R"cu(#include <thrust/device_vector.h>
+    #include <thrust/transform_reduce.h>
+    __host__ __device__ int side() {
+    #ifdef __CUDA_ARCH__
+      return 1;
+    #else
+      return 2;
+    #endif
+    }
+    int main() {
+      thrust::device_vector<int> cells(5, 3);
+      const auto sum = [&](auto f) { return thrust::transform_reduce(cells.begin(), cells.end(), f, 0, thrust::plus<int>()); };
+      const int squares = sum([] __host__ __device__ (int x) { return x * x; });
+      fprintf(stderr, "%d %d\n", squares, side());
+      return sum([] __host__ __device__ (int x) { return x + side(); });
+    })cu",
+                        "-O0"),
+              ContainsRegex("^45 2\nsundog: mine.cu:4: the host has called"));
+}
+
 }  // namespace
 }  // namespace sundog::test

@@ -48,6 +48,17 @@ void add_managed_variable(Unit* unit, Symbol shadow) noexcept;
 [[noreturn]] void refuse_host_call(const char* file = __builtin_FILE(),
                                    int line = __builtin_LINE());
 
+// One lives on a host thread while an algorithm of Thrust's runs there.
+struct ThrustAlgorithm {
+  ThrustAlgorithm();
+  ThrustAlgorithm(const ThrustAlgorithm&) = delete;
+  ThrustAlgorithm& operator=(const ThrustAlgorithm&) = delete;
+  ~ThrustAlgorithm();
+};
+
+// What the host pass has at the start of a function whose device code differs.
+void refuse_call_by_thrust(const char* file = __builtin_FILE(), int line = __builtin_LINE());
+
 #if defined(__CUDA_ARCH__)
 // What that pointer is said to start as. Nothing calls this.
 void* unbound();
