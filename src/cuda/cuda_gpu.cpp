@@ -54,16 +54,14 @@ class CudaGpu final : public Gpu {
 
   int device() const override { return device_.ordinal(); }
   int sharers() const override {
-    if (is_cpu_target()) return device_.placement().sharers;
     const int shown = attribute_of(device(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     return arch::divide_up(device_.placement().sharers * shown,
                            device_.physical().identity().multiprocessors);
   }
   int spare_multiprocessors() const override {
     const int for_proxy = net_proxy_ ? 1 : 0;  // which carries out peers' atomics with a kernel
-    if (!is_cpu_target()) return for_proxy;
-    return attribute_of(device(), CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) -
-           device_.physical().identity().multiprocessors + for_proxy;
+    return device_.physical().identity().multiprocessors -
+           static_cast<int>(device_.placement().multiprocessors) + for_proxy;
   }
   arch::Scope scope() const override { return device_.scope(); }
   arch::DeviceStatus* device_status() const override { return device_.status_on_gpu(); }

@@ -34,8 +34,6 @@ RealGpu real_gpu_of(CUdevice ordinal) {
   check(behind_device != nullptr ? static_cast<CUresult>(behind_device(ordinal, &gpu))
                                  : driver().get_uuid(reinterpret_cast<CUuuid*>(&gpu.uuid), ordinal),
         "identify the GPU");
-  // The CPU target claims many for programs' sake, but does best with small grids.
-  if (is_cpu_target()) gpu.multiprocessors = std::min(gpu.multiprocessors, 4);
   return gpu;
 }
 

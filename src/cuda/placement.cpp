@@ -93,7 +93,8 @@ Placement count_sharers(const std::vector<GpuInfo>& infos, bool is_one_domain) {
   std::map<Uuid, std::vector<const GpuInfo*>> infos_by_gpu;
   for (const GpuInfo& info : infos) infos_by_gpu[info.gpu.uuid].push_back(&info);
   Placement placement{.one_gpu = is_one_domain};
-  placement.multiprocessors = ~0U;
+  // The CPU target claims many for programs' sake, but each waiting block is a thread of the host.
+  placement.multiprocessors = is_cpu_target() ? 4 : ~0U;
   for (const GpuInfo& info : infos) {
     const std::vector<const GpuInfo*>& others = infos_by_gpu[info.gpu.uuid];
     const auto sharers = static_cast<int>(others.size());

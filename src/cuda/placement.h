@@ -17,7 +17,7 @@ struct Placement {
   bool shares_context = false;   // this PE does, with another of the world
   bool maps_other_gpus = false;  // this PE does
   int sharers = 1;               // the most on any GPU
-  unsigned multiprocessors = 1;  // the fewest of any
+  unsigned multiprocessors = 1;  // that grids are sized for: the fewest of any
   unsigned channels = 1;         // the blocks of a kernel that may wait
   std::optional<Domains> domains = {};  // unless they are the nodes
 };
