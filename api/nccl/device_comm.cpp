@@ -114,7 +114,7 @@ std::uint32_t reciprocal_of(int number) {
 ncclDevComm make_comm(Comm& communicator, ncclWindow_t handle, const Resources& resources) {
   const World& world = *communicator.world();
   const ncclTeam team = lsa_team_of(world);
-  const std::shared_ptr<const Window> window = communicator.windows().find(handle);
+  const LsaMapping mapping = lsa_mapping_of(world, *communicator.windows().find(handle));
   ncclDevComm comm{};
   comm.magic = NCCL_API_MAGIC;
   comm.version = NCCL_VERSION_CODE;
@@ -126,9 +126,7 @@ ncclDevComm make_comm(Comm& communicator, ncclWindow_t handle, const Resources& 
   comm.lsaSize_rcp32 = reciprocal_of(team.nRanks);
   comm.windowTable = communicator.windows().table();
   comm.resourceWindow = handle;
-  comm.resourceWindow_inlined = {
-      window->mapped(world.pe() - team.rank),
-      static_cast<std::uint32_t>(window->segment()->stride() / Gpu::kWindowStride)};
+  comm.resourceWindow_inlined = {mapping.base, mapping.stride};
   comm.lsaBarrier = resources.lsa_barriers;
   comm.hybridLsaBarrier = resources.hybrid_barriers;
   comm.ginContextStride = 1;  // kernels divide by it
@@ -155,10 +153,7 @@ void store_comm(char* to, const DeviceLayout& layout, const ncclDevComm& comm) {
 // For a call whose result is no code, and so can only be a value that is never right.
 template <class Result, class Query>
 Result ask(const char* call, ncclComm_t comm, Result result, Query of) {
-  with_communicator(call, comm, [&](const Shared& communicator) {
-    result = of(communicator->connected_world());
-    return ncclSuccess;
-  });
+  query(call, comm, &result, of);
   return result;
 }
 
@@ -210,10 +205,10 @@ ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements* r
     refuse_absent_hardware(request.requirements, team.nRanks == world.size());
     const Resources resources(request, team);
     return submit_change(call, communicator, [=] {
-      auto* const handle = communicator->windows().reserve();
-      communicator->windows().open_resources(handle, resources.bytes);
+      const Windows::Reservation handle = communicator->windows().reserve();
+      communicator->windows().open_resources(handle.get(), resources.bytes);
       store_comm(reinterpret_cast<char*>(device_comm), *request.layout,
-                 make_comm(*communicator, handle, resources));
+                 make_comm(*communicator, handle.get(), resources));
     });
   }));
 }

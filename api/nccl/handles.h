@@ -32,4 +32,13 @@ ncclResult_t with_communicator(const char* call, ncclComm_t handle, Body body) n
   }
 }
 
+// For a call that only reads the communicator's world.
+template <class Answer, class Query>
+ncclResult_t query(const char* call, ncclComm_t handle, Answer* answer, Query of) {
+  return with_communicator(call, handle, [&](const std::shared_ptr<Comm>& communicator) {
+    required(answer, "result") = of(communicator->connected_world());
+    return ncclSuccess;
+  });
+}
+
 }  // namespace sundog::nccl

@@ -40,14 +40,6 @@ ncclResult_t init(const char* call, ncclComm_t* comm, int size, int rank,
   }));
 }
 
-template <class Query>
-ncclResult_t query(const char* call, ncclComm_t comm, int* answer, Query of) {
-  return with_communicator(call, comm, [&](const Shared& communicator) {
-    required(answer, "result") = of(communicator->connected_world());
-    return ncclSuccess;
-  });
-}
-
 }  // namespace
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* id) {

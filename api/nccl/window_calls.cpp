@@ -71,9 +71,11 @@ ncclResult_t ncclCommWindowRegister(ncclComm_t comm, void* buff, size_t size, nc
   return record_group_error(with_communicator(call, comm, [&](const Shared& communicator) {
     required(win, "win") = nullptr;
     communicator->usable_world();
-    auto* const handle = *win = communicator->windows().reserve();
+    const Windows::Reservation handle = communicator->windows().reserve();
+    *win = handle.get();
     const ncclResult_t result = submit_change(call, communicator, [=] {
-      communicator->windows().open(handle, buff, size, (flags & NCCL_WIN_COLL_SYMMETRIC) != 0);
+      communicator->windows().open(handle.get(), buff, size,
+                                   (flags & NCCL_WIN_COLL_SYMMETRIC) != 0);
     });
     if (result != ncclSuccess && result != ncclInProgress) *win = nullptr;
     return result;
@@ -84,7 +86,6 @@ ncclResult_t ncclCommWindowDeregister(ncclComm_t comm, ncclWindow_t win) {
   return with_communicator(__func__, comm, [&](const Shared& communicator) {
     if (win == nullptr) return ncclSuccess;
     communicator->idle_world();
-    communicator->windows().find(win);
     communicator->windows().close(win);
     return ncclSuccess;
   });

@@ -30,12 +30,17 @@ AllWindows& all_windows() {
 }  // namespace
 
 ncclTeam lsa_team_of(const World& world) {
-  const Domains& domains = world.gpu() != nullptr ? world.gpu()->domains() : world.domains();
+  const Domains& domains = world.mapping_domains();
   int size = world.size();
   for (int rank = 1; rank < world.size(); rank++) {
     if (domains.domain_of(rank) != domains.domain_of(rank - 1)) size = std::gcd(size, rank);
   }
   return {size, world.pe() % size, 1};
+}
+
+LsaMapping lsa_mapping_of(const World& world, const Window& window) {
+  return {window.mapped(world.pe() - lsa_team_of(world).rank),
+          static_cast<std::uint32_t>(window.segment()->stride() / Gpu::kWindowStride)};
 }
 
 Windows::~Windows() {
@@ -65,9 +70,10 @@ void Windows::write(void* on_gpu, const void* value, std::size_t bytes) const {
   });
 }
 
-ncclWindow_t Windows::reserve() {
+Windows::Reservation Windows::reserve() {
   const World& world = communicator_.world();
   const std::lock_guard own_lock(mutex_);
+  release_unopened();
   char* const descriptor = context_ != nullptr
                                ? allocate(sizeof(ncclWindow_vidmem) + world.size() * sizeof(int))
                                : nullptr;
@@ -75,20 +81,28 @@ ncclWindow_t Windows::reserve() {
   auto* const handle = descriptor != nullptr
                            ? reinterpret_cast<ncclWindow_t>(descriptor)
                            : reinterpret_cast<ncclWindow_t>(++all_windows().last_handle);
-  all_windows().entries.emplace(handle, Entry{this, lsa_team_of(world), world.pe(), nullptr});
-  return handle;
+  Reservation reservation(handle, [](ncclWindow_t /*left for release_unopened*/) {});
+  all_windows().entries.emplace(handle, Entry{this, lsa_team_of(world), world.pe(), reservation});
+  return reservation;
 }
 
-void Windows::open(ncclWindow_t handle, void* buffer, std::size_t bytes,
-                   bool is_for_collectives) try {
+void Windows::release_unopened() {
+  const std::lock_guard lock(all_windows().mutex);
+  std::erase_if(all_windows().entries, [&](const auto& pair) {
+    const auto& [handle, entry] = pair;
+    if (entry.owner != this || entry.window != nullptr || !entry.reservation.expired())
+      return false;
+    if (context_ != nullptr) allocator_.release(reinterpret_cast<char*>(handle) - memory_.get());
+    return true;
+  });
+}
+
+void Windows::open(ncclWindow_t handle, void* buffer, std::size_t bytes, bool is_for_collectives) {
   const auto window = std::make_shared<const Window>(communicator_.world(), buffer, bytes);
   if (window->segment() != nullptr) describe(handle, *window);
   if (is_for_collectives) communicator_.use_in_collectives(window);
   const std::lock_guard lock(all_windows().mutex);
   all_windows().entries.at(handle).window = window;
-} catch (const Error&) {
-  close(handle);
-  throw;
 }
 
 void Windows::open_resources(ncclWindow_t handle, std::size_t bytes) {
@@ -104,17 +118,12 @@ void Windows::describe(ncclWindow_t handle, const Window& window) {
   const World& world = communicator_.world();
   const ncclTeam team = lsa_team_of(world);
   const int first = world.pe() - team.rank;
-  const auto stride = static_cast<int>(window.segment()->stride() / Gpu::kWindowStride);
+  const auto [base, stride] = lsa_mapping_of(world, window);
   std::vector<int> slots(world.size(), INT_MIN);
-  for (int i = 0; i < team.nRanks; i++) slots[first + i] = i * stride;
+  for (int i = 0; i < team.nRanks; i++) slots[first + i] = static_cast<int>(i * stride);
 
-  const ncclWindow_vidmem descriptor{nullptr,
-                                     window.mapped(first),
-                                     team.rank,
-                                     world.pe(),
-                                     static_cast<std::uint32_t>(stride),
-                                     {},
-                                     reinterpret_cast<const int*>(handle + 1)};
+  const ncclWindow_vidmem descriptor{
+      nullptr, base, team.rank, world.pe(), stride, {}, reinterpret_cast<const int*>(handle + 1)};
   write(handle, &descriptor, sizeof descriptor);
   write(handle + 1, slots.data(), slots.size() * sizeof(int));
   const std::lock_guard lock(mutex_);
@@ -139,13 +148,12 @@ void Windows::list(ncclWindow_t replaced, const ncclDevCommWindowEntry& entry) {
 }
 
 void Windows::close(ncclWindow_t handle) {
+  find(handle);
   std::unique_lock lock(all_windows().mutex);
-  const auto found = all_windows().entries.find(handle);
-  if (found == all_windows().entries.end() || found->second.owner != this) refuse_handle(handle);
-  const auto closed = all_windows().entries.extract(found);
+  const auto closed = all_windows().entries.extract(handle);
   lock.unlock();
 
-  if (const auto& window = closed.mapped().window) communicator_.stop_using(window);
+  communicator_.stop_using(closed.mapped().window);
   if (context_ == nullptr) return;
   const std::lock_guard own_lock(mutex_);
   list(handle, {});

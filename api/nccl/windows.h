@@ -17,15 +17,25 @@ namespace sundog::nccl {
 // each of consecutive ranks. Without a GPU it goes by nodes.
 ncclTeam lsa_team_of(const World& world);
 
+// Where that team's buffers lie: the first, and the step to the next in units of 4 GiB.
+struct LsaMapping {
+  char* base;
+  std::uint32_t stride;
+};
+LsaMapping lsa_mapping_of(const World& world, const Window& window);
+
 class Windows {
  public:
+  using Reservation = std::shared_ptr<std::remove_pointer_t<ncclWindow_t>>;
+
   // What the calls that are given only a handle need.
   struct Entry {
     const Windows* owner;
     ncclTeam lsa_team;
     int rank;
-    std::shared_ptr<const Window> window;  // null until it is open
-    GpuBuffer resources = {};              // the memory of a device communicator's
+    Reservation::weak_type reservation;
+    std::shared_ptr<const Window> window = {};  // null until it is open
+    GpuBuffer resources = {};                   // the memory of a device communicator's
   };
 
   Windows(Communicator& communicator, cuda::Context context)
@@ -34,9 +44,10 @@ class Windows {
   Windows& operator=(const Windows&) = delete;
   ~Windows();
 
-  // A program gets its handle before a group's end opens the window.
-  ncclWindow_t reserve();
-  // These two are collective, and give up the handle if refused. The second makes zeroed memory.
+  // A program gets its handle before a group's end opens the window. If that fails or never
+  // happens, the handle is free again once its reservation has ended.
+  Reservation reserve();
+  // These two are collective. The second makes zeroed memory.
   void open(ncclWindow_t handle, void* buffer, std::size_t bytes, bool is_for_collectives);
   void open_resources(ncclWindow_t handle, std::size_t bytes);
   void close(ncclWindow_t handle);
@@ -52,6 +63,7 @@ class Windows {
   std::size_t gpu_bytes() const { return resource_bytes() + (memory_ ? Segment::kGranule : 0); }
 
  private:
+  void release_unopened();
   char* allocate(std::size_t bytes);
   void write(void* on_gpu, const void* value, std::size_t bytes) const;
   void describe(ncclWindow_t handle, const Window& window);

@@ -24,6 +24,10 @@ using Stream = std::optional<void*>;
 // holds up its queue. So a call takes the form of one kernel if others must run beside it.
 enum class Queueing : std::uint8_t { kAlone, kBesideOthers };
 
+// What a communicator's call needs of its peers: their part in a collective, their messages, or
+// their signals.
+enum class Dependency : std::uint8_t { kCollective, kMessages, kSignals };
+
 // The part of a team that lives on the GPU.
 class GpuTeam {
  public:
@@ -39,9 +43,12 @@ class GpuTeam {
   virtual rma::SegmentView open_staging(unsigned max_blocks, std::size_t extra_bytes) = 0;
   virtual void exchange(std::span<const coll::Message> messages, void* stream,
                         Queueing queueing) = 0;
-  // Before anything is queued behind a communicator's collective or messages. Ranks that are other
-  // threads on this GPU may have to queue their parts first.
-  virtual void await_launches_of_peers(void* stream, bool has_messages) = 0;
+  // Before anything is queued behind a communicator's call. Ranks that use this CUDA context too
+  // may have to queue their parts first.
+  virtual bool have_peers_launched(Dependency dependency) const = 0;
+  virtual void await_launches_of_peers(void* stream, Dependency dependency) = 0;
+  // For those two, after a signal has been queued, or a wait for `awaited` of them.
+  virtual void count_signals(int peer, unsigned awaited, void* stream) = 0;
 
   // Collective, with no call in flight. The first gives the staging back to the GPU, and the second
   // restores it as it was, at the same addresses.

@@ -10,6 +10,8 @@
 #include <functional>
 #include <future>
 #include <map>
+#include <numeric>
+#include <set>
 
 namespace sundog {
 namespace {
@@ -19,7 +21,8 @@ using Branch = StreamOrder::Branch;
 // One rank's operations in a group: those on streams, or those on host buffers.
 struct RankWork {
   Communicator* communicator;
-  std::vector<void*> streams = {};  // the first one gets the kernels
+  std::vector<void*> streams = {};           // the first one gets the kernels
+  std::vector<const Operation*> calls = {};  // all but messages
   std::vector<const Operation*> collectives = {};
   std::vector<coll::Message> messages = {};
   const Operation* first_message = nullptr;
@@ -58,7 +61,9 @@ std::vector<RankWork> by_rank(std::span<const Operation> operations) {
       }
       work.messages.push_back(*message);
     } else {
-      work.collectives.push_back(&operation);
+      work.calls.push_back(&operation);
+      if (std::holds_alternative<coll::Call>(operation.work))
+        work.collectives.push_back(&operation);
     }
   }
   return all;
@@ -121,9 +126,18 @@ void start(const Operation& operation, std::span<const coll::Message> messages, 
   }
 }
 
+Dependency dependency_of(const Operation& operation) {
+  if (std::holds_alternative<coll::Call>(operation.work)) return Dependency::kCollective;
+  return std::holds_alternative<coll::Message>(operation.work) ? Dependency::kMessages
+                                                               : Dependency::kSignals;
+}
+
+GpuTeam& gpu_team_of(const Operation& operation) {
+  return *operation.communicator->world().team().gpu();
+}
+
 void await_peers(const Operation& operation, void* stream) {
-  operation.communicator->world().team().gpu()->await_launches_of_peers(
-      stream, std::holds_alternative<coll::Message>(operation.work));
+  gpu_team_of(operation).await_launches_of_peers(stream, dependency_of(operation));
 }
 
 // Errors are reported in the name of the operation that `body` last set.
@@ -165,11 +179,11 @@ class HostLaunch {
  public:
   void add(const RankWork& work) {
     Sequence sequence;
-    for (const Operation* call : work.collectives) sequence.push_back({call, call, &work});
+    for (const Operation* call : work.calls) sequence.push_back({call, call, &work});
     if (work.first_message != nullptr) {
       const auto is_needed = [&](const Operation* call) { return conflicts(work.messages, *call); };
-      if (std::ranges::any_of(work.collectives, is_needed)) {
-        const Operation* turn = std::max(work.first_message, work.collectives.back());
+      if (std::ranges::any_of(work.calls, is_needed)) {
+        const Operation* turn = std::max(work.first_message, work.calls.back());
         sequence.push_back({turn, work.first_message, &work});
       } else {
         add(Sequence{{work.first_message, work.first_message, &work}});
@@ -269,11 +283,31 @@ class StreamLaunch {
     void* stream;
   };
 
+  using Latest = std::map<void*, const Kernel*>;  // by stream
+
+  // A kernel that is queued behind one that waits holds up its hardware queue, and perhaps the very
+  // kernel that is awaited. So the first kernel that need not be so queued goes next, if there is
+  // one.
+  static void advance_unblocked(std::span<Kernel> rest, const Latest& latest) {
+    std::set<void*> blocked;
+    for (const auto& [stream, kernel] : latest) {
+      const Operation& call = *kernel->operation;
+      if (!gpu_team_of(call).have_peers_launched(dependency_of(call))) blocked.insert(stream);
+    }
+    const auto next = std::ranges::find_if(
+        rest, [&](const Kernel& each) { return !blocked.contains(each.stream); });
+    if (next != rest.end()) std::rotate(rest.begin(), next, next + 1);
+  }
+
   // A thread with several ranks of a communicator waits only at the end, when it has launched all.
   void start_kernels(const Operation*& current) {
     std::ranges::stable_sort(kernels_, {}, &Kernel::turn);
-    std::map<void*, const Kernel*> latest;  // by stream
-    for (const Kernel& kernel : kernels_) {
+    const bool has_signals =
+        std::ranges::count(operations_, Dependency::kSignals, dependency_of) != 0;
+    Latest latest;
+    for (std::span rest(kernels_); !rest.empty(); rest = rest.subspan(1)) {
+      if (has_signals) advance_unblocked(rest, latest);
+      const Kernel& kernel = rest.front();
       const Kernel* const earlier = std::exchange(latest[kernel.stream], &kernel);
       const auto is_peer = [&](const RankWork& other) { return are_peers(*earlier->work, other); };
       if (earlier != nullptr && std::ranges::count_if(ranks_, is_peer) == 1) {
@@ -342,25 +376,36 @@ class StreamLaunch {
     work.collective_stream = work.message_stream = work.streams[0];
     if (is_taken) work.collective_stream = work.order().fork(work.streams[0], Branch::kCollectives);
 
-    std::ptrdiff_t turn = -1;
-    for (std::size_t i = 0; i < work.collectives.size(); i++) {
-      turn = place_of(work.collectives[i]);
-      for (const RankWork& other : ranks_) {
-        if (!are_peers(work, other) || i >= other.collectives.size()) continue;
-        turn = std::min(turn, place_of(other.collectives[i]));
-      }
-      kernels_.push_back({turn, work.collectives[i], &work, work.collective_stream});
+    std::vector<std::ptrdiff_t> turns;
+    for (std::size_t number = 0; const Operation* call : work.calls) {
+      const bool is_collective = dependency_of(*call) == Dependency::kCollective;
+      turns.push_back(is_collective ? turn_of_collective(work, number++) : place_of(call));
     }
-    if (work.first_message != nullptr) place_messages(work, turn);
+    // A one-sided call goes early with a collective that follows it.
+    std::inclusive_scan(turns.rbegin(), turns.rend(), turns.rbegin(), std::ranges::min);
+    for (std::size_t i = 0; i < turns.size(); i++) {
+      kernels_.push_back({turns[i], work.calls[i], &work, work.collective_stream});
+    }
+    if (work.first_message != nullptr) place_messages(work, turns.empty() ? -1 : turns.back());
+  }
+
+  // The place of the first call that any rank makes of this collective.
+  std::ptrdiff_t turn_of_collective(const RankWork& work, std::size_t number) const {
+    std::ptrdiff_t turn = std::ssize(operations_);
+    for (const RankWork& other : ranks_) {
+      if (!are_peers(work, other) || number >= other.collectives.size()) continue;
+      turn = std::min(turn, place_of(other.collectives[number]));
+    }
+    return turn;
   }
 
   // Messages that share a buffer with another kernel of their stream cannot run beside it. They
   // then go where the first of them was called; or, if it is their communicator's, after its
   // collectives.
   void place_messages(RankWork& work, std::ptrdiff_t last_collective) {
-    bool is_alone = work.collectives.empty();
+    bool is_alone = work.calls.empty();
     const bool follows_collectives = std::ranges::any_of(
-        work.collectives, [&](const Operation* call) { return conflicts(work.messages, *call); });
+        work.calls, [&](const Operation* call) { return conflicts(work.messages, *call); });
     bool is_dependent = follows_collectives;
     for (const RankWork& other : ranks_) {
       if (&other == &work || !share_stream(work, other)) continue;

@@ -17,9 +17,9 @@ OneSided::OneSided(World& world, const rma::SegmentView& counts) : world_(world)
 }
 
 void OneSided::run(const OneSidedCall& call, Stream stream) const {
-  if (call.awaited != 0) return wait(call, stream);
   if (!call.source.empty()) put(call, stream);
-  signal(call, stream);
+  call.awaited != 0 ? wait(call, stream) : signal(call, stream);
+  if (stream) world_.team().gpu()->count_signals(call.peer, call.awaited, *stream);
 }
 
 OneSided::Counts* OneSided::counts_for(int peer, int signal) const {
@@ -50,7 +50,7 @@ void OneSided::put(const OneSidedCall& call, Stream stream) const {
 void OneSided::signal(const OneSidedCall& call, Stream stream) const {
   Gpu* const gpu = world_.gpu();
   std::uint64_t* const symmetric = &counts_for(world_.pe(), call.signal)->arrived;
-  const int slot = (gpu != nullptr ? gpu->domains() : world_.domains()).slot_of(call.peer);
+  const int slot = world_.mapping_domains().slot_of(call.peer);
   if (slot == rma::kRemote) {
     const RemoteAddress place = counts_.remote(symmetric);
     if (gpu == nullptr) return world_.network()->post(call.peer, place, add(nullptr, 1));
@@ -74,8 +74,7 @@ void OneSided::wait(const OneSidedCall& call, Stream stream) const {
                      *stream, call.peer);
   }
   counts->awaited += call.awaited;
-  arch::wait(world_.cpu(), call.peer, [&] {
-    if (Network* network = world_.network()) network->poll();
+  world_.wait(call.peer, [&] {
     return arch::load_acquire(&counts->arrived, arch::Cpu::scope) >= counts->awaited;
   });
 }

@@ -72,6 +72,14 @@ class World {
   Gpu* gpu() const { return gpu_.load(std::memory_order_acquire); }
   // Collective. Gives this PE a GPU, and every team that exists its scratch there.
   void attach(std::unique_ptr<Gpu> gpu);
+  // Whose memory this PE maps: that of their GPUs if it has one, or else of their hosts.
+  const Domains& mapping_domains() const { return gpu() != nullptr ? gpu()->domains() : domains(); }
+
+  // For something that `pe` brings about, perhaps through the network.
+  template <class Ready>
+  void wait(int pe, Ready ready) const {
+    network() != nullptr ? network()->wait(pe, ready) : arch::wait(cpu_, pe, ready);
+  }
 
  private:
   friend class Team;

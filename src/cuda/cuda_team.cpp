@@ -189,11 +189,21 @@ void CudaTeam::exchange(std::span<const coll::Message> messages, void* stream, Q
   if (context_peers_ && !capture_of(queue)) context_peers_->count(messages);
 }
 
-void CudaTeam::await_launches_of_peers(void* stream, bool has_messages) {
+bool CudaTeam::have_peers_launched(Dependency dependency) const {
+  return !context_peers_ || context_peers_->have_matched(dependency);
+}
+
+void CudaTeam::await_launches_of_peers(void* stream, Dependency dependency) {
   if (!context_peers_) return;
   const ContextScope scope(device_.context());
   auto* const queue = static_cast<CUstream>(stream);
-  if (!capture_of(queue)) context_peers_->await(queue, has_messages);
+  if (!capture_of(queue)) context_peers_->await(queue, dependency);
+}
+
+void CudaTeam::count_signals(int peer, unsigned awaited, void* stream) {
+  if (!context_peers_) return;
+  const ContextScope scope(device_.context());
+  if (!capture_of(static_cast<CUstream>(stream))) context_peers_->count_signals(peer, awaited);
 }
 
 // A team without staging is a SHMEM job's, which ends when a call fails.

@@ -25,7 +25,9 @@ class CudaTeam final : public GpuTeam {
   coll::Plan run(const coll::Call& call, Stream stream, Queueing queueing) override;
   rma::SegmentView open_staging(unsigned max_blocks, std::size_t extra_bytes) override;
   void exchange(std::span<const coll::Message> messages, void* stream, Queueing queueing) override;
-  void await_launches_of_peers(void* stream, bool has_messages) override;
+  bool have_peers_launched(Dependency dependency) const override;
+  void await_launches_of_peers(void* stream, Dependency dependency) override;
+  void count_signals(int peer, unsigned awaited, void* stream) override;
   void suspend() override;
   void resume() override;
   std::size_t staging_bytes() const override { return staging_.stride; }

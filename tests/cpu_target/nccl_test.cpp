@@ -63,7 +63,7 @@ TEST(CpuNccl, RanksAsThreads) {
   on_cpu({2, {"shapes", "mixes"}, kAllOnOneDevice, "threads"});
 }
 
-TEST(CpuNccl, RanksOfOneThread) { on_cpu({1, {"one_thread"}}); }
+TEST(CpuNccl, RanksOfOneThread) { on_cpu({1, {"one_thread", "signals_of_one_thread"}}); }
 
 TEST(CpuNccl, GroupsKeepTheirOrder) { on_cpu({3, kOrderCases}); }
 

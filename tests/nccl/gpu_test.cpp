@@ -32,6 +32,12 @@ TEST_F(NcclGpu, OneSidedCalls) {
   on_gpu({4, kOneSidedCases, {{"SUNDOG_TEST_NODES", "2"}}});
 }
 
+// With one hardware queue, whatever follows a wait is in the way of a later signal.
+TEST_F(NcclGpu, OneSidedCallsOfOneContext) {
+  on_gpu({1, {"signals_of_one_thread"}, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}});
+  on_gpu({3, {"puts"}, {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"}}, "threads"});
+}
+
 // One rank's grid would fill the GPU.
 TEST_F(NcclGpu, DeviceApi) {
   const Outcome outcome =

@@ -39,7 +39,7 @@ TEST(NcclRanksAs, Threads) {
   on_host({3, {"mixes", "messages", "two_communicators", "splits", "shrinks"}, {}, "threads"});
 }
 
-TEST(NcclRanksAs, CallsOfOneThread) { on_host({1, {"one_thread"}}); }
+TEST(NcclRanksAs, CallsOfOneThread) { on_host({1, {"one_thread", "signals_of_one_thread"}}); }
 
 void check_algorithm(const std::string& setting, const std::string& value, const char* name) {
   for (const int ranks : {1, 2, 3, 4, 7}) {

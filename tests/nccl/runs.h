@@ -26,10 +26,16 @@ struct NcclRun {
 inline const std::vector<std::string> kOrderCases = {
     "long_group",     "mixed_group",     "crossed_communicators", "dependent_message",
     "joined_streams", "pageable_memory", "configured_calls"};
-inline const std::vector<std::string> kOneSidedCases = {
-    "puts",         "signals",     "replayed_puts",
-    "host_windows", "bad_windows", "windows_without_blocking",
-    "suspensions",  "growth",      "device_queries"};
+inline const std::vector<std::string> kOneSidedCases = {"puts",
+                                                        "signals",
+                                                        "replayed_puts",
+                                                        "host_windows",
+                                                        "bad_windows",
+                                                        "dropped_windows",
+                                                        "windows_without_blocking",
+                                                        "suspensions",
+                                                        "growth",
+                                                        "device_queries"};
 inline const std::vector<std::string> kEndingCases = {
     "ends_wait_for_own_work", "destroy_completes_calls", "finalize_does_not_block",
     "captures_survive",       "abort_frees_everything",  "ended_calls_write_no_more",

@@ -9,13 +9,27 @@ namespace sundog::cuda {
 
 // What each rank has queued.
 struct ContextPeers::Counts {
+  using Count = std::atomic<std::uint64_t>;
+  struct Traffic {
+    Count sent = 0;
+    Count received = 0;
+  };
   struct Rank {
     std::atomic<bool> is_here = false;
-    std::atomic<std::uint64_t> collectives = 0;
-    std::vector<std::atomic<std::uint64_t>> messages;  // receives and sends, for each peer
-
-    auto& count(int peer, bool is_send) { return messages[2 * peer + (is_send ? 1 : 0)]; }
+    Count collectives = 0;
+    std::vector<Traffic> messages;  // by peer
+    std::vector<Traffic> signals;
   };
+
+  // A count of `rank`'s calls that need `peer`, and one of `peer`'s that meet that need.
+  std::pair<Count&, const Count&> demand_and_supply(int rank, int peer, Dependency dependency) {
+    Rank& own = ranks[rank];
+    const Rank& theirs = ranks[peer];
+    if (dependency == Dependency::kCollective) return {own.collectives, theirs.collectives};
+    if (dependency == Dependency::kSignals)
+      return {own.signals[peer].received, theirs.signals[rank].sent};
+    return {own.messages[peer].received, theirs.messages[rank].sent};
+  }
 
   static std::shared_ptr<Counts> of(const Device& device, const Team& team) {
     struct All {
@@ -37,7 +51,8 @@ struct ContextPeers::Counts {
 ContextPeers::ContextPeers(const Device& device, const Team& team)
     : rank_(team.rank()), counts_(Counts::of(device, team)) {
   Counts::Rank& own = counts_->ranks[rank_];
-  own.messages = std::vector<std::atomic<std::uint64_t>>(std::size_t{2} * team.size());
+  own.messages = std::vector<Counts::Traffic>(team.size());
+  own.signals = std::vector<Counts::Traffic>(team.size());
   own.is_here = true;
 }
 
@@ -45,46 +60,49 @@ void ContextPeers::count_collective() { counts_->ranks[rank_].collectives++; }
 
 void ContextPeers::count(std::span<const coll::Message> messages) {
   for (const coll::Message& message : messages) {
-    counts_->ranks[rank_].count(message.peer, message.is_send)++;
+    Counts::Traffic& traffic = counts_->ranks[rank_].messages[message.peer];
+    (message.is_send ? traffic.sent : traffic.received)++;
   }
 }
 
-bool ContextPeers::have_matched(bool has_messages) const {
-  Counts::Rank& own = counts_->ranks[rank_];
+void ContextPeers::count_signals(int peer, unsigned awaited) {
+  Counts::Traffic& traffic = counts_->ranks[rank_].signals[peer];
+  awaited != 0 ? traffic.received += awaited : traffic.sent++;
+}
+
+bool ContextPeers::have_matched(Dependency dependency) const {
   for (int peer = 0; peer < std::ssize(counts_->ranks); peer++) {
-    Counts::Rank& theirs = counts_->ranks[peer];
-    const auto lags = [&](bool is_send) {
-      return theirs.count(rank_, !is_send) < own.count(peer, is_send);
-    };
-    if (!theirs.is_here) continue;
-    if (has_messages ? lags(true) || lags(false) : theirs.collectives < own.collectives)
-      return false;
+    if (!counts_->ranks[peer].is_here) continue;
+    const auto [demand, supply] = counts_->demand_and_supply(rank_, peer, dependency);
+    if (supply < demand) return false;
+    if (dependency != Dependency::kMessages) continue;
+    // A send needs its receive too.
+    const auto [received, sent] = counts_->demand_and_supply(peer, rank_, dependency);
+    if (received < sent) return false;
   }
   return true;
 }
 
-// A collective or a receive that is complete has had its peers' parts. If they have not counted
-// those, they launched them in a graph. A send may be complete without, so that is left ahead.
-void ContextPeers::forget_met_by_graphs(bool has_messages) {
-  Counts::Rank& own = counts_->ranks[rank_];
+// A collective, a receive or a wait that is complete has had its peers' parts. If they have not
+// counted those, they launched them in a graph. A send may be complete without, so that is left
+// ahead.
+void ContextPeers::forget_met_by_graphs(Dependency dependency) {
   for (int peer = 0; peer < std::ssize(counts_->ranks); peer++) {
-    Counts::Rank& theirs = counts_->ranks[peer];
-    if (!theirs.is_here) continue;
-    auto& count = has_messages ? own.count(peer, false) : own.collectives;
-    count = std::min<std::uint64_t>(count,
-                                    has_messages ? theirs.count(rank_, true) : theirs.collectives);
+    if (!counts_->ranks[peer].is_here) continue;
+    const auto [demand, supply] = counts_->demand_and_supply(rank_, peer, dependency);
+    demand = std::min<std::uint64_t>(demand, supply);
   }
 }
 
-void ContextPeers::await(CUstream stream, bool has_messages) {
+void ContextPeers::await(CUstream stream, Dependency dependency) {
   using Clock = std::chrono::steady_clock;
   constexpr auto kSpin = std::chrono::microseconds(100);
   const RelaxedCapture relaxed;
-  for (const Clock::time_point start = Clock::now(); !have_matched(has_messages);) {
+  for (const Clock::time_point start = Clock::now(); !have_matched(dependency);) {
     const Clock::duration waited = Clock::now() - start;
     if (waited < kSpin) continue;
     if (driver().cuStreamQuery(stream) != CUDA_ERROR_NOT_READY)
-      return forget_met_by_graphs(has_messages);
+      return forget_met_by_graphs(dependency);
     if (waited > patience_) {
       patience_ /= 2;
       return;

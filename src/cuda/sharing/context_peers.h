@@ -23,16 +23,17 @@ class ContextPeers {
   // Each of these follows a launch that is not captured.
   void count_collective();
   void count(std::span<const coll::Message> messages);
+  void count_signals(int peer, unsigned awaited);
 
-  // Returns when the peers have queued their parts in this rank's messages, or its collectives, or
-  // when the stream is idle anyway.
-  void await(CUstream stream, bool has_messages);
+  // Whether the peers have queued their parts in all such calls of this rank's.
+  bool have_matched(Dependency dependency) const;
+  // Returns when they have, or when the stream is idle anyway.
+  void await(CUstream stream, Dependency dependency);
 
  private:
   struct Counts;
 
-  bool have_matched(bool has_messages) const;
-  void forget_met_by_graphs(bool has_messages);
+  void forget_met_by_graphs(Dependency dependency);
 
   const int rank_;
   const std::shared_ptr<Counts> counts_;

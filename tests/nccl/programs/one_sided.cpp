@@ -178,6 +178,39 @@ void windows_without_blocking(const Rank& self) {
   OK(ncclCommDestroy(comm));
 }
 
+// In one group, the first rank waits at once for the last of the other's calls.
+void signals_of_one_thread(const Rank& self) {
+  std::array<ncclComm_t, 2> comms{};
+  const std::array devices{std::max(self.device, 0), std::max(self.device, 0)};
+  OK(ncclCommInitAll(comms.data(), 2, devices.data()));
+  std::array ends{self.in(comms[0]), self.in(comms[1])};
+  for (Rank& end : ends) end.stream = device::new_stream();
+  OK(ncclGroupStart());
+  await(ends[0], 1, 5);
+  OK(ncclSignal(1, 0, 0, 0, comms[0], ends[0].stream));
+  for (int i = 0; i < 5; i++) OK(ncclSignal(0, 0, 0, 0, comms[1], ends[1].stream));
+  await(ends[1], 0);
+  OK(ncclGroupEnd());
+  for (const Rank& end : ends) OK(end.outcome(ncclSuccess));
+  for (ncclComm_t comm : comms) OK(ncclCommDestroy(comm));
+}
+
+// On a GPU a handle is the address of a descriptor, so one that was freed comes again.
+void dropped_windows(const Rank& self) {
+  const Windowed own(self);
+  ncclWindow_t first = nullptr;
+  for (int i = 0; i < 3; i++) {
+    ncclWindow_t window = nullptr;
+    OK(ncclGroupStart());
+    OK(ncclCommWindowRegister(self.comm, own.memory, 64, &window, 0));
+    GIVES(ncclInvalidArgument, ncclSignal(-1, 0, 0, 0, self.comm, self.stream));
+    REQUIRE(ncclGroupEnd() == ncclInvalidArgument);
+    if (i == 0) first = window;
+    REQUIRE(window == first || !device::is_gpu());
+    GIVES(ncclInvalidArgument, ncclCommWindowDeregister(self.comm, window), "not a registration");
+  }
+}
+
 }  // namespace
 
 std::vector<Case> one_sided_cases() {
@@ -186,6 +219,8 @@ std::vector<Case> one_sided_cases() {
           {"replayed_puts", replayed_puts},
           {"host_windows", host_windows},
           {"bad_windows", bad_windows},
+          {"dropped_windows", dropped_windows},
+          {"signals_of_one_thread", signals_of_one_thread},
           {"windows_without_blocking", windows_without_blocking}};
 }
 
