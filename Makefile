@@ -1,7 +1,7 @@
 # A thin front over CMakePresets.json. Each goal installs the packages that it needs.
 #
 #   make          build build/bin/sundog, and all else that is installed
-#   make demo     solve a 2-D Jacobi problem on 4 PEs, on the GPU if there is one
+#   make demo     solve a 3-D heat problem on 4 PEs, on the GPU if there is one
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan runs them under sanitizers
 #   make bench    measure Sundog beside its installed peers, into docs/performance.md
 #   make wheel    build a wheel for pip into build-wheel/dist, and try it

@@ -9,6 +9,7 @@ from pathlib import Path
 from contest import Row
 
 PES = 4  # whose times a table shows, where a suite runs with several numbers of PEs
+ON_CPUS = ("cpu", "tcp", "stencil_on_cpus")
 Cells = list[str]
 
 
@@ -16,7 +17,8 @@ class Targets:
     """A line of the file is a name, with `@PEs` if it is for that many alone, and the least ratio."""
 
     def __init__(self, suite: str | None) -> None:
-        text = (Path(__file__).parent / "targets" / suite).read_text() if suite else ""
+        folder = Path(__file__).parent / "targets"
+        text = (folder / suite.partition("_")[0]).read_text() if suite else ""
         pairs = (line.split() for line in text.splitlines() if line[:1] != "#")
         self.ratios = {name: float(ratio) for name, ratio in pairs}
 
@@ -63,7 +65,7 @@ def by_pes(rows: Sequence[Row], targets: Targets, is_sweep: bool) -> Iterator[Ce
 
 
 def processor(suite: str) -> str:
-    if suite in ("cpu", "tcp"):
+    if suite in ON_CPUS:
         models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         return f"{len(models)} cores: {models[0]}" if models else "a CPU"
     query = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]

@@ -16,6 +16,7 @@ add_library(sundog SHARED
   core/allocator.cpp core/communicator.cpp core/discovery.cpp core/extents.cpp
   core/group_launch.cpp core/heap.cpp core/host_scratch_pool.cpp core/message_queues.cpp
   core/one_sided.cpp core/out_of_band.cpp core/team.cpp core/window.cpp core/world.cpp
+  halo/decomposition.cpp halo/plan.cpp halo/plan_calls.cpp halo/schedule.cpp
   host/executable.cpp host/globals.cpp host/host_memory.cpp host/last_thread.cpp host/limits.cpp
   host/make_world.cpp host/reduce.cpp host/stopped_threads.cpp
   shmem/closed_teams.cpp shmem/ending.cpp shmem/heap_calls.cpp shmem/host_call.cpp

@@ -1,6 +1,6 @@
 sundog_add_face(sundog_nvshmem nvshmem_host
-  abi.cpp calls.cpp environment.cpp gpu_heap_guard.cpp job.cpp kernels.cpp memory.cpp setup.cpp
-  shmem_launcher.cpp teams.cpp units.cpp)
+  abi.cpp calls.cpp environment.cpp gpu_heap_guard.cpp halo.cpp job.cpp kernels.cpp memory.cpp
+  setup.cpp shmem_launcher.cpp teams.cpp units.cpp)
 set_target_properties(sundog_nvshmem PROPERTIES SOVERSION 3)
 
 # The other names that programs link by. The device API is all in headers, so its archive is empty.

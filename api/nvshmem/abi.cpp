@@ -5,6 +5,7 @@
 #include "sundog/coll/channel.h"
 #include "sundog/coll/proxy_mailbox.h"
 #include "sundog/device/kernel_state.h"
+#include "sundog/halo/view.h"
 #include "sundog/version.h"
 
 namespace sundog {
@@ -94,6 +95,13 @@ static_assert(offsetof(coll::Call, root) == 72);
 static_assert(offsetof(coll::Call, control) == 76);
 static_assert(offsetof(coll::Call, max_blocks) == 78);
 static_assert(offsetof(coll::Call, scaling) == 80);
+
+static_assert(sizeof(halo::Box) == 96);
+static_assert(sizeof(halo::Tile) == 24);
+static_assert(sizeof(halo::Link) == 256);
+static_assert(sizeof(halo::Neighbour) == 112);
+static_assert(sizeof(halo::State) == 296);
+static_assert(sizeof(halo::View) == 136);
 
 static_assert(sizeof(coll::Epochs) == 8);
 static_assert(coll::scratch::kExitCounts == 1024);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "api/nvshmem/gpu_heap_guard.h"
+#include "api/nvshmem/halo_plans.h"
 #include "api/nvshmem/units.h"
 #include "cuda/cuda.h"
 #include "shmem/host_caller.h"
@@ -32,6 +33,8 @@ class Job final : public shmem::Job {
   void inform_new_kernels() const;
   void publish_extents();
 
+  HaloPlans& halo_plans() { return halo_plans_; }
+
  private:
   void attach(bool heap_on_gpu);
 
@@ -39,6 +42,7 @@ class Job final : public shmem::Job {
   KernelState identity_;  // all that a GPU without the heap is told
   std::optional<shmem::KernelTables> tables_;
   std::optional<GpuHeapGuard> guard_;
+  HaloPlans halo_plans_;
 };
 
 // Null outside init and finalize.

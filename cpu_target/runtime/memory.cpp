@@ -288,6 +288,8 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
           region.type == cudaMemoryTypeHost ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     } else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER) {
       out(static_cast<CUdeviceptr*>(value)) = address;
+    } else if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED) {
+      out(static_cast<unsigned*>(value)) = region.type == cudaMemoryTypeManaged ? 1 : 0;
     } else if (attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID) {
       out(static_cast<unsigned long long*>(value)) = region.id;
     } else if (attribute == CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE) {

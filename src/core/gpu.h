@@ -7,6 +7,7 @@
 
 #include "core/memory.h"
 #include "core/stream_order.h"
+#include "halo/launcher.h"
 #include "monitor/gpu_monitor.h"
 #include "net/domains.h"
 #include "sundog/coll/select.h"
@@ -94,6 +95,7 @@ class NetProxy {
 class Gpu : public GpuMonitor {
  public:
   virtual Memory& gpu_memory() = 0;
+  virtual GpuBuffer allocate(std::size_t bytes) = 0;
   // Host memory that kernels can address too.
   virtual Memory& mapped_memory() = 0;
 
@@ -106,6 +108,10 @@ class Gpu : public GpuMonitor {
   virtual std::unique_ptr<GpuTeam> adopt(Team& team) = 0;
   // Without `orders_graphs` the program must order the launches of its graphs itself.
   virtual std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) = 0;
+
+  // For a plan that sends so many bytes in an exchange.
+  virtual std::unique_ptr<halo::Launcher> make_halo_launcher(std::size_t bytes,
+                                                             bool maps_all_neighbours) = 0;
 
   // Whose GPU memory this PE can map.
   virtual const Domains& domains() const = 0;

@@ -104,6 +104,20 @@ GpuBuffer allocate_shareable(Context context, std::size_t bytes) {
           }};
 }
 
+std::optional<CudaMemory> find_cuda_memory(const void* address) {
+  const std::optional<CUmemorytype> type = has_context() ? memory_type_of(address) : std::nullopt;
+  if (!type) return std::nullopt;
+  const CUdeviceptr pointer = device_pointer(address);
+  const auto start = pointer_attribute<CUdeviceptr>(pointer, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR);
+  const auto bytes = pointer_attribute<std::size_t>(pointer, CU_POINTER_ATTRIBUTE_RANGE_SIZE);
+  CudaMemory allocation{{}, bytes != 0 ? start + bytes - pointer : SIZE_MAX};
+  if (type == CU_MEMORYTYPE_DEVICE &&
+      pointer_attribute<unsigned>(pointer, CU_POINTER_ATTRIBUTE_IS_MANAGED) == 0) {
+    allocation.gpu = pointer_attribute<int>(pointer, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+  }
+  return allocation;
+}
+
 bool is_own_allocation(const void* address) {
   auto& own = per_process<OwnAllocations>();
   const std::lock_guard lock(own.mutex);

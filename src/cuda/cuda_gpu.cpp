@@ -6,7 +6,9 @@
 #include "cuda/cuda.h"
 #include "cuda/cuda_team.h"
 #include "cuda/gpu_memory.h"
+#include "cuda/halo_launcher.h"
 #include "cuda/proxy/net_proxy.h"
+#include "cuda/sizing.h"
 #include "cuda/window_mapping.h"
 
 namespace sundog::cuda {
@@ -28,6 +30,9 @@ class CudaGpu final : public Gpu {
   }
 
   Memory& gpu_memory() override { return gpu_memory_; }
+  GpuBuffer allocate(std::size_t bytes) override {
+    return cuda::allocate(device_.context(), bytes);
+  }
   Memory& mapped_memory() override { return mapped_memory_; }
 
   std::unique_ptr<Segment> map_window(Team& team, void* buffer, std::size_t bytes) override {
@@ -45,6 +50,14 @@ class CudaGpu final : public Gpu {
 
   std::unique_ptr<StreamOrder> make_stream_order(bool orders_graphs) override {
     return device_.make_stream_order(orders_graphs);
+  }
+
+  // Only a kernel can release a stream, and a neighbour on the network runs none here.
+  std::unique_ptr<halo::Launcher> make_halo_launcher(std::size_t bytes,
+                                                     bool maps_all_neighbours) override {
+    return cuda::make_halo_launcher(device_, stream_waits_,
+                                    stream_waits_ != nullptr && maps_all_neighbours &&
+                                        should_wait_in_stream(device_.placement(), bytes));
   }
 
   const Domains& domains() const override { return device_.domains(); }

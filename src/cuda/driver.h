@@ -135,6 +135,13 @@ inline char* host_pointer(CUdeviceptr address) {
 // An attribute that the driver is too old to know is 0.
 int attribute_of(CUdevice ordinal, int attribute);
 
+// Zero if the driver does not know it.
+template <class T>
+T pointer_attribute(CUdeviceptr address, CUpointer_attribute attribute) {
+  T value{};
+  return driver().cuPointerGetAttribute(&value, attribute, address) == CUDA_SUCCESS ? value : T{};
+}
+
 // None for ordinary host memory, which CUDA does not know.
 std::optional<CUmemorytype> memory_type_of(const void* address);
 

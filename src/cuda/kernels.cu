@@ -4,6 +4,7 @@
 #include "cuda/sharing/leader.cuh"
 #include "cuda/sharing/message_pass.cuh"
 #include "sundog/coll/run.h"
+#include "sundog/device/halo.h"
 
 namespace {
 
@@ -139,6 +140,15 @@ __device__ void exchange(const MessageLaunch<Capacity>& launch) {
   finish_call(block, launch.exits);
 }
 
+// By one warp.
+SUNDOG_INLINE void await_halo(const arch::Gpu& gpu, const HaloLaunch& launch) {
+  const auto exchange = device::exchange_by<arch::Warp>(gpu, launch.view, launch.fields);
+  if (launch.hold == nullptr) return exchange.await();
+  if (threadIdx.x != 0) return;
+  hold_stream(*launch.hold, gpu.call, arch::kAnyPe);
+  exchange.count_for(launch.view.release);
+}
+
 }  // namespace
 
 #define SUNDOG_KERNEL extern "C" __global__ void __launch_bounds__(kMaxThreadsPerBlock, 1)
@@ -231,6 +241,25 @@ SUNDOG_SHARING_KERNEL sundog_many_rendezvous(
 SUNDOG_KERNEL sundog_store_messages(const __grid_constant__ StoreLaunch launch) {
   const auto i = static_cast<int>(threadIdx.x);
   if (i < launch.count) launch.to[i] = launch.messages[i];
+}
+
+#define SUNDOG_HALO_KERNEL(name)                                              \
+  extern "C" __global__ void __launch_bounds__(kThreadsPerBlock, kHaloBlocks) \
+      name(const __grid_constant__ HaloLaunch launch)
+
+SUNDOG_HALO_KERNEL(sundog_halo_send) {
+  const auto block = group_at<arch::Block>(launch.context);
+  device::exchange_by<arch::Block>(block, launch.view, launch.fields)
+      .send(device::share_of_block());
+  if (launch.awaits && blockIdx.x == 0 && threadIdx.x < 32) await_halo(block, launch);
+}
+
+SUNDOG_HALO_KERNEL(sundog_halo_await) { await_halo(group_at<arch::Warp>(launch.context), launch); }
+
+SUNDOG_HALO_KERNEL(sundog_halo_unpack) {
+  device::exchange_by<arch::Block>(group_at<arch::Block>(launch.context), launch.view,
+                                   launch.fields)
+      .unpack(device::share_of_block());
 }
 
 SUNDOG_KERNEL sundog_proxy(const ProxyLaunch launch) {

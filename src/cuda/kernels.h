@@ -52,6 +52,9 @@ class Kernels {
   CUfunction stage_tiles = load("sundog_stage_tiles");
   CUfunction few_rendezvous = load("sundog_few_rendezvous");
   CUfunction many_rendezvous = load("sundog_many_rendezvous");
+  CUfunction halo_send = load("sundog_halo_send");
+  CUfunction halo_await = load("sundog_halo_await");
+  CUfunction halo_unpack = load("sundog_halo_unpack");
   CUfunction proxy = load("sundog_proxy");
   CUfunction request = load("sundog_request");
   CUfunction atomic = load("sundog_atomic");

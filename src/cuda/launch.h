@@ -5,6 +5,7 @@
 #include "sundog/coll/proxy_mailbox.h"
 #include "sundog/coll/select.h"
 #include "sundog/coll/send_recv.h"
+#include "sundog/halo/view.h"
 #include "sundog/rma/condition.h"
 #include "sundog/rma/transfer.h"
 
@@ -89,6 +90,19 @@ struct StoreLaunch {
   coll::Message* to;
   int count;
   coll::Message messages[kManyMessages] = {};
+};
+
+// So many blocks of a halo's kernels fit a multiprocessor.
+constexpr unsigned kHaloBlocks = 4;
+
+struct WaitWord;
+
+struct HaloLaunch {
+  KernelContext context;
+  halo::View view;
+  halo::Fields fields;
+  bool awaits = false;
+  WaitWord* hold = nullptr;  // then it leaves the wait to its stream
 };
 
 struct AtomicLaunch {

@@ -164,6 +164,12 @@ Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
   return {is_long ? blocks : std::min(blocks, placement.multiprocessors), kSharingThreads};
 }
 
+// With no tiles, it is the warp that waits.
+Device::Grid halo_grid(const Placement& placement, int tiles) {
+  if (tiles == 0) return {.threads = 32};
+  return {std::min<unsigned>(tiles, placement.multiprocessors * kHaloBlocks), kThreadsPerBlock};
+}
+
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels) {
   const bool has_many_parts = call.scatters() || call.gathers();
   return channels_for(call.part_bytes(), kBytesPerChannel / (has_many_parts ? 2 : 1),

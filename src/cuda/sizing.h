@@ -32,10 +32,11 @@ std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& cal
 Device::Grid packet_grid(const coll::TeamView& team, const coll::Call& call);
 Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
                          unsigned most_channels);
-// The blocks of these two never wait.
+// The blocks of these three never wait.
 unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
                        const coll::Call& call);
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes);
+Device::Grid halo_grid(const Placement& placement, int tiles);
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels);
 Device::Grid proxy_grid(const coll::Call& call, unsigned blocks);
 // For coll::carry_brief(), if it can take these messages, of which there are some.

@@ -165,6 +165,16 @@ std::string describe_argument(const arch::Fault& fault, std::string_view noun) {
           "{} {} sent {} bytes to a receive of {}; give a send and its receive the same "
           "count and type, and make them in the same order",
           noun, value, bound, fault.values[2]);
+    case Problem::kHaloMemory:
+      return fmt::format(
+          "this PE's fields are all in the symmetric heap, and PE {}'s are not; allocate each "
+          "field in the same way on every PE",
+          value);
+    case Problem::kHaloOrder:
+      return value != 0 ? "the plan's last exchange has begun, and not ended; end it first"
+                        : "no exchange of this plan has begun; begin one before each end";
+    case Problem::kHaloPlan:
+      return "the plan is not one for a GPU; make it with SUNDOG_HALO_GPU, after cudaSetDevice";
     default:
       return fmt::format("a kernel ended the job with status {}", value);
   }

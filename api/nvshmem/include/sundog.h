@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "sundog/nvshmem/halo.h"
 #include "sundog/version.h"
 
 #ifdef __cplusplus

@@ -84,6 +84,15 @@ struct Cpu {
   class Backoff;
 };
 
+// For each turn of a loop that spins.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
 // Spins briefly, then yields, then sleeps. A put is a plain store and wakes nobody, so a sleeper
 // naps for a small part of the time that it has already waited.
 class Cpu::Backoff {
@@ -101,14 +110,6 @@ class Cpu::Backoff {
   static constexpr int kSpins = 256;
   static constexpr Clock::duration kYieldFor = std::chrono::milliseconds(2);
   static constexpr Clock::duration kLongestNap = std::chrono::milliseconds(5);
-
-  static void relax() {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
-  }
 
   [[gnu::noinline]] void rest(const WaitHooks& hooks, int pe) {
     const Clock::time_point now = Clock::now();

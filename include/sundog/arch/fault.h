@@ -19,6 +19,9 @@ enum class Problem : std::uint32_t {
   kMismatch,      // the peer, the call's number, our signature, the peer's
   kMessageSize,   // the sender, the bytes that it sent, the bytes expected
   kGlobalExit,    // the status
+  kHaloMemory,    // the neighbour whose fields are not symmetric, as this PE's are
+  kHaloOrder,     // whether an exchange had begun
+  kHaloPlan,      // none: a kernel was given a plan for the host
 };
 
 // A kernel cannot format a message, so it hands these numbers to the host, which does.

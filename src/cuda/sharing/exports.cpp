@@ -12,12 +12,6 @@ using std::chrono::milliseconds;
 constexpr milliseconds kPatience(25);
 constexpr milliseconds kPatienceOfACapture(500);
 
-template <class T>
-T pointer_attribute(CUdeviceptr address, CUpointer_attribute attribute) {
-  T value{};
-  return driver().cuPointerGetAttribute(&value, attribute, address) == CUDA_SUCCESS ? value : T{};
-}
-
 // Any other error is of a context that has failed or is ending, whose calls a peer may yet finish.
 bool is_freed(const MappingMessage& allocation) {
   unsigned long long id = 0;

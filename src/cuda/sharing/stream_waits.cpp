@@ -54,21 +54,22 @@ struct StreamWaits::Pages {
 };
 
 StreamWaits::StreamWaits(const Device& device, Team& team)
-    : device_(device), pages_(Pages::of(device.physical())) {
+    : device_(device),
+      pages_(Pages::of(device.physical())),
+      pages_by_slot_(team.size(), pages_.own.second) {
   const std::vector<std::uint64_t> ids = team.allgather(device.physical().id());
-  std::vector<WaitWord*> pages(team.size(), pages_.own.second);
   team.exchange_descriptors([&](int /*to*/) -> const Descriptor& { return pages_.file; },
                             [&](int from, const Descriptor& file) {
                               if (ids[from] == ids[team.rank()]) return;
                               const std::lock_guard lock(pages_.mutex);
                               WaitWord*& page = pages_.on_gpu[ids[from]];
                               if (page == nullptr) page = map_page(file).second;
-                              pages[from] = page;
+                              pages_by_slot_[from] = page;
                             });
-  const std::size_t bytes = std::span(pages).size_bytes();
+  const std::size_t bytes = std::span(pages_by_slot_).size_bytes();
   pages_on_gpu_ = device.physical().allocate(bytes);
-  check(driver().cuMemcpyAsync(device_pointer(pages_on_gpu_.get()), device_pointer(pages.data()),
-                               bytes, device.stream().get()),
+  check(driver().cuMemcpyAsync(device_pointer(pages_on_gpu_.get()),
+                               device_pointer(pages_by_slot_.data()), bytes, device.stream().get()),
         "copy a team to the GPU");
   device.stream().synchronize();
 }

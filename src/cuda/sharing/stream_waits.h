@@ -27,6 +27,7 @@ class StreamWaits {
     return {reinterpret_cast<WaitWord* const*>(pages_on_gpu_.get()),
             word != nullptr ? *word : WaitWords::kNone};
   }
+  WaitWord* on_gpu(int slot, int word) const { return pages_by_slot_[slot] + word; }
   void enqueue_wait(int word, CUstream stream) const;
 
   // As GpuMonitor's.
@@ -45,6 +46,7 @@ class StreamWaits {
 
   const Device& device_;
   Pages& pages_;
+  std::vector<WaitWord*> pages_by_slot_;  // as kernels address them
   GpuBuffer pages_on_gpu_;
 
   std::mutex mutex_;
