@@ -14,7 +14,7 @@ foreach(name hello ring_halo team_tree jacobi)
 endforeach()
 
 # `sundog cc` builds CUDA code for the GPU, or for the CPU where there is none.
-foreach(name ring_halo jacobi)
+foreach(name heat ring_halo jacobi)
   set(source ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu)
   add_custom_command(OUTPUT ${name}_cuda DEPENDS ${source}
                      COMMAND Sundog::command cc -O2 ${source} -o ${name}_cuda VERBATIM)
