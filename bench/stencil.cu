@@ -12,8 +12,9 @@ int main() {
       const auto exchange = [&](cudaStream_t stream) {
         sundog_halo_exchange_on_stream(&halo, &field, stream);
       };
-      print(cube, name,
-            time_on_gpu(cube, static_cast<double*>(field), exchange, nvshmem_barrier_all));
+      print(cube, name, time_on_gpu(cube, static_cast<double*>(field), exchange, [] {
+              nvshmem_barrier_all();
+            }));
     };
     measure("block", nvshmem_malloc(halo.max_field_bytes));
     measure("private_block", stencil::allocate<double>(cube.cells()));

@@ -10,12 +10,10 @@ constexpr int kSteps = 40;
 
 __host__ __device__ double at_first(int z, int y, int x) { return 1.0 / (1 + z + 2 * y + 3 * x); }
 
-// `u` gives the cell that lies so far away on each axis.
-template <class Cells>
-__host__ __device__ double updated(Cells u) {
-  return 0.25 * u(0, 0, 0) +
-         0.125 * (u(-1, 0, 0) + u(1, 0, 0) + u(0, -1, 0) + u(0, 1, 0) + u(0, 0, -1) + u(0, 0, 1));
-}
+// A cell's next temperature, if `u` gives that of the cell so far away on each axis.
+#define UPDATED(u)  \
+  (u(0, 0, 0) / 4 + \
+   (u(-1, 0, 0) + u(1, 0, 0) + u(0, -1, 0) + u(0, 1, 0) + u(0, 0, -1) + u(0, 0, 1)) / 8)
 
 // A block of threads has one row of cells. Step 0 sets the first temperatures.
 __global__ void step(sundog_halo_t halo, double* next, const double* old, int t) {
@@ -24,7 +22,7 @@ __global__ void step(sundog_halo_t halo, double* next, const double* old, int t)
       return old[sundog_halo_index(&halo, z + i, y + j, x + k)];
     };
     next[sundog_halo_index(&halo, z, y, x)] =
-        t > 0 ? updated(near) : at_first(halo.first[0] + z, halo.first[1] + y, halo.first[2] + x);
+        t > 0 ? UPDATED(near) : at_first(halo.first[0] + z, halo.first[1] + y, halo.first[2] + x);
   }
 }
 
@@ -36,7 +34,7 @@ std::vector<double> solve_serially(int n) {
       const auto near = [&](int i, int j, int k) {
         return u[((z + i + n) % n * n + (y + j + n) % n) * n + (x + k + n) % n];
       };
-      next[cell] = t > 0 ? updated(near) : at_first(z, y, x);
+      next[cell] = t > 0 ? UPDATED(near) : at_first(z, y, x);
     }
   }
   return u;

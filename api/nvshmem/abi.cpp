@@ -100,7 +100,7 @@ static_assert(sizeof(halo::Box) == 96);
 static_assert(sizeof(halo::Tile) == 24);
 static_assert(sizeof(halo::Link) == 256);
 static_assert(sizeof(halo::Neighbour) == 112);
-static_assert(sizeof(halo::State) == 296);
+static_assert(sizeof(halo::State) == 304);
 static_assert(sizeof(halo::View) == 136);
 
 static_assert(sizeof(coll::Epochs) == 8);

@@ -103,12 +103,15 @@ sundog_halo_t describe(const halo::Plan& plan, int rank) {
   return result;
 }
 
-bool is_for_gpu(shmem::Job& job, int team, int memory) {
+void prepare_memory(const shmem::Job& job, int memory) {
   if (memory < SUNDOG_HALO_DEFAULT || memory > SUNDOG_HALO_GPU) {
     fail(Cause::kArgument, "`memory` is {}; pass SUNDOG_HALO_DEFAULT, _HOST or _GPU", memory);
   }
   if (memory == SUNDOG_HALO_GPU && job.world().gpu() == nullptr && !cuda::has_context())
     cuda::choose_gpu(0);
+}
+
+bool is_for_gpu(shmem::Job& job, int team, int memory) {
   if (team == shmem::kWorld) job.place_heap(false);
   if (memory != SUNDOG_HALO_DEFAULT) return memory == SUNDOG_HALO_GPU;
   return job.world().gpu() != nullptr || (!current_job->has_heap() && cuda::has_context());
@@ -119,11 +122,15 @@ bool is_for_gpu(shmem::Job& job, int team, int memory) {
 int sundog_halo_create(nvshmem_team_t team, const sundog_halo_config_t* config,
                        sundog_halo_t* halo) {
   return call(__func__, config != nullptr && config->returns_errors != 0, [&](shmem::Job& job) {
-    required(halo, "halo") = {};
-    halo->returns_errors = required(config, "config").returns_errors;
-    const halo::Grid grid = grid_of(*config);
-    const bool is_on_gpu = is_for_gpu(job, team, config->memory);
     Team& members = job.teams().at(team);
+    halo::Grid grid;
+    halo::refuse_together(members, [&] {
+      required(halo, "halo") = {};
+      halo->returns_errors = required(config, "config").returns_errors;
+      grid = grid_of(*config);
+      prepare_memory(job, config->memory);
+    });
+    const bool is_on_gpu = is_for_gpu(job, team, config->memory);
     std::unique_ptr<HaloPlans::Entry> entry;
     shmem::observed(job, team, /*changes_heap=*/false, [&] {
       entry = std::make_unique<HaloPlans::Entry>(job, team, grid, is_on_gpu);

@@ -5,9 +5,9 @@
 #include <optional>
 #include <span>
 
+#include "core/gpu_halo.h"
 #include "core/memory.h"
 #include "core/stream_order.h"
-#include "halo/launcher.h"
 #include "monitor/gpu_monitor.h"
 #include "net/domains.h"
 #include "sundog/coll/select.h"

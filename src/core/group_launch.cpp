@@ -294,8 +294,13 @@ class StreamLaunch {
       const Operation& call = *kernel->operation;
       if (!gpu_team_of(call).have_peers_launched(dependency_of(call))) blocked.insert(stream);
     }
-    const auto next = std::ranges::find_if(
-        rest, [&](const Kernel& each) { return !blocked.contains(each.stream); });
+    const auto next = std::ranges::find_if(rest, [&](Kernel& each) {
+      const auto must_precede = [&](const Kernel& earlier) {
+        return earlier.stream == each.stream ||
+               (!are_peers(*earlier.work, *each.work) && share_stream(*earlier.work, *each.work));
+      };
+      return !blocked.contains(each.stream) && std::none_of(rest.data(), &each, must_precede);
+    });
     if (next != rest.end()) std::rotate(rest.begin(), next, next + 1);
   }
 

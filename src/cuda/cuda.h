@@ -48,11 +48,6 @@ GpuBuffer allocate_shareable(Context context, std::size_t bytes);
 // Whether an address lies in one of those.
 bool is_own_allocation(const void* address);
 
-// Memory that CUDA allocated or registered.
-struct CudaMemory {
-  std::optional<int> gpu;  // unless the host can address it
-  std::size_t bytes_left;  // from the address on, at most
-};
 // This does not load or start the driver.
 std::optional<CudaMemory> find_cuda_memory(const void* address);
 

@@ -18,6 +18,11 @@ class HaloLauncher final : public halo::Launcher {
     return &word_of(pe, wait_word)->ticket;
   }
 
+  std::optional<CudaMemory> find_memory(const void* address) const override {
+    const ContextScope scope(device_.context());
+    return find_cuda_memory(address);
+  }
+
   bool is_capturing(void* stream) const override {
     const ContextScope scope(device_.context());
     return capture_of(static_cast<CUstream>(stream)).has_value();
@@ -32,6 +37,7 @@ class HaloLauncher final : public halo::Launcher {
     const auto enqueue = [&](CUfunction kernel, int tiles) {
       device_.enqueue(kernel, halo_grid(device_.placement(), tiles * view.fields), stream, launch);
     };
+    order_->begin(stream, /*has_messages=*/true);
     launch.awaits = part != halo::Part::kBegin;
     if (word_ && launch.awaits) launch.hold = word_of(device_.world().pe(), *word_);
 
@@ -48,6 +54,7 @@ class HaloLauncher final : public halo::Launcher {
     }
     if (launch.awaits && view.must_unpack(fields))
       enqueue(device_.kernels().halo_unpack, view.tile_count - view.first_incoming);
+    order_->end(stream);
   }
 
  private:
@@ -58,6 +65,7 @@ class HaloLauncher final : public halo::Launcher {
   const Device& device_;
   StreamWaits* const stream_waits_;
   const std::shared_ptr<const int> word_;
+  const std::unique_ptr<StreamOrder> order_ = device_.make_stream_order(/*orders_graphs=*/true);
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "cuda/sharing/stream_waits.h"
-#include "halo/launcher.h"
 
 namespace sundog::cuda {
 

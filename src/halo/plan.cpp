@@ -29,18 +29,23 @@ Grid agreed(const Team& team, const Grid& grid, bool is_on_gpu) {
 // Only some PEs may have a face that is too large, but all must refuse it.
 Schedule schedule_for(const Team& team, const Decomposition& decomposition, bool is_on_gpu) {
   std::optional<Schedule> schedule;
-  std::string refusal;
-  try {
-    schedule.emplace(decomposition, team.rank(), is_on_gpu);
-  } catch (const Refusal& own) {
-    refusal = own.what();
-  }
-  refusal = std::ranges::max(team.allgather_text(refusal));
-  if (!refusal.empty() || !schedule) throw Refusal(refusal);
-  return std::move(*schedule);
+  refuse_together(team, [&] { schedule.emplace(decomposition, team.rank(), is_on_gpu); });
+  return std::move(schedule).value();
 }
 
 }  // namespace
+
+void refuse_together(const Team& team, const std::function<void()>& body) {
+  std::string reason;
+  try {
+    body();
+  } catch (const Error& error) {
+    reason = fmt::format("on PE {}, {}", team.world().pe(), error.what());
+  }
+  for (const std::string& each : team.allgather_text(reason)) {
+    if (!each.empty()) throw Refusal(each);
+  }
+}
 
 Plan::Plan(shmem::Job& job, Team& team, const Grid& grid, bool is_on_gpu)
     : job_(job),

@@ -3,11 +3,13 @@
 
 #include <set>
 
-#include "halo/launcher.h"
 #include "halo/schedule.h"
 #include "shmem/job.h"
 
 namespace sundog::halo {
+
+// Collective. If `body` throws on any PE, this throws a Refusal on all, so that they stay in step.
+void refuse_together(const Team& team, const std::function<void()>& body);
 
 // One thread at a time makes calls on it.
 class Plan {

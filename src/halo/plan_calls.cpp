@@ -97,7 +97,8 @@ void Plan::check_field(int index, const void* field, Stream stream) {
 }
 
 void Plan::check_cuda_memory(int index, const void* field, Stream stream) const {
-  const std::optional<cuda::CudaMemory> allocation = cuda::find_cuda_memory(field);
+  const std::optional<CudaMemory> allocation =
+      gpu_ != nullptr ? launcher_->find_memory(field) : cuda::find_cuda_memory(field);
   if (!allocation) {
     // What a graph allocates does not exist while it is being captured.
     if (gpu_ == nullptr || gpu_->reaches_pageable_memory() ||

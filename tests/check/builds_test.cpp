@@ -47,9 +47,19 @@ TEST_F(CheckedBuild, HostExamplesAreClean) {
 }
 
 TEST_F(CheckedBuild, CudaExamplesAreClean) {
-  for (const std::string name : {"ring_halo", "jacobi"}) {
+  for (const std::string name : {"heat", "ring_halo", "jacobi"}) {
     ASSERT_TRUE(succeeded(shell("sundog cc --check \"$EXAMPLES\"/" + name + ".cu")));
     EXPECT_TRUE(is_clean(run(job(3, work_.path() / "a.out", {"30", "120"}))));
+  }
+}
+
+TEST_F(CheckedBuild, HaloPlansAreRightAndClean) {
+  for (const std::string file : {"checks.cpp", "gpu_checks.cu"}) {
+    ASSERT_TRUE(succeeded(shell("sundog cc --check \"$EXAMPLES\"/../tests/halo/programs/" + file)));
+    const Words grids{"random", "1", "6", "4"};
+    const Command command =
+        file.ends_with(".cu") ? job(3, work_.path() / "a.out", grids) : program_on(3, grids);
+    EXPECT_TRUE(is_clean(run(command)));
   }
 }
 

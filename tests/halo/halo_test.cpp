@@ -62,6 +62,7 @@ TEST(Halo, NamesEachMistake) {
        {"sundog_halo_create", "axis 0 a block has 10 of the 20 cells, and needs 11", "narrower"}},
       {kOnHost, "pes", {"a grid of 3 PEs does not fit the team's 2", "product"}},
       {kOnHost, "blocks", {"are \\[3, 4\\]", "add up to its 20"}},
+      {kOnHost, "memory", {"on PE 1, `memory` is 7"}},
       {kOnHost, "dims", {"pass 1, 2 or 3"}},
       {kOnHost,
        "unlike",

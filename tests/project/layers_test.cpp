@@ -26,7 +26,7 @@ const std::vector<Lines> kLayers = {
     {"cpu_target/runtime/include/"},  // in place of a toolkit's headers
     {"include/sundog/arch/"},
     {"include/sundog/rma/"},
-    {"include/sundog/coll/"},
+    {"include/sundog/coll/", "include/sundog/halo/"},
     {"include/sundog/shmem/"},
     {"include/sundog/check/"},
     {"include/sundog/device/"},
@@ -37,6 +37,7 @@ const std::vector<Lines> kLayers = {
     {"src/core/"},
     {"src/host/", "src/cuda/"},
     {"src/shmem/"},
+    {"src/halo/"},
     {"api/nvshmem/", "api/shmem/", "api/nccl/", "api/preload/", "api/virtual_gpus/"},
     {"check/", "cpu_target/runtime/"},
     {"tools/"},

@@ -94,7 +94,7 @@ class Exchange {
   // One thread says that one of the parties for which a stream waits is done.
   SUNDOG_INLINE void count_for(const StreamRelease& release) const {
     if (release.ticket == nullptr) return;
-    if (is_last(release.counts + step_ % 2, release.parties, group_.scope)) {
+    if (is_last(release.counts + step_ % StreamRelease::kCounts, release.parties, group_.scope)) {
       arch::store_release(release.ticket, 0U, arch::Scope::kSystem);
     }
   }

@@ -47,8 +47,12 @@ struct Link {
 
 // How the last of a PE's neighbours lets its stream go on. The PE itself counts too.
 struct StreamRelease {
+  // Steps take the counts in turn. One neighbour may be two steps ahead of another, which has yet
+  // to reset its count.
+  static constexpr unsigned kCounts = 4;
+
   std::uint32_t* ticket;  // null if its stream never waits
-  std::uint32_t* counts;  // for even and odd steps
+  std::uint32_t* counts;
   std::uint32_t parties;
 };
 
@@ -84,7 +88,7 @@ struct Fields {
 struct State {
   std::uint64_t completed;  // steps
   std::uint32_t unpackers;  // blocks that have finished
-  std::uint32_t release_counts[2];
+  std::uint32_t release_counts[StreamRelease::kCounts];
 
   // Only for the calls of a program's own kernel.
   std::uint32_t at_barrier;

@@ -16,6 +16,7 @@ struct ContextPeers::Counts {
   };
   struct Rank {
     std::atomic<bool> is_here = false;
+    std::atomic<std::thread::id> thread;  // of its latest call
     Count collectives = 0;
     std::vector<Traffic> messages;  // by peer
     std::vector<Traffic> signals;
@@ -94,7 +95,20 @@ void ContextPeers::forget_met_by_graphs(Dependency dependency) {
   }
 }
 
+bool ContextPeers::owes_signals() const {
+  for (int peer = 0; peer < std::ssize(counts_->ranks); peer++) {
+    if (counts_->ranks[peer].thread != std::this_thread::get_id()) continue;
+    const auto [demand, supply] = counts_->demand_and_supply(rank_, peer, Dependency::kSignals);
+    if (supply < demand) return true;
+  }
+  return false;
+}
+
 void ContextPeers::await(CUstream stream, Dependency dependency) {
+  const bool is_for_signals = dependency == Dependency::kSignals;
+  counts_->ranks[rank_].thread = std::this_thread::get_id();
+  if (is_for_signals && owes_signals()) return;
+  std::chrono::microseconds& patience = is_for_signals ? patience_for_signals_ : patience_;
   using Clock = std::chrono::steady_clock;
   constexpr auto kSpin = std::chrono::microseconds(100);
   const RelaxedCapture relaxed;
@@ -103,8 +117,8 @@ void ContextPeers::await(CUstream stream, Dependency dependency) {
     if (waited < kSpin) continue;
     if (driver().cuStreamQuery(stream) != CUDA_ERROR_NOT_READY)
       return forget_met_by_graphs(dependency);
-    if (waited > patience_) {
-      patience_ /= 2;
+    if (waited > patience) {
+      patience /= 2;
       return;
     }
     std::this_thread::sleep_for(kSpin);

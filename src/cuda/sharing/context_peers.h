@@ -33,13 +33,17 @@ class ContextPeers {
  private:
   struct Counts;
 
+  // Whether the calling thread is to send the awaited signals itself, as a peer.
+  bool owes_signals() const;
   void forget_met_by_graphs(Dependency dependency);
 
   const int rank_;
   const std::shared_ptr<Counts> counts_;
   // A peer may in turn be waiting for this thread, so the wait has a limit. A program that goes on
   // from there did not need it, and the limit is halved.
+  // One thread may well wait for a signal first, and then send it as the other rank.
   std::chrono::microseconds patience_ = std::chrono::seconds(4);
+  std::chrono::microseconds patience_for_signals_ = std::chrono::seconds(1);
 };
 
 }  // namespace sundog::cuda

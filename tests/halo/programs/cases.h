@@ -130,6 +130,7 @@ void make_mistake(Side& side, const std::string& name) {
   config.memory = Side::kMemory;
   if (name == "pes") config.pes[0] = 3;
   if (name == "blocks") config.pes[0] = 2, config.blocks[0] = blocks;
+  if (name == "memory" && is_culprit) config.memory = 7;
   if (name == "dims") config.dims = 4;
   if (name == "unlike" && is_culprit) config.width[0][1] = 1;
   sundog_halo_t halo;

@@ -14,10 +14,12 @@ __global__ void in_kernel(sundog_halo_t halo, Fields fields, bool begins, bool e
   begins ? sundog_halo_begin_grid(&halo, fields.at) : sundog_halo_end_grid(&halo);
 }
 
+__global__ void dawdle() { __nanosleep(1000000); }
+
 class Gpu {
  public:
   static constexpr int kMemory = SUNDOG_HALO_GPU;
-  static constexpr int kWays = 7;
+  static constexpr int kWays = 8;
 
   Gpu() {
     CUDA(cudaSetDevice(nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE)));
@@ -52,6 +54,11 @@ class Gpu {
     if (way == 6) {
       in_kernel<<<dim3(1, 2), dim3(8, 3), 0, stream_>>>(halo, fields, true, false);
       in_kernel<<<1, 5, 0, stream_>>>(halo, fields, false, true);
+    }
+    if (way == 7) {
+      dawdle<<<1, 1, 0, stream_>>>();
+      sundog_halo_begin_on_stream(&halo, fields.at, stream_);
+      sundog_halo_end(&halo);  // on another stream
     }
     CUDA(cudaStreamSynchronize(stream_));
   }

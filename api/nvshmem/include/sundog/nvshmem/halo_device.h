@@ -3,7 +3,7 @@
 // the grid.
 #pragma once
 
-#include "sundog/nvshmem/device.h"
+#include "nvshmem.h"
 
 // As in device.h.
 #if __cplusplus < 201703L
