@@ -111,6 +111,11 @@ struct Chunks {
         chunks.push_back({region, first});
       cells += region.cells();
     }
+    // Opposite faces of the last axis share lines of memory, so their chunks go together.
+    std::stable_sort(chunks.begin(), chunks.end(), [&](const Chunk& a, const Chunk& b) {
+      return std::pair(a.region.to ^ cube.rank, a.first) <
+             std::pair(b.region.to ^ cube.rank, b.first);
+    });
     count = static_cast<int>(chunks.size());
     all = allocate<Chunk>(count);
     check(cudaMemcpy(all, chunks.data(), count * sizeof(Chunk), cudaMemcpyHostToDevice));

@@ -28,32 +28,36 @@ class HaloLauncher final : public halo::Launcher {
     return capture_of(static_cast<CUstream>(stream)).has_value();
   }
 
-  // A small exchange of symmetric fields is one kernel, whose first warp stays to wait.
+  // A small exchange of symmetric fields is one kernel, in which one warp waits.
   void launch(const halo::View& view, const halo::Fields& fields, halo::Part part,
               void* queue) const override {
     const ContextScope scope(device_.context());
     auto* const stream = static_cast<CUstream>(queue);
     HaloLaunch launch{device_.kernel_context(), view, fields};
-    const auto enqueue = [&](CUfunction kernel, int tiles) {
-      device_.enqueue(kernel, halo_grid(device_.placement(), tiles * view.fields), stream, launch);
-    };
-    order_->begin(stream, /*has_messages=*/true);
     launch.awaits = part != halo::Part::kBegin;
     if (word_ && launch.awaits) launch.hold = word_of(device_.world().pe(), *word_);
+    const auto grid_for = [&](int tiles) {
+      return halo_grid(device_.placement(), tiles * view.fields);
+    };
+    const Kernels& kernels = device_.kernels();
+    constexpr Device::Grid kOneWarp{.threads = 32};
 
+    order_->begin(stream, /*has_messages=*/true);
     if (part == halo::Part::kEnd) {
-      enqueue(device_.kernels().halo_await, 0);
+      device_.enqueue(kernels.halo_await, kOneWarp, stream, launch);
     } else {
-      enqueue(device_.kernels().halo_send,
-              fields.are_symmetric ? view.tile_count : view.first_incoming);
+      Device::Grid grid = grid_for(fields.are_symmetric ? view.tile_count : view.first_incoming);
+      grid.blocks++;
+      device_.enqueue(kernels.halo_send, grid, stream, launch);
     }
     if (std::exchange(launch.hold, nullptr) != nullptr) {
       stream_waits_->enqueue_wait(*word_, stream);
-      Device::launch(device_.kernels().halo_await, halo_grid(device_.placement(), 0), stream,
-                     launch);
+      Device::launch(kernels.halo_await, kOneWarp, stream, launch);
     }
-    if (launch.awaits && view.must_unpack(fields))
-      enqueue(device_.kernels().halo_unpack, view.tile_count - view.first_incoming);
+    if (launch.awaits && view.must_unpack(fields)) {
+      device_.enqueue(kernels.halo_unpack, grid_for(view.tile_count - view.first_incoming), stream,
+                      launch);
+    }
     order_->end(stream);
   }
 

@@ -247,11 +247,15 @@ SUNDOG_KERNEL sundog_store_messages(const __grid_constant__ StoreLaunch launch) 
   extern "C" __global__ void __launch_bounds__(kThreadsPerBlock, kHaloBlocks) \
       name(const __grid_constant__ HaloLaunch launch)
 
+// The first block has no tiles, and leaves only a warp to wait.
 SUNDOG_HALO_KERNEL(sundog_halo_send) {
   const auto block = group_at<arch::Block>(launch.context);
-  device::exchange_by<arch::Block>(block, launch.view, launch.fields)
-      .send(device::share_of_block());
-  if (launch.awaits && blockIdx.x == 0 && threadIdx.x < 32) await_halo(block, launch);
+  if (blockIdx.x != 0) {
+    device::exchange_by<arch::Block>(block, launch.view, launch.fields)
+        .send({blockIdx.x - 1, gridDim.x - 1});
+  } else if (launch.awaits && threadIdx.x < 32) {
+    await_halo(block, launch);
+  }
 }
 
 SUNDOG_HALO_KERNEL(sundog_halo_await) { await_halo(group_at<arch::Warp>(launch.context), launch); }

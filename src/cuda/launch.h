@@ -93,7 +93,7 @@ struct StoreLaunch {
 };
 
 // So many blocks of a halo's kernels fit a multiprocessor.
-constexpr unsigned kHaloBlocks = 4;
+constexpr unsigned kHaloBlocks = 3;
 
 struct WaitWord;
 

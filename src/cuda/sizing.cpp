@@ -164,10 +164,11 @@ Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
   return {is_long ? blocks : std::min(blocks, placement.multiprocessors), kSharingThreads};
 }
 
-// With no tiles, it is the warp that waits.
+// Sharers fill the GPU together, and more blocks would only push each other's lines out of the
+// cache.
 Device::Grid halo_grid(const Placement& placement, int tiles) {
-  if (tiles == 0) return {.threads = 32};
-  return {std::min<unsigned>(tiles, placement.multiprocessors * kHaloBlocks), kThreadsPerBlock};
+  const unsigned most = placement.multiprocessors * (placement.is_shared ? 1 : kHaloBlocks);
+  return {std::min<unsigned>(tiles, most), kThreadsPerBlock};
 }
 
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels) {

@@ -12,6 +12,21 @@ struct HostPort {
   Network* network;
   std::size_t polls;
 
+  // A PE first arrives at all that it sends, as the neighbours may be waiting for that.
+  static constexpr bool kAlternates = false;
+
+  struct Work {
+    std::span<const Box> boxes;
+    const Neighbour& neighbour;
+  };
+
+  static Work fetch(const View& view, const Tile& tile) {
+    static const Neighbour kNobody{};
+    return {std::span(view.boxes + tile.first_box, tile.boxes),
+            tile.neighbour != Tile::kSelf ? view.neighbours[tile.neighbour] : kNobody};
+  }
+
+  static void release_fields() {}  // the swap that follows releases
   static std::uint64_t broadcast(std::uint64_t word) { return word; }
 
   void put_signal(const Neighbour& to, std::size_t offset, std::size_t bytes,

@@ -9,7 +9,7 @@ namespace {
 
 using Direction = PerAxis<int>;
 
-constexpr std::uint32_t kGpuTileBytes = 16 << 10;
+constexpr std::uint32_t kGpuTileBytes = 32 << 10;
 constexpr std::size_t kMostBoxBytes = std::size_t{1} << 31;  // kernels count them in 32 bits
 constexpr std::size_t kVector = sizeof(arch::WordPair);
 
@@ -80,6 +80,9 @@ Message message_between(const Decomposition& all, int sender, int receiver, bool
       message.tiles.push_back({part});
     }
   }
+  // Opposite faces of the last axis have their cells in the same lines, so they go together.
+  if (is_for_gpu)
+    std::ranges::stable_sort(message.tiles, {}, [](const auto& boxes) { return boxes[0].begin; });
   if (message.tiles.empty()) message.tiles.emplace_back();
   return message;
 }

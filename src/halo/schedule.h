@@ -17,7 +17,7 @@ struct Message {
 
 class Schedule {
  public:
-  // On a GPU a tile is up to 16 KiB of one box. A CPU takes a whole message as one.
+  // On a GPU a tile is up to 32 KiB of one box. A CPU takes a whole message as one.
   Schedule(const Decomposition& decomposition, int rank, bool is_for_gpu);
 
   struct Peer {

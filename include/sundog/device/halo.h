@@ -11,13 +11,42 @@ struct HaloPort {
   arch::Gpu gpu;
   rma::ProxyFifo* fifo;
 
+  static constexpr bool kAlternates = true;
+
+  // For this GPU, the end of the kernel before has done so, or GridHaloCaller::begin().
+  SUNDOG_INLINE void release_fields() const {
+    if (gpu.scope != arch::Scope::kGpu) arch::fence_release(gpu.scope);
+  }
+
+  struct Work {
+    halo::Box boxes;  // a tile has at most one
+    halo::Neighbour neighbour;
+  };
+
+  // Into shared memory. Left where they are, each acquire would have them fetched again.
+  static SUNDOG_INLINE const Work& fetch(const halo::View& view, const halo::Tile& tile) {
+    __shared__ Work work;
+    constexpr unsigned kWord = sizeof(std::uint64_t);
+    arch::Block::sync();
+    for (unsigned i = arch::Block::rank(); i < sizeof work / kWord; i += arch::Block::size()) {
+      const bool is_of_box = i < sizeof work.boxes / kWord;
+      const bool exists = is_of_box ? tile.boxes != 0 : tile.neighbour != halo::Tile::kSelf;
+      const char* const from =
+          is_of_box
+              ? reinterpret_cast<const char*>(view.boxes + tile.first_box)
+              : reinterpret_cast<const char*>(view.neighbours + tile.neighbour) - sizeof work.boxes;
+      reinterpret_cast<std::uint64_t*>(&work)[i] =
+          exists ? reinterpret_cast<const std::uint64_t*>(from)[i] : 0;
+    }
+    arch::Block::sync();
+    return work;
+  }
+
   static SUNDOG_INLINE std::uint64_t broadcast(std::uint64_t word) {
     __shared__ std::uint64_t shared;
     if (arch::Block::rank() == 0) shared = word;
     arch::Block::sync();
-    word = shared;
-    arch::Block::sync();
-    return word;
+    return shared;  // the next fetch() comes before the next store
   }
 
   SUNDOG_INLINE void put_signal(const halo::Neighbour& to, std::size_t offset, std::size_t bytes,
@@ -63,6 +92,7 @@ class GridHaloCaller {
       view_->set(view_->state->fields, fields);
     }
     barrier();
+    if (block_.rank() == 0) arch::fence_release(arch::Scope::kGpu);
     exchange().send(share_of_block());
   }
 

@@ -1,6 +1,10 @@
 // Copying boxes of cells between fields and messages, by a block of GPU threads or a CPU thread.
 #pragma once
 
+#ifndef __CUDACC__
+#include <span>
+#endif
+
 #include "sundog/halo/view.h"
 
 namespace sundog::halo {
@@ -50,24 +54,16 @@ SUNDOG_INLINE void copy_words(const Group& group, const Box& box, Buffer to, Buf
 
 // By the largest words that keep every access aligned.
 template <class Group>
-SUNDOG_INLINE void copy_boxes(const Group& group, const Box* boxes, int count, Buffer to,
-                              Buffer from) {
-  SUNDOG_NO_UNROLL
-  for (int i = 0; i < count; i++) {
-    const Box& box = boxes[i];
-    const auto bits_of = [&](Buffer buffer) {
-      const Layout& layout = box.sides[buffer.side];
-      return arch::address_of(buffer.start + layout.offset) | layout.row_pitch | layout.plane_pitch;
-    };
-    const std::uintptr_t bits = bits_of(to) | bits_of(from) | box.row_bytes;
-    if (bits % sizeof(arch::WordPair) == 0) {
-      copy_words<arch::WordPair>(group, box, to, from);
-      continue;
-    }
-    arch::with_word(bits & (0 - bits), [&](auto word) SUNDOG_LAMBDA {
-      copy_words<decltype(word)>(group, box, to, from);
-    });
-  }
+SUNDOG_INLINE void copy(const Group& group, const Box& box, Buffer to, Buffer from) {
+  const auto bits_of = [&](Buffer buffer) {
+    const Layout& layout = box.sides[buffer.side];
+    return arch::address_of(buffer.start + layout.offset) | layout.row_pitch | layout.plane_pitch;
+  };
+  const std::uintptr_t bits = bits_of(to) | bits_of(from) | box.row_bytes;
+  if (bits % sizeof(arch::WordPair) == 0) return copy_words<arch::WordPair>(group, box, to, from);
+  arch::with_word(bits & (0 - bits), [&](auto word) SUNDOG_LAMBDA {
+    copy_words<decltype(word)>(group, box, to, from);
+  });
 }
 
 #else
@@ -103,13 +99,12 @@ inline void copy_plane(const Box& box, std::size_t plane, Buffer to, Buffer from
 
 // Plane by plane. The two faces of the last axis have their cells in the same cache lines and
 // pages, which are thus fetched once.
-inline void copy_boxes(const arch::Cpu& /*cpu*/, const Box* boxes, int count, Buffer to,
-                       Buffer from) {
+inline void copy(const arch::Cpu& /*cpu*/, std::span<const Box> boxes, Buffer to, Buffer from) {
   std::uint32_t planes = 0;
-  for (int i = 0; i < count; i++) planes = std::max(planes, boxes[i].planes);
+  for (const Box& box : boxes) planes = std::max(planes, box.planes);
   for (std::uint32_t plane = 0; plane < planes; plane++) {
-    for (int i = 0; i < count; i++) {
-      if (plane < boxes[i].planes) copy_plane(boxes[i], plane, to, from);
+    for (const Box& box : boxes) {
+      if (plane < box.planes) copy_plane(box, plane, to, from);
     }
   }
 }

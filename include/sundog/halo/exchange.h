@@ -38,6 +38,9 @@ struct Share {
 
 // A `Port` has what differs between the two kinds of processor:
 //
+//   kAlternates                                 whether outgoing and incoming tiles go in turn
+//   fetch(view, tile)                           its `boxes`, and its `neighbour` if it has one
+//   release_fields()                            before a neighbour is told that it may use them
 //   broadcast(word)                             the first thread's word, for all of the group
 //   put_signal(neighbour, offset, bytes, step)  from the outbox to a neighbour that is not mapped
 //   before_receiving(arrival)                   may give a direct tile's sender time to arrive
@@ -53,39 +56,48 @@ class Exchange {
 
   SUNDOG_INLINE void send(Share share) const {
     const int end = fields_.are_symmetric ? view_.tile_count : view_.first_incoming;
-    for_tiles(0, end, share, [&](const Tile& tile, int field) SUNDOG_LAMBDA {
-      const bool is_incoming = &tile >= view_.tiles + view_.first_incoming;
+    for_tiles(0, end, share, [&](int turn, int field) SUNDOG_LAMBDA {
+      const int index = Port::kAlternates && fields_.are_symmetric ? alternating(turn) : turn;
+      const bool is_incoming = index >= view_.first_incoming;
+      const Tile tile = view_.tiles[index];
+      const auto& work = port_.fetch(view_, tile);
       char* dest = fields_.at[field];
       char* source = dest;
-      if (tile.neighbour == Tile::kSelf) return copy(tile, {dest, kDest}, {source, kSource});
-      const Neighbour& neighbour = view_.neighbours[tile.neighbour];
-      if (!is_direct(neighbour)) return is_incoming ? void() : pack(tile, field, neighbour);
+      if (tile.neighbour == Tile::kSelf)
+        return copy(group_, work.boxes, {dest, kDest}, {source, kSource});
+      const Neighbour& neighbour = work.neighbour;
+      if (!is_direct(neighbour)) {
+        if (is_incoming) return;
+        copy(group_, work.boxes, packed(neighbour.outbox, field), {source, kSource});
+        return count_packed(neighbour);
+      }
 
       if (is_incoming) port_.before_receiving(tile.arrivals + field);
-      char* const theirs = arrive(tile.arrivals + field, fields_.at[field], neighbour);
-      if (theirs == nullptr) return;
-      (is_incoming ? source : dest) = theirs;
-      copy(tile, {dest, kDest}, {source, kSource});
+      const std::uint64_t theirs = arrive(tile.arrivals + field, fields_.at[field]);
+      if (theirs == 0) return;
+      (is_incoming ? source : dest) = neighbour.heap + (theirs - 1);
+      copy(group_, work.boxes, {dest, kDest}, {source, kSource});
       count_copy(neighbour);
     });
   }
 
   SUNDOG_INLINE void await() const {
     for (int i = group_.rank(); i < view_.neighbour_count; i += group_.size()) {
-      await(view_.neighbours[i]);
+      await(Neighbour(view_.neighbours[i]));
     }
     group_.sync();
     if (group_.rank() == 0 && !view_.must_unpack(fields_)) complete();
   }
 
   SUNDOG_INLINE void unpack(Share share) const {
-    for_tiles(view_.first_incoming, view_.tile_count, share,
-              [&](const Tile& tile, int field) SUNDOG_LAMBDA {
-                const Neighbour& neighbour = view_.neighbours[tile.neighbour];
-                if (is_direct(neighbour)) return;
-                copy(tile, {fields_.at[field], kDest},
-                     {neighbour.inbox.start + offset_in(neighbour.inbox, field), kPacked});
-              });
+    for_tiles(
+        view_.first_incoming, view_.tile_count, share, [&](int index, int field) SUNDOG_LAMBDA {
+          const Tile tile = view_.tiles[index];
+          const auto& work = port_.fetch(view_, tile);
+          const Neighbour& neighbour = work.neighbour;
+          if (!is_direct(neighbour))
+            copy(group_, work.boxes, {fields_.at[field], kDest}, packed(neighbour.inbox, field));
+        });
     group_.sync();
     if (group_.rank() == 0 && is_last(&view_.state->unpackers, share.count, group_.scope))
       complete();
@@ -105,7 +117,7 @@ class Exchange {
     const auto fields = static_cast<unsigned>(view_.fields);
     SUNDOG_NO_UNROLL
     for (unsigned i = first * fields + share.index; i < end * fields; i += share.count) {
-      visit(view_.tiles[i / fields], static_cast<int>(i % fields));
+      visit(static_cast<int>(i / fields), static_cast<int>(i % fields));
     }
   }
 
@@ -113,35 +125,37 @@ class Exchange {
     return fields_.are_symmetric && neighbour.heap != nullptr;
   }
 
-  SUNDOG_INLINE std::size_t offset_in(const Mailbox& mailbox, int field) const {
-    return (step_ % 2 * view_.fields + field) * mailbox.field_bytes;
+  // Outgoing and incoming tiles in turn. Along the last axis a cell that goes out and the ghost
+  // cell beside it share a sector of memory, which is thus fetched once.
+  SUNDOG_INLINE int alternating(int turn) const {
+    const int outgoing = view_.first_incoming;
+    const int pairs = arch::lesser(outgoing, view_.tile_count - outgoing);
+    if (turn < 2 * pairs) return turn / 2 + turn % 2 * outgoing;
+    return pairs < outgoing ? turn - pairs : turn;
   }
 
-  SUNDOG_INLINE void copy(const Tile& tile, Buffer to, Buffer from) const {
-    copy_boxes(group_, view_.boxes + tile.first_box, tile.boxes, to, from);
+  SUNDOG_INLINE Buffer packed(const Mailbox& mailbox, int field) const {
+    return {mailbox.start + (step_ % 2 * view_.fields + field) * mailbox.field_bytes, kPacked};
   }
 
   // Whichever group packs a message's last tile sends it.
-  SUNDOG_INLINE void pack(const Tile& tile, int field, const Neighbour& to) const {
-    copy(tile, {to.outbox.start + offset_in(to.outbox, field), kPacked},
-         {fields_.at[field], kSource});
+  SUNDOG_INLINE void count_packed(const Neighbour& to) const {
     group_.sync();
     if (group_.rank() != 0 || !is_last(&to.own->packed, to.tiles_out, group_.scope)) return;
     if (to.theirs == nullptr) {
-      return port_.put_signal(to, offset_in(to.outbox, 0), view_.fields * to.outbox.field_bytes,
-                              step_);
+      return port_.put_signal(to, packed(to.outbox, 0).start - to.outbox.start,
+                              view_.fields * to.outbox.field_bytes, step_);
     }
     arch::store_release(&to.theirs->signal, step_, group_.scope);
     count_for(to.release);
   }
 
-  // Returns the neighbour's field if it was there first, and otherwise null. The word carries the
-  // field's place, so the two need not be at the same offset in their heaps.
-  SUNDOG_INLINE char* arrive(std::uint64_t* arrival, const char* field,
-                             const Neighbour& neighbour) const {
+  // Returns 0 if this PE is first, and otherwise one more than the offset of the neighbour's field,
+  // which may be anywhere in its heap.
+  SUNDOG_INLINE std::uint64_t arrive(std::uint64_t* arrival, const char* field) const {
     std::uint64_t theirs = 0;
     if (group_.rank() == 0) {
-      arch::fence_release(group_.scope);
+      port_.release_fields();
       theirs = arch::fetch_update<std::uint64_t>(arrival, arch::Update::kSwap,
                                                  view_.heap.offset_of(field) + 1, 0, group_.scope);
       if (theirs != 0) {
@@ -149,8 +163,7 @@ class Exchange {
         arch::store_relaxed<std::uint64_t>(arrival, 0, group_.scope);
       }
     }
-    theirs = port_.broadcast(theirs);
-    return theirs != 0 ? neighbour.heap + (theirs - 1) : nullptr;
+    return port_.broadcast(theirs);
   }
 
   // Both wait for every tile: the one for its ghost cells, and the other to reuse its own.
