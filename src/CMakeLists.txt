@@ -10,9 +10,9 @@ target_link_libraries(sundog_status PUBLIC sundog_base)
 
 add_library(sundog SHARED
   net/hierarchical.cpp net/inter_node.cpp net/remote_messages.cpp
-  monitor/call_scope.cpp monitor/control_plane.cpp monitor/describe.cpp
-  monitor/monitor.cpp monitor/quiescence.cpp monitor/status_table.cpp monitor/waits.cpp
-  monitor/watchdog.cpp
+  monitor/call_scope.cpp monitor/call_site.cpp monitor/control_plane.cpp monitor/describe.cpp
+  monitor/monitor.cpp monitor/python_line.cpp monitor/quiescence.cpp monitor/status_table.cpp
+  monitor/tracer.cpp monitor/waits.cpp monitor/watchdog.cpp monitor/world_names.cpp
   core/allocator.cpp core/communicator.cpp core/discovery.cpp core/extents.cpp
   core/group_launch.cpp core/heap.cpp core/host_scratch_pool.cpp core/message_queues.cpp
   core/one_sided.cpp core/out_of_band.cpp core/team.cpp core/window.cpp core/world.cpp
@@ -29,5 +29,8 @@ target_link_libraries(sundog PRIVATE sundog_cuda sundog_transports sundog_topo -
                                      sundog_status sundog_bootstrap sundog_base -Wl,--no-whole-archive
                              PUBLIC fmt::fmt Threads::Threads)
 target_include_directories(sundog PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+if(SUNDOG_HAVE_CUDA)
+  target_include_directories(sundog SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})  # for NVTX
+endif()
 sundog_publish_library(sundog)
 sundog_publish_headers(sundog ${PROJECT_SOURCE_DIR}/include)

@@ -21,7 +21,8 @@ add_executable(sundog_command
   gpu/count.cpp gpu/mps.cpp gpu/mps_daemon.cpp gpu/virtual_gpus.cpp
   process/supervisor.cpp
   run/hosts.cpp run/aliases.cpp run/output.cpp run/pinning.cpp run/pmi_server.cpp run/run.cpp
-  status/jobs.cpp status/status.cpp)
+  status/jobs.cpp status/status.cpp
+  trace/output.cpp trace/timeline.cpp trace/trace.cpp)
 target_link_libraries(sundog_command PRIVATE sundog_bench_plan sundog_status sundog_tools_topo
                                              CLI11::CLI11 PkgConfig::hwloc)
 set_target_properties(sundog_command PROPERTIES

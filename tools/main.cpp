@@ -18,6 +18,7 @@
 #include "status/status.h"
 #include "sundog/version.h"
 #include "topo/topo.h"
+#include "trace/trace.h"
 
 namespace sundog::tools {
 namespace {
@@ -163,15 +164,31 @@ Action declare_run(CLI::App& command) {
   };
 }
 
-Action declare_exec(CLI::App& command) {
+std::function<ExecOptions(const Words&)> declare_exec_options(CLI::App& command) {
   const auto gpus = declare_gpus(command);
   const auto nodes = storage<std::string>("1");
   command.add_option("--nodes", *nodes, "Split the launcher's ranks into pretend nodes")
       ->type_name("K");
   const auto nvshmem = storage<bool>();
   command.add_flag("--nvshmem", *nvshmem, "Preload Sundog's NVSHMEM too, as nvshmem4py needs");
+  return [=](const Words& passed) {
+    return ExecOptions{passed, gpus(), parse_nodes(*nodes), *nvshmem};
+  };
+}
+
+Action declare_exec(CLI::App& command) {
+  const auto options = declare_exec_options(command);
   command.footer("The command follows: sundog exec --gpus 8 torchrun --nproc-per-node 8 train.py");
-  return [=](const Words& passed) { return exec({passed, gpus(), parse_nodes(*nodes), *nvshmem}); };
+  return [=](const Words& passed) { return exec(options(passed)); };
+}
+
+Action declare_trace(CLI::App& command) {
+  const auto path = storage<std::string>("trace.json");
+  command.add_option("-o,--output", *path, "The file to write. Default: trace.json")
+      ->type_name("FILE");
+  const auto options = declare_exec_options(command);
+  command.footer("The command follows: sundog trace -o step.json sundog run -n 4 ./a.out");
+  return [=](const Words& passed) { return trace(options(passed), *path); };
 }
 
 Action declare_env(CLI::App& command) {
@@ -264,6 +281,8 @@ constexpr Subcommand kSubcommands[] = {
      sort_before_program},
     {"env", "Print the variables that point existing builds at Sundog", declare_env},
     {"status", "Show what your running jobs wait for", declare_status},
+    {"trace", "As exec, and record a timeline of every rank's calls", declare_trace,
+     sort_before_program},
     {"topo", "Show how the GPUs, NICs and CPUs of a machine are joined", declare_topo},
     {"bench", "Measure latency and bandwidth", declare_bench},
     {"doctor", "Check this machine's GPU software, and say how to mend it", declare_doctor},

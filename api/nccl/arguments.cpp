@@ -58,6 +58,7 @@ cuda::Context context_for(std::optional<int> device) {
 
 // A configuration may be older or newer than ours, so this reads no further than its own size.
 Comm::Config read_config(const ncclConfig_t* given, Comm::Config result) {
+  result.name.clear();  // a child has the rest from its parent
   if (given == nullptr) return result;
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
   if (given->size < offsetof(ncclConfig_t, cgaClusterSize) || given->magic != config.magic) {
@@ -79,6 +80,7 @@ Comm::Config read_config(const ncclConfig_t* given, Comm::Config result) {
   read("maxCTAs", config.maxCTAs, 1, INT_MAX, result.max_blocks);
   read("numRmaCtx", config.numRmaCtx, 0, kMostSignals, result.contexts);
   read("numRmaSig", config.numRmaSig, 0, kMostSignals, result.signals);
+  if (config.commName != nullptr) result.name = config.commName;
   return result;
 }
 

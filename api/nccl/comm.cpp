@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "bootstrap/fixed_address.h"
 #include "host/make_world.h"
+#include "monitor/world_names.h"
 #include "sundog/version.h"
 
 namespace sundog::nccl {
@@ -56,7 +57,8 @@ Settings child_settings(const World& parent, Settings settings) {
 Comm::Comm(cuda::Context context, Config config, const bootstrap::UniqueId& id)
     : context_(context),
       config_{environment_.blocks.value_or(config.blocks),
-              environment_.max_blocks.value_or(config.max_blocks), config.contexts, config.signals},
+              environment_.max_blocks.value_or(config.max_blocks), config.contexts, config.signals,
+              config.name},
       id_(id) {}
 
 std::shared_ptr<Comm> Comm::create(cuda::Context context, Config config,
@@ -167,6 +169,7 @@ void Comm::drop_world() {
 
 void Comm::finish_connecting() {
   World& world = *owned_world_;
+  if (!config_.name.empty()) name_world(world.id(), config_.name);
   const bool has_gpu = context_ != nullptr;
   if (!world.team().all(has_gpu) && !world.team().all(!has_gpu)) {
     fail(Cause::kUsage,

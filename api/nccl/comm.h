@@ -28,6 +28,7 @@ class Comm {
     unsigned max_blocks = ~0U;
     int contexts = 1;  // for one-sided calls
     int signals = 1;   // in each
+    std::string name = {};
   };
 
   // `context` is null where there is no GPU, and `id` is the unique id of an init. Whoever lets go

@@ -6,6 +6,7 @@
 
 #include "api/nccl/handles.h"
 #include "base/detached.h"
+#include "monitor/python_line.h"
 
 namespace sundog::nccl {
 namespace {
@@ -91,7 +92,10 @@ ncclResult_t submit(Setup setup) {
   return ncclSuccess;
 }
 
-ncclResult_t submit(Operation operation) {
+ncclResult_t submit(Operation operation, const void* return_address) {
+  operation.site = {return_address, operation.stream
+                                        ? request_python_line(operation.communicator->world().id())
+                                        : 0};
   if (open_group.depth == 0) return launch_reporting({&operation, 1});
   open_group.operations.reserve(kUsualGroupSize);
   open_group.operations.push_back(std::move(operation));

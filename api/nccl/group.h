@@ -20,7 +20,7 @@ struct Setup {
 };
 
 ncclResult_t submit(Setup setup);
-ncclResult_t submit(Operation operation);
+ncclResult_t submit(Operation operation, const void* return_address = nullptr);
 
 // A set-up that gives out a new handle, and takes it back if it fails before the call returns.
 ncclResult_t submit_new(ncclComm_t& handle, Setup setup);

@@ -51,10 +51,12 @@ ncclCollConfig_t read_config(const ncclCollConfig_t* given) {
   return config;
 }
 
+// A default argument is evaluated in the API function, and so gives the place of its call.
 ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void* recvbuff,
                         size_t count, ncclDataType_t datatype, ncclRedOp_t op, int root,
                         ncclComm_t comm, cudaStream_t stream,
-                        const ncclCollConfig_t* given_config = nullptr) {
+                        const ncclCollConfig_t* given_config = nullptr,
+                        const void* return_address = __builtin_return_address(0)) {
   return record_group_error(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
     const coll::TeamView& team = world.team().view();
@@ -78,12 +80,14 @@ ncclResult_t collective(const char* name, Kind kind, const void* sendbuff, void*
                             {communicator, communicator->connected()},
                             where,
                             call,
-                            config.launchCompletionEvent});
+                            config.launchCompletionEvent},
+                  return_address);
   }));
 }
 
 ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t count,
-                     ncclDataType_t datatype, int peer, ncclComm_t comm, cudaStream_t stream) {
+                     ncclDataType_t datatype, int peer, ncclComm_t comm, cudaStream_t stream,
+                     const void* return_address = __builtin_return_address(0)) {
   return record_group_error(with_communicator(name, comm, [&](const Shared& communicator) {
     const World& world = communicator->usable_world();
     check_rank(world.size(), "peer", peer);
@@ -93,7 +97,8 @@ ncclResult_t message(const char* name, bool is_send, const void* buffer, size_t 
                             {communicator, communicator->connected()},
                             where,
                             coll::Message{coll::Buffer::local(buffer).address, bytes,
-                                          static_cast<std::int16_t>(peer), is_send, -1, nullptr}});
+                                          static_cast<std::int16_t>(peer), is_send, -1, nullptr}},
+                  return_address);
   }));
 }
 

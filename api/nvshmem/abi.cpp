@@ -10,7 +10,7 @@
 
 namespace sundog {
 
-static_assert(SUNDOG_ABI_VERSION == 7, "the numbers below are those of this version");
+static_assert(SUNDOG_ABI_VERSION == 8, "the numbers below are those of this version");
 
 static_assert(sizeof(device::KernelState) == 272);
 static_assert(offsetof(device::KernelState, predefined) == 40);
@@ -53,14 +53,14 @@ static_assert(sizeof(coll::Member) == 16);
 static_assert(offsetof(coll::Member, pe) == 8);
 static_assert(offsetof(coll::Member, slot) == 12);
 
-static_assert(sizeof(arch::DeviceStatus) == 5056);
+static_assert(sizeof(arch::DeviceStatus) == 12480);
 static_assert(offsetof(arch::DeviceStatus, trap) == 4);
 static_assert(offsetof(arch::DeviceStatus, state) == 8);
 static_assert(offsetof(arch::DeviceStatus, fault) == 16);
 static_assert(offsetof(arch::DeviceStatus, call) == 72);
 static_assert(offsetof(arch::DeviceStatus, has_given_up) == 136);
 static_assert(offsetof(arch::DeviceStatus, waits) == 144);
-static_assert(offsetof(arch::DeviceStatus, inbox) == 5008);
+static_assert(offsetof(arch::DeviceStatus, inbox) == 12432);
 
 static_assert(sizeof(rma::ProxyFifo) == 24);
 static_assert(offsetof(rma::ProxyFifo, device_status) == 8);

@@ -119,8 +119,10 @@ class ApiCall : public shmem::HostVerbs {
                             const void* source, More... more) const noexcept {
     call.dest = coll::Buffer::local(dest);
     call.source = coll::Buffer::local(source);
-    const CallScope scope({name(), team});
-    guarded([&](shmem::Job& job) { algorithm(*this, job, job.teams().at(team), call, more...); });
+    guarded([&](shmem::Job& job) {
+      const CallScope scope(job.teams().at(team).next_collective(name(), team, call));
+      algorithm(*this, job, job.teams().at(team), call, more...);
+    });
     return 0;
   }
 

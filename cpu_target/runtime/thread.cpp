@@ -31,6 +31,7 @@ Block& block() {
 
 }  // namespace
 
+const char* name_of_kernel() { return block().grid().name(); }
 void end_turn() { block().yield(0); }
 
 void keep_waiting(unsigned polls) { block().yield(polls); }

@@ -7,7 +7,7 @@
 
 /* Rises whenever code inlined from these headers stops fitting an older or newer library.
  * api/nvshmem/abi.cpp pins the layouts that it stands for. */
-#define SUNDOG_ABI_VERSION 7
+#define SUNDOG_ABI_VERSION 8
 
 /* The same for the race checker's hooks, which are linked into programs. check/hooks/abi.cpp
  * pins their layouts. */

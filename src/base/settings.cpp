@@ -67,6 +67,10 @@ InterfaceWish parse_interfaces(std::string_view /*name*/, std::string_view text)
   return {std::string(text)};
 }
 
+std::string parse_path(std::string_view /*name*/, std::string_view text) {
+  return std::string(text);
+}
+
 std::string parse_rdma(std::string_view /*name*/, std::string_view text) {
   if (find_choice(text, kWordsForOff)) return std::string(Settings::kNoRdma);
   return find_choice(text, "1|on|auto") ? "" : std::string(text);
@@ -159,6 +163,8 @@ auto rows() {
           "Say who waits for whom after this long. off also ignores deadlocks. Default: 30."},
       Row{"SUNDOG_START_TIMEOUT", "SECONDS", store<&Settings::start_timeout, parse_seconds>,
           "How long start-up waits for an absent PE. Default: 300."},
+      Row{"SUNDOG_TRACE_FOLDER", "PATH", store<&Settings::trace_folder, parse_path>,
+          "Where processes write their parts of a trace. `sundog trace` sets it."},
       Row{"SUNDOG_VERBOSE", kSwitchForms, store<&Settings::verbose, parse_log_switch>,
           "Say what Sundog chose, and why. Default: off."},
   };

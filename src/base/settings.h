@@ -30,6 +30,7 @@ struct Settings {
   Simd simd = Simd::kAuto;
   std::optional<int> cpu_devices;
   int cpu_multiprocessors = 132;
+  std::string trace_folder = {};
   CpuLinks cpu_links = CpuLinks::kNvlink;
   std::optional<int> proxy_threads;
   InterfaceWish interface;

@@ -58,27 +58,47 @@ void Communicator::failing_all(Body body) {
   }
 }
 
-void Communicator::run(const char* name, const coll::Call& call, Stream stream, Queueing queueing) {
-  CallScope scope({.name = name, .bytes = call.part_bytes()});
+template <class Body>
+void Communicator::failing_all(const CallScope& call, Stream stream, Queueing queueing, Body body) {
   failing_all([&](Team& team) {
+    timed_on_stream(
+        call, world_.gpu(), stream, [&] { body(team); }, queueing);
+  });
+}
+
+void Communicator::run(const char* name, CallSite site, const coll::Call& call, Stream stream,
+                       Queueing queueing) {
+  CallScope scope(world_.team().next_collective(name, 0, call, site));
+  failing_all(scope, stream, queueing, [&](Team& team) {
     scope.plan = stream ? team.gpu()->run(through_windows(call), stream, queueing)
                         : on_this_thread([&] { return team.run(call); });
   });
   if (world_.settings().verbose && world_.pe() == 0) narrate_choice(call.kind, scope);
 }
 
-void Communicator::exchange(const char* name, std::span<const coll::Message> messages,
-                            Stream stream, Queueing queueing) {
-  const CallScope scope({name});
-  failing_all([&](Team& team) {
+void Communicator::exchange(const char* name, CallSite site,
+                            std::span<const coll::Message> messages, Stream stream,
+                            Queueing queueing) {
+  std::size_t bytes = 0;
+  for (const coll::Message& message : messages) bytes += message.bytes;
+  const CallScope scope({.name = name, .peers = &world_.peers(), .bytes = bytes, .site = site});
+  for (const coll::Message& message : messages) scope.trace_message(message.peer, message.is_send);
+  failing_all(scope, stream, queueing, [&](Team& team) {
     stream ? team.gpu()->exchange(messages, *stream, queueing)
            : on_this_thread([&] { team.exchange(messages); });
   });
 }
 
-void Communicator::run(const char* name, const OneSidedCall& call, Stream stream) {
-  const CallScope scope({.name = name, .bytes = call.source.size()});
-  failing_all([&](Team& /*team*/) { on_this_thread([&] { one_sided_.run(call, stream); }); });
+void Communicator::run(const char* name, CallSite site, const OneSidedCall& call, Stream stream,
+                       Queueing queueing) {
+  const CallScope scope(
+      {.name = name,
+       .peers = &world_.peers(),
+       .bytes = call.source.size(),
+       .site = site,
+       .only_waits_for = call.awaited != 0 ? std::optional(call.peer) : std::nullopt});
+  failing_all(scope, stream, queueing,
+              [&](Team& /*team*/) { on_this_thread([&] { one_sided_.run(call, stream); }); });
 }
 
 // Once for each kind of call and each plan.

@@ -33,10 +33,12 @@ class Communicator {
 
   // Carry out calls, on this thread or by queueing them on a stream. An error here fails every
   // rank, since the others would wait for ever.
-  void run(const char* name, const coll::Call& call, Stream stream, Queueing queueing);
-  void exchange(const char* name, std::span<const coll::Message> messages, Stream stream,
-                Queueing queueing);
-  void run(const char* name, const OneSidedCall& call, Stream stream);
+  void run(const char* name, CallSite site, const coll::Call& call, Stream stream,
+           Queueing queueing);
+  void exchange(const char* name, CallSite site, std::span<const coll::Message> messages,
+                Stream stream, Queueing queueing);
+  void run(const char* name, CallSite site, const OneSidedCall& call, Stream stream,
+           Queueing queueing);
 
   // For the collective calls below, and for making windows. Any error fails every rank, except a
   // Refusal, which all of them have.
@@ -74,6 +76,8 @@ class Communicator {
   auto on_this_thread(Body body);
   template <class Body>
   void failing_all(Body body);
+  template <class Body>
+  void failing_all(const CallScope& call, Stream stream, Queueing queueing, Body body);
   void throw_if_revoked() const;
   void throw_if_failed() const;
   void await_calls_on_host(bootstrap::Deadline deadline) const;

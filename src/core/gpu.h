@@ -149,6 +149,10 @@ class Gpu : public GpuMonitor {
   // about, naming it lets the wait fail when that PE has gone.
   virtual void hold(const rma::Condition& condition, void* stream, int pe = arch::kAnyPe) = 0;
 
+  // For a trace: `time` gets the wall clock's when the stream reaches this point, if that can be
+  // seen.
+  virtual void stamp(std::int64_t& time, void* stream) = 0;
+
   virtual void synchronize(void* stream) = 0;
   // Completes the work that named no stream.
   virtual void quiet() = 0;
@@ -160,5 +164,19 @@ class Gpu : public GpuMonitor {
   // If not, CUDA has freed all that this object holds, which must then never be destroyed.
   virtual bool is_alive() const = 0;
 };
+
+// Calls `work`. If that queues the work of a traced call, the trace gets its times on the stream.
+// Kernels that must run side by side go untimed, as a stamp behind one would hold up the next.
+template <class Work>
+void timed_on_stream(const CallScope& call, Gpu* gpu, Stream stream, Work work,
+                     Queueing queueing = Queueing::kAlone) {
+  TraceRecord* const record = stream && gpu != nullptr ? call.record() : nullptr;
+  if (record != nullptr)
+    record->stream = arch::address_of(*stream) + 1;  // the null one too has a track
+  const bool is_timed = record != nullptr && queueing == Queueing::kAlone;
+  if (is_timed) gpu->stamp(record->start_on_stream, *stream);
+  work();
+  if (is_timed) gpu->stamp(record->end_on_stream, *stream);
+}
 
 }  // namespace sundog

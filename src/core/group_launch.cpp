@@ -118,11 +118,11 @@ void start(const Operation& operation, std::span<const coll::Message> messages, 
     communicator.order()->record(operation.launch_event, stream.value_or(nullptr));
   }
   if (const auto* call = std::get_if<coll::Call>(&operation.work)) {
-    communicator.run(operation.name, *call, stream, queueing);
+    communicator.run(operation.name, operation.site, *call, stream, queueing);
   } else if (const auto* one_sided = std::get_if<OneSidedCall>(&operation.work)) {
-    communicator.run(operation.name, *one_sided, stream);
+    communicator.run(operation.name, operation.site, *one_sided, stream, queueing);
   } else {
-    communicator.exchange(operation.name, messages, stream, queueing);
+    communicator.exchange(operation.name, operation.site, messages, stream, queueing);
   }
 }
 

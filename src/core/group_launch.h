@@ -17,6 +17,7 @@ struct Operation {
   Stream stream;  // none if the buffers are in host memory
   std::variant<coll::Call, coll::Message, OneSidedCall> work;
   void* launch_event = nullptr;  // the program's, to be recorded as the call starts
+  CallSite site = {};
 };
 
 // A face's code for an error, or 0.

@@ -100,6 +100,21 @@ std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   return std::make_unique<Team>(world_, pes, hash_combine(tag, pes.front()), std::move(scratch));
 }
 
+CallInfo Team::next_collective(const char* name, int handle, const coll::Call& call,
+                               CallSite site) const {
+  CallInfo info{.name = name,
+                .team = handle,
+                .peers = &world_.peers(),
+                .team_id = id_,
+                .number = ++collectives_,
+                .site = site};
+  if (call.moves_data()) {
+    info.bytes = call.part_bytes();
+    info.type = call.reduction.type;
+  }
+  return info;
+}
+
 coll::Plan Team::run(const coll::Call& call) const {
   const arch::Cpu& cpu = world_.cpu();
   const coll::Caller caller{cpu.crowded ? arch::kCrowdedPacketTraffic : arch::kCpuPacketTraffic,
@@ -137,7 +152,9 @@ void Team::exchange(std::span<const coll::Message> messages) const {
   };
   if (queued.far().empty()) return move_near();
   const auto move_far = [&, call = CallScope::current()] {
-    const CallScope scope(call);
+    CallInfo part = call;
+    part.peers = nullptr;  // the trace has the call already
+    const CallScope scope(part);
     StagingCopier copier;
     exchange_remote(*world_.network(), view_, id_, queued.far(), copier);
   };

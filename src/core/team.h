@@ -61,6 +61,10 @@ class Team {
   // Collective. `ranks` are the members of this PE's new team, or none if it joins no team.
   std::unique_ptr<Team> split(std::span<const int> ranks);
 
+  // A collective call of the program's, for its CallScope. This gives it the next number.
+  CallInfo next_collective(const char* name, int handle = 0, const coll::Call& call = {},
+                           CallSite site = {}) const;
+
   // A collective on this CPU thread.
   coll::Plan run(const coll::Call& call) const;
 
@@ -118,6 +122,7 @@ class Team {
   World& world_;
   std::uint64_t id_;
   std::uint64_t tags_ = 0;
+  mutable std::uint64_t collectives_ = 0;
   std::vector<coll::Member> members_;
   coll::TeamView view_;
   Holds lent_scratch_;

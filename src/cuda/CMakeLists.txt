@@ -1,7 +1,7 @@
 add_library(sundog_cuda OBJECT
   cuda.cpp cuda_gpu.cpp cuda_team.cpp device.cpp driver.cpp event_order.cpp gpu_memory.cpp
   halo_launcher.cpp kernels.cpp message_launcher.cpp peer_paths.cpp physical_gpu.cpp placement.cpp
-  scratch_pool.cpp sizing.cpp status_page.cpp virtual_memory.cpp window_mapping.cpp
+  scratch_pool.cpp sizing.cpp status_page.cpp stream_clock.cpp virtual_memory.cpp window_mapping.cpp
   proxy/bounce_copier.cpp proxy/collective_proxy.cpp proxy/fifo_consumer.cpp proxy/net_proxy.cpp
   sharing/calls_in_flight.cpp sharing/context_peers.cpp sharing/exports.cpp
   sharing/handle_closer.cpp sharing/imports.cpp sharing/leader_launcher.cpp

@@ -9,7 +9,9 @@
 #include "cuda/halo_launcher.h"
 #include "cuda/proxy/net_proxy.h"
 #include "cuda/sizing.h"
+#include "cuda/stream_clock.h"
 #include "cuda/window_mapping.h"
+#include "monitor/tracer.h"
 
 namespace sundog::cuda {
 namespace {
@@ -27,6 +29,8 @@ class CudaGpu final : public Gpu {
         pool_(device_) {
     const ContextScope scope(device_.context());
     if (device_.domains().spans() || updates_by_owner_) net_proxy_.emplace(device_, *this);
+    // A stamp behind a call that waits could hold up the queue that a peer in this context needs.
+    if (is_tracing && !device_.placement().shares_context) clock_.emplace(device_);
   }
 
   Memory& gpu_memory() override { return gpu_memory_; }
@@ -154,6 +158,15 @@ class CudaGpu final : public Gpu {
                    WaitLaunch{device_.system_scope_context(), condition, pe});
   }
 
+  void stamp(std::int64_t& time, void* stream) override {
+    const ContextScope scope(device_.context());
+    if (clock_ && !capture_of(pick(stream))) clock_->stamp(time, pick(stream));
+  }
+
+  void collect_stamps() override {
+    if (clock_) clock_->collect();
+  }
+
   void synchronize(void* stream) override {
     const ContextScope scope(device_.context());
     device_.complete(pick(stream));
@@ -275,6 +288,7 @@ class CudaGpu final : public Gpu {
   std::atomic<std::uint64_t> queued_ = 0;  // on the library's own stream
   std::atomic<std::uint64_t> completed_ = 0;
   std::atomic<bool> default_stream_is_stuck_ = false;
+  std::optional<StreamClock> clock_;
   std::optional<CudaNetProxy> net_proxy_;
 };
 

@@ -82,8 +82,9 @@ class Device {
 
  private:
   KernelContext context_with(arch::Scope scope) const {
-    return {status_on_gpu(), status_page_->on_gpu(status_page_->name_of_call()),
-            device_status()->has_given_up, scope};
+    const auto [name, launch] = status_page_->note_launch();
+    return {status_on_gpu(), status_page_->on_gpu(name), device_status()->has_given_up, scope,
+            launch};
   }
   static void launch_by_address(CUfunction kernel, Grid grid, CUstream stream, void* argument,
                                 Start start);

@@ -15,6 +15,7 @@ using namespace sundog::cuda;
 template <class Group>
 SUNDOG_INLINE Group group_at(const KernelContext& context, const Outputs& outputs = {}) {
   outputs_of_kernel() = outputs;
+  arch::launch_of_kernel() = context.launch;
   arch::await_earlier_kernel();
   arch::assume_one_dimension();
   return {arch::Gpu{context.device_status, context.call, context.scope, context.has_given_up}};
@@ -288,6 +289,10 @@ SUNDOG_KERNEL sundog_request(const RequestLaunch launch) {
 SUNDOG_KERNEL sundog_atomic(const AtomicLaunch launch) {
   const std::uint64_t old = rma::perform(group_at<arch::Thread>(launch.context), launch.atomic);
   if (launch.result != nullptr) *launch.result = old;
+}
+
+SUNDOG_KERNEL sundog_stamp(std::uint64_t* time) {
+  arch::store_relaxed(time, arch::nanoseconds(), arch::Scope::kSystem);
 }
 
 SUNDOG_KERNEL sundog_serve_inbox(arch::DeviceStatus* device_status) {

@@ -58,6 +58,7 @@ class Kernels {
   CUfunction proxy = load("sundog_proxy");
   CUfunction request = load("sundog_request");
   CUfunction atomic = load("sundog_atomic");
+  CUfunction stamp = load("sundog_stamp");
   CUfunction serve_inbox = load("sundog_serve_inbox");
   CUfunction wait = load("sundog_wait");
 };

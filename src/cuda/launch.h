@@ -22,6 +22,7 @@ struct KernelContext {
   const char* call;
   const std::uint32_t* has_given_up;
   arch::Scope scope;
+  std::uint32_t launch;  // by which reports find the call
 };
 
 // What a collective fills if it fails; see failed_output.cuh. By default that is nothing.

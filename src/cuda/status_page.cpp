@@ -7,10 +7,22 @@
 
 namespace sundog::cuda {
 
-// There is room for about a thousand. Any more are left empty.
-const char* StatusPage::name_of_call() {
-  const char* const name = CallScope::current().name;
+std::pair<const char*, std::uint32_t> StatusPage::note_launch() {
+  const CallInfo& call = CallScope::current();
   const std::lock_guard lock(mutex_);
+  if (calls_.size() < kRememberedLaunches) calls_.emplace_back();
+  calls_[launches_ % kRememberedLaunches] = call;
+  return {copy_of(call.name), ++launches_};
+}
+
+CallInfo StatusPage::call_of(std::uint32_t launch) {
+  const std::lock_guard lock(mutex_);
+  const bool is_known = launch != 0 && launches_ - launch < calls_.size();
+  return is_known ? calls_[(launch - 1) % kRememberedLaunches] : CallInfo();
+}
+
+// There is room for about a thousand. Any more are left empty.
+const char* StatusPage::copy_of(const char* name) {
   const char*& copy = copies_[name];
   if (copy != nullptr) return copy;
   const std::size_t bytes = std::strlen(name) + 1;
@@ -37,7 +49,12 @@ std::vector<GpuMonitor::Waiting> StatusPage::take_waits() {
   for (DeviceStatus::Wait& wait : page_->device_status.waits) {
     if (arch::load_acquire(&wait.state, kScope) != DeviceStatus::kRaised) continue;
     const std::chrono::nanoseconds age(std::int64_t{wait.milliseconds} << 20);
-    waits.push_back({Waiter::kKernel, wait.call, wait.pe, filled - age, filled});
+    waits.push_back({Waiter::kKernel, wait.call, wait.pe, filled - age, filled,
+                     call_of(wait.launch), wait.awaited});
+    if (wait.launch == 0) {
+      waits.back().block = fmt::format("({}, {}, {})", wait.block[0], wait.block[1], wait.block[2]);
+      waits.back().kernel = wait.kernel;
+    }
     arch::store_release<std::uint32_t>(&wait.state, DeviceStatus::kQuiet, kScope);
   }
   return waits;

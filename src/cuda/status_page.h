@@ -27,16 +27,21 @@ class StatusPage {
     return memory_.on_gpu(part);
   }
 
-  // A copy, in the page, of the name of the calling thread's call.
-  const char* name_of_call();
+  // For a kernel that serves the calling thread's call: a copy in the page of the call's name, and
+  // a number for the launch.
+  std::pair<const char*, std::uint32_t> note_launch();
 
   // That copy, given where kernels find it.
   std::string name_at(std::uintptr_t on_gpu);
+  // Defaults for a launch that is too old, as one in a graph may be.
+  CallInfo call_of(std::uint32_t launch);
 
   // As Gpu's.
   std::vector<GpuMonitor::Waiting> take_waits();
 
  private:
+  const char* copy_of(const char* name);
+
   using Clock = std::chrono::steady_clock;
 
   Pinned memory_;
@@ -45,6 +50,10 @@ class StatusPage {
   std::mutex mutex_;
   std::unordered_map<const char*, const char*> copies_;
   std::size_t names_used_ = 0;
+  // CUDA lets the host get about a thousand launches ahead.
+  static constexpr std::uint32_t kRememberedLaunches = 2048;
+  std::vector<CallInfo> calls_;
+  std::uint32_t launches_ = 0;
 
   Clock::time_point last_take_ = Clock::now();
 };

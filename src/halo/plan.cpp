@@ -50,7 +50,8 @@ void refuse_together(const Team& team, const std::function<void()>& body) {
 Plan::Plan(shmem::Job& job, Team& team, const Grid& grid, bool is_on_gpu)
     : job_(job),
       gpu_(is_on_gpu ? job.world().gpu() : nullptr),
-      decomposition_(agreed(team, grid, is_on_gpu), team.size()) {
+      decomposition_(agreed(team, grid, is_on_gpu), team.size()),
+      id_(team.next_tag()) {
   World& world = job.world();
   if (is_on_gpu && gpu_ == nullptr) {
     throw Refusal(

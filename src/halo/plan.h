@@ -48,6 +48,7 @@ class Plan {
   shmem::Job& job_;
   Gpu* const gpu_;  // null for a plan on the host
   const Decomposition decomposition_;
+  const std::uint64_t id_;  // the same on all its PEs
   std::unique_ptr<Segment> segment_;
   RemoteAddress place_;
   std::unique_ptr<Launcher> launcher_;
@@ -58,6 +59,7 @@ class Plan {
   GpuBuffer tables_on_gpu_;
   View view_{};
 
+  std::uint64_t exchanges_ = 0;  // by the host
   bool has_begun_ = false;
   Fields fields_{};
   std::set<const void*> checked_fields_;

@@ -68,8 +68,19 @@ void Plan::run(Part part, void* const* fields, Stream stream) {
     view_.set(fields_, fields);
   }
   has_begun_ = part == Part::kBegin;
+  CallInfo call = CallScope::current();
+  call.peers = &job_.world().peers();
+  call.team_id = id_;
+  if (part == Part::kEnd) {
+    call.only_waits_for = arch::kAnyPe;
+  } else {
+    call.number = ++exchanges_;
+    for (const Neighbour& each : neighbours_) call.bytes += view_.fields * each.outbox.field_bytes;
+  }
+  const CallScope scope(call);
   if (gpu_ == nullptr) return run_on_host(part);
-  launcher_->launch(view_, fields_, part, stream.value_or(nullptr));
+  timed_on_stream(scope, gpu_, stream,
+                  [&] { launcher_->launch(view_, fields_, part, stream.value_or(nullptr)); });
   if (!stream && part != Part::kBegin) gpu_->synchronize(nullptr);
 }
 

@@ -1,22 +1,30 @@
 // The API call that a thread is in, from its start to its end. Stall reports, the reports of
-// kernels and the log all take their words from it.
+// kernels, the log, traces and NVTX ranges all take their words from it.
 #pragma once
 
-#include "monitor/pe_status.h"
+#include <optional>
+
+#include "monitor/call_site.h"
+#include "monitor/trace_record.h"
+#include "net/peer_table.h"
 #include "sundog/coll/select.h"
-#include "sundog/rma/condition.h"
 
 namespace sundog {
 
-// What it points to must last as long as its scope.
+// What it points to must last as long as its scope, and its name as long as the process.
 struct CallInfo {
   const char* name = "a call of Sundog";
-  int team = 0;                               // its handle, unless it is the world
-  const rma::Condition* condition = nullptr;  // that the call waits for
-  std::size_t bytes = 0;                      // in one part of a collective
-  coll::Plan plan = {};                       // once that is known
-  Waiter waiter = Waiter::kThread;            // on whose behalf the thread works
-  bool outlasts_revocation = false;           // see Monitor::revoke()
+  int team = 0;                      // its handle, unless it is the world
+  const PeerTable* peers = nullptr;  // only a call that has these is traced
+  std::uint64_t team_id = 0;
+  std::uint64_t number = 0;  // among the team's collectives, from 1
+  std::size_t bytes = 0;     // in one part of a collective
+  std::optional<arch::Type> type = {};
+  CallSite site = {};
+  std::optional<int> only_waits_for = {};  // a PE, or arch::kAnyPe
+  coll::Plan plan = {};                    // once that is known
+  Waiter waiter = Waiter::kThread;         // on whose behalf the thread works
+  bool outlasts_revocation = false;        // see Monitor::revoke()
 };
 
 // Scopes nest. A transfer with a mapped peer never waits, and so saves the time to open one.
@@ -25,14 +33,27 @@ class CallScope : public CallInfo {
   explicit CallScope(const CallInfo& call);
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
-  ~CallScope() { innermost_ = outer_; }
+  ~CallScope() {
+    innermost_ = outer_;
+    if (record_ != nullptr || has_range_) end_timing();
+  }
 
   // The calling thread's innermost, or defaults if it has none.
   static const CallInfo& current();
 
+  // Null unless it is being traced.
+  TraceRecord* record() const { return record_; }
+  // By its messages a trace finds whom a call waited for.
+  void trace_message(int peer, bool is_send) const;
+
  private:
+  void start_timing();
+  void end_timing() const;
+
   const CallInfo*& innermost_;
   const CallInfo* outer_;
+  TraceRecord* record_ = nullptr;
+  bool has_range_ = false;
 };
 
 }  // namespace sundog

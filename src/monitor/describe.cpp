@@ -182,6 +182,8 @@ std::string describe_argument(const arch::Fault& fault, std::string_view noun) {
 
 }  // namespace
 
+std::string name_of(arch::Type type) { return name_of(kTypes, type); }
+
 Error describe(const arch::Fault& fault, std::string_view noun, int pe) {
   if (fault.problem == arch::Problem::kMismatch) return describe_mismatch(fault, noun, pe);
   const bool is_usage = fault.problem == arch::Problem::kMessageSize;

@@ -20,4 +20,6 @@ std::string describe(coll::Plan plan, coll::Algorithm forced, std::string_view f
 // The arguments of a strided split as one number, for PEs to compare and for describe() to show.
 std::uint64_t pack_stride(int start, int stride, int size);
 
+std::string name_of(arch::Type type);
+
 }  // namespace sundog

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "monitor/pe_status.h"
+#include "monitor/call_scope.h"
 #include "sundog/arch/fault.h"
 
 namespace sundog {
@@ -33,6 +33,10 @@ class GpuMonitor {
     int pe;
     std::chrono::steady_clock::time_point since;
     std::chrono::steady_clock::time_point last_seen;
+    CallInfo info;  // if it is one of the library's kernels
+    arch::Awaited awaited = {};
+    std::string block = {};  // these two if it is not
+    std::string kernel = {};
   };
   virtual std::vector<Waiting> take_waits() = 0;
   // The result says whether all that this process has queued on the GPU by now is done. It never
@@ -41,6 +45,9 @@ class GpuMonitor {
   // Turns the present waits of streams into waits of kernels, which hold up no other work and can
   // see that a peer has gone. `may_block_peers` says that the former is the reason.
   virtual void stop_holding_streams(bool may_block_peers) noexcept = 0;
+
+  // Puts the times that streams have reached into the trace.
+  virtual void collect_stamps() = 0;
 
   // Releases every kernel and stream that waits for a peer. Any thread may call it.
   virtual void abort() noexcept = 0;

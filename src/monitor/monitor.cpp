@@ -9,6 +9,8 @@
 #include "base/log.h"
 #include "base/threads.h"
 #include "monitor/describe.h"
+#include "monitor/tracer.h"
+#include "monitor/world_names.h"
 
 namespace sundog {
 
@@ -20,7 +22,15 @@ int exit_status() {
   return status;
 }
 
+Monitor::~Monitor() { forget_name_of_world(peers_.id); }
+
 void Monitor::open_table(char* memory) {
+  if (!settings_.trace_folder.empty()) start_tracing(settings_.trace_folder);
+  trace({.kind = TraceRecord::kWorld,
+         .rank = peers_.pe,
+         .peer = peers_.size,
+         .world = peers_.id,
+         .name = std::string_view(peers_.noun)});
   table_ = std::make_unique<StatusTable>(peers_, memory);
   watchdog_ = std::make_unique<Watchdog>(peers_, settings_, *table_, parts_, is_job_);
 }
@@ -89,8 +99,12 @@ void Monitor::suspect(Failure failure) {
 }
 
 bool Monitor::is_news(const Failure& failure) const {
+  if (failure.kind == Failure::Kind::kDeath) return !watchdog_->leaves_losses_to_another();
   if (failure.kind != Failure::Kind::kQuit) return failure.kind != Failure::Kind::kExit;
-  return std::ranges::count(table_->statuses(), Presence::kPresent, &PeStatus::presence) > 0;
+  // The ranks that are threads of the exiting process do not go on.
+  return std::ranges::any_of(table_->statuses(), [](const PeStatus& status) {
+    return status.presence == Presence::kPresent && status.process != this_process();
+  });
 }
 
 std::optional<Monitor::DecidedFailure> Monitor::examine() {
@@ -132,6 +146,7 @@ void Monitor::watch(const std::stop_token& stop) {
       }
     }
     watchdog_->publish();
+    if (gpu() != nullptr) gpu()->collect_stamps();
     // Again and again, as work that was already queued may come to wait only later.
     if (has_failed || is_abandoned_ || is_revoked_) abort_gpu();
   }
@@ -142,6 +157,7 @@ void Monitor::abort_gpu() const {
 }
 
 void Monitor::leave_at_exit() {
+  if (gpu() != nullptr) gpu()->collect_stamps();
   const int status = exit_status();
   if (status != 0 && !table_->failure() && !table_->has_left(peers_.pe)) {
     table_->leave(Presence::kExiting);
@@ -189,7 +205,9 @@ bool Monitor::has_gone(int pe) const {
 }
 
 std::unique_ptr<arch::WaitRecord> Monitor::record_wait(int pe, Clock::time_point since) const {
-  return list_wait(wait_of(peers_, pe, since));
+  Wait wait = wait_of(peers_, pe, since);
+  wait.allocations = parts_.allocations;
+  return list_wait(std::move(wait));
 }
 
 std::string Monitor::absence_of(int pe) const {

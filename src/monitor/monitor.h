@@ -26,6 +26,9 @@ class Monitor final : public arch::WaitHooks {
   // `peers` and `settings` outlive it. `is_job` is as for a Watchdog.
   Monitor(const PeerTable& peers, const Settings& settings, bool is_job, OnFailure on_failure)
       : peers_(peers), settings_(settings), is_job_(is_job), on_failure_(std::move(on_failure)) {}
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
 
   // The steps of a start, in their order. Until the watchdogs run, only the deadline ends a wait.
   void set_start_deadline(Clock::time_point deadline) { start_deadline_ = deadline; }
@@ -40,6 +43,7 @@ class Monitor final : public arch::WaitHooks {
 
   const PeerTable& peers() const { return peers_; }
   StatusTable& status_table() const { return *table_; }
+  Allocations& allocations() const { return *parts_.allocations; }
   // These are null until connect() and attach().
   ControlPlane* control_plane() const { return parts_.control_plane; }
   GpuMonitor* gpu() const { return parts_.gpu; }

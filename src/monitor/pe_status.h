@@ -1,6 +1,8 @@
 // What a PE says about its process's waits, in memory that its peers and `sundog status` read.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <array>
 #include <atomic>
 #include <bit>
@@ -23,6 +25,7 @@ class FixedText {
  public:
   FixedText() = default;
   FixedText(std::string_view text) { text.copy(letters_.data(), Size - 1); }
+  FixedText(const std::string& text) : FixedText(std::string_view(text)) {}
 
   std::string_view view() const {
     const std::string_view all(letters_.data(), Size);
@@ -35,6 +38,7 @@ class FixedText {
 
 enum class Waiter : std::uint32_t { kThread, kKernel, kStream };
 
+// Any of the texts may be empty.
 struct PublishedWait {
   FixedText<64> call;
   FixedText<64> detail;  // "on team 5", or what is awaited if that is no PE of this world
@@ -42,9 +46,37 @@ struct PublishedWait {
   int awaited = -1;  // as the publisher's world counts, if the wait is for one of its PEs
   std::chrono::milliseconds age{};
 
-  auto activity() const { return std::tuple(call.view(), detail.view(), waiter); }
-  auto likeness() const { return std::tuple(activity(), awaited); }
+  // Of a communicator's call, or a collective.
+  std::uint64_t number = 0;
+  FixedText<64> communicator = {};
+  FixedText<48> members = {};
+  FixedText<16> type = {};
+  std::uint64_t count = 0;  // of that type, or else of bytes
+  FixedText<64> site = {};
+
+  // Of a wait for a variable.
+  FixedText<128> place = {};
+  FixedText<24> condition = {};
+  FixedText<24> value = {};
+
+  // Of a kernel of the program's.
+  FixedText<64> kernel = {};
+  FixedText<40> block = {};
+
+  // What the PEs in one call have in common.
+  auto activity() const {
+    return std::tuple(call.view(), detail.view(), number, communicator.view(), members.view());
+  }
+  auto likeness() const {
+    return std::tuple(activity(), waiter, awaited, type.view(), count, site.view(), place.view(),
+                      value.view(), kernel.view(), block.view());
+  }
 };
+
+// For a communicator that has no other name.
+inline std::string name_for_id(std::uint64_t world) {
+  return fmt::format("communicator {:04x}", world & 0xffff);
+}
 
 // How sure a process is that nothing in it can move before one of its waits ends.
 enum class Quiescence : std::uint32_t { kMoving, kThreadsWait, kQuiescent };
@@ -89,7 +121,7 @@ class StatusSlot {
  public:
   // A world's slots lie in one file of this name, this far apart.
   static constexpr const char* kFileName = "sundog-status-" SUNDOG_VERSION_STRING;
-  static constexpr std::size_t kStride = 4096;
+  static constexpr std::size_t kStride = 16384;
 
   // Each word is a release, so a reader that meets a word of a later edition also sees that the
   // edition has changed.

@@ -1,6 +1,6 @@
 #include "monitor/stall_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -19,6 +19,40 @@ const char* where(Waiter waiter) {
   return waiter == Waiter::kKernel ? ", in a kernel," : ", on a stream,";
 }
 
+// Programs choose the names of communicators, kernels and files.
+std::string escaped(std::string_view text) {
+  const std::string quoted = fmt::format("{:?}", text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string collective_of(const PublishedWait& wait) {
+  std::string text = wait.number != 0 ? fmt::format("collective {}", wait.number) : "";
+  if (wait.communicator.view().empty()) return text;
+  return fmt::format("{}{}{} ({})", text, text.empty() ? "" : " of ",
+                     escaped(wait.communicator.view()), wait.members.view());
+}
+
+// All that tells a wait from others in the same function.
+std::string particulars_of(const PublishedWait& wait) {
+  std::string text;
+  const auto add = [&](bool exists, const std::string& part) {
+    if (exists) text += (text.empty() ? ": " : "; ") + part;
+  };
+  const auto add_text = [&](const char* before, std::string_view part) {
+    add(!part.empty(), before + escaped(part));
+  };
+  add_text("it holds ", wait.value.view());
+  add_text("", wait.place.view());
+  add(!collective_of(wait).empty(), collective_of(wait));
+  add(wait.count != 0,
+      fmt::format("{} {}", wait.count,
+                  wait.type.view().empty() ? "bytes" : fmt::format("x {}", wait.type.view())));
+  add_text("called at ", wait.site.view());
+  add_text("kernel ", wait.kernel.view());
+  add_text("block ", wait.block.view());
+  return text;
+}
+
 }  // namespace
 
 StallReport::StallReport(std::vector<PeStatus> statuses) : statuses_(std::move(statuses)) {
@@ -28,9 +62,12 @@ StallReport::StallReport(std::vector<PeStatus> statuses) : statuses_(std::move(s
     if (state_of(pe) != State::kWaiting) continue;
     for (const PublishedWait& wait : statuses_[pe].listed()) {
       const int awaited = end_of_chain(wait);
-      const auto [place, is_new] = places.try_emplace({wait.activity(), awaited}, groups_.size());
+      auto likeness = wait.likeness();
+      std::get<int>(likeness) = awaited;
+      const auto [place, is_new] = places.try_emplace(likeness, groups_.size());
       Group& group = is_new ? groups_.emplace_back(Group{{}, wait}) : groups_[place->second];
       if (is_new || group.pes.back() != pe) group.pes.push_back(pe);
+      group.is_chain |= awaited != wait.awaited;
       group.wait.awaited = awaited;
       group.wait.age = std::max(group.wait.age, wait.age);
     }
@@ -126,7 +163,7 @@ std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) 
   std::erase_if(shown, [](const Group& group) { return group.pes.empty(); });
 
   std::string text;
-  for (std::size_t line = 0; const auto& [pes, wait] : shown) {
+  for (std::size_t line = 0; const auto& [pes, wait, is_chain] : shown) {
     if (line++ == max_lines) {
       return fmt::format("{}\n  and {} more kinds of wait", text, shown.size() - max_lines);
     }
@@ -137,9 +174,67 @@ std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) 
                         where(wait.waiter));
     if (!wait.detail.view().empty()) text += fmt::format(" {}", wait.detail.view());
     if (wait.awaited >= 0) text += fmt::format(" for {} {}", noun(), wait.awaited);
-    text += fmt::format(" ({:.1f} s)", std::chrono::duration<double>(wait.age).count());
+    text += fmt::format(" ({:.1f} s){}", std::chrono::duration<double>(wait.age).count(),
+                        particulars_of(wait));
+    if (is_chain)
+      text += is_one ? "; it does so through others in the call"
+                     : "; some do so through others in the call";
   }
-  return text;
+  return tense == Tense::kPresent ? text + cycle_in_words() : text;
+}
+
+std::vector<std::pair<int, const PublishedWait*>> StallReport::find_cycle() const {
+  const auto oldest_wait = [&](int pe) -> const PublishedWait* {
+    if (pe < 0 || pe >= std::ssize(statuses_) || state_of(pe) != State::kWaiting) return nullptr;
+    const std::span<const PublishedWait> waits = statuses_[pe].listed();
+    const auto found =
+        std::ranges::find_if(waits, [](const auto& wait) { return wait.awaited >= 0; });
+    return found != waits.end() ? &*found : nullptr;
+  };
+  std::vector<int> seen_from(statuses_.size(), -1);
+  for (int first = 0; first < std::ssize(statuses_); first++) {
+    std::vector<std::pair<int, const PublishedWait*>> path;
+    int pe = first;
+    for (; oldest_wait(pe) != nullptr && seen_from[pe] < 0;
+         pe = end_of_chain(*path.back().second)) {
+      seen_from[pe] = first;
+      path.emplace_back(pe, oldest_wait(pe));
+    }
+    path.erase(path.begin(),
+               std::ranges::find(path, pe, [](const auto& step) { return step.first; }));
+    if (path.size() > 1) return path;
+  }
+  return {};
+}
+
+// If the calls are collectives, the fewest PEs that are in one are likely to be those at fault.
+std::string StallReport::cycle_in_words() const {
+  constexpr std::size_t kLongestShown = 8;
+  const auto cycle = find_cycle();
+  if (cycle.empty()) return "";
+  std::string text = "\n  The cycle: ";
+  std::set<std::pair<std::size_t, std::vector<int>>> parties;
+  bool are_collectives = true;
+  for (std::size_t shown = 0; const auto& [pe, wait] : cycle) {
+    const std::string_view label =
+        wait->communicator.view().empty() ? wait->call.view() : wait->communicator.view();
+    if (shown++ < kLongestShown)
+      text += fmt::format("{} {} --[{}]--> ", noun(), pe, escaped(label));
+    are_collectives &= wait->number != 0;
+    std::vector<int> party;
+    for (int other = 0; other < std::ssize(statuses_); other++) {
+      if (std::ranges::count(statuses_[other].listed(), wait->activity(),
+                             &PublishedWait::activity) != 0)
+        party.push_back(other);
+    }
+    parties.emplace(party.size(), party);
+  }
+  text +=
+      fmt::format("{}{} {}", cycle.size() > kLongestShown ? "... " : "", noun(), cycle[0].first);
+  if (!are_collectives || parties.size() < 2) return text;
+  return fmt::format("{}\n  {} made these calls in another order than {}.", text,
+                     format_ranks(noun(), parties.begin()->second),
+                     format_ranks(noun(), parties.rbegin()->second));
 }
 
 }  // namespace sundog

@@ -13,7 +13,8 @@ class StallReport {
   // PEs that wait alike.
   struct Group {
     std::vector<int> pes;
-    PublishedWait wait;  // with the greatest age
+    PublishedWait wait;     // with the greatest age
+    bool is_chain = false;  // some wait for the awaited PE only through others of these
   };
 
   enum class State { kWaiting, kRunning, kSilent, kLeft, kElsewhere };
@@ -33,7 +34,11 @@ class StallReport {
   // A line for each group, indented and after a line break. `skipped` is a PE to leave out.
   std::string waits(Tense tense, int skipped = -1, std::size_t max_lines = 10) const;
 
+  // PEs that wait for each other in different calls, each for the next. It may be empty.
+  std::vector<std::pair<int, const PublishedWait*>> find_cycle() const;
+
  private:
+  std::string cycle_in_words() const;
   int end_of_chain(const PublishedWait& wait) const;
   std::vector<int> suspects(State state) const;
   bool may_be_starved() const;

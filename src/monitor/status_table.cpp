@@ -27,7 +27,7 @@ struct alignas(128) StatusTable::Record {
   Failure::Kind kind;
   Cause cause;
   int status;
-  FixedText<1900> message;
+  FixedText<6000> message;
 };
 
 StatusTable::StatusTable(const PeerTable& peers, char* memory)

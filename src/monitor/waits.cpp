@@ -9,6 +9,7 @@
 #include <random>
 
 #include "base/per_process.h"
+#include "monitor/describe.h"
 
 namespace sundog {
 namespace {
@@ -35,6 +36,11 @@ class ListedWait final : public arch::WaitRecord {
     list_.by_serial.erase(wait_.serial);
   }
 
+  void note(const arch::Awaited& awaited) override {
+    const std::lock_guard lock(list_.mutex);
+    wait_.variable = awaited;
+  }
+
   Wait snapshot() const {
     Wait wait = wait_;
     wait.last_seen = std::chrono::steady_clock::now();
@@ -47,20 +53,48 @@ class ListedWait final : public arch::WaitRecord {
   Wait wait_;
 };
 
-std::string words_for(const rma::Condition& condition) {
+std::string text_of(const arch::Awaited& variable, std::uint64_t bits) {
+  const int spare_bits = 64 - 8 * variable.width;
+  bits <<= spare_bits;
+  return variable.is_signed ? std::to_string(static_cast<std::int64_t>(bits) >> spare_bits)
+                            : std::to_string(bits >> spare_bits);
+}
+
+void describe_variable(const Wait& wait, PublishedWait& words, bool with_place) {
   constexpr std::array kSigns{"==", "!=", ">", "<=", "<", ">="};
-  const std::string subject =
-      condition.count == 1 ? "a value" : fmt::format("an array of {}", condition.count);
-  if (condition.values != nullptr) return "for " + subject;
-  const int spare_bits = 64 - 8 * condition.width;
-  const std::int64_t with_sign =
-      static_cast<std::int64_t>(condition.value << spare_bits) >> spare_bits;
-  return fmt::format(
-      "for {} to be {} {}", subject, kSigns.at(condition.comparison),
-      condition.is_signed ? std::to_string(with_sign) : std::to_string(condition.value));
+  const arch::Awaited& variable = wait.variable;
+  std::string detail =
+      variable.count == 1 ? "for a value" : fmt::format("for an array of {}", variable.count);
+  if (variable.comparison < kSigns.size()) {
+    words.condition =
+        fmt::format("{} {}", kSigns[variable.comparison], text_of(variable, variable.wanted));
+    detail += fmt::format(" to be {}", words.condition.view());
+  }
+  words.detail = detail;
+  if (variable.count == 1) words.value = text_of(variable, variable.seen);
+  if (with_place) words.place = wait.allocations->place_of(variable.variable);
 }
 
 }  // namespace
+
+PublishedWait describe(const Wait& wait) {
+  // A wait that ends soon is in no report, and so not worth the reading of debug information.
+  constexpr std::chrono::milliseconds kLeastAgeForSites(200);
+  const auto age =
+      std::chrono::duration_cast<std::chrono::milliseconds>(wait.last_seen - wait.since);
+  PublishedWait words{wait.call, {}, wait.waiter, wait.awaited, age, wait.info.number};
+  if (wait.info.team != 0) words.detail = fmt::format("on team {}", wait.info.team);
+  words.count = wait.info.bytes;
+  if (wait.info.type) {
+    words.type = name_of(*wait.info.type);
+    words.count /= arch::width_of(*wait.info.type);
+  }
+  words.kernel = wait.kernel;
+  words.block = wait.block;
+  if (wait.variable.variable != nullptr) describe_variable(wait, words, age >= kLeastAgeForSites);
+  if (age >= kLeastAgeForSites) words.site = wait.info.site.text();
+  return words;
+}
 
 std::uint64_t this_process() {
   struct Name {
@@ -88,8 +122,9 @@ std::unique_ptr<arch::WaitRecord> list_wait(Wait wait) {
   wait.thread = gettid();
   wait.waiter = call.waiter;
   wait.call = call.name;
-  if (call.team != 0) wait.detail = fmt::format("on team {}", call.team);
-  if (call.condition != nullptr) wait.detail = words_for(*call.condition);
+  wait.info = call;
+  if (call.site.return_address == nullptr && call.waiter == Waiter::kThread)
+    wait.info.site = CallSite::from_stack();
   return std::make_unique<ListedWait>(std::move(wait));
 }
 

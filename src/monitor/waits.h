@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "monitor/allocations.h"
 #include "monitor/call_scope.h"
 #include "net/peer_table.h"
 #include "sundog/arch/cpu.h"
@@ -22,7 +23,12 @@ struct Wait {
   int pe = 0;
   Waiter waiter = Waiter::kThread;
   std::string call;
-  std::string detail;  // "on team 5", or what is awaited if no PE is
+  CallInfo info;      // whose pointers must not be followed
+  std::string block;  // these two in a kernel of the program's
+  std::string kernel;
+
+  arch::Awaited variable{};
+  std::shared_ptr<const Allocations> allocations;
 
   // For whom, if that is known.
   int awaited = -1;
@@ -40,6 +46,9 @@ struct Wait {
 
 // A wait of this PE for `awaited`, which may be arch::kAnyPe.
 Wait wait_of(const PeerTable& peers, int awaited, std::chrono::steady_clock::time_point since);
+
+// All that does not depend on the world that publishes it.
+PublishedWait describe(const Wait& wait);
 
 // Lists a wait of the calling thread, with its CallScope, for as long as the result lives.
 std::unique_ptr<arch::WaitRecord> list_wait(Wait wait);

@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/per_process.h"
+#include "monitor/world_names.h"
 
 namespace sundog {
 namespace {
@@ -116,6 +117,11 @@ void Watchdog::sample_gpu_waits() {
     wait.waiter = seen.waiter;
     wait.call = seen.call;
     wait.last_seen = seen.last_seen;
+    wait.info = seen.info;
+    wait.variable = seen.awaited;
+    wait.allocations = parts_.allocations;
+    wait.block = seen.block;
+    wait.kernel = seen.kernel;
     if (seen.pe >= 0 && table_.has_left(seen.pe)) departed.insert(seen.pe);
   }
   for (const int pe : departed) vain_looks_[pe]++;
@@ -126,7 +132,11 @@ void Watchdog::sample_gpu_waits() {
   std::erase_if(gpu_waits_, [&](const Wait& old) {
     return Clock::now() - old.last_seen > kGpuWaitMemory ||
            std::ranges::any_of(fresh, [&](const Wait& wait) {
-             return wait.call == old.call && wait.awaited == old.awaited;
+             // A team's collectives run in turn, so a later one shows that this has ended.
+             const bool is_later = old.info.number != 0 && wait.info.team_id == old.info.team_id &&
+                                   wait.info.number > old.info.number;
+             return is_later || (wait.call == old.call && wait.awaited == old.awaited &&
+                                 wait.variable.variable == old.variable.variable);
            });
   });
   gpu_waits_.insert(gpu_waits_.end(), fresh.begin(), fresh.end());
@@ -298,7 +308,11 @@ PeStatus Watchdog::compose() const {
                   .waits = {}};
   if (const GpuMonitor* gpu = parts_.gpu) status.shares_gpu = gpu->is_shared() ? 1 : 0;
   std::vector<Wait> waits = waits_of_process();
-  std::ranges::sort(waits, {}, &Wait::since);
+  // Threads of a kernel that came to wait together are listed by their variables.
+  std::ranges::sort(waits, {}, [&](const Wait& wait) {
+    return std::tuple(std::chrono::round<std::chrono::seconds>(wait.since - status.time),
+                      wait.variable.variable, wait.since);
+  });
   for (const Wait& wait : waits) {
     if (wait.world == peers_.id && wait.pe != peers_.pe) continue;  // a PE that is a thread
     const PublishedWait words = words_for(wait);
@@ -314,18 +328,37 @@ PeStatus Watchdog::compose() const {
 
 // A wait in another world is put in this one's numbers where that is clear.
 PublishedWait Watchdog::words_for(const Wait& wait) const {
-  int awaited = wait.awaited;
-  if (wait.world != peers_.id && awaited >= 0) {
-    awaited = peers_.only_pe_of(wait.awaited_process).value_or(-1);
+  PublishedWait words = describe(wait);
+  if (wait.world != peers_.id && wait.awaited >= 0) {
+    words.awaited = peers_.only_pe_of(wait.awaited_process).value_or(-1);
   }
-  std::string detail = wait.detail;
-  if (awaited < 0 && wait.awaited >= 0) {
-    detail = fmt::format("for {} {}, as that call counts", wait.noun, wait.awaited);
-  } else if (awaited < 0 && detail.empty()) {
-    detail = fmt::format("for any {}", wait.noun);
+  if (words.awaited < 0 && wait.awaited >= 0) {
+    words.detail = fmt::format("for {} {}, as that call counts", wait.noun, wait.awaited);
+  } else if (words.awaited < 0 && words.detail.view().empty()) {
+    words.detail = fmt::format("for any {}", wait.noun);
   }
-  return {std::string_view(wait.call), std::string_view(detail), wait.waiter, awaited,
-          age_of(wait)};
+  words.members = members_of(wait.world);
+  if (!words.members.view().empty()) {
+    const std::string name = name_of_world(wait.world);
+    words.communicator = name.empty() ? name_for_id(wait.world) : name;
+  }
+  return words;
+}
+
+// Those of a communicator, in this world's numbers if it has them all. A job's need no saying.
+std::string Watchdog::members_of(std::uint64_t world) const {
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  for (const Watchdog* other : per_process<Watchdogs>().all) {
+    if (other->peers_.id != world || other->is_job_) continue;
+    std::set<int> members;
+    for (int pe = 0; pe < peers_.size; pe++) {
+      if (std::ranges::binary_search(other->processes_, peers_.processes[pe])) members.insert(pe);
+    }
+    if (std::ssize(members) != other->peers_.size)
+      return fmt::format("{} ranks", other->peers_.size);
+    return format_ranks(peers_.noun, std::vector(members.begin(), members.end()));
+  }
+  return "";
 }
 
 StallReport Watchdog::survey() const {
@@ -342,16 +375,28 @@ bool Watchdog::covers(const Watchdog& other) const {
   return std::ranges::includes(processes_, other.processes_);
 }
 
-// Every process of this world is in a world that covers it, and so comes to the same answer.
-bool Watchdog::reports_for_process() const {
+bool Watchdog::outranks(const Watchdog& other) const {
   const auto standing = [](const Watchdog& watchdog) {
     return std::tuple(watchdog.processes_.size(), !watchdog.table_.has_anyone_left(),
                       watchdog.is_job_, watchdog.peers_.id);
   };
+  return covers(other) && !table_.has_anyone_left() && standing(*this) > standing(other);
+}
+
+// Every process of this world is in a world that covers it, and so comes to the same answer.
+bool Watchdog::reports_for_process() const {
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
   return std::ranges::none_of(per_process<Watchdogs>().all, [&](const Watchdog* other) {
-    return other->covers(*this) && !other->table_.failure() && !other->table_.has_anyone_left() &&
-           standing(*other) > standing(*this);
+    return !other->table_.failure() && other->outranks(*this);
+  });
+}
+
+bool Watchdog::leaves_losses_to_another() const {
+  const std::optional<Failure> own = table_.failure();
+  const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  return std::ranges::any_of(per_process<Watchdogs>().all, [&](const Watchdog* other) {
+    const std::optional<Failure> theirs = other->table_.failure();
+    return (!theirs || (own && theirs->kind == own->kind)) && other->outranks(*this);
   });
 }
 

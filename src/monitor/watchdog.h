@@ -18,6 +18,7 @@ namespace sundog {
 struct LateParts {
   std::atomic<ControlPlane*> control_plane = nullptr;
   std::atomic<GpuMonitor*> gpu = nullptr;
+  const std::shared_ptr<Allocations> allocations = std::make_shared<Allocations>();
 };
 
 class Watchdog {
@@ -52,6 +53,10 @@ class Watchdog {
   // The message for a PE that has left, or cannot be reached, while others wait for it.
   std::string absence_of(int pe) const;
 
+  // Whether a larger world of this process will report a PE that is lost, so that this one need
+  // not.
+  bool leaves_losses_to_another() const;
+
   // Whether a kernel or a stream of this process is waiting in any other world.
   static bool sees_gpu_wait_outside(std::uint64_t world);
 
@@ -68,11 +73,13 @@ class Watchdog {
   static std::vector<Wait> waits_of_process();
   PeStatus compose() const;
   PublishedWait words_for(const Wait& wait) const;
+  std::string members_of(std::uint64_t world) const;
   StallReport survey() const;
   std::optional<std::vector<PeStatus>> snapshot_if_all_wait();
 
   // Whether every process of the other's world is in this one.
   bool covers(const Watchdog& other) const;
+  bool outranks(const Watchdog& other) const;
   bool reports_for_process() const;
   bool may_report(const std::vector<Wait>& waits) const;
   // Whether a failure that has been declared is about to end these waits of the process.

@@ -9,6 +9,7 @@ void* make_block(const HostCaller& call, std::size_t bytes, Make make) {
   return call.request(kWorld, nullptr, [&](Job& job) {
     void* block = nullptr;
     observed(job, kWorld, /*changes_heap=*/true, [&] { block = make(job.heap()); });
+    job.world().monitor().allocations().add(block, bytes, call.name());
     if (observer != nullptr) observer->name(block, bytes, call.name());
     return block;
   });
@@ -30,7 +31,11 @@ void* allocate_zeroed(const HostCaller& call, std::size_t count, std::size_t wid
 void* reallocate(const HostCaller& call, void* block, std::size_t bytes) noexcept {
   if (block == nullptr) return allocate(call, bytes);
   if (bytes != 0)
-    return make_block(call, bytes, [&](Heap& heap) { return heap.reallocate(block, bytes); });
+    return make_block(call, bytes, [&](Heap& heap) {
+      void* const moved = heap.reallocate(block, bytes);
+      call.guarded([&](Job& job) { job.world().monitor().allocations().remove(block); });
+      return moved;
+    });
   release(call, block);
   return nullptr;
 }
@@ -40,6 +45,7 @@ void release(const HostCaller& call, void* block) noexcept {
   call.quiet();
   call.with_job([&](Job& job) {
     observed(job, kWorld, /*changes_heap=*/true, [&] { job.heap().release(block); });
+    job.world().monitor().allocations().remove(block);
   });
 }
 

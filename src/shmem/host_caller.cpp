@@ -71,7 +71,8 @@ NetProxy* HostCaller::stream_proxy() const {
 // On a stream, as with a mapped peer, each transfer is complete before the next work begins.
 void HostCaller::transfer_far(Request::Kind kind, const Target& far, const void* own,
                               const rma::Strides& strides, Completion when) const {
-  const CallScope scope({call_});
+  const CallScope scope(
+      {.name = call_, .peers = &job_->world().peers(), .bytes = strides.width * strides.count});
   if (NetProxy* net_proxy = stream_proxy()) {
     net_proxy->transfer(kind, far.pe, far.place, own, strides, *stream_);
     return net_proxy->quiet(*stream_);
@@ -226,12 +227,13 @@ std::uint64_t HostCaller::wait(const rma::Condition& condition, rma::Quorum quor
   return guarded([&](Job& job) -> std::uint64_t {
     const arch::Cpu& cpu = job.world().cpu();
     rma::check_comparison(cpu, condition.comparison);
-    const CallScope scope({call_, 0, &condition});
+    const CallScope scope(
+        {.name = call_, .peers = &job.world().peers(), .only_waits_for = arch::kAnyPe});
     Gpu* gpu = this->gpu();
     if (gpu == nullptr)
       return rma::wait(cpu, rma::AcquiringReader{cpu.scope}, condition, quorum, indices);
     if (!stream_) return rma::wait(cpu, GpuReader{*gpu}, condition, quorum, indices);
-    gpu->hold(condition, *stream_);
+    timed_on_stream(scope, gpu, stream_, [&] { gpu->hold(condition, *stream_); });
     return 0;
   });
 }
@@ -258,7 +260,8 @@ void HostCaller::quiet_far() const {
 
 void HostCaller::collective(int handle, coll::Call call) const noexcept {
   guarded([&](Job& job) {
-    const CallScope scope({call_, handle});
+    const Team& team = job.teams().at(handle);
+    CallScope scope(team.next_collective(call_, handle, call));
     Gpu* gpu = job.world().gpu();
     if (gpu != nullptr && !stream_) {
       gpu->quiet();
@@ -266,7 +269,6 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     }
     // After the kernels above, whose requests a barrier must complete too.
     if (!call.moves_data() && job.has_far_peers()) quiet_far();
-    const Team& team = job.teams().at(handle);
     if (handle == kWorld) job.place_heap(false);
     coll::check_root(job.world().cpu(), team.view(), call);
     const void* const dest = call.dest.address;
@@ -276,14 +278,15 @@ void HostCaller::collective(int handle, coll::Call call) const noexcept {
     });
 
     if (this->gpu() == nullptr) {
-      team.run(call);
+      scope.plan = team.run(call);
       return;
     }
     if (!stream_) {
       team.compare(call);
       if (!call.moves_data()) return;
     }
-    team.gpu()->run(call, stream_);
+    timed_on_stream(scope, job.world().gpu(), stream_,
+                    [&] { scope.plan = team.gpu()->run(call, stream_); });
   });
 }
 

@@ -32,6 +32,8 @@ std::string job_in_words(const StallReport& job) {
                      job.waits(StallReport::Tense::kPresent, -1, SIZE_MAX));
 }
 
+Json unless_empty(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
 Json job_as_json(const StallReport& job) {
   constexpr std::array kStates{"waiting", "running", "silent", "left", "elsewhere"};
   constexpr std::array kWaiters{"thread", "kernel", "stream"};
@@ -45,7 +47,18 @@ Json job_as_json(const StallReport& job) {
                         {"in", kWaiters.at(static_cast<std::size_t>(wait.waiter))},
                         {"detail", wait.detail.view()},
                         {"for", wait.awaited >= 0 ? std::optional(wait.awaited) : std::nullopt},
-                        {"seconds", std::chrono::duration<double>(wait.age).count()}}));
+                        {"seconds", std::chrono::duration<double>(wait.age).count()},
+                        {"communicator", unless_empty(wait.communicator.view())},
+                        {"members", unless_empty(wait.members.view())},
+                        {"number", wait.number != 0 ? Json(wait.number) : Json()},
+                        {"type", unless_empty(wait.type.view())},
+                        {"count", wait.count != 0 ? Json(wait.count) : Json()},
+                        {"site", unless_empty(wait.site.view())},
+                        {"place", unless_empty(wait.place.view())},
+                        {"condition", unless_empty(wait.condition.view())},
+                        {"value", unless_empty(wait.value.view())},
+                        {"kernel", unless_empty(wait.kernel.view())},
+                        {"block", unless_empty(wait.block.view())}}));
     }
     pes.push(Json::object({{"pe", pe},
                            {"process", status.process_id},
@@ -53,7 +66,10 @@ Json job_as_json(const StallReport& job) {
                            {"waits", waits}}));
     pe++;
   }
-  return Json::object({{"program", program_of(job)}, {"summary", job.cause()}, {"pes", pes}});
+  Json cycle = Json::array();
+  for (const auto& [pe, wait] : job.find_cycle()) cycle.push(pe);
+  return Json::object(
+      {{"program", program_of(job)}, {"summary", job.cause()}, {"cycle", cycle}, {"pes", pes}});
 }
 
 }  // namespace

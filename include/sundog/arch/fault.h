@@ -30,6 +30,19 @@ struct Fault {
   std::uint64_t values[6];
 };
 
+// The variable of the program's that a wait is for, or the first of several.
+struct Awaited {
+  static constexpr std::uint8_t kEachItsOwn = 0xff;  // in place of a comparison with one value
+
+  const void* variable;  // null in any other wait
+  std::uint64_t wanted;
+  std::uint64_t seen;  // if there is only one
+  std::uint32_t count;
+  std::uint8_t width;
+  std::uint8_t comparison;
+  bool is_signed;
+};
+
 // Host memory that the GPU maps: how a PE and its kernels tell each other to stop, how kernels say
 // what they wait for, and how the host has them update a word.
 struct DeviceStatus {
@@ -41,7 +54,11 @@ struct DeviceStatus {
     std::uint32_t state;
     std::int32_t pe;
     std::uint32_t milliseconds;
+    std::uint32_t launch;  // which one of the library's, or 0 in a kernel of the program's
+    Awaited awaited;
+    std::uint32_t block[3];
     Name call;
+    Name kernel;  // only the CPU target can tell
   };
   static constexpr unsigned kWaits = 64;
 

@@ -58,16 +58,31 @@ SUNDOG_INLINE bool is_global([[maybe_unused]] const void* address) {
 #endif
 }
 
-// A clock that all multiprocessors share. Its milliseconds are 2^20 ns.
-SUNDOG_INLINE std::uint32_t milliseconds() {
-  std::uint64_t nanoseconds = 0;
+// A clock that all multiprocessors share.
+SUNDOG_INLINE std::uint64_t nanoseconds() {
+  std::uint64_t now = 0;
 #ifdef SUNDOG_GPU_ARCH
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
 #elif defined(SUNDOG_CPU_TARGET)
-  nanoseconds = cpu_cuda::nanoseconds();
+  now = cpu_cuda::nanoseconds();
 #endif
-  return static_cast<std::uint32_t>(nanoseconds >> 20);
+  return now;
 }
+
+// Each is 2^20 ns.
+SUNDOG_INLINE std::uint32_t milliseconds() {
+  return static_cast<std::uint32_t>(nanoseconds() >> 20);
+}
+
+// The number by which the host knows a launch of one of the library's kernels.
+#ifdef SUNDOG_LIBRARY_KERNELS
+SUNDOG_INLINE std::uint32_t& launch_of_kernel() {
+  __shared__ std::uint32_t launch;
+  return launch;
+}
+#else
+SUNDOG_INLINE std::uint32_t launch_of_kernel() { return 0; }
+#endif
 
 SUNDOG_INLINE void copy_name(DeviceStatus::Name& name, const char* call) {
   SUNDOG_NO_UNROLL
@@ -117,13 +132,23 @@ template <class... Values>
 
 // Tells the host of a wait that began at `since`, in milliseconds.
 SUNDOG_INLINE void note_wait(DeviceStatus* device_status, const char* call, int pe,
-                             std::uint32_t since) {
+                             std::uint32_t since, const Awaited& awaited = {}) {
   // Threads that wait alike share a record, which most of them only read.
-  DeviceStatus::Wait& wait = device_status->waits[(address_of(call) + pe) % DeviceStatus::kWaits];
+  const auto key = static_cast<unsigned>(address_of(call) + pe + address_of(awaited.variable) / 8);
+  DeviceStatus::Wait& wait = device_status->waits[key % DeviceStatus::kWaits];
   if (load_acquire(&wait.state, Scope::kSystem) == DeviceStatus::kQuiet &&
       claim(&wait.state, wait.call, call)) {
     wait.pe = pe;
     wait.milliseconds = milliseconds() - since;
+    wait.launch = launch_of_kernel();
+    wait.awaited.variable = nullptr;
+    if (awaited.variable != nullptr) wait.awaited = awaited;
+    wait.block[0] = blockIdx.x;
+    wait.block[1] = blockIdx.y;
+    wait.block[2] = blockIdx.z;
+#ifdef SUNDOG_CPU_TARGET
+    copy_name(wait.kernel, cpu_cuda::name_of_kernel());
+#endif
     store_release<std::uint32_t>(&wait.state, DeviceStatus::kRaised, Scope::kSystem);
   }
 }
@@ -153,11 +178,11 @@ SUNDOG_INLINE void serve_inbox(DeviceStatus* device_status) {
 // What a thread does now and then in a long wait. `since` is zero at first, and then what this
 // returned.
 SUNDOG_INLINE std::uint32_t check_status(DeviceStatus* device_status, const char* call, int pe,
-                                         std::uint32_t since) {
+                                         std::uint32_t since, const Awaited& awaited) {
   if (device_status == nullptr) return 0;
   if (is_aborted(device_status)) give_up(device_status);
   if (since == 0) since = milliseconds();
-  note_wait(device_status, call, pe, since);
+  note_wait(device_status, call, pe, since, awaited);
   return since;
 }
 
@@ -207,10 +232,10 @@ struct Gpu {
   // Spins, and now and then looks at the device status, which is far away in host memory.
   class Backoff {
    public:
-    SUNDOG_INLINE void pause(const Gpu& gpu, int pe) {
+    SUNDOG_INLINE void pause(const Gpu& gpu, int pe, const Awaited& awaited = {}) {
       if (!is_time_to_look()) return;
       if (gpu.serves_inbox && gpu.device_status != nullptr) serve_inbox(gpu.device_status);
-      since_ = check_status(gpu.device_status, gpu.call, pe, since_);
+      since_ = check_status(gpu.device_status, gpu.call, pe, since_, awaited);
     }
 
     SUNDOG_INLINE bool is_time_to_look() {

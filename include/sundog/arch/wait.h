@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sundog/arch/compiler.h"
+#include "sundog/arch/fault.h"
 
 namespace sundog::arch {
 
@@ -12,6 +12,13 @@ template <class Group, class Ready>
 SUNDOG_INLINE void wait(const Group& group, const int& pe, Ready ready) {
   typename Group::Backoff patience;
   while (!ready()) patience.pause(group, pe);
+}
+
+// The same for a variable of the program's, which reports then show. `ready` updates what was seen.
+template <class Group, class Ready>
+SUNDOG_INLINE void wait(const Group& group, const Awaited& awaited, Ready ready) {
+  typename Group::Backoff patience;
+  while (!ready()) patience.pause(group, kAnyPe, awaited);
 }
 
 }  // namespace sundog::arch

@@ -64,6 +64,18 @@ struct Condition {
     return comparison == kLess ? a < b : a >= b;
   }
 
+  // For reports: so many variables, from the `i`-th on.
+  SUNDOG_INLINE arch::Awaited awaited(std::size_t i, std::size_t several) const {
+    const bool has_one_value = several == 1 || values == nullptr;
+    return {variable(i),
+            wanted(i),
+            0,
+            static_cast<std::uint32_t>(several),
+            width,
+            has_one_value ? static_cast<std::uint8_t>(comparison) : arch::Awaited::kEachItsOwn,
+            is_signed};
+  }
+
  private:
   // Integers of any width and sign, made to compare as unsigned words.
   SUNDOG_INLINE std::uint64_t sort_key(std::uint64_t bits) const {
@@ -120,13 +132,13 @@ SUNDOG_INLINE std::size_t test(const Group& group, Reader read, const Condition&
 template <class Group, class Reader>
 SUNDOG_INLINE std::uint64_t wait_for_one(const Group& group, Reader read,
                                          const Condition& condition, std::size_t i) {
-  std::uint64_t seen = 0;
-  arch::wait(group, arch::kAnyPe, [&] {
-    seen = read(condition.variable(i), condition.width);
-    return condition.is_met_by(i, seen);
+  arch::Awaited awaited = condition.awaited(i, 1);
+  arch::wait(group, awaited, [&] {
+    awaited.seen = read(condition.variable(i), condition.width);
+    return condition.is_met_by(i, awaited.seen);
   });
   arch::end_acquire();
-  return seen;
+  return awaited.seen;
 }
 
 // As test(), but waits for a success. For kAll it returns the last value that it saw.
@@ -139,7 +151,9 @@ SUNDOG_INLINE std::uint64_t wait(const Group& group, Reader read, const Conditio
       if (condition.includes(i)) result = wait_for_one(group, read, condition, i);
     }
   } else if (!condition.is_empty()) {
-    arch::wait(group, arch::kAnyPe, [&] {
+    arch::Awaited awaited = condition.awaited(0, condition.count);
+    arch::wait(group, awaited, [&] {
+      if (condition.count == 1) awaited.seen = read(condition.variables, condition.width);
       result = poll(group, read, condition, quorum, indices);
       return result != nothing(quorum);
     });

@@ -23,6 +23,7 @@ struct alignas(32) WaitWord {
   std::uint32_t ticket;        // the stream goes on when this is 0; each wait has another
   std::uint32_t is_suspended;  // the host's word that no stream is to wait here for now
   std::uint32_t pe;            // for whom it waits
+  std::uint32_t launch;        // as its KernelContext's
   std::uint64_t call;          // the address of the name of its call, on the GPU
 };
 

@@ -113,7 +113,8 @@ void StreamWaits::sample(std::vector<GpuMonitor::Waiting>& waits) {
     if (ticket == 0 || sighting.first == now) continue;
     waits.push_back({Waiter::kStream,
                      device_.status_page().name_at(arch::load_relaxed(&word.call, kScope)),
-                     static_cast<int>(arch::load_relaxed(&word.pe, kScope)), sighting.first, now});
+                     static_cast<int>(arch::load_relaxed(&word.pe, kScope)), sighting.first, now,
+                     device_.status_page().call_of(arch::load_relaxed(&word.launch, kScope))});
   }
 }
 

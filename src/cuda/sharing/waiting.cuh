@@ -41,6 +41,7 @@ SUNDOG_INLINE void hold_stream(WaitWord& word, const char* call, int pe) {
   constexpr auto kScope = arch::Scope::kSystem;
   if (arch::load_relaxed(&word.is_suspended, kScope) != 0) return;
   arch::store_relaxed<std::uint32_t>(&word.pe, pe, kScope);
+  arch::store_relaxed(&word.launch, arch::launch_of_kernel(), kScope);
   arch::store_relaxed<std::uint64_t>(&word.call, arch::address_of(call), kScope);
   arch::store_relaxed(&word.ticket, arch::Gpu::arbitrary() | 1, kScope);
   arch::fence_full(kScope);

@@ -38,6 +38,8 @@ struct SourceLine {
   int line;
 };
 
+const char* name_of_kernel();
+
 // Lets the block's other threads run.
 void end_turn();
 

@@ -1,0 +1,20 @@
+// Where a program made a call. It is quick to take, and is put into words only for a report.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace sundog {
+
+struct CallSite {
+  const void* return_address = nullptr;
+  std::uint32_t python_line = 0;  // from request_python_line()
+
+  // The calling thread's innermost frame outside Sundog. This takes microseconds.
+  static CallSite from_stack();
+
+  // "solver.cu:14"; without debug information "a.out+0x11f3", for addr2line; or else nothing.
+  std::string text() const;
+};
+
+}  // namespace sundog

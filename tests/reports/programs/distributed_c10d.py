@@ -1,0 +1,27 @@
+"""usage: distributed_c10d.py HOME
+
+Two ranks on the CPU target, of which only one makes a call. It is made as PyTorch's file of this
+name would make it.
+"""
+
+import ctypes
+import sys
+import time
+import types
+
+cuda = ctypes.CDLL(sys.argv[1] + "/lib/libsundog_cpu_cuda.so", ctypes.RTLD_GLOBAL)
+nccl = ctypes.CDLL(sys.argv[1] + "/lib/libnccl.so.2")
+comms = (ctypes.c_void_p * 2)()
+data = ctypes.c_void_p()
+assert nccl.ncclCommInitAll(comms, 2, None) == 0
+assert cuda.cudaMalloc(ctypes.byref(data), 12) == 0
+
+
+def all_reduce(group):
+    assert nccl.ncclAllReduce(data, data, 3, 7, 0, ctypes.c_void_p(comms[0]), None) == 0
+
+
+all_reduce(types.SimpleNamespace(group_desc="data_parallel"))
+time.sleep(1.5)
+for comm in comms:
+    nccl.ncclCommAbort(ctypes.c_void_p(comm))

@@ -1,0 +1,65 @@
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "reports/stalls.h"
+
+namespace sundog::test {
+namespace {
+
+TEST(Reports, ShowThreeBugsOfAHalo) {
+  expect_halo_bugs_shown(
+      [](const char* bug) { return job(3, "cpu/tests/reports/halo_bugs", {bug}); },
+      "kernel exchange; ");
+}
+
+TEST(Reports, NameTheRankThatChangedTheOrder) {
+  for (const char* program : {"tests/reports/groups", "cpu/tests/reports/groups"}) {
+    const Outcome outcome = stall_of(job(4, program, {"order", "first\n\x1b[2J"}));
+    const std::string particulars = " \\(PEs 0-3\\); 1001 x float; called at groups.cpp:[0-9]+";
+    EXPECT_TRUE(reported(outcome, "  PEs 0-1, 3 wait in ncclAllReduce",
+                         {R"(collective 4 of first\\n\\x1b\[2J)" + particulars}));
+    EXPECT_TRUE(reported(outcome, "  PE 2 waits in ncclAllReduce",
+                         {"collective 4 of second" + particulars}));
+    EXPECT_TRUE(
+        reported(outcome, R"(  The cycle: PE 0 --\[first.*\]--> PE 2 --\[second\]--> PE 0)"));
+    EXPECT_TRUE(reported(outcome, "  PE 2 made these calls in another order than PEs 0-1, 3"));
+    EXPECT_EQ(count_of("The cycle", outcome.err), 1);
+  }
+}
+
+TEST(Reports, ADeathIsToldOnce) {
+  const Outcome outcome = run(job(4, "tests/reports/groups", {"killed", "first"}));
+  EXPECT_EQ(count_of("has died", outcome.err), 1) << outcome;
+}
+
+TEST(Reports, StatusHasTheSameFields) {
+  ONLY_ON_ONE_NODE("other nodes' PEs are seen only on the first");
+  Command command = job(4, "cpu/tests/reports/groups", {"order", "fir\"st"});
+  command.environment["SUNDOG_STALL_TIME"] = "1";
+  const Process process(command);
+  await_errors(process, "The cycle");
+  const auto status = nlohmann::json::parse(
+      run({{built("bin/sundog"), "status", "--json", std::to_string(process.pid())}})
+          .out)["jobs"][0];
+  const nlohmann::json& wait = status["pes"][3]["waits"][0];
+  EXPECT_EQ(wait["communicator"], "fir\"st");
+  EXPECT_EQ(wait["number"], 4);
+  EXPECT_EQ(wait["type"], "float");
+  EXPECT_EQ(wait["count"], 1001);
+  EXPECT_THAT(wait["site"].get<std::string>(), testing::StartsWith("groups.cpp:"));
+  EXPECT_EQ(status["cycle"], nlohmann::json::array({0, 2}));
+}
+
+TEST(Reports, HavePythonsLineAndTheGroupsDescription) {
+  if (is_sanitized()) GTEST_SKIP() << "Python cannot load a sanitized library";
+  const Outcome outcome =
+      run({{"python3", built("tests/reports/distributed_c10d.py"), built("lib/sundog")},
+           {{"SUNDOG_STALL_TIME", "0.5"}}});
+  EXPECT_TRUE(
+      reported(outcome, "  rank 0 waits",
+               {"collective 1 of data_parallel .*; 3 x float; called at distributed_c10d.py:21"}));
+}
+
+}  // namespace
+}  // namespace sundog::test

@@ -1,0 +1,91 @@
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "reports/stalls.h"
+
+namespace sundog::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Trace : public testing::Test {
+ protected:
+  static constexpr const char* kName = "a \"name\"\n";
+
+  Command traced(const char* program, const char* bug, const std::string& path = "") const {
+    Command command = job(4, program, {bug, kName});
+    command.words.insert(command.words.begin(), {built("bin/sundog"), "trace", "-o",
+                                                 path.empty() ? path_.string() : path});
+    return command;
+  }
+
+  std::vector<nlohmann::json> events(const std::string& name, const std::string& category) const {
+    std::vector<nlohmann::json> found;
+    const nlohmann::json trace = nlohmann::json::parse(std::ifstream(path_));
+    for (const nlohmann::json& event : trace["traceEvents"]) {
+      if (event["name"] == name && event.value("cat", "") == category) found.push_back(event);
+    }
+    return found;
+  }
+
+  long files_left() const {
+    return std::distance(std::filesystem::directory_iterator(folder_.path()), {});
+  }
+
+  const TemporaryFolder folder_;
+  const std::filesystem::path path_ = folder_.path() / "my trace.json";
+};
+
+TEST_F(Trace, FindsASlowRank) {
+  for (const char* program : {"tests/reports/groups", "cpu/tests/reports/groups"}) {
+    const Outcome outcome = run(traced(program, "slow"));
+    ASSERT_TRUE(succeeded(outcome));
+    EXPECT_THAT(outcome.err, HasSubstr("The others waited most for PE 2:"));
+    EXPECT_TRUE(reported(outcome, " +20 +78.2 KiB .* second \\(PEs 0-3\\)"));
+    const std::vector<nlohmann::json> calls = events("ncclAllReduce", "call");
+    ASSERT_EQ(calls.size(), 40);
+    EXPECT_EQ(calls[0]["args"]["communicator"], std::string(kName) + " (PEs 0-3)");
+    EXPECT_EQ(calls[0]["args"]["bytes"], 4004);
+    EXPECT_NE(calls[0]["args"].value("algorithm", ""), "");
+    EXPECT_GE(events("waits for PE 2", "wait").size(), 12);
+    EXPECT_EQ(files_left(), 1);
+  }
+  EXPECT_EQ(events("ncclAllReduce", "queueing").size(), 40);
+}
+
+TEST_F(Trace, FindsASlowSender) {
+  EXPECT_THAT(run(traced("tests/reports/groups", "slow_sender")).err,
+              HasSubstr("waited most for PE 2:"));
+}
+
+TEST_F(Trace, OutlivesAKillAndAHang) {
+  const auto unfinished = [&] {
+    return std::ranges::count_if(events("ncclAllReduce", "call"), [](const nlohmann::json& call) {
+      return call["args"]["finished"] == false;
+    });
+  };
+  EXPECT_NE(run(traced("tests/reports/groups", "killed")).status, 0);
+  EXPECT_GE(events("ncclAllReduce", "call").size(), 27);
+  EXPECT_THAT(stall_of(traced("cpu/tests/reports/groups", "order")).err, HasSubstr("never ended"));
+  EXPECT_GE(unfinished(), 4);
+  EXPECT_EQ(files_left(), 1);
+}
+
+TEST_F(Trace, ThatCannotBeWrittenLeavesTheJobAlone) {
+  for (const std::string path : {"/no/such/folder/trace.json", "/dev/full"}) {
+    const Outcome outcome = run(traced("tests/reports/groups", "none", path));
+    EXPECT_TRUE(succeeded(outcome));
+    EXPECT_TRUE(reported(outcome, "sundog: cannot write the trace " + path));
+  }
+  Command limited = traced("tests/reports/groups", "none");
+  limited.words.insert(limited.words.begin(), {"sh", "-c", "ulimit -f 100 && exec \"$@\"", "sh"});
+  const Outcome outcome = run(limited);
+  EXPECT_TRUE(succeeded(outcome));
+  EXPECT_THAT(outcome.err, HasSubstr("the job goes on without it"));
+  EXPECT_EQ(files_left(), 0);
+}
+
+}  // namespace
+}  // namespace sundog::test
