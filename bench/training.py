@@ -3,7 +3,7 @@
 
 It prints a training step for each way to spread a model, a matrix product beside a rank that
 waits, and large allreduces. With the argument `two-shot` those are PyTorch's own, on its symmetric
-memory.
+memory, and with `steps` it prints only the steps.
 """
 
 import os
@@ -159,9 +159,10 @@ def main() -> None:
     losses = [time_step(way) for way in ("ddp", "fsdp2", "tp")]
     if max(losses) > 1.02 * min(losses):
         sys.exit(f"the ways of training disagree on the loss: {losses}")
-    time_products()
-    for size in (32 * MIB, 128 * MIB):
-        time_allreduce(size, is_two_shot="two-shot" in sys.argv)
+    if "steps" not in sys.argv:
+        time_products()
+        for size in (32 * MIB, 128 * MIB):
+            time_allreduce(size, is_two_shot="two-shot" in sys.argv)
     dist.destroy_process_group()
 
 

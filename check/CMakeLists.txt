@@ -1,11 +1,8 @@
 # The race checker. model/ is happens-before, hooks/ is what a program calls, and the rest joins
 # the two.
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBDW QUIET IMPORTED_TARGET libdw)
 # A sanitizer's runtime has the same hooks.
-if(SUNDOG_SANITIZE OR NOT LIBDW_FOUND)
-  message(STATUS "No libdw, or a sanitizer is on: building without the race checker")
+if(SUNDOG_SANITIZE OR NOT TARGET sundog_symbols)
   return()
 endif()
 
@@ -25,7 +22,7 @@ set(tables hooks/nvshmem.cpp hooks/openshmem.cpp)
 add_library(sundog_check SHARED
   model/archive.cpp model/happens_before.cpp model/numbering.cpp model/strand.cpp model/word.cpp
   accesses.cpp actor.cpp collectives.cpp counter_rechecks.cpp jobs.cpp in_flight_buffers.cpp modules.cpp one_sided.cpp
-  regions.cpp report.cpp session.cpp sites.cpp symbols.cpp opaque_sync.cpp words.cpp
+  regions.cpp report.cpp session.cpp sites.cpp opaque_sync.cpp words.cpp
   hooks/abi.cpp hooks/atomics.cpp hooks/cuda.cpp hooks/kernels.cpp hooks/memory.cpp
   hooks/messages.cpp hooks/next.cpp hooks/openmp.cpp hooks/openshmem_call.cpp hooks/threads.cpp
   ${tables}
@@ -35,7 +32,7 @@ add_library(sundog_check SHARED
 target_sources(sundog_check PRIVATE $<TARGET_OBJECTS:sundog_check_hooks>)
 target_include_directories(sundog_check PRIVATE ${api}/nvshmem/include ${api}/shmem/include)
 target_compile_definitions(sundog_check PRIVATE SUNDOG_NO_CUDA_HEADERS)
-target_link_libraries(sundog_check PRIVATE sundog PkgConfig::LIBDW ${CMAKE_DL_LIBS})
+target_link_libraries(sundog_check PRIVATE sundog sundog_symbols ${CMAKE_DL_LIBS})
 target_link_options(sundog_check PRIVATE LINKER:-z,nodelete)
 sundog_publish_library(sundog_check)
 # Thousands of functions that only pass their arguments on.

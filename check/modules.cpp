@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <unwind.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -29,49 +28,7 @@ const void* code_of(Function* function) {
   return reinterpret_cast<const void*>(function);
 }
 
-// The innermost return address on the stack that `is_wanted`.
-template <class IsWanted>
-const void* search_stack(IsWanted is_wanted) {
-  struct Search {
-    IsWanted is_wanted;
-    const void* found = nullptr;
-  } search{is_wanted};
-  const auto visit = [](_Unwind_Context* frame, void* data) {
-    auto& own = *static_cast<Search*>(data);
-    const auto* address = reinterpret_cast<const void*>(_Unwind_GetIP(frame));
-    if (!own.is_wanted(address)) return _URC_NO_REASON;
-    own.found = address;
-    return _URC_NORMAL_STOP;
-  };
-  _Unwind_Backtrace(visit, &search);
-  return search.found;
-}
-
 }  // namespace
-
-// Not by dladdr, which needs a lock that dlopen holds while a library's constructors run.
-FileOffset file_offset_of(const void* address) {
-  struct Search {
-    std::uintptr_t address;
-    FileOffset found;
-  } search{arch::address_of(address), {}};
-  const auto visit = [](dl_phdr_info* module, std::size_t /*size*/, void* state) {
-    auto& [sought, found] = *static_cast<Search*>(state);
-    const std::uintptr_t offset = sought - module->dlpi_addr;
-    for (const ElfW(Phdr) & segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
-      if (segment.p_type != PT_LOAD || offset - segment.p_vaddr >= segment.p_memsz) continue;
-      std::error_code ignored;
-      const char* name = module->dlpi_name[0] != '\0' ? module->dlpi_name : "/proc/self/exe";
-      // An image of the CPU target has no name but that of an open file.
-      const std::filesystem::path file = std::filesystem::canonical(name, ignored);
-      found = {file.empty() ? name : file, offset};
-      return 1;
-    }
-    return 0;
-  };
-  dl_iterate_phdr(visit, &search);
-  return search.found;
-}
 
 // They are those in the folder of this one.
 void survey_modules() {

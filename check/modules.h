@@ -1,20 +1,9 @@
-// The executable and the libraries of this process.
+// Tells Sundog's code from the program's.
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include "base/code_addresses.h"
 
 namespace sundog::check {
-
-// An address as its file's own tables give it, and so the same in every process.
-struct FileOffset {
-  std::string file;
-  std::uint64_t offset = 0;
-};
-FileOffset file_offset_of(const void* address);
-inline FileOffset instruction_before(const void* return_address) {
-  return file_offset_of(static_cast<const char*>(return_address) - 1);
-}
 
 // Notes where Sundog's own libraries lie. The rest need that done.
 void survey_modules();

@@ -9,8 +9,9 @@
 
 #include "base/log.h"
 #include "base/per_process.h"
+#include "check/modules.h"
 #include "check/session.h"
-#include "check/symbols.h"
+#include "symbols/symbols.h"
 
 namespace sundog::check {
 namespace {
@@ -114,7 +115,7 @@ const char* cure_for(Flaw flaw, const Party& earlier, const Party& later) {
          "synchronization";
 }
 
-// libdw needs more stack than a CUDA thread has, and one thread at a time.
+// libdw needs more stack than a CUDA thread has.
 template <class Speak>
 void aside(Speak speak) {
   std::thread(speak).join();

@@ -1,6 +1,7 @@
 add_subdirectory(base)
 add_subdirectory(bootstrap)
 add_subdirectory(topo)
+add_subdirectory(symbols)
 add_subdirectory(net)
 add_subdirectory(cuda)
 

@@ -6,7 +6,6 @@
 
 #include "api/nccl/handles.h"
 #include "base/detached.h"
-#include "monitor/python_line.h"
 
 namespace sundog::nccl {
 namespace {
@@ -93,9 +92,8 @@ ncclResult_t submit(Setup setup) {
 }
 
 ncclResult_t submit(Operation operation, const void* return_address) {
-  operation.site = {return_address, operation.stream
-                                        ? request_python_line(operation.communicator->world().id())
-                                        : 0};
+  if (operation.stream)
+    operation.site = CallSite::of_queueing(return_address, operation.communicator->world().id());
   if (open_group.depth == 0) return launch_reporting({&operation, 1});
   open_group.operations.reserve(kUsualGroupSize);
   open_group.operations.push_back(std::move(operation));

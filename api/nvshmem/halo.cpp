@@ -42,8 +42,11 @@ int with_plan(const char* name, const sundog_halo_t* handle, Body body) {
 }
 
 int run(const char* name, const sundog_halo_t* handle, Part part, void* const* fields,
-        Stream stream = {}) {
+        Stream stream = {}, const void* return_address = __builtin_return_address(0)) {
   return with_plan(name, handle, [&](shmem::Job& /*job*/, HaloPlans::Entry& entry) {
+    const CallScope scope(
+        {.name = name,
+         .site = stream ? CallSite::of_queueing(return_address) : CallSite{return_address}});
     entry.plan.run(part, fields, stream);
   });
 }

@@ -50,8 +50,10 @@ inline Job* current_job = nullptr;
 
 using HostVerbs = Verbs<shmem::HostCaller>;
 
-inline HostVerbs host_call(const char* name, Stream stream = {}) {
-  return {Job::kFace, current_job, name, stream};
+// A default argument is evaluated in the API function, and so gives the place of its call.
+inline HostVerbs host_call(const char* name, Stream stream = {},
+                           const void* return_address = __builtin_return_address(0)) {
+  return {Job::kFace, current_job, name, return_address, stream};
 }
 
 // For the end of each call that changes the heap.

@@ -25,7 +25,9 @@ inline shmem_team_t team_of(int handle) {
 // One call of the API: what OpenSHMEM adds to the verbs that it shares with NVSHMEM.
 class ApiCall : public shmem::HostVerbs {
  public:
-  explicit ApiCall(const char* name) : shmem::HostVerbs(Job::kFace, current_job, name) {}
+  // A default argument is evaluated in the API function, and so gives the place of its call.
+  explicit ApiCall(const char* name, const void* return_address = __builtin_return_address(0))
+      : shmem::HostVerbs(Job::kFace, current_job, name, return_address) {}
 
   int start(int requested, int* provided) const noexcept;
   void start_once() const noexcept;

@@ -14,7 +14,7 @@ namespace {
 class StreamCaller : public shmem::HostCaller {
  public:
   StreamCaller(const char* call, const void* return_address, Stream stream = {})
-      : HostCaller(shmem::Face::kNvshmem, nvshmem_job(), call, stream),
+      : HostCaller(shmem::Face::kNvshmem, nvshmem_job(), call, return_address, stream),
         origin_{call, return_address, nvshmem_job()},
         stream_(stream) {}
 

@@ -10,7 +10,7 @@ namespace sundog::check {
 class ContextCaller : public openshmem::ApiCall {
  public:
   ContextCaller(const char* call, const void* return_address)
-      : ApiCall(call), origin_{call, return_address, openshmem::current_job} {}
+      : ApiCall(call, return_address), origin_{call, return_address, openshmem::current_job} {}
 
   // A call on a context begins with one of these.
   int world_pe(shmem_ctx_t context, int rank) const;

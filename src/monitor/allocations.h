@@ -13,8 +13,8 @@ namespace sundog {
 class Allocations {
  public:
   // `call` is a literal.
-  void add(const void* start, std::size_t bytes, const char* call) {
-    const Block block{bytes, call, CallSite::from_stack()};
+  void add(const void* start, std::size_t bytes, const char* call, CallSite site) {
+    const Block block{bytes, call, site};
     const std::lock_guard lock(mutex_);
     blocks_[static_cast<const char*>(start)] = block;
   }

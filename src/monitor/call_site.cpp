@@ -1,94 +1,65 @@
 #include "monitor/call_site.h"
 
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fmt/core.h>
 
-#include <array>
 #include <filesystem>
 #include <map>
 #include <mutex>
-#include <span>
 
 #include "base/per_process.h"
 #include "monitor/python_line.h"
+#include "symbols/symbols.h"
 
 namespace sundog {
 namespace {
 
-std::string name_of_file(const char* path) { return std::filesystem::path(path).filename(); }
+// Calls `find` once for each address, and with no lock held, as it may take the loader's.
+template <class Value, Value (*find)(const void*)>
+Value remembered(const void* address) {
+  struct Known {
+    std::mutex mutex;
+    std::map<const void*, Value> values;
+  };
+  Known& known = per_process<Known>();
+  std::unique_lock lock(known.mutex);
+  if (const auto found = known.values.find(address); found != known.values.end())
+    return found->second;
+  lock.unlock();
+  Value value = find(address);
+  lock.lock();
+  return known.values[address] = std::move(value);
+}
 
-// libdw is opened at run time, and only for a report, so no program needs it. These are its types
-// as far as they are used.
-class LineTables {
- public:
-  std::string find(const Dl_info& module, std::uintptr_t address) const {
-    if (library_ == nullptr) return "";
-    void* debug_path = nullptr;
-    const std::array<const void*, 4> callbacks{symbol("dwfl_linux_proc_find_elf"),
-                                               symbol("dwfl_build_id_find_debuginfo"), nullptr,
-                                               &debug_path};
-    void* const session = call<void*>("dwfl_begin", callbacks.data());
-    if (session == nullptr || module.dli_fname == nullptr) return "";
-    call<int>("dwfl_linux_proc_report", session, getpid());
-    call<int>("dwfl_report_end", session, nullptr, nullptr);
-    int number = 0;
-    void* const line = call<void*>("dwfl_getsrc", session, address);
-    const char* const file =
-        call<const char*>("dwfl_lineinfo", line, nullptr, &number, nullptr, nullptr, nullptr);
-    std::string text = file != nullptr ? fmt::format("{}:{}", name_of_file(file), number) : "";
-    call<void>("dwfl_end", session);
-    return text;
-  }
+std::filesystem::path folder_of(const void* code) {
+  return std::filesystem::path(file_offset_of(code).file).parent_path();
+}
 
- private:
-  void* symbol(const char* name) const { return dlsym(library_, name); }
+// Sundog's libraries are all in one.
+std::filesystem::path own_folder() { return folder_of(reinterpret_cast<const void*>(folder_of)); }
 
-  template <class Result, class... Args>
-  Result call(const char* name, Args... args) const {
-    return reinterpret_cast<Result (*)(Args...)>(symbol(name))(args...);
-  }
+bool is_programs(const void* code) { return folder_of(code) != own_folder(); }
 
-  void* library_ = dlopen("libdw.so.1", RTLD_LAZY);
-};
-
-struct KnownSites {
-  std::mutex mutex;
-  std::map<const void*, std::string> texts;
-  LineTables tables;
-};
+std::string find_line(const void* return_address) {
+  const FileOffset call = instruction_before(return_address);
+  void* const library = dlopen((own_folder() / "libsundog_symbols.so").c_str(), RTLD_LAZY);
+  const std::string place = library != nullptr ? (*static_cast<decltype(&sundog_source_line_of)>(
+                                                     dlsym(library, "sundog_source_line_of")))(call)
+                                               : fmt::format("{}+{:#x}", call.file, call.offset);
+  return std::filesystem::path(place).filename();
+}
 
 }  // namespace
 
-CallSite CallSite::from_stack() {
-  std::array<void*, 24> frames{};
-  for (void* frame : std::span(frames).first(backtrace(frames.data(), frames.size()))) {
-    Dl_info module{};
-    if (dladdr(frame, &module) == 0) continue;
-    const std::string file = name_of_file(module.dli_fname);
-    // A sanitizer's backtrace() has a frame too.
-    const auto starts = [&](const char* name) { return file.starts_with(name); };
-    if (std::ranges::none_of(std::array{"libsundog", "libnvshmem", "libnccl", "libasan", "libtsan"},
-                             starts))
-      return {frame};
-  }
-  return {};
+CallSite CallSite::of_queueing(const void* return_address, std::uint64_t world) {
+  return {return_address, request_python_line(world)};
 }
+
+CallSite CallSite::from_stack() { return {search_stack(remembered<bool, is_programs>)}; }
 
 std::string CallSite::text() const {
   if (std::string line = find_python_line(python_line); !line.empty()) return line;
-  Dl_info module{};
-  if (return_address == nullptr) return "";
-  KnownSites& known = per_process<KnownSites>();
-  const std::lock_guard lock(known.mutex);
-  std::string& text = known.texts[return_address];
-  if (!text.empty() || dladdr(return_address, &module) == 0) return text;
-  const auto in_call = reinterpret_cast<std::uintptr_t>(return_address) - 1;
-  text = known.tables.find(module, in_call);
-  if (text.empty())
-    text = fmt::format("{}+{:#x}", name_of_file(module.dli_fname),
-                       in_call - reinterpret_cast<std::uintptr_t>(module.dli_fbase));
-  return text;
+  return return_address != nullptr ? remembered<std::string, find_line>(return_address) : "";
 }
 
 }  // namespace sundog

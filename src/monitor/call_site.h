@@ -10,6 +10,9 @@ struct CallSite {
   const void* return_address = nullptr;
   std::uint32_t python_line = 0;  // from request_python_line()
 
+  // Of a call that only queues work. If it is a communicator's, that may get PyTorch's name for it.
+  static CallSite of_queueing(const void* return_address, std::uint64_t world = 0);
+
   // The calling thread's innermost frame outside Sundog. This takes microseconds.
   static CallSite from_stack();
 

@@ -4,10 +4,13 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <set>
 
+#include "base/detached.h"
 #include "base/per_process.h"
+#include "base/threads.h"
 #include "monitor/world_names.h"
 
 namespace sundog {
@@ -17,9 +20,9 @@ namespace {
 constexpr const char* kSource = R"py(
 import os, sys
 libraries = (os.path.dirname(os.__file__), "<frozen")
-def find(wants_name):
+def find(thread, wants_name):
     try:
-        frame, name = sys._getframe(1), ""
+        frame, name = sys._current_frames()[thread] if thread else sys._getframe(1), ""
         if wants_name and frame.f_code.co_filename.endswith("distributed_c10d.py"):
             name = getattr(frame.f_locals.get("group"), "group_desc", "")
         while frame.f_back and ("-packages/" in (path := frame.f_code.co_filename) or path.startswith(libraries)):
@@ -46,6 +49,10 @@ struct Python {
                 ...) = in_python<void*(void*, const char*, ...)>("PyObject_CallFunction");
   const char* (*text_of)(void*) = in_python<const char*(void*)>("PyBytes_AsString");
   void (*release)(void*) = in_python<void(void*)>("Py_DecRef");
+  int (*lock)() = in_python<int()>("PyGILState_Ensure");
+  void (*unlock)(int) = in_python<void(int)>("PyGILState_Release");
+
+  bool is_running() const { return is_initialized != nullptr && is_initialized() != 0; }
 
   static void* define_find() {
     void* const names = in_python<void*()>("PyDict_New")();
@@ -66,51 +73,80 @@ struct Requests {
     const std::string* line;
   };
 
+  std::atomic<std::uint32_t> tickets = 0;
+  std::atomic<void*> find = nullptr;
+  std::atomic<bool> has_helper = false;
+
   // The main thread's. Calls that come before Python has looked share a ticket.
-  std::uint32_t ticket = 0;
-  bool is_pending = false;
+  std::uint32_t pending = 0;
   std::uint64_t world = 0;  // or 0, if they are of several
-  void* find = nullptr;
 
   std::mutex mutex;
   std::set<std::string, std::less<>> lines;
   std::array<Answer, 4096> answers{};
 };
 
-// Failing passes on an exception that is the program's, such as KeyboardInterrupt.
-int answer(void* /*unused*/) {
+// With the interpreter's lock. `thread` is 0 for this one. A failure leaves Python's exception set.
+bool answer(std::uint32_t ticket, pthread_t thread, std::uint64_t world) {
   Requests& requests = per_process<Requests>();
-  requests.is_pending = false;
   if (requests.find == nullptr) requests.find = Python::define_find();
-  const int wants_name = requests.world != 0 && name_of_world(requests.world).empty() ? 1 : 0;
+  const int wants_name = world != 0 && name_of_world(world).empty() ? 1 : 0;
   void* const result =
-      requests.find != nullptr ? python().call(requests.find, "i", wants_name) : nullptr;
-  if (result == nullptr) return -1;
+      requests.find != nullptr ? python().call(requests.find, "ki", thread, wants_name) : nullptr;
+  if (result == nullptr) return false;
   const std::string text = python().text_of(result);
   python().release(result);
   const std::size_t split = text.find('\n');
-  if (split + 1 < text.size()) name_world(requests.world, text.substr(split + 1));
+  if (split + 1 < text.size()) name_world(world, text.substr(split + 1));
   const std::lock_guard lock(requests.mutex);
-  requests.answers[requests.ticket % requests.answers.size()] = {
-      requests.ticket, &*requests.lines.insert(text.substr(0, split)).first};
-  return 0;
+  requests.answers[ticket % requests.answers.size()] = {
+      ticket, &*requests.lines.insert(text.substr(0, split)).first};
+  return true;
+}
+
+// Failing passes on an exception that is the program's, such as KeyboardInterrupt.
+int answer_main_thread(void* /*unused*/) {
+  Requests& requests = per_process<Requests>();
+  return answer(std::exchange(requests.pending, 0), 0, requests.world) ? 0 : -1;
+}
+
+void answer_for_another(std::uint32_t ticket, pthread_t thread, std::uint64_t world) {
+  const OwnThread mark("python");
+  if (python().is_running()) {
+    const int state = python().lock();
+    answer(ticket, thread, world);
+    python().unlock(state);
+  }
+  per_process<Requests>().has_helper = false;
 }
 
 }  // namespace
 
 std::uint32_t request_python_line(std::uint64_t world) {
-  if (python().add_pending_call == nullptr) return 0;
+  if (!python().is_running()) return 0;
   thread_local const bool is_main_thread = gettid() == getpid();
-  if (!is_main_thread || python().is_initialized() == 0) return 0;
+  if (!is_main_thread) return 0;
   Requests& requests = per_process<Requests>();
-  if (requests.is_pending) {
+  if (requests.pending != 0) {
     if (requests.world != world) requests.world = 0;
-    return requests.ticket;
+  } else if (python().add_pending_call(answer_main_thread, nullptr) == 0) {
+    requests.pending = ++requests.tickets;
+    requests.world = world;
   }
-  if (python().add_pending_call(answer, nullptr) != 0) return 0;
-  requests.is_pending = true;
-  requests.world = world;
-  return ++requests.ticket;
+  return requests.pending;
+}
+
+std::uint32_t request_python_line_of(pthread_t thread, std::uint64_t world) {
+  if (!python().is_running()) return 0;
+  Requests& requests = per_process<Requests>();
+  if (requests.has_helper.exchange(true)) return 0;
+  const std::uint32_t ticket = ++requests.tickets;
+  try {
+    start_detached(answer_for_another, ticket, thread, world);
+  } catch (const Error& /*no_room_for_a_thread*/) {
+    requests.has_helper = false;
+  }
+  return ticket;
 }
 
 std::string find_python_line(std::uint32_t ticket) {

@@ -10,15 +10,19 @@
 
 #include "base/per_process.h"
 #include "monitor/describe.h"
+#include "monitor/python_line.h"
 
 namespace sundog {
 namespace {
+
+// A wait that ends sooner is in no report, and so not worth the search for its source line.
+constexpr std::chrono::milliseconds kLeastAgeForSites(200);
 
 class ListedWait;
 
 struct WaitList {
   std::mutex mutex;
-  std::map<std::uint64_t, const ListedWait*> by_serial;
+  std::map<std::uint64_t, ListedWait*> by_serial;
   std::uint64_t serials = 0;
 };
 
@@ -41,9 +45,14 @@ class ListedWait final : public arch::WaitRecord {
     wait_.variable = awaited;
   }
 
-  Wait snapshot() const {
+  Wait snapshot() {
+    const auto now = std::chrono::steady_clock::now();
+    if (python_line_ == 0 && wait_.waiter == Waiter::kThread &&
+        now - wait_.since >= kLeastAgeForSites)
+      python_line_ = request_python_line_of(thread_, wait_.world);
     Wait wait = wait_;
-    wait.last_seen = std::chrono::steady_clock::now();
+    wait.info.site.python_line = python_line_;
+    wait.last_seen = now;
     wait.vain_looks = vain_looks;
     return wait;
   }
@@ -51,6 +60,8 @@ class ListedWait final : public arch::WaitRecord {
  private:
   WaitList& list_ = per_process<WaitList>();
   Wait wait_;
+  const pthread_t thread_ = pthread_self();
+  std::uint32_t python_line_ = 0;
 };
 
 std::string text_of(const arch::Awaited& variable, std::uint64_t bits) {
@@ -78,8 +89,6 @@ void describe_variable(const Wait& wait, PublishedWait& words, bool with_place) 
 }  // namespace
 
 PublishedWait describe(const Wait& wait) {
-  // A wait that ends soon is in no report, and so not worth the reading of debug information.
-  constexpr std::chrono::milliseconds kLeastAgeForSites(200);
   const auto age =
       std::chrono::duration_cast<std::chrono::milliseconds>(wait.last_seen - wait.since);
   PublishedWait words{wait.call, {}, wait.waiter, wait.awaited, age, wait.info.number};
@@ -123,8 +132,8 @@ std::unique_ptr<arch::WaitRecord> list_wait(Wait wait) {
   wait.waiter = call.waiter;
   wait.call = call.name;
   wait.info = call;
-  if (call.site.return_address == nullptr && call.waiter == Waiter::kThread)
-    wait.info.site = CallSite::from_stack();
+  // Sundog's calls may have made this one.
+  if (call.waiter == Waiter::kThread) wait.info.site = CallSite::from_stack();
   return std::make_unique<ListedWait>(std::move(wait));
 }
 

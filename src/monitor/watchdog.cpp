@@ -315,6 +315,12 @@ PeStatus Watchdog::compose() const {
   });
   for (const Wait& wait : waits) {
     if (wait.world == peers_.id && wait.pe != peers_.pe) continue;  // a PE that is a thread
+    const auto says_more = [&](const Wait& other) {
+      return other.awaited >= 0 && other.world == wait.world && other.pe == wait.pe &&
+             other.info.team_id == wait.info.team_id && other.info.number == wait.info.number;
+    };
+    if (wait.awaited < 0 && wait.info.number != 0 && std::ranges::any_of(waits, says_more))
+      continue;
     const PublishedWait words = words_for(wait);
     const bool is_new = std::ranges::none_of(status.listed(), [&](const PublishedWait& earlier) {
       return earlier.likeness() == words.likeness();

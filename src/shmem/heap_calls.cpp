@@ -9,7 +9,7 @@ void* make_block(const HostCaller& call, std::size_t bytes, Make make) {
   return call.request(kWorld, nullptr, [&](Job& job) {
     void* block = nullptr;
     observed(job, kWorld, /*changes_heap=*/true, [&] { block = make(job.heap()); });
-    job.world().monitor().allocations().add(block, bytes, call.name());
+    job.world().monitor().allocations().add(block, bytes, call.name(), call.site());
     if (observer != nullptr) observer->name(block, bytes, call.name());
     return block;
   });

@@ -13,7 +13,8 @@ namespace sundog::shmem {
 class HostCall {
  public:
   // `job` is null before init and after finalize.
-  HostCall(Face face, Job* job, const char* call) : job_(job), call_(call), face_(face) {}
+  HostCall(Face face, Job* job, const char* call, const void* return_address)
+      : job_(job), call_(call), return_address_(return_address), face_(face) {}
 
   // Returns body(job).
   template <class Body>
@@ -34,6 +35,7 @@ class HostCall {
   }
 
   const char* name() const { return call_; }
+  CallSite site() const { return {return_address_}; }
   [[noreturn]] void end_with(const std::exception& error) const noexcept;
   // Says why a call that has an error code is about to return one.
   void warn(std::string_view reason) const;
@@ -80,6 +82,7 @@ class HostCall {
   [[noreturn]] void fail_without_job() const;
   void explain(int team, const Refusal& refusal) const;
 
+  const void* return_address_;
   Face face_;
 };
 

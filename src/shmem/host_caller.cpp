@@ -227,8 +227,10 @@ std::uint64_t HostCaller::wait(const rma::Condition& condition, rma::Quorum quor
   return guarded([&](Job& job) -> std::uint64_t {
     const arch::Cpu& cpu = job.world().cpu();
     rma::check_comparison(cpu, condition.comparison);
-    const CallScope scope(
-        {.name = call_, .peers = &job.world().peers(), .only_waits_for = arch::kAnyPe});
+    const CallScope scope({.name = call_,
+                           .peers = &job.world().peers(),
+                           .site = site_of_work(),
+                           .only_waits_for = arch::kAnyPe});
     Gpu* gpu = this->gpu();
     if (gpu == nullptr)
       return rma::wait(cpu, rma::AcquiringReader{cpu.scope}, condition, quorum, indices);
@@ -261,7 +263,7 @@ void HostCaller::quiet_far() const {
 void HostCaller::collective(int handle, coll::Call call) const noexcept {
   guarded([&](Job& job) {
     const Team& team = job.teams().at(handle);
-    CallScope scope(team.next_collective(call_, handle, call));
+    CallScope scope(team.next_collective(call_, handle, call, site_of_work()));
     Gpu* gpu = job.world().gpu();
     if (gpu != nullptr && !stream_) {
       gpu->quiet();

@@ -9,8 +9,8 @@ namespace sundog::shmem {
 
 class HostCaller : public HostCall {
  public:
-  HostCaller(Face face, Job* job, const char* call, Stream stream = {})
-      : HostCall(face, job, call), stream_(stream) {}
+  HostCaller(Face face, Job* job, const char* call, const void* return_address, Stream stream = {})
+      : HostCall(face, job, call, return_address), stream_(stream) {}
 
   static void mark(Trait /*for_the_checker*/) {}
 
@@ -64,6 +64,9 @@ class HostCaller : public HostCall {
   [[gnu::cold]] void post_slowly(rma::Atomic atomic, int pe) const noexcept;
   [[gnu::cold]] std::uint64_t fetch_slowly(rma::Atomic atomic, int pe) const noexcept;
 
+  CallSite site_of_work() const {
+    return stream_ ? CallSite::of_queueing(site().return_address) : site();
+  }
   Gpu* gpu() const;
   // Where a symmetric address is on a PE: at `mapped`, or else at a place of the network.
   struct Target {

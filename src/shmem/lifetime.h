@@ -16,7 +16,7 @@ inline int unmatched_inits = 0;
 template <class FaceJob, class Make>
 void start_job(FaceJob*& job, const char* call, Make make) noexcept {
   if (unmatched_inits<FaceJob> ++ > 0) {
-    return HostCall(FaceJob::kFace, job, call).with_job([](Job& running) {
+    return HostCall(FaceJob::kFace, job, call, nullptr).with_job([](Job& running) {
       running.place_heap(false);
     });
   }
@@ -34,7 +34,7 @@ template <class FaceJob>
 bool stop_job(FaceJob*& job, const char* call) noexcept {
   if (job == nullptr) return false;  // as when an exit handler follows the program's own call
   if (--(unmatched_inits<FaceJob>) != 0) return false;
-  HostCall(FaceJob::kFace, job, call).with_job([](Job& running) { running.finish(); });
+  HostCall(FaceJob::kFace, job, call, nullptr).with_job([](Job& running) { running.finish(); });
   const FaceJob* const finished = std::exchange(job, nullptr);
   const Gpu* gpu = finished->world().gpu();
   if (gpu == nullptr || gpu->is_alive()) delete finished;

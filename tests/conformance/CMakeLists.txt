@@ -14,7 +14,8 @@ add_conformance_program(faults faults.cpp)
 
 configure_file(${PROJECT_SOURCE_DIR}/api/nvshmem/symbols.txt symbols.txt COPYONLY)
 sundog_add_test(conformance_test SOURCES faults_test.cpp names_test.cpp settings_test.cpp)
-add_dependencies(conformance_test conformance_host_table conformance_setup conformance_faults)
+add_dependencies(conformance_test conformance_host_table conformance_setup conformance_faults
+                 halo_checks halo_gpu_checks_cpu)
 
 sundog_add_test(conformance_gpu_test LABEL gpu SOURCES gpu_test.cpp)
 if(SUNDOG_HAVE_CUDA)

@@ -44,7 +44,7 @@ TEST(NvshmemNames, TheLibraryExportsExactlyThoseListed) {
   EXPECT_THAT(listed() - exported, IsEmpty()) << "programs that use these would no longer start";
 }
 
-// The table's program says what it has called. The other calls all that it links against.
+// The table's program says what it has called. The others call all that they link against.
 TEST(NvshmemNames, EachListedOneIsCalledAndGivesTheRightData) {
   const Outcome table = expect_pass("host_table", 3, {"names"});
   EXPECT_EQ(table.err, "");
@@ -54,7 +54,9 @@ TEST(NvshmemNames, EachListedOneIsCalledAndGivesTheRightData) {
   const Names called = names_in(std::istringstream(table.out + exit.out));
   const Names linked = symbols_of("tests/conformance/setup", "--undefined-only");
   ASSERT_FALSE(listed().empty());
-  EXPECT_THAT(listed() - called - linked, IsEmpty());
+  const Names of_halo = symbols_of("tests/halo/checks", "--undefined-only");
+  const Names of_halo_on_gpu = symbols_of("cpu/tests/halo/gpu_checks", "--undefined-only");
+  EXPECT_THAT(listed() - called - linked - of_halo - of_halo_on_gpu, IsEmpty());
 }
 
 TEST(NvshmemNames, GiveTheRightDataByDirectAccess) {

@@ -31,7 +31,7 @@ const std::vector<Lines> kLayers = {
     {"include/sundog/check/"},
     {"include/sundog/device/"},
     {"src/base/"},
-    {"src/bootstrap/", "src/topo/"},
+    {"src/bootstrap/", "src/topo/", "src/symbols/"},
     {"src/net/"},
     {"src/monitor/"},
     {"src/core/"},

@@ -53,12 +53,14 @@ TEST(Reports, StatusHasTheSameFields) {
 
 TEST(Reports, HavePythonsLineAndTheGroupsDescription) {
   if (is_sanitized()) GTEST_SKIP() << "Python cannot load a sanitized library";
-  const Outcome outcome =
-      run({{"python3", built("tests/reports/distributed_c10d.py"), built("lib/sundog")},
-           {{"SUNDOG_STALL_TIME", "0.5"}}});
-  EXPECT_TRUE(
-      reported(outcome, "  rank 0 waits",
-               {"collective 1 of data_parallel .*; 3 x float; called at distributed_c10d.py:21"}));
+  for (const char* where : {"stream", "host"}) {
+    const Outcome outcome = stall_of(
+        {{"python3", built("tests/reports/distributed_c10d.py"), built("lib/sundog"), where},
+         {{"SUNDOG_CPU_DEVICES", "2"}}});
+    EXPECT_TRUE(reported(
+        outcome, "  rank 0 waits",
+        {"collective 1 of data_parallel .*; 3 x float; called at distributed_c10d.py:22"}));
+  }
 }
 
 }  // namespace

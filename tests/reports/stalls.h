@@ -34,7 +34,7 @@ void expect_halo_bugs_shown(MakeCommand command, const std::string& kernel) {
   EXPECT_TRUE(reported(early, "  PE 0 waits .* to be >= 3", {"it holds 2; offset 0"}));
   EXPECT_TRUE(reported(early, "  PE 1 waits .* to be >= 3", {"it holds 2; offset 8"}));
   EXPECT_TRUE(
-      reported(early, "  PE 2 waits in nvshmem_finalize", {"called at halo_bugs.cu:[0-9]+"}));
+      reported(early, "  PE 2 waits in nvshmem_barrier_all", {"called at halo_bugs.cu:[0-9]+"}));
 }
 
 }  // namespace sundog::test

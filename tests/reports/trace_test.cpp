@@ -79,12 +79,26 @@ TEST_F(Trace, ThatCannotBeWrittenLeavesTheJobAlone) {
     EXPECT_TRUE(succeeded(outcome));
     EXPECT_TRUE(reported(outcome, "sundog: cannot write the trace " + path));
   }
-  Command limited = traced("tests/reports/groups", "none");
-  limited.words.insert(limited.words.begin(), {"sh", "-c", "ulimit -f 100 && exec \"$@\"", "sh"});
-  const Outcome outcome = run(limited);
-  EXPECT_TRUE(succeeded(outcome));
-  EXPECT_THAT(outcome.err, HasSubstr("the job goes on without it"));
-  EXPECT_EQ(files_left(), 0);
+}
+
+// The first has no room for a process's part, and the second none for the whole.
+TEST_F(Trace, OnAFullDiskLeavesTheJobAlone) {
+  for (const auto& [size, message] : {std::pair("64k", "the job goes on without it"),
+                                      std::pair("644k", "cannot write the trace .*No space")}) {
+    const auto on_small_disk = [&, size = size](Command command) {
+      command.words.insert(
+          command.words.begin(),
+          {"unshare", "-rm", "sh", "-c",
+           R"(mount -t tmpfs -o size=$0 none "$1" && cd "$1" && shift && "$@" && ls)", size,
+           folder_.path()});
+      return run(command);
+    };
+    if (on_small_disk({{"true"}}).status != 0) GTEST_SKIP() << "no mount namespaces";
+    const Outcome outcome = on_small_disk(traced("tests/reports/groups", "none"));
+    EXPECT_TRUE(succeeded(outcome));
+    EXPECT_THAT(outcome.err, testing::ContainsRegex(message));
+    EXPECT_EQ(outcome.out, "") << "is left behind";
+  }
 }
 
 }  // namespace

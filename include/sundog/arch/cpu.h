@@ -98,7 +98,7 @@ inline void relax() {
 // naps for a small part of the time that it has already waited.
 class Cpu::Backoff {
  public:
-  void pause(const Cpu& cpu, int pe, const Awaited& awaited = {}) {
+  void pause(const Cpu& cpu, int pe, const Awaited* awaited = nullptr) {
     if (!cpu.crowded && spins_ < kSpins) {
       spins_++;
       return relax();
@@ -112,13 +112,13 @@ class Cpu::Backoff {
   static constexpr Clock::duration kYieldFor = std::chrono::milliseconds(2);
   static constexpr Clock::duration kLongestNap = std::chrono::milliseconds(5);
 
-  [[gnu::noinline]] void rest(const WaitHooks& hooks, int pe, Awaited awaited) {
+  [[gnu::noinline]] void rest(const WaitHooks& hooks, int pe, const Awaited* awaited) {
     const Clock::time_point now = Clock::now();
     if (since_ == Clock::time_point()) since_ = now;
     const bool is_long = now - since_ >= kYieldFor;
     if (!record_ && (is_long || gone_)) record_ = hooks.record_wait(pe, since_);
     if (record_) record_->vain_looks++;
-    if (record_ && awaited.variable != nullptr) record_->note(awaited);
+    if (record_ && awaited != nullptr) record_->note(*awaited);
 
     // A peer may answer and then leave, so the caller gets one more look after it has gone.
     if (gone_) hooks.fail_for_absence(pe);

@@ -130,11 +130,29 @@ template <class... Values>
   give_up(device_status);
 }
 
+// Volatile, or the index would be read early and hold three registers throughout the kernel.
+SUNDOG_INLINE void store_block_index(std::uint32_t (&index)[3]) {
+#ifdef SUNDOG_GPU_ARCH
+  asm volatile("mov.u32 %0, %%ctaid.x;" : "=r"(index[0]));
+  asm volatile("mov.u32 %0, %%ctaid.y;" : "=r"(index[1]));
+  asm volatile("mov.u32 %0, %%ctaid.z;" : "=r"(index[2]));
+#else
+  index[0] = blockIdx.x;
+  index[1] = blockIdx.y;
+  index[2] = blockIdx.z;
+#endif
+}
+
 // Tells the host of a wait that began at `since`, in milliseconds.
 SUNDOG_INLINE void note_wait(DeviceStatus* device_status, const char* call, int pe,
-                             std::uint32_t since, const Awaited& awaited = {}) {
+                             std::uint32_t since, const Awaited* awaited = nullptr) {
+#ifdef SUNDOG_GPU_ARCH
+  // Or what follows from these would be computed before the wait, and hold registers throughout.
+  asm volatile("" : "+l"(device_status), "+l"(call), "+r"(pe));
+#endif
   // Threads that wait alike share a record, which most of them only read.
-  const auto key = static_cast<unsigned>(address_of(call) + pe + address_of(awaited.variable) / 8);
+  const auto key = static_cast<unsigned>(awaited != nullptr ? address_of(awaited->variable) / 8
+                                                            : address_of(call) + pe);
   DeviceStatus::Wait& wait = device_status->waits[key % DeviceStatus::kWaits];
   if (load_acquire(&wait.state, Scope::kSystem) == DeviceStatus::kQuiet &&
       claim(&wait.state, wait.call, call)) {
@@ -142,10 +160,8 @@ SUNDOG_INLINE void note_wait(DeviceStatus* device_status, const char* call, int 
     wait.milliseconds = milliseconds() - since;
     wait.launch = launch_of_kernel();
     wait.awaited.variable = nullptr;
-    if (awaited.variable != nullptr) wait.awaited = awaited;
-    wait.block[0] = blockIdx.x;
-    wait.block[1] = blockIdx.y;
-    wait.block[2] = blockIdx.z;
+    if (awaited != nullptr) wait.awaited = *awaited;
+    store_block_index(wait.block);
 #ifdef SUNDOG_CPU_TARGET
     copy_name(wait.kernel, cpu_cuda::name_of_kernel());
 #endif
@@ -178,7 +194,7 @@ SUNDOG_INLINE void serve_inbox(DeviceStatus* device_status) {
 // What a thread does now and then in a long wait. `since` is zero at first, and then what this
 // returned.
 SUNDOG_INLINE std::uint32_t check_status(DeviceStatus* device_status, const char* call, int pe,
-                                         std::uint32_t since, const Awaited& awaited) {
+                                         std::uint32_t since, const Awaited* awaited) {
   if (device_status == nullptr) return 0;
   if (is_aborted(device_status)) give_up(device_status);
   if (since == 0) since = milliseconds();
@@ -232,7 +248,7 @@ struct Gpu {
   // Spins, and now and then looks at the device status, which is far away in host memory.
   class Backoff {
    public:
-    SUNDOG_INLINE void pause(const Gpu& gpu, int pe, const Awaited& awaited = {}) {
+    SUNDOG_INLINE void pause(const Gpu& gpu, int pe, const Awaited* awaited = nullptr) {
       if (!is_time_to_look()) return;
       if (gpu.serves_inbox && gpu.device_status != nullptr) serve_inbox(gpu.device_status);
       since_ = check_status(gpu.device_status, gpu.call, pe, since_, awaited);

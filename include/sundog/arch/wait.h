@@ -18,7 +18,7 @@ SUNDOG_INLINE void wait(const Group& group, const int& pe, Ready ready) {
 template <class Group, class Ready>
 SUNDOG_INLINE void wait(const Group& group, const Awaited& awaited, Ready ready) {
   typename Group::Backoff patience;
-  while (!ready()) patience.pause(group, kAnyPe, awaited);
+  while (!ready()) patience.pause(group, kAnyPe, &awaited);
 }
 
 }  // namespace sundog::arch

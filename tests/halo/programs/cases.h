@@ -28,6 +28,11 @@ inline void check_geometry(const sundog_halo_config_t& config, const sundog_halo
   }
   REQUIRE(cells == 1 && rank == nvshmem_team_my_pe(team));
 
+  sundog_halo_t lenient = halo;
+  lenient.returns_errors = 1;
+  REQUIRE(sundog_halo_end(&lenient) == 1);
+  REQUIRE(std::string(sundog_halo_error()).find("begin one") != std::string::npos);
+
   const int last = config.dims - 1;
   int offset[3] = {};
   offset[last] = -1;

@@ -1,7 +1,6 @@
-"""usage: distributed_c10d.py HOME
+"""usage: distributed_c10d.py HOME stream|host
 
-Two ranks on the CPU target, of which only one makes a call. It is made as PyTorch's file of this
-name would make it.
+Two ranks, of which only one makes a call. It is made as PyTorch's file of this name would make it.
 """
 
 import ctypes
@@ -9,12 +8,14 @@ import sys
 import time
 import types
 
-cuda = ctypes.CDLL(sys.argv[1] + "/lib/libsundog_cpu_cuda.so", ctypes.RTLD_GLOBAL)
+data = ctypes.create_string_buffer(12)
+if sys.argv[2] == "stream":
+    cuda = ctypes.CDLL(sys.argv[1] + "/lib/libsundog_cpu_cuda.so", ctypes.RTLD_GLOBAL)
+    data = ctypes.c_void_p()
+    assert cuda.cudaMalloc(ctypes.byref(data), 12) == 0
 nccl = ctypes.CDLL(sys.argv[1] + "/lib/libnccl.so.2")
 comms = (ctypes.c_void_p * 2)()
-data = ctypes.c_void_p()
 assert nccl.ncclCommInitAll(comms, 2, None) == 0
-assert cuda.cudaMalloc(ctypes.byref(data), 12) == 0
 
 
 def all_reduce(group):
@@ -22,6 +23,4 @@ def all_reduce(group):
 
 
 all_reduce(types.SimpleNamespace(group_desc="data_parallel"))
-time.sleep(1.5)
-for comm in comms:
-    nccl.ncclCommAbort(ctypes.c_void_p(comm))
+time.sleep(30)

@@ -32,5 +32,6 @@ int main(int, char** argv) {
                      : name == "equals" ? kEqualsStep
                                         : kEarlyStop);
   cudaDeviceSynchronize();
+  nvshmem_barrier_all();
   nvshmem_finalize();
 }

@@ -1,4 +1,4 @@
-#include "check/symbols.h"
+#include "symbols/symbols.h"
 
 #include <cxxabi.h>
 #include <dwarf.h>
@@ -6,12 +6,9 @@
 #include <fmt/core.h>
 
 #include <filesystem>
-#include <map>
 #include <memory>
 
-#include "base/per_process.h"
-
-namespace sundog::check {
+namespace sundog {
 namespace {
 
 std::string readable(const std::string& symbol) {
@@ -25,22 +22,25 @@ std::string readable(const std::string& symbol) {
   return last != std::string::npos && symbol[last] == '.' ? symbol.substr(0, last) : symbol;
 }
 
-// Null if the file cannot be read. Only its own tables are used: libdw's search for others may ask
-// a server.
-Dwfl_Module* module_in(const std::string& file) {
-  static const Dwfl_Callbacks callbacks = [] {
-    Dwfl_Callbacks own_tables{};
-    own_tables.find_debuginfo = [](auto... /*whatever*/) { return -1; };
-    return own_tables;
-  }();
-  const auto [entry, is_new] = per_process<std::map<std::string, Dwfl_Module*>>().try_emplace(file);
-  if (is_new) {
-    Dwfl* const reader = dwfl_begin(&callbacks);
-    entry->second = dwfl_report_elf(reader, file.c_str(), file.c_str(), -1, 0, true);
-    dwfl_report_end(reader, nullptr, nullptr);
+// Only a file's own tables are used: libdw's search for others may ask a server.
+class Tables {
+ public:
+  explicit Tables(const std::string& file)
+      : reader_(dwfl_begin(&kCallbacks), dwfl_end),
+        module_(dwfl_report_elf(reader_.get(), file.c_str(), file.c_str(), -1, 0, true)) {
+    dwfl_report_end(reader_.get(), nullptr, nullptr);
   }
-  return entry->second;
-}
+
+  // Null if the file cannot be read.
+  Dwfl_Module* module() const { return module_; }
+
+ private:
+  static constexpr Dwfl_Callbacks kCallbacks{nullptr, [](auto... /*whatever*/) { return -1; },
+                                             nullptr, nullptr};
+
+  std::unique_ptr<Dwfl, void (*)(Dwfl*)> reader_;
+  Dwfl_Module* module_;
+};
 
 struct Line {
   const char* file = nullptr;
@@ -98,19 +98,23 @@ Line line_at(Dwfl_Module* module, Dwarf_Addr address) {
 }  // namespace
 
 std::string source_line_of(const FileOffset& instruction) {
-  const Line line = line_at(module_in(instruction.file), instruction.offset);
+  const Tables tables(instruction.file);
+  const Line line = line_at(tables.module(), instruction.offset);
   if (line.file == nullptr) return fmt::format("{}+{:#x}", instruction.file, instruction.offset);
   return fmt::format("{}:{}", std::filesystem::path(line.file).lexically_normal().string(),
                      line.number);
 }
 
+decltype(&source_line_of) const sundog_source_line_of = source_line_of;
+
 Variable variable_at(const FileOffset& address) {
+  const Tables tables(address.file);
   GElf_Off offset = 0;
   GElf_Sym symbol;
-  const char* name = dwfl_module_addrinfo(module_in(address.file), address.offset, &offset, &symbol,
+  const char* name = dwfl_module_addrinfo(tables.module(), address.offset, &offset, &symbol,
                                           nullptr, nullptr, nullptr);
   if (name == nullptr || offset >= symbol.st_size) return {};
   return {readable(name), offset, symbol.st_size};
 }
 
-}  // namespace sundog::check
+}  // namespace sundog

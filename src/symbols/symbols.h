@@ -1,13 +1,16 @@
-// Source lines and names of variables, by libdw.
+// Source lines and names of variables, by libdw. This is a library of its own, so that only a
+// program that has something to report loads libdw.
 #pragma once
 
-#include "check/modules.h"
+#include "base/code_addresses.h"
 
-namespace sundog::check {
+namespace sundog {
 
 // "ring.c:12". Code that was inlined from Sundog's or the system's headers counts as its caller's.
 // Without debugging information, the file and the offset.
 std::string source_line_of(const FileOffset& instruction);
+// The same, by a name that dlsym can find.
+extern "C" decltype(&source_line_of) const sundog_source_line_of;
 
 struct Variable {
   std::string name;  // empty if there is none
@@ -16,4 +19,4 @@ struct Variable {
 };
 Variable variable_at(const FileOffset& address);
 
-}  // namespace sundog::check
+}  // namespace sundog

@@ -1,0 +1,11 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBDW QUIET IMPORTED_TARGET libdw)
+if(NOT LIBDW_FOUND)
+  message(STATUS "No libdw: building without source lines in reports, and without the race checker")
+  return()
+endif()
+
+add_library(sundog_symbols SHARED symbols.cpp)
+target_include_directories(sundog_symbols PUBLIC ..)
+target_link_libraries(sundog_symbols PRIVATE fmt::fmt PkgConfig::LIBDW)
+sundog_publish_library(sundog_symbols)
