@@ -4,14 +4,12 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, Protocol, SupportsFloat, TypeVar
+from typing import Any, Literal, Protocol, SupportsFloat
 
 from . import _halo
 from ._halo import HaloError
 
 __all__ = ["Halo", "HaloError"]
-
-T = TypeVar("T")
 
 DLPACK_CUDA = 2
 DLPACK_DEFAULT_STREAM = 1
@@ -27,7 +25,7 @@ def _start() -> None:
     _halo.start(str(Path(__file__).parent / "lib/sundog/lib/libnvshmem_host.so.3"))
 
 
-def _each(name: str, value: T | Sequence[T], count: int, of: str = "axes") -> list[T]:
+def _each(name: str, value: object, count: int, of: str = "axes") -> list[Any]:
     values = list(value) if isinstance(value, Iterable) else [value] * count
     if len(values) != count:
         raise HaloError(f"`{name}` is {value}; pass one value, or one for each of {count} {of}")

@@ -37,4 +37,15 @@ void start_detached(Function function, Args... args) {
   }
 }
 
+// The same for work that can be done without.
+template <class Function, class... Args>
+bool try_to_start_detached(Function function, Args... args) {
+  try {
+    start_detached(function, std::move(args)...);
+    return true;
+  } catch (const Error& /*no_room*/) {
+    return false;
+  }
+}
+
 }  // namespace sundog

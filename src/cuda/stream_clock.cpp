@@ -28,7 +28,11 @@ void StreamClock::launch(std::size_t slot, CUstream stream) const {
 
 void StreamClock::stamp(std::int64_t& time, CUstream stream) {
   std::unique_lock lock(mutex_);
-  if (free_slots_.empty()) return count_dropped_record();
+  if (free_slots_.empty()) collect_locked();
+  if (free_slots_.empty()) {
+    time = TraceRecord::kLost;
+    return count_dropped_record();
+  }
   const std::size_t slot = free_slots_.back();
   free_slots_.pop_back();
   lock.unlock();  // a launch may block, and the watchdog must not
@@ -39,6 +43,10 @@ void StreamClock::stamp(std::int64_t& time, CUstream stream) {
 
 void StreamClock::collect() {
   const std::lock_guard lock(mutex_);
+  collect_locked();
+}
+
+void StreamClock::collect_locked() {
   std::erase_if(pending_, [&](const auto& entry) {
     const auto [slot, time] = entry;
     const std::uint64_t seen =

@@ -24,6 +24,7 @@ class StreamClock {
   static constexpr std::size_t kSlots = 4096;
 
   void launch(std::size_t slot, CUstream stream) const;
+  void collect_locked();
 
   const Device& device_;
   const Pinned slots_;

@@ -59,7 +59,7 @@ class Decomposition {
  private:
   void check_values() const;
   void choose_pes(int pes);
-  void divide(int axis);
+  void divide(int index);
   // As the program counts it.
   int number_of(int axis) const { return axis - (kAxes - grid_.dims); }
 

@@ -7,29 +7,20 @@
 #include <map>
 #include <mutex>
 
+#include "base/detached.h"
 #include "base/per_process.h"
+#include "base/threads.h"
 #include "monitor/python_line.h"
 #include "symbols/symbols.h"
 
 namespace sundog {
 namespace {
 
-// Calls `find` once for each address, and with no lock held, as it may take the loader's.
-template <class Value, Value (*find)(const void*)>
-Value remembered(const void* address) {
-  struct Known {
-    std::mutex mutex;
-    std::map<const void*, Value> values;
-  };
-  Known& known = per_process<Known>();
-  std::unique_lock lock(known.mutex);
-  if (const auto found = known.values.find(address); found != known.values.end())
-    return found->second;
-  lock.unlock();
-  Value value = find(address);
-  lock.lock();
-  return known.values[address] = std::move(value);
-}
+struct KnownCode {
+  std::mutex mutex;
+  std::map<const void*, bool> is_programs;
+  std::map<const void*, std::string> texts;
+};
 
 std::filesystem::path folder_of(const void* code) {
   return std::filesystem::path(file_offset_of(code).file).parent_path();
@@ -38,15 +29,24 @@ std::filesystem::path folder_of(const void* code) {
 // Sundog's libraries are all in one.
 std::filesystem::path own_folder() { return folder_of(reinterpret_cast<const void*>(folder_of)); }
 
-bool is_programs(const void* code) { return folder_of(code) != own_folder(); }
+bool is_programs(const void* code) {
+  KnownCode& known = per_process<KnownCode>();
+  const std::lock_guard lock(known.mutex);
+  const auto [place, is_new] = known.is_programs.try_emplace(code);
+  if (is_new) place->second = folder_of(code) != own_folder();
+  return place->second;
+}
 
-std::string find_line(const void* return_address) {
-  const FileOffset call = instruction_before(return_address);
+// On a thread of its own: this takes the loader's lock, and may read much debug information.
+void find_line(const void* return_address, const FileOffset& call) {
+  const OwnThread mark("lines");
   void* const library = dlopen((own_folder() / "libsundog_symbols.so").c_str(), RTLD_LAZY);
-  const std::string place = library != nullptr ? (*static_cast<decltype(&sundog_source_line_of)>(
-                                                     dlsym(library, "sundog_source_line_of")))(call)
-                                               : fmt::format("{}+{:#x}", call.file, call.offset);
-  return std::filesystem::path(place).filename();
+  if (library == nullptr) return;
+  const auto find =
+      *static_cast<decltype(&sundog_source_line_of)>(dlsym(library, "sundog_source_line_of"));
+  const std::filesystem::path line = find(call);
+  const std::lock_guard lock(per_process<KnownCode>().mutex);
+  per_process<KnownCode>().texts[return_address] = line.filename();
 }
 
 }  // namespace
@@ -55,11 +55,20 @@ CallSite CallSite::of_queueing(const void* return_address, std::uint64_t world) 
   return {return_address, request_python_line(world)};
 }
 
-CallSite CallSite::from_stack() { return {search_stack(remembered<bool, is_programs>)}; }
+CallSite CallSite::from_stack() { return {search_stack(is_programs)}; }
 
 std::string CallSite::text() const {
   if (std::string line = find_python_line(python_line); !line.empty()) return line;
-  return return_address != nullptr ? remembered<std::string, find_line>(return_address) : "";
+  if (return_address == nullptr) return "";
+  KnownCode& known = per_process<KnownCode>();
+  std::unique_lock lock(known.mutex);
+  if (known.texts.contains(return_address)) return known.texts[return_address];
+  const FileOffset call = instruction_before(return_address);
+  std::string text = known.texts[return_address] =
+      fmt::format("{}+{:#x}", std::filesystem::path(call.file).filename().string(), call.offset);
+  lock.unlock();  // a thread's start may wait for the loader
+  try_to_start_detached(find_line, return_address, call);
+  return text;
 }
 
 }  // namespace sundog

@@ -16,7 +16,7 @@ struct CallSite {
   // The calling thread's innermost frame outside Sundog. This takes microseconds.
   static CallSite from_stack();
 
-  // "solver.cu:14"; without debug information "a.out+0x11f3", for addr2line; or else nothing.
+  // "solver.cu:14"; at first, or without debug information, "a.out+0x11f3"; or else nothing.
   std::string text() const;
 };
 

@@ -16,56 +16,53 @@
 namespace sundog {
 namespace {
 
-// The innermost frame of the program's own, and after a line break the name of the group.
+// The innermost frame of the program's own, and after a line break the name of the group. It
+// catches nothing, since the program's signal handlers may run, and raise, inside it.
 constexpr const char* kSource = R"py(
 import os, sys
 libraries = (os.path.dirname(os.__file__), "<frozen")
 def find(thread, wants_name):
-    try:
-        frame, name = sys._current_frames()[thread] if thread else sys._getframe(1), ""
-        if wants_name and frame.f_code.co_filename.endswith("distributed_c10d.py"):
-            name = getattr(frame.f_locals.get("group"), "group_desc", "")
-        while frame.f_back and ("-packages/" in (path := frame.f_code.co_filename) or path.startswith(libraries)):
-            frame = frame.f_back
-        name = "" if name == "undefined" else name
-        return f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}\n{name}".encode(errors="replace")
-    except Exception:
+    frame, name = sys._current_frames().get(thread) if thread else sys._getframe().f_back, ""
+    if frame is None:
         return b"\n"
+    if wants_name and frame.f_code.co_filename.endswith("distributed_c10d.py"):
+        name = getattr(frame.f_locals.get("group"), "group_desc", "")
+    while frame.f_back and ("-packages/" in (path := frame.f_code.co_filename) or path.startswith(libraries)):
+        frame = frame.f_back
+    name = "" if name == "undefined" else name
+    return f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}\n{name}".encode(errors="replace")
 )py";
 
-// Null unless this process is Python.
-template <class Function>
-Function* in_python(const char* name) {
-  return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
-}
-
-struct Python {
-  static constexpr int kFileInput = 257;
-
-  int (*is_initialized)() = in_python<int()>("Py_IsInitialized");
-  int (*add_pending_call)(int (*)(void*),
-                          void*) = in_python<int(int (*)(void*), void*)>("Py_AddPendingCall");
-  void* (*call)(void*, const char*,
-                ...) = in_python<void*(void*, const char*, ...)>("PyObject_CallFunction");
-  const char* (*text_of)(void*) = in_python<const char*(void*)>("PyBytes_AsString");
-  void (*release)(void*) = in_python<void(void*)>("Py_DecRef");
-  int (*lock)() = in_python<int()>("PyGILState_Ensure");
-  void (*unlock)(int) = in_python<void(int)>("PyGILState_Release");
-
-  bool is_running() const { return is_initialized != nullptr && is_initialized() != 0; }
-
-  static void* define_find() {
-    void* const names = in_python<void*()>("PyDict_New")();
-    const auto run = in_python<void*(const char*, int, void*, void*, void*)>("PyRun_StringFlags");
-    if (run(kSource, kFileInput, names, names, nullptr) == nullptr) return nullptr;
-    return in_python<void*(void*, const char*)>("PyDict_GetItemString")(names, "find");
-  }
+// A function of Python's, or null unless this process is Python.
+template <class Signature>
+struct Function {
+  Function(const char* name) : call(reinterpret_cast<Signature*>(dlsym(RTLD_DEFAULT, name))) {}
+  operator Signature*() const { return call; }
+  Signature* call;
 };
 
-const Python& python() {
-  static const Python functions;
-  return functions;
-}
+// These are found as the library loads. Later, a watchdog could wait for the loader's lock.
+const struct Python {
+  Function<int()> is_initialized = "Py_IsInitialized";
+  Function<int(int (*)(void*), void*)> add_pending_call = "Py_AddPendingCall";
+  Function<int()> lock = "PyGILState_Ensure";
+  Function<void(int)> unlock = "PyGILState_Release";
+  Function<void*()> new_dictionary = "PyDict_New";
+  Function<void*(void*, const char*)> item_of = "PyDict_GetItemString";
+  Function<void*(const char*, int, void*, void*, void*)> run = "PyRun_StringFlags";
+  Function<void*(void*, const char*, ...)> call = "PyObject_CallFunction";
+  Function<const char*(void*)> text_of = "PyBytes_AsString";
+  Function<void(void*)> release = "Py_DecRef";
+
+  bool is_running() const { return is_initialized.call != nullptr && is_initialized() != 0; }
+
+  void* define_find() const {
+    constexpr int kFileInput = 257;
+    void* const names = new_dictionary();
+    return run(kSource, kFileInput, names, names, nullptr) != nullptr ? item_of(names, "find")
+                                                                      : nullptr;
+  }
+} python;
 
 struct Requests {
   struct Answer {
@@ -89,13 +86,13 @@ struct Requests {
 // With the interpreter's lock. `thread` is 0 for this one. A failure leaves Python's exception set.
 bool answer(std::uint32_t ticket, pthread_t thread, std::uint64_t world) {
   Requests& requests = per_process<Requests>();
-  if (requests.find == nullptr) requests.find = Python::define_find();
+  if (requests.find == nullptr) requests.find = python.define_find();
   const int wants_name = world != 0 && name_of_world(world).empty() ? 1 : 0;
   void* const result =
-      requests.find != nullptr ? python().call(requests.find, "ki", thread, wants_name) : nullptr;
+      requests.find != nullptr ? python.call(requests.find, "ki", thread, wants_name) : nullptr;
   if (result == nullptr) return false;
-  const std::string text = python().text_of(result);
-  python().release(result);
+  const std::string text = python.text_of(result);
+  python.release(result);
   const std::size_t split = text.find('\n');
   if (split + 1 < text.size()) name_world(world, text.substr(split + 1));
   const std::lock_guard lock(requests.mutex);
@@ -110,12 +107,13 @@ int answer_main_thread(void* /*unused*/) {
   return answer(std::exchange(requests.pending, 0), 0, requests.world) ? 0 : -1;
 }
 
-void answer_for_another(std::uint32_t ticket, pthread_t thread, std::uint64_t world) {
+void answer_for_another(std::uint32_t ticket, const std::weak_ptr<WaitingThread>& waiting,
+                        std::uint64_t world) {
   const OwnThread mark("python");
-  if (python().is_running()) {
-    const int state = python().lock();
-    answer(ticket, thread, world);
-    python().unlock(state);
+  if (python.is_running()) {
+    const int state = python.lock();
+    if (const auto thread = waiting.lock()) answer(ticket, thread->id, world);
+    python.unlock(state);
   }
   per_process<Requests>().has_helper = false;
 }
@@ -123,29 +121,29 @@ void answer_for_another(std::uint32_t ticket, pthread_t thread, std::uint64_t wo
 }  // namespace
 
 std::uint32_t request_python_line(std::uint64_t world) {
-  if (!python().is_running()) return 0;
+  if (!python.is_running()) return 0;
   thread_local const bool is_main_thread = gettid() == getpid();
   if (!is_main_thread) return 0;
   Requests& requests = per_process<Requests>();
   if (requests.pending != 0) {
     if (requests.world != world) requests.world = 0;
-  } else if (python().add_pending_call(answer_main_thread, nullptr) == 0) {
+  } else if (python.add_pending_call(answer_main_thread, nullptr) == 0) {
     requests.pending = ++requests.tickets;
     requests.world = world;
   }
   return requests.pending;
 }
 
-std::uint32_t request_python_line_of(pthread_t thread, std::uint64_t world) {
-  if (!python().is_running()) return 0;
+std::uint32_t request_python_line_of(const std::weak_ptr<WaitingThread>& waiting,
+                                     std::uint64_t world) {
+  std::shared_ptr<WaitingThread> thread = waiting.lock();
+  if (!python.is_running() || !thread) return 0;
   Requests& requests = per_process<Requests>();
-  if (requests.has_helper.exchange(true)) return 0;
-  const std::uint32_t ticket = ++requests.tickets;
-  try {
-    start_detached(answer_for_another, ticket, thread, world);
-  } catch (const Error& /*no_room_for_a_thread*/) {
+  if (thread->ticket != 0 || requests.has_helper.exchange(true)) return thread->ticket;
+  const std::uint32_t ticket = thread->ticket = ++requests.tickets;
+  thread.reset();
+  if (!try_to_start_detached(answer_for_another, ticket, waiting, world))
     requests.has_helper = false;
-  }
   return ticket;
 }
 

@@ -7,7 +7,9 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 namespace sundog {
@@ -15,8 +17,13 @@ namespace sundog {
 // These return a ticket, or 0 if there will be no answer. A world that has no name may get one.
 // For a call that only queues work: Python looks as it returns, but only on the main thread.
 std::uint32_t request_python_line(std::uint64_t world);
-// For a thread that stays in its call: a new thread looks.
-std::uint32_t request_python_line_of(pthread_t thread, std::uint64_t world);
+// For a thread that is in its call for as long as this lives, a new thread looks, once.
+struct WaitingThread {
+  pthread_t id = pthread_self();
+  std::atomic<std::uint32_t> ticket = 0;
+};
+std::uint32_t request_python_line_of(const std::weak_ptr<WaitingThread>& waiting,
+                                     std::uint64_t world);
 
 // "train.py:48", or nothing if it has not come or is thousands of calls old.
 std::string find_python_line(std::uint32_t ticket);

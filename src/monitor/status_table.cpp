@@ -27,6 +27,7 @@ struct alignas(128) StatusTable::Record {
   Failure::Kind kind;
   Cause cause;
   int status;
+  int culprit;
   FixedText<6000> message;
 };
 
@@ -46,6 +47,7 @@ bool StatusTable::declare(const Failure& failure) {
   mine.kind = failure.kind;
   mine.cause = failure.cause;
   mine.status = failure.status;
+  mine.culprit = failure.culprit;
   mine.message = std::string_view(failure.message);
   int none = 0;
   return record(0).first_to_fail.compare_exchange_strong(none, pe_ + 1);  // releases the fields
@@ -56,6 +58,12 @@ std::optional<Failure> StatusTable::failure() const {
   if (first == 0) return std::nullopt;
   const Record& theirs = record(first - 1);
   return Failure{theirs.kind, theirs.status, std::string(theirs.message.view()), theirs.cause};
+}
+
+int StatusTable::fatal_death() const {
+  const int first = record(0).first_to_fail.load(std::memory_order_acquire);
+  return first != 0 && record(first - 1).kind == Failure::Kind::kDeath ? record(first - 1).culprit
+                                                                       : -1;
 }
 
 void StatusTable::check_in() {

@@ -21,6 +21,8 @@ class StatusTable {
   // Returns whether this failure is the world's first.
   bool declare(const Failure& failure);
   std::optional<Failure> failure() const;
+  // The PE whose death that failure is, or -1.
+  int fatal_death() const;
 
   // The thread that checks in stands for the PE: if it vanishes before it checks out, the PE died.
   void check_in();

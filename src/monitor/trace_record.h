@@ -20,6 +20,8 @@ struct TraceRecord {
     kReceive,
   };
 
+  static constexpr std::int64_t kLost = -1;  // in place of a time on a stream
+
   Kind kind = kUnused;
   FixedText<15> algorithm = {};
   int rank = 0;

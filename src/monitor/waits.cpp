@@ -10,7 +10,6 @@
 
 #include "base/per_process.h"
 #include "monitor/describe.h"
-#include "monitor/python_line.h"
 
 namespace sundog {
 namespace {
@@ -22,13 +21,14 @@ class ListedWait;
 
 struct WaitList {
   std::mutex mutex;
-  std::map<std::uint64_t, ListedWait*> by_serial;
+  std::map<std::uint64_t, const ListedWait*> by_serial;
   std::uint64_t serials = 0;
 };
 
 class ListedWait final : public arch::WaitRecord {
  public:
   explicit ListedWait(Wait wait) : wait_(std::move(wait)) {
+    if (wait_.waiter == Waiter::kThread) wait_.waiting_thread = thread_;
     const std::lock_guard lock(list_.mutex);
     wait_.serial = ++list_.serials;
     list_.by_serial.emplace(wait_.serial, this);
@@ -45,14 +45,9 @@ class ListedWait final : public arch::WaitRecord {
     wait_.variable = awaited;
   }
 
-  Wait snapshot() {
-    const auto now = std::chrono::steady_clock::now();
-    if (python_line_ == 0 && wait_.waiter == Waiter::kThread &&
-        now - wait_.since >= kLeastAgeForSites)
-      python_line_ = request_python_line_of(thread_, wait_.world);
+  Wait snapshot() const {
     Wait wait = wait_;
-    wait.info.site.python_line = python_line_;
-    wait.last_seen = now;
+    wait.last_seen = std::chrono::steady_clock::now();
     wait.vain_looks = vain_looks;
     return wait;
   }
@@ -60,8 +55,7 @@ class ListedWait final : public arch::WaitRecord {
  private:
   WaitList& list_ = per_process<WaitList>();
   Wait wait_;
-  const pthread_t thread_ = pthread_self();
-  std::uint32_t python_line_ = 0;
+  const std::shared_ptr<WaitingThread> thread_ = std::make_shared<WaitingThread>();
 };
 
 std::string text_of(const arch::Awaited& variable, std::uint64_t bits) {
@@ -101,7 +95,11 @@ PublishedWait describe(const Wait& wait) {
   words.kernel = wait.kernel;
   words.block = wait.block;
   if (wait.variable.variable != nullptr) describe_variable(wait, words, age >= kLeastAgeForSites);
-  if (age >= kLeastAgeForSites) words.site = wait.info.site.text();
+  if (age < kLeastAgeForSites) return words;
+  CallSite site = wait.info.site;
+  if (site.python_line == 0)
+    site.python_line = request_python_line_of(wait.waiting_thread, wait.world);
+  words.site = site.text();
   return words;
 }
 

@@ -9,6 +9,7 @@
 
 #include "monitor/allocations.h"
 #include "monitor/call_scope.h"
+#include "monitor/python_line.h"
 #include "net/peer_table.h"
 #include "sundog/arch/cpu.h"
 
@@ -40,6 +41,7 @@ struct Wait {
 
   // Only a thread's wait has these.
   pid_t thread = 0;
+  std::weak_ptr<WaitingThread> waiting_thread;
   std::uint64_t serial = 0;
   std::uint64_t vain_looks = 0;
 };

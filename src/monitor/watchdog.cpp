@@ -398,11 +398,16 @@ bool Watchdog::reports_for_process() const {
 }
 
 bool Watchdog::leaves_losses_to_another() const {
-  const std::optional<Failure> own = table_.failure();
+  const auto dead_process = [](const Watchdog& watchdog) {
+    const int pe = watchdog.table_.fatal_death();
+    return pe >= 0 ? watchdog.peers_.processes[pe] : 0;
+  };
+  const std::uint64_t dead = dead_process(*this);
   const std::lock_guard lock(per_process<Watchdogs>().mutex);
+  // A world that has failed reports nothing more.
   return std::ranges::any_of(per_process<Watchdogs>().all, [&](const Watchdog* other) {
-    const std::optional<Failure> theirs = other->table_.failure();
-    return (!theirs || (own && theirs->kind == own->kind)) && other->outranks(*this);
+    return (!other->table_.failure() || (dead != 0 && dead_process(*other) == dead)) &&
+           other->outranks(*this);
   });
 }
 

@@ -4,8 +4,9 @@ sundog_add_program(reports_halo_bugs ALSO_CPU OUTPUT tests/reports/halo_bugs FLA
 sundog_add_program(reports_groups OUTPUT tests/reports/groups FLAGS -g SOURCES programs/groups.cpp)
 sundog_add_program(reports_groups_on_cpu_target ONLY_CPU OUTPUT cpu/tests/reports/groups
                    FLAGS -g -DON_GPU SOURCES programs/groups.cpp)
-configure_file(programs/distributed_c10d.py distributed_c10d.py COPYONLY)
-configure_file(programs/torch_bugs.py torch_bugs.py COPYONLY)
+foreach(script distributed_c10d.py through_ctypes.py torch_bugs.py)
+  configure_file(programs/${script} ${script} COPYONLY)
+endforeach()
 
 sundog_add_test(reports_test SOURCES reports_test.cpp trace_test.cpp LIBRARIES nlohmann_json::nlohmann_json)
 add_dependencies(reports_test reports_halo_bugs_cpu reports_groups reports_groups_on_cpu_target)

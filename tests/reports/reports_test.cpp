@@ -51,8 +51,34 @@ TEST(Reports, StatusHasTheSameFields) {
   EXPECT_EQ(status["cycle"], nlohmann::json::array({0, 2}));
 }
 
-TEST(Reports, HavePythonsLineAndTheGroupsDescription) {
-  if (is_sanitized()) GTEST_SKIP() << "Python cannot load a sanitized library";
+class PythonReports : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (is_sanitized()) GTEST_SKIP() << "Python cannot load a sanitized library";
+  }
+
+  static Command through_ctypes(const char* name) {
+    return {{"python3", built("tests/reports/through_ctypes.py"), built("lib/sundog"), name}};
+  }
+};
+
+TEST_F(PythonReports, LoseNoExceptionOfASignalHandler) {
+  EXPECT_TRUE(succeeded(run(through_ctypes("raising_handler"))));
+}
+
+TEST_F(PythonReports, DoNotWaitForTheLoader) {
+  Command command = through_ctypes("held_loader");
+  command.words.insert(command.words.begin(), {built("bin/sundog"), "run", "-n", "2"});
+  EXPECT_TRUE(succeeded(run(command)));
+}
+
+TEST_F(PythonReports, TellOfASecondDeath) {
+  const Outcome outcome = run(through_ctypes("two_deaths"));
+  EXPECT_EQ(count_of("rank 2 has died", outcome.err), 1) << outcome;
+  EXPECT_EQ(count_of("rank 1 has died", outcome.err), 1) << outcome;
+}
+
+TEST_F(PythonReports, HaveTheLineAndTheGroupsDescription) {
   for (const char* where : {"stream", "host"}) {
     const Outcome outcome = stall_of(
         {{"python3", built("tests/reports/distributed_c10d.py"), built("lib/sundog"), where},

@@ -60,6 +60,14 @@ TEST_F(Trace, FindsASlowSender) {
               HasSubstr("waited most for PE 2:"));
 }
 
+TEST_F(Trace, DoesNotCountAShortSendAsAWait) {
+  ASSERT_TRUE(succeeded(run(traced("tests/reports/groups", "slow_receiver"))));
+  const auto waited = [](const nlohmann::json& call) { return call["args"]["waiting_us"] != 0; };
+  EXPECT_EQ(events("ncclSend", "call").size(), 10);
+  EXPECT_LE(std::ranges::count_if(events("ncclSend", "call"), waited), 5)
+      << "those to PE 2 did not";
+}
+
 TEST_F(Trace, OutlivesAKillAndAHang) {
   const auto unfinished = [&] {
     return std::ranges::count_if(events("ncclAllReduce", "call"), [](const nlohmann::json& call) {

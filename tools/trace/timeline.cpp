@@ -19,7 +19,10 @@ std::vector<TraceRecord> records_in(const std::filesystem::path& path) {
   return records;
 }
 
+// A call that ended well before its partner started did not need it, as a short send does not.
+// The margin is for clocks that differ.
 void wait_for(Timeline::Call& call, std::int64_t until, const Timeline::Rank* rank) {
+  if (until - call.end > (call.end - call.start) / 4) return;
   const std::int64_t waited = std::min(until, call.end) - call.start;
   if (waited <= call.waited || call.is_only_queued()) return;
   call.waited = waited;
@@ -95,15 +98,17 @@ void Timeline::find_waits() {
   std::map<std::tuple<std::uint64_t, std::uint64_t, std::uint64_t>, std::vector<Call*>> collectives;
   for (Call& call : calls) {
     const TraceRecord& record = call.record;
-    if (record.kind == TraceRecord::kWait) wait_for(call, end, member(record.world, record.peer));
+    if (record.kind == TraceRecord::kWait)
+      wait_for(call, call.end, member(record.world, record.peer));
     if (record.number != 0 && !call.is_only_queued())
       collectives[{record.world, record.team_id, record.number}].push_back(&call);
   }
   for (const auto& [key, parts] : collectives) {
-    const Call* const last = std::ranges::max(parts, {}, &Call::start);
     for (Call* call : parts) {
-      if (call->is_finished) wait_for(*call, last->start, last->rank);
-      if (call->is_finished) continue;
+      if (call->is_finished) {
+        for (const Call* other : parts) wait_for(*call, other->start, other->rank);
+        continue;
+      }
       // It hung: for the first member of the world that never came, if that is the team.
       int absent = 0;
       while (std::ranges::count(parts, absent,

@@ -18,7 +18,9 @@ struct Timeline {
     std::string noun;
 
     std::string name() const { return noun + " " + std::to_string(number); }
-    auto operator<=>(const Rank&) const = default;
+    bool operator<(const Rank& other) const {
+      return std::pair(world, number) < std::pair(other.world, other.number);
+    }
   };
 
   struct Call {
@@ -32,7 +34,9 @@ struct Timeline {
     std::int64_t waited = 0;
     const Rank* awaited = nullptr;
 
-    bool is_on_stream() const { return record.start_on_stream != 0; }
+    bool is_on_stream() const {
+      return record.start_on_stream > 0 && record.end_on_stream != TraceRecord::kLost;
+    }
     // Its work is then unseen, as in a graph.
     bool is_only_queued() const { return record.stream != 0 && !is_on_stream(); }
   };

@@ -1,5 +1,5 @@
-// usage: groups order|slow|slow_sender|killed NAME, on 4 ranks. Two communicators, of which the
-// first has that name, and in which rank 2 is at fault.
+// usage: groups order|slow|slow_sender|slow_receiver|killed NAME, on 4 ranks. Two communicators, of
+// which the first has that name, and in which rank 2 is at fault.
 #include <nccl.h>
 #include <shmem.h>
 #include <unistd.h>
@@ -48,9 +48,10 @@ int main(int /*argc*/, char** argv) {
     if (rank == 2 && bug.find("slow") == 0) usleep(100'000);
     if (rank == 2 && bug == "killed" && step == 3) usleep(500'000), raise(SIGKILL);
     if (rank == 2 && bug == "order" && step == 3) std::swap(first, second);
-    if (bug == "slow_sender") {
-      if (rank >= 2) ncclSend(data, kCount, ncclFloat, rank - 2, first, nullptr);
-      if (rank < 2) ncclRecv(data, kCount, ncclFloat, rank + 2, first, nullptr);
+    if (bug == "slow_sender" || bug == "slow_receiver") {
+      (rank >= 2) == (bug == "slow_sender")
+          ? ncclSend(data, 3, ncclFloat, rank ^ 2, first, nullptr)
+          : ncclRecv(data, 3, ncclFloat, rank ^ 2, first, nullptr);
     } else {
       ncclAllReduce(data, data, kCount, ncclFloat, ncclSum, first, nullptr);
       ncclAllReduce(data, data, kCount, ncclFloat, ncclSum, second, nullptr);
