@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/log.h"
 
@@ -158,12 +159,23 @@ std::string StallReport::cause() const {
 }
 
 std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) const {
-  std::vector<Group> shown = groups_;
-  for (Group& group : shown) std::erase(group.pes, skipped);
-  std::erase_if(shown, [](const Group& group) { return group.pes.empty(); });
+  // Threads of one call may wait for several PEs.
+  std::vector<std::pair<Group, std::vector<int>>> shown;
+  for (Group group : groups_) {
+    std::erase(group.pes, skipped);
+    if (group.pes.empty()) continue;
+    const int awaited = std::exchange(group.wait.awaited, -1);
+    auto same = std::ranges::find_if(shown, [&](const auto& line) {
+      return line.first.pes == group.pes && line.first.wait.likeness() == group.wait.likeness();
+    });
+    if (same == shown.end()) same = shown.insert(same, {group, {}});
+    same->first.is_chain |= group.is_chain;
+    if (awaited >= 0) same->second.insert(std::ranges::lower_bound(same->second, awaited), awaited);
+  }
 
   std::string text;
-  for (std::size_t line = 0; const auto& [pes, wait, is_chain] : shown) {
+  for (std::size_t line = 0; const auto& [group, awaited] : shown) {
+    const auto& [pes, wait, is_chain] = group;
     if (line++ == max_lines) {
       return fmt::format("{}\n  and {} more kinds of wait", text, shown.size() - max_lines);
     }
@@ -173,7 +185,7 @@ std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) 
     text += fmt::format("\n  {} {} in {}{}", format_ranks(noun(), pes), verb, wait.call.view(),
                         where(wait.waiter));
     if (!wait.detail.view().empty()) text += fmt::format(" {}", wait.detail.view());
-    if (wait.awaited >= 0) text += fmt::format(" for {} {}", noun(), wait.awaited);
+    if (!awaited.empty()) text += " for " + format_ranks(noun(), awaited);
     text += fmt::format(" ({:.1f} s){}", std::chrono::duration<double>(wait.age).count(),
                         particulars_of(wait));
     if (is_chain)

@@ -24,6 +24,7 @@ TEST(Reports, NameTheRankThatChangedTheOrder) {
     EXPECT_TRUE(
         reported(outcome, R"(  The cycle: PE 0 --\[first.*\]--> PE 2 --\[second\]--> PE 0)"));
     EXPECT_TRUE(reported(outcome, "  PE 2 made these calls in another order than PEs 0-1, 3"));
+    EXPECT_EQ(count_of("PE 2 waits", outcome.err), 1);
     EXPECT_EQ(count_of("The cycle", outcome.err), 1);
   }
 }
