@@ -198,10 +198,15 @@ std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) 
 std::vector<std::pair<int, const PublishedWait*>> StallReport::find_cycle() const {
   const auto oldest_wait = [&](int pe) -> const PublishedWait* {
     if (pe < 0 || pe >= std::ssize(statuses_) || state_of(pe) != State::kWaiting) return nullptr;
-    const std::span<const PublishedWait> waits = statuses_[pe].listed();
-    const auto found =
-        std::ranges::find_if(waits, [](const auto& wait) { return wait.awaited >= 0; });
-    return found != waits.end() ? &*found : nullptr;
+    const PublishedWait* found = nullptr;
+    for (const PublishedWait& wait : statuses_[pe].listed()) {
+      if (wait.awaited < 0) continue;
+      // Of one call's waits, that for the lowest PE, so that each report shows the same cycle.
+      if (found == nullptr ||
+          (wait.activity() == found->activity() && wait.awaited < found->awaited))
+        found = &wait;
+    }
+    return found;
   };
   std::vector<int> seen_from(statuses_.size(), -1);
   for (int first = 0; first < std::ssize(statuses_); first++) {
