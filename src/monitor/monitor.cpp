@@ -29,6 +29,7 @@ void Monitor::open_table(char* memory) {
   trace({.kind = TraceRecord::kWorld,
          .rank = peers_.pe,
          .peer = peers_.size,
+         .thread = getpid(),
          .world = peers_.id,
          .name = std::string_view(peers_.noun)});
   table_ = std::make_unique<StatusTable>(peers_, memory);

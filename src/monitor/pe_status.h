@@ -67,9 +67,10 @@ struct PublishedWait {
   auto activity() const {
     return std::tuple(call.view(), detail.view(), number, communicator.view(), members.view());
   }
+  // Not the site, which each process finds in its own time.
   auto likeness() const {
-    return std::tuple(activity(), waiter, awaited, type.view(), count, site.view(), place.view(),
-                      value.view(), kernel.view(), block.view());
+    return std::tuple(activity(), waiter, awaited, type.view(), count, place.view(), value.view(),
+                      kernel.view(), block.view());
   }
 };
 

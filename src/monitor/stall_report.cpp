@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "base/log.h"
@@ -33,8 +32,15 @@ std::string collective_of(const PublishedWait& wait) {
                      escaped(wait.communicator.view()), wait.members.view());
 }
 
+// An offset in a file stands for a source line until that has been found.
+std::string sites_in_words(std::set<std::string> sites) {
+  const auto is_offset = [](const std::string& site) { return site.find("+0x") != site.npos; };
+  if (!std::ranges::all_of(sites, is_offset)) std::erase_if(sites, is_offset);
+  return fmt::to_string(fmt::join(sites, " and "));
+}
+
 // All that tells a wait from others in the same function.
-std::string particulars_of(const PublishedWait& wait) {
+std::string particulars_of(const PublishedWait& wait, const std::set<std::string>& sites) {
   std::string text;
   const auto add = [&](bool exists, const std::string& part) {
     if (exists) text += (text.empty() ? ": " : "; ") + part;
@@ -48,7 +54,7 @@ std::string particulars_of(const PublishedWait& wait) {
   add(wait.count != 0,
       fmt::format("{} {}", wait.count,
                   wait.type.view().empty() ? "bytes" : fmt::format("x {}", wait.type.view())));
-  add_text("called at ", wait.site.view());
+  add_text("called at ", sites_in_words(sites));
   add_text("kernel ", wait.kernel.view());
   add_text("block ", wait.block.view());
   return text;
@@ -68,6 +74,7 @@ StallReport::StallReport(std::vector<PeStatus> statuses) : statuses_(std::move(s
       const auto [place, is_new] = places.try_emplace(likeness, groups_.size());
       Group& group = is_new ? groups_.emplace_back(Group{{}, wait}) : groups_[place->second];
       if (is_new || group.pes.back() != pe) group.pes.push_back(pe);
+      if (!wait.site.view().empty()) group.sites.emplace(wait.site.view());
       group.is_chain |= awaited != wait.awaited;
       group.wait.awaited = awaited;
       group.wait.age = std::max(group.wait.age, wait.age);
@@ -175,7 +182,7 @@ std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) 
 
   std::string text;
   for (std::size_t line = 0; const auto& [group, awaited] : shown) {
-    const auto& [pes, wait, is_chain] = group;
+    const auto& [pes, wait, is_chain, sites] = group;
     if (line++ == max_lines) {
       return fmt::format("{}\n  and {} more kinds of wait", text, shown.size() - max_lines);
     }
@@ -187,7 +194,7 @@ std::string StallReport::waits(Tense tense, int skipped, std::size_t max_lines) 
     if (!wait.detail.view().empty()) text += fmt::format(" {}", wait.detail.view());
     if (!awaited.empty()) text += " for " + format_ranks(noun(), awaited);
     text += fmt::format(" ({:.1f} s){}", std::chrono::duration<double>(wait.age).count(),
-                        particulars_of(wait));
+                        particulars_of(wait, sites));
     if (is_chain)
       text += is_one ? "; it does so through others in the call"
                      : "; some do so through others in the call";
@@ -249,8 +256,8 @@ std::string StallReport::cycle_in_words() const {
   text +=
       fmt::format("{}{} {}", cycle.size() > kLongestShown ? "... " : "", noun(), cycle[0].first);
   if (!are_collectives || parties.size() < 2) return text;
-  return fmt::format("{}\n  {} made these calls in another order than {}.", text,
-                     format_ranks(noun(), parties.begin()->second),
+  return fmt::format("{}\n  {} made these calls in another order than {}, or added or skipped one.",
+                     text, format_ranks(noun(), parties.begin()->second),
                      format_ranks(noun(), parties.rbegin()->second));
 }
 

@@ -1,6 +1,7 @@
 // The statuses of a world's PEs, put into words for people.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ class StallReport {
     std::vector<int> pes;
     PublishedWait wait;     // with the greatest age
     bool is_chain = false;  // some wait for the awaited PE only through others of these
+    std::set<std::string> sites = {};
   };
 
   enum class State { kWaiting, kRunning, kSilent, kLeft, kElsewhere };

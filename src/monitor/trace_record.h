@@ -26,8 +26,8 @@ struct TraceRecord {
   FixedText<15> algorithm = {};
   int rank = 0;
   int peer = -1;
-  int team = 0;  // its handle, unless it is the world
-  int thread = 0;
+  int team = 0;    // its handle, unless it is the world
+  int thread = 0;  // of a world, the process
   std::uint64_t world = 0;
   std::uint64_t team_id = 0;
   std::uint64_t number = 0;  // among the team's collectives, or else 0

@@ -165,7 +165,8 @@ TEST_F(CpuBuild, OnlyRelocatableFilesOfOneProgramShareDeviceCode) {
   const Outcome outcome = in_environment(R"(
     nvcc -shared -Xcompiler -fPIC library.cu -o libkernels.so
     nvcc -rdc=true -lib part.cu -o libpart.a
-    nvcc -rdc=true -L. -lpart -lkernels main.cu -Xlinker -rpath=. && ./a.out)");
+    nvcc -rdc=true -L. -lpart -lkernels main.cu -Xlinker -rpath=. &&
+      ASAN_OPTIONS=$ASAN_OPTIONS:detect_odr_violation=0 ./a.out  # there are two of `shared`)");
   EXPECT_EQ(outcome.out, "21 3 4 8 9 0 5") << outcome;
 }
 
@@ -224,7 +225,10 @@ TEST_F(Cccl, LibcudacxxServesKernels) {
             "198");
 }
 
+constexpr const char* kThrustIsNotClean = "Thrust binds a null reference, at which UBSan stops";
+
 TEST_F(Cccl, ThrustKeepsItsPlaceAmongKernels) {
+  if (is_sanitized()) GTEST_SKIP() << kThrustIsNotClean;
   EXPECT_THAT(output_of(R"cu(#include <thrust/device_vector.h>
     #include <thrust/transform_reduce.h>
     __device__ int offset;
@@ -242,6 +246,7 @@ TEST_F(Cccl, ThrustKeepsItsPlaceAmongKernels) {
 }
 
 TEST_F(Cccl, ThrustNeverTakesAHostBranch) {
+  if (is_sanitized()) GTEST_SKIP() << kThrustIsNotClean;
   EXPECT_THAT(output_of(R"cu(#include <thrust/device_vector.h>
     #include <thrust/transform_reduce.h>
     __host__ __device__ int side() {

@@ -14,4 +14,8 @@ add_dependencies(reports_test reports_halo_bugs_cpu reports_groups reports_group
 sundog_add_test(reports_gpu_test LABEL gpu SOURCES gpu_test.cpp)
 if(SUNDOG_HAVE_CUDA)
   add_dependencies(reports_gpu_test reports_halo_bugs)
+
+  add_library(nvtx_printer MODULE programs/nvtx_printer.cpp)
+  target_include_directories(nvtx_printer SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  add_dependencies(reports_test nvtx_printer)
 endif()

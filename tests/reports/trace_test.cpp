@@ -81,6 +81,16 @@ TEST_F(Trace, OutlivesAKillAndAHang) {
   EXPECT_EQ(files_left(), 1);
 }
 
+TEST_F(Trace, OutlivesItsOwnCommand) {
+  Command command = traced("cpu/tests/reports/groups", "order");
+  command.environment["SUNDOG_STALL_TIME"] = "1";
+  Process process(command);
+  await_errors(process, "The cycle");
+  kill(process.pid(), SIGKILL);
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(path_) && files_left() == 1; }));
+  EXPECT_GE(events("ncclAllReduce", "call").size(), 28);
+}
+
 TEST_F(Trace, ThatCannotBeWrittenLeavesTheJobAlone) {
   for (const std::string path : {"/no/such/folder/trace.json", "/dev/full"}) {
     const Outcome outcome = run(traced("tests/reports/groups", "none", path));
@@ -89,10 +99,11 @@ TEST_F(Trace, ThatCannotBeWrittenLeavesTheJobAlone) {
   }
 }
 
-// The first has no room for a process's part, and the second none for the whole.
+// The first has no room for a process's part. The second has room only for the start of each.
 TEST_F(Trace, OnAFullDiskLeavesTheJobAlone) {
-  for (const auto& [size, message] : {std::pair("64k", "the job goes on without it"),
-                                      std::pair("644k", "cannot write the trace .*No space")}) {
+  for (const auto& [size, message] :
+       {std::pair("64k", "the job goes on without it"),
+        std::pair("644k", "cannot write the trace .*No space.*dropped for lack of room: [0-9]+")}) {
     const auto on_small_disk = [&, size = size](Command command) {
       command.words.insert(
           command.words.begin(),
@@ -102,11 +113,21 @@ TEST_F(Trace, OnAFullDiskLeavesTheJobAlone) {
       return run(command);
     };
     if (on_small_disk({{"true"}}).status != 0) GTEST_SKIP() << "no mount namespaces";
-    const Outcome outcome = on_small_disk(traced("tests/reports/groups", "none"));
+    const Outcome outcome = on_small_disk(traced("tests/reports/groups", "many"));
     EXPECT_TRUE(succeeded(outcome));
     EXPECT_THAT(outcome.err, testing::ContainsRegex(message));
     EXPECT_EQ(outcome.out, "") << "is left behind";
   }
+}
+
+TEST(Nvtx, HasARangeForEachCall) {
+  if (!has_nvcc()) GTEST_SKIP() << "built without the CUDA toolkit";
+  Command command = job(4, "tests/reports/groups", {"none", "first"});
+  command.environment["NVTX_INJECTION64_PATH"] = built("tests/reports/libnvtx_printer.so");
+  const Outcome outcome = run(command);
+  ASSERT_TRUE(succeeded(outcome));
+  EXPECT_EQ(count_of("push ncclAllReduce", outcome.out), 40);
+  EXPECT_EQ(count_of("pop", outcome.out), count_of("push", outcome.out));
 }
 
 }  // namespace

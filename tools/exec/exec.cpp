@@ -35,7 +35,7 @@ std::optional<int> count_ranks(const Words& command) {
 
 }  // namespace
 
-int exec(const ExecOptions& options) {
+int exec(const ExecOptions& options, const std::function<void()>& after_job) {
   const Words& command = options.command;
   if (command.empty()) {
     fail(Cause::kArgument, "name a command to run, as in `sundog exec mpirun -np 4 ./a.out`");
@@ -58,6 +58,7 @@ int exec(const ExecOptions& options) {
       supervisor.start(quote(command[0]), program, [] {});
       const Verdict verdict = supervisor.wait({}, std::nullopt);
       if (!verdict.reason.empty()) say(verdict.reason);
+      after_job();
       return verdict.status;
     });
   });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "common/shell.h"
 #include "gpu/virtual_gpus.h"
 
@@ -14,6 +16,8 @@ struct ExecOptions {
 
 // `sundog exec`: runs another launcher with GPU sharing on and Sundog's NCCL preloaded. Returns the
 // command's exit status.
-int exec(const ExecOptions& options);
+// `after_job` runs once its processes have ended, even if this one has been killed.
+int exec(
+    const ExecOptions& options, const std::function<void()>& after_job = [] {});
 
 }  // namespace sundog::tools

@@ -22,8 +22,12 @@ class EventWriter {
   void write() {
     file_ << R"({"displayTimeUnit": "ns", "otherData": {"dropped": )" << timeline_.dropped
           << R"(}, "traceEvents": [)";
-    for (const auto& [rank, process] : timeline_.ranks)
+    for (const auto& [rank, process] : timeline_.ranks) {
       label("process_name", process, 0, rank.name());
+      event(fmt::format(
+          R"("ph": "M", "name": "process_sort_index", "pid": {}, "args": {{"sort_index": {}}})",
+          process, rank.number));
+    }
     for (const Call& call : timeline_.calls) write(call);
     file_ << "\n]}\n";
   }
@@ -62,9 +66,8 @@ class EventWriter {
 
   Track track_of(const Call& call, const char* kind, std::uint64_t id) {
     const int process = timeline_.ranks.at(*call.rank);
-    auto& [count, known] = tracks_[{process, kind}];
-    const auto [place, is_new] = known.try_emplace(id, threads_ + 1);
-    if (is_new) label("thread_name", process, ++threads_, fmt::format("{} {}", kind, ++count));
+    const auto [place, is_new] = tracks_.try_emplace({process, kind, id}, tracks_.size() + 1);
+    if (is_new) label("thread_name", process, place->second, kind);
     return {process, place->second};
   }
 
@@ -98,8 +101,7 @@ class EventWriter {
   const Timeline& timeline_;
   std::ostream& file_;
   const char* separator_ = "\n{";
-  int threads_ = 1000'000;  // above the processes, which viewers take for their main threads
-  std::map<std::pair<int, std::string>, std::pair<int, std::map<std::uint64_t, int>>> tracks_;
+  std::map<std::tuple<int, std::string, std::uint64_t>, int> tracks_;
   std::map<std::pair<std::uint64_t, int>, std::string> communicators_;
   std::map<std::string, std::string> quoted_;
 };

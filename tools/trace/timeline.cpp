@@ -44,7 +44,9 @@ Timeline::Timeline(const std::filesystem::path& folder) {
   for (Call& call : calls) {
     if (!call.is_finished) call.end = end;
   }
-  for (int number = 1; auto& [rank, own] : ranks) own = number++;
+  for (std::set<int> taken; auto& [rank, process] : ranks) {
+    while (!taken.insert(process).second) process++;
+  }
   find_waits();
 }
 
@@ -69,7 +71,8 @@ void Timeline::read_process(const std::vector<TraceRecord>& records) {
     if (record.kind == TraceRecord::kWorld) {
       const TraceRecord& own = has_one_rank ? *largest : record;
       members_[{record.world, record.rank}] =
-          &ranks.try_emplace({own.world, own.rank, std::string(own.name.view())}).first->first;
+          &ranks.try_emplace({own.world, own.rank, std::string(own.name.view())}, own.thread)
+               .first->first;
     } else if (record.kind == TraceRecord::kCall || record.kind == TraceRecord::kWait) {
       const auto member = members_.find({record.world, record.rank});
       if (member == members_.end() || record.start == 0)

@@ -48,7 +48,7 @@ struct Timeline {
 
   std::string communicator_of(const TraceRecord& call) const;
 
-  std::map<Rank, int> ranks;  // with a number for each, from 1
+  std::map<Rank, int> ranks;  // with their processes' ids, raised where those are the same
   std::vector<Call> calls;
   std::uint64_t dropped = 0;
   std::int64_t start = INT64_MAX;

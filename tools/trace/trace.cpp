@@ -28,7 +28,9 @@ class PartsFolder {
   }
   PartsFolder(const PartsFolder&) = delete;
   PartsFolder& operator=(const PartsFolder&) = delete;
-  ~PartsFolder() {
+  ~PartsFolder() { remove(); }
+
+  void remove() const {
     std::error_code ignored;
     fs::remove_all(path_, ignored);
   }
@@ -72,13 +74,14 @@ int trace(const ExecOptions& options, const std::string& path) {
     return exec(options);
   }
   setenv("SUNDOG_TRACE_FOLDER", parts.path().c_str(), 1);
-  const int status = exec(options);
-  try {
-    finish(parts, path);
-  } catch (const fs::filesystem_error& error) {
-    say_lost(path, error.code().value());
-  }
-  return status;
+  return exec(options, [&] {
+    try {
+      finish(parts, path);
+    } catch (const fs::filesystem_error& error) {
+      say_lost(path, error.code().value());
+    }
+    parts.remove();
+  });
 }
 
 }  // namespace sundog::tools

@@ -30,6 +30,7 @@ struct Board {
 };
 
 Board* board = nullptr;
+bool are_threads = false;
 thread_local int own_rank = -1;
 thread_local const char* current_case = "start";
 
@@ -118,6 +119,7 @@ void gives(const char* file, int line, ncclResult_t wanted, ncclResult_t result,
     fail(file, line,
          std::string("got ") + ncclGetErrorString(result) + ": " + ncclGetLastError(nullptr));
   }
+  if (are_threads) return;  // the last error is the process's, and may be another rank's by now
   for (const char* text : texts) {
     const char* message = ncclGetLastError(nullptr);
     if (std::strstr(message, text) == nullptr) {
@@ -188,5 +190,6 @@ int main(int argc, char** argv) {
   board = new (page) Board{.ranks = std::stoi(argv[2])};
   std::vector<Case> cases;
   for (int i = 3; i < argc; i++) cases.push_back(case_named(argv[i]));
-  return std::strcmp(argv[1], "threads") == 0 ? run_threads(cases) : run_processes(cases);
+  are_threads = std::strcmp(argv[1], "threads") == 0;
+  return are_threads ? run_threads(cases) : run_processes(cases);
 }

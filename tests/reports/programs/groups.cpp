@@ -1,5 +1,5 @@
-// usage: groups order|slow|slow_sender|slow_receiver|killed NAME, on 4 ranks. Two communicators, of
-// which the first has that name, and in which rank 2 is at fault.
+// usage: groups order|slow|slow_sender|slow_receiver|killed|many|none NAME, on 4 ranks. Two
+// communicators, of which the first has that name, and in which rank 2 is at fault.
 #include <nccl.h>
 #include <shmem.h>
 #include <unistd.h>
@@ -44,7 +44,7 @@ int main(int /*argc*/, char** argv) {
 #endif
   ncclComm_t first = make_comm(argv[2]);
   ncclComm_t second = make_comm("second");
-  for (int step = 0; step < 5; step++) {
+  for (int step = 0; step < (bug == "many" ? 600 : 5); step++) {
     if (rank == 2 && bug.find("slow") == 0) usleep(100'000);
     if (rank == 2 && bug == "killed" && step == 3) usleep(500'000), raise(SIGKILL);
     if (rank == 2 && bug == "order" && step == 3) std::swap(first, second);
