@@ -74,11 +74,10 @@ struct Requests {
   std::atomic<void*> find = nullptr;
   std::atomic<bool> has_helper = false;
 
-  // The main thread's. Calls that come before Python has looked share a ticket.
+  std::mutex mutex;
+  // For the main thread to answer. Calls that come before it has looked share a ticket.
   std::uint32_t pending = 0;
   std::uint64_t world = 0;  // or 0, if they are of several
-
-  std::mutex mutex;
   std::set<std::string, std::less<>> lines;
   std::array<Answer, 4096> answers{};
 };
@@ -104,7 +103,18 @@ bool answer(std::uint32_t ticket, pthread_t thread, std::uint64_t world) {
 // Failing passes on an exception that is the program's, such as KeyboardInterrupt.
 int answer_main_thread(void* /*unused*/) {
   Requests& requests = per_process<Requests>();
-  return answer(std::exchange(requests.pending, 0), 0, requests.world) ? 0 : -1;
+  std::unique_lock lock(requests.mutex);
+  const std::uint32_t ticket = std::exchange(requests.pending, 0);
+  const std::uint64_t world = requests.world;
+  lock.unlock();
+  return answer(ticket, 0, world) ? 0 : -1;
+}
+
+// PyTorch runs a backward pass on threads of this name, while the main one waits in backward().
+bool is_autograd_thread() {
+  std::array<char, 16> name{};
+  pthread_getname_np(pthread_self(), name.data(), name.size());
+  return std::string_view(name.data()).starts_with("pt_autograd");
 }
 
 void answer_for_another(std::uint32_t ticket, const std::weak_ptr<WaitingThread>& waiting,
@@ -123,8 +133,11 @@ void answer_for_another(std::uint32_t ticket, const std::weak_ptr<WaitingThread>
 std::uint32_t request_python_line(std::uint64_t world) {
   if (!python.is_running()) return 0;
   thread_local const bool is_main_thread = gettid() == getpid();
-  if (!is_main_thread) return 0;
+  thread_local const bool works_for_main_thread = is_autograd_thread();
+  if (!is_main_thread && !works_for_main_thread) return 0;
+  if (!is_main_thread) world = 0;  // the main thread's frame has no group of this call
   Requests& requests = per_process<Requests>();
+  const std::lock_guard lock(requests.mutex);
   if (requests.pending != 0) {
     if (requests.world != world) requests.world = 0;
   } else if (python.add_pending_call(answer_main_thread, nullptr) == 0) {

@@ -15,7 +15,7 @@
 namespace sundog {
 
 // These return a ticket, or 0 if there will be no answer. A world that has no name may get one.
-// For a call that only queues work: Python looks as it returns, but only on the main thread.
+// For a call that only queues work: Python's main thread looks as soon as it runs again.
 std::uint32_t request_python_line(std::uint64_t world);
 // For a thread that is in its call for as long as this lives, a new thread looks, once.
 struct WaitingThread {

@@ -80,13 +80,14 @@ TEST_F(PythonReports, TellOfASecondDeath) {
 }
 
 TEST_F(PythonReports, HaveTheLineAndTheGroupsDescription) {
-  for (const char* where : {"stream", "host"}) {
+  const std::string named =
+      "collective 1 of data_parallel .*; 3 x float; called at distributed_c10d.py:23";
+  for (const auto& [where, words] : std::map<std::string, std::string>{
+           {"stream", named}, {"host", named}, {"backward", "called at distributed_c10d.py:35"}}) {
     const Outcome outcome = stall_of(
         {{"python3", built("tests/reports/distributed_c10d.py"), built("lib/sundog"), where},
          {{"SUNDOG_CPU_DEVICES", "2"}}});
-    EXPECT_TRUE(reported(
-        outcome, "  rank 0 waits",
-        {"collective 1 of data_parallel .*; 3 x float; called at distributed_c10d.py:22"}));
+    EXPECT_TRUE(reported(outcome, "  rank 0 waits", {words}));
   }
 }
 
