@@ -21,7 +21,7 @@ install(DIRECTORY ${SUNDOG_HOME}/ DESTINATION ${SUNDOG_HOME_SUFFIX} USE_SOURCE_P
 
 # As in the checkout, so that links hold. Not in share/doc, which container images leave out.
 set(templates ${CMAKE_CURRENT_LIST_DIR}/package)
-install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/sundog)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md DESTINATION share/sundog)
 install(DIRECTORY docs DESTINATION share/sundog)
 file(GLOB examples CONFIGURE_DEPENDS examples/*.c examples/*.cu examples/*.h examples/*.py)
 install(FILES ${examples} examples/Makefile DESTINATION share/sundog/examples)

@@ -28,7 +28,7 @@ Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scrat
 }
 
 Team::Team(World& world, std::span<const int> pes, std::uint64_t id, Holds scratch, Bare /*tag*/)
-    : world_(world), id_(id) {
+    : world_(world), peers_(world.peers()), id_(id) {
   members_.reserve(pes.size());
   for (const int pe : pes) members_.push_back({nullptr, pe, world.domains().slot_of(pe)});
   view_.members = members_.data();
@@ -98,21 +98,6 @@ std::unique_ptr<Team> Team::split(std::span<const int> ranks) {
   Holds scratch = world_.host_scratch_pool_ ? world_.host_scratch_pool_->lend(*this, pes) : Holds();
   if (pes.empty()) return nullptr;
   return std::make_unique<Team>(world_, pes, hash_combine(tag, pes.front()), std::move(scratch));
-}
-
-CallInfo Team::next_collective(const char* name, int handle, const coll::Call& call,
-                               CallSite site) const {
-  CallInfo info{.name = name,
-                .team = handle,
-                .peers = &world_.peers(),
-                .team_id = id_,
-                .number = ++collectives_,
-                .site = site};
-  if (call.moves_data()) {
-    info.bytes = call.part_bytes();
-    info.type = call.reduction.type;
-  }
-  return info;
 }
 
 coll::Plan Team::run(const coll::Call& call) const {

@@ -62,8 +62,18 @@ class Team {
   std::unique_ptr<Team> split(std::span<const int> ranks);
 
   // A collective call of the program's, for its CallScope. This gives it the next number.
-  CallInfo next_collective(const char* name, int handle = 0, const coll::Call& call = {},
-                           CallSite site = {}) const;
+  CallInfo next_collective(const char* name, int handle, const coll::Call& call,
+                           CallSite site = {}) const {
+    const bool has_data = call.moves_data();
+    return {.name = name,
+            .peers = &peers_,
+            .team_id = id_,
+            .number = ++collectives_,
+            .bytes = has_data ? call.part_bytes() : 0,
+            .site = site,
+            .team = handle,
+            .type = has_data ? std::optional(call.reduction.type) : std::nullopt};
+  }
 
   // A collective on this CPU thread.
   coll::Plan run(const coll::Call& call) const;
@@ -120,6 +130,7 @@ class Team {
   void allgather_bytes(void* all, const void* mine, std::size_t bytes) const;
 
   World& world_;
+  const PeerTable& peers_;
   std::uint64_t id_;
   std::uint64_t tags_ = 0;
   mutable std::uint64_t collectives_ = 0;

@@ -3,9 +3,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <utility>
-
-#include "monitor/tracer.h"
 
 #if __has_include(<nvtx3/nvToolsExt.h>)
 #include <nvtx3/nvToolsExt.h>
@@ -15,23 +12,15 @@
 #endif
 
 namespace sundog {
-namespace {
-
-constexpr CallInfo kNoCall;
-thread_local const CallInfo* innermost = &kNoCall;
 
 // Nsight names its library there.
-const bool is_profiled = std::getenv("NVTX_INJECTION64_PATH") != nullptr;
+const bool CallScope::is_profiled = std::getenv("NVTX_INJECTION64_PATH") != nullptr;
 
-}  // namespace
-
-CallScope::CallScope(const CallInfo& call)
-    : CallInfo(call), innermost_(innermost), outer_(std::exchange(innermost_, this)) {
-  if (peers != nullptr && (is_profiled || is_tracing.load(std::memory_order_relaxed)))
-    start_timing();
+const CallInfo*& CallScope::innermost() {
+  static constexpr CallInfo kNoCall;
+  thread_local const CallInfo* call = &kNoCall;
+  return call;
 }
-
-const CallInfo& CallScope::current() { return *innermost; }
 
 void CallScope::start_timing() {
   if (outer_->peers != nullptr) return;  // it is a part of that call

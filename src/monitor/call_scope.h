@@ -3,9 +3,10 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "monitor/call_site.h"
-#include "monitor/trace_record.h"
+#include "monitor/tracer.h"
 #include "net/peer_table.h"
 #include "sundog/coll/select.h"
 
@@ -14,23 +15,30 @@ namespace sundog {
 // What it points to must last as long as its scope, and its name as long as the process.
 struct CallInfo {
   const char* name = "a call of Sundog";
-  int team = 0;                      // its handle, unless it is the world
   const PeerTable* peers = nullptr;  // only a call that has these is traced
   std::uint64_t team_id = 0;
   std::uint64_t number = 0;  // among the team's collectives, from 1
   std::size_t bytes = 0;     // in one part of a collective
-  std::optional<arch::Type> type = {};
   CallSite site = {};
+  int team = 0;                            // its handle, unless it is the world
   std::optional<int> only_waits_for = {};  // a PE, or arch::kAnyPe
-  coll::Plan plan = {};                    // once that is known
   Waiter waiter = Waiter::kThread;         // on whose behalf the thread works
-  bool outlasts_revocation = false;        // see Monitor::revoke()
+  std::optional<arch::Type> type = {};
+  coll::Plan plan = {};              // once that is known
+  bool outlasts_revocation = false;  // see Monitor::revoke()
 };
+static_assert(sizeof(CallInfo) <= 80,
+              "gcc clears more by a string instruction, which is slow to start");
 
 // Scopes nest. A transfer with a mapped peer never waits, and so saves the time to open one.
 class CallScope : public CallInfo {
  public:
-  explicit CallScope(const CallInfo& call);
+  // Inlined, which takes a fifth off a barrier of one PE.
+  [[gnu::always_inline]] explicit CallScope(const CallInfo& call)
+      : CallInfo(call), innermost_(innermost()), outer_(std::exchange(innermost_, this)) {
+    if (peers != nullptr && (is_profiled || is_tracing.load(std::memory_order_relaxed)))
+      start_timing();
+  }
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
   ~CallScope() {
@@ -39,7 +47,7 @@ class CallScope : public CallInfo {
   }
 
   // The calling thread's innermost, or defaults if it has none.
-  static const CallInfo& current();
+  static const CallInfo& current() { return *innermost(); }
 
   // Null unless it is being traced.
   TraceRecord* record() const { return record_; }
@@ -47,6 +55,9 @@ class CallScope : public CallInfo {
   void trace_message(int peer, bool is_send) const;
 
  private:
+  static const bool is_profiled;
+
+  static const CallInfo*& innermost();
   void start_timing();
   void end_timing() const;
 

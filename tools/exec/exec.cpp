@@ -57,7 +57,9 @@ int exec(const ExecOptions& options, const std::function<void()>& after_job) {
           options.has_nvshmem ? preload(library_in_home("libnvshmem_host.so.3")) : Descriptor()};
       supervisor.start(quote(command[0]), program, [] {});
       const Verdict verdict = supervisor.wait({}, std::nullopt);
-      if (!verdict.reason.empty()) say(verdict.reason);
+      const bool has_said_why =
+          std::filesystem::path(command[0]).filename() == "sundog" && verdict.status < 128;
+      if (!verdict.reason.empty() && !has_said_why) say(verdict.reason);
       after_job();
       return verdict.status;
     });

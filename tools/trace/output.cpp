@@ -155,9 +155,11 @@ std::string summary_of(const Timeline& timeline) {
     text += fmt::format(kRow, row.calls, format_bytes(row.bytes), milliseconds(row.waiting),
                         milliseconds(row.moving), printable(timeline.communicator_of(*row.any)));
   }
-  if (!by_awaited.empty()) {
-    const auto [rank, time] =
-        *std::ranges::max_element(by_awaited, {}, [](const auto& entry) { return entry.second; });
+  const auto most =
+      std::ranges::max_element(by_awaited, {}, [](const auto& entry) { return entry.second; });
+  // A wait for a variable names no rank, and may dwarf the rest.
+  if (most != by_awaited.end() && most->second >= std::max<std::int64_t>(waiting / 100, 100'000)) {
+    const auto [rank, time] = *most;
     text += fmt::format("\n  The others waited most for {}: {} of {} in all.", rank->name(),
                         milliseconds(time), milliseconds(waiting));
   }
