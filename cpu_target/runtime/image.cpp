@@ -99,8 +99,8 @@ Image::Image(std::string_view bytes)
 Image::~Image() { dlclose(library_); }
 
 // In a shared library every relocation that names an ordinary symbol is a word, to be filled with
-// the symbol's address plus an addend.
-void Image::link(std::span<Image* const> images) {
+// the symbol's address plus an addend. Some lie in a sanitizer's own table, which it poisons.
+[[gnu::no_sanitize("address")]] void Image::link(std::span<Image* const> images) {
   std::map<std::string_view, char*> definitions;
   for (const Image* image : images) {
     const Elf elf(image->bytes_.data());
