@@ -130,7 +130,7 @@ class Team {
   void allgather_bytes(void* all, const void* mine, std::size_t bytes) const;
 
   World& world_;
-  const PeerTable& peers_;
+  const PeerTable& peers_;  // the world's, whose type is incomplete in this header
   std::uint64_t id_;
   std::uint64_t tags_ = 0;
   mutable std::uint64_t collectives_ = 0;

@@ -33,7 +33,7 @@ static_assert(sizeof(CallInfo) <= 80,
 // Scopes nest. A transfer with a mapped peer never waits, and so saves the time to open one.
 class CallScope : public CallInfo {
  public:
-  // Inlined, which takes a fifth off a barrier of one PE.
+  // Inlined, since every host collective and wait opens one.
   [[gnu::always_inline]] explicit CallScope(const CallInfo& call)
       : CallInfo(call), innermost_(innermost()), outer_(std::exchange(innermost_, this)) {
     if (peers != nullptr && (is_profiled || is_tracing.load(std::memory_order_relaxed)))

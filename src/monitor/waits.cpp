@@ -130,7 +130,7 @@ std::unique_ptr<arch::WaitRecord> list_wait(Wait wait) {
   wait.waiter = call.waiter;
   wait.call = call.name;
   wait.info = call;
-  // Sundog's calls may have made this one.
+  // Not the call's return address, which is inside Sundog if one API call has made another.
   if (call.waiter == Waiter::kThread) wait.info.site = CallSite::from_stack();
   return std::make_unique<ListedWait>(std::move(wait));
 }
