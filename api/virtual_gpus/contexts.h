@@ -1,6 +1,6 @@
 // A context for each device, so that the devices' default streams, synchronisations and variables
-// are apart. The first device that a process uses on a GPU gets the primary context: libraries with
-// a static runtime know no other, and most processes use one device. A thread's device is that of
+// are apart. The first device that a process uses on a GPU gets the primary context: NVIDIA's
+// libraries know no other, and most processes use one device. A thread's device is that of
 // its current context, so no launch needs a hook.
 #pragma once
 

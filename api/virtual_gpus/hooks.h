@@ -89,6 +89,8 @@ int get_entry_point(const Real& next, Arguments words);
 
 // The hook of that name, or null. It is in table.cpp.
 Function hook_named(std::string_view name);
+// The same for a detour, whose argument is a StaticRuntime.
+void* static_hook_named(std::string_view name);
 // The hook for one of the driver's functions, or else that function.
 void* hook_for(std::string_view base_name, void* function);
 

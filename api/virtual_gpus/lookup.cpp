@@ -6,8 +6,10 @@
 #include <dlfcn.h>
 
 #include "api/virtual_gpus/hooks.h"
+#include "api/virtual_gpus/loaded_objects.h"
 #include "api/virtual_gpus/nvml.h"
 #include "api/virtual_gpus/partition.h"
+#include "api/virtual_gpus/static_runtime.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -45,8 +47,10 @@ bool is_binding_of_driver(std::string_view path) {
 void warn_of_static_runtime(std::string_view path) {
   if (count_visible() <= 1 || !job().table.is_asked_for) return;
   warn_once(fmt::format(
-      "{} has a static CUDA runtime, which sees only the real GPUs; if it chooses devices, link it "
-      "with `-cudart shared`, or show each process one device with CUDA_VISIBLE_DEVICES",
+      "{} has a static CUDA runtime that cannot be hooked, as in a stripped file, and so sees only "
+      "the real GPUs; if it chooses devices, keep its symbols, link it with `-cudart shared`, or "
+      "show "
+      "each process one device with CUDA_VISIBLE_DEVICES",
       path.substr(path.rfind('/') + 1)));
 }
 
@@ -64,7 +68,7 @@ void warn_of_static_runtime(std::string_view path) {
   if (theirs == nullptr) return nullptr;
   if (hook == nullptr) return nvml_hook(text, theirs);
   if (text.starts_with("cuGetProcAddress") && !is_binding_of_driver(path)) {
-    warn_of_static_runtime(path);
+    if (!has_hooked_runtime(object_at(caller))) warn_of_static_runtime(path);
     return nullptr;
   }
   return reinterpret_cast<void*>(hook);
@@ -88,16 +92,21 @@ extern "C" void* dlsym(void* handle, const char* name) noexcept {
   return real_dlsym()(handle, name);
 }
 
+// Every executable and library calls this, if it is defined, just before its constructors. It is
+// meant for gprof, whose programs define their own. A hook on dlopen would come too late, and would
+// change whose search path counts.
+extern "C" void __gmon_start__() noexcept {  // NOLINT(bugprone-reserved-identifier)
+  const link_map* object = object_at(__builtin_return_address(0));
+  if (object != nullptr && !is_nvidias(object->l_name)) hook_static_runtime(*object);
+}
+
 // The first variable counts the job's devices, which the driver knows nothing of.
 extern "C" char* getenv(const char* name) noexcept try {
   if (std::string_view(name) == "CUDA_VISIBLE_DEVICES" &&
       is_driver(path_at(__builtin_return_address(0)))) {
     return const_cast<char*>(visible_real_gpus().c_str());
   }
-  if (std::string_view(name) == kPartitionVariable &&
-      is_driver(path_at(__builtin_return_address(0)))) {
-    return const_cast<char*>(partition());
-  }
+  if (std::string_view(name) == kPartitionVariable) return const_cast<char*>(partition());
   return real_getenv(name);
 } catch (const Failure&) {
   return const_cast<char*>("");

@@ -84,7 +84,7 @@ int with_real_locations(AllocationNode& node, Add add) {
   return kSuccess;
 }
 
-// Of memory that no hook has seen, as a static runtime's, the context tells.
+// Of memory that no hook has seen, as cuBLAS's own, the context tells.
 int ordinal_at(Address address, int real_ordinal) {
   if (const SharedMemory memory = memory_at(address)) return memory->ordinal;
   Context context = nullptr;

@@ -1,28 +1,15 @@
 #include "api/virtual_gpus/partition.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include "api/virtual_gpus/devices.h"
+#include "api/virtual_gpus/loaded_objects.h"
 
 namespace sundog::virtual_gpus {
 namespace {
 
-// The names that the executable imports and exports.
-std::string_view names_in_executable() {
+bool communicates_only_in_kernels() {
   const link_map* program = nullptr;
   dlinfo(dlopen(nullptr, RTLD_LAZY), RTLD_DI_LINKMAP, static_cast<void*>(&program));
-  const char* names = nullptr;
-  std::size_t bytes = 0;
-  for (const ElfW(Dyn)* entry = program->l_ld; entry->d_tag != DT_NULL; entry++) {
-    if (entry->d_tag == DT_STRTAB) names = reinterpret_cast<const char*>(entry->d_un.d_ptr);
-    if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
-  }
-  return {names, bytes};
-}
-
-bool communicates_only_in_kernels() {
-  const auto has = [names = names_in_executable()](std::string_view name) {
+  const auto has = [names = dynamic_names_of(*program)](std::string_view name) {
     return names.find(name) != std::string_view::npos;
   };
   return has("ncclDevCommCreate") && !has("ncclAll") && !has("ncclReduce") && !has("ncclSend");

@@ -80,11 +80,11 @@ int copy_to_peer(const Real& /*next*/, Address dest, int dest_ordinal, Address s
 }
 
 // Addresses are unique across contexts, so they say enough.
-int copy_to_peer_on_stream(const Real& /*next*/, Address dest, int dest_ordinal, Address source,
+int copy_to_peer_on_stream(const Real& next, Address dest, int dest_ordinal, Address source,
                            int source_ordinal, std::size_t bytes, Stream stream) {
   constexpr int kByAddresses = 4;  // cudaMemcpyDefault
   if (!is_visible(dest_ordinal) || !is_visible(source_ordinal)) return kInvalidDevice;
-  return real<"cudaMemcpyAsync">(dest, source, bytes, kByAddresses, stream);
+  return real<"cudaMemcpyAsync">.in(next.runtime())(dest, source, bytes, kByAddresses, stream);
 }
 
 int copy_box_to_peer(const Real& next, const PeerCopy* copy, Stream stream) {

@@ -72,12 +72,22 @@ Function Real::function() const {
   return function_;
 }
 
+const Real& Real::in(const StaticRuntime* other) const {
+  if (other == nullptr) return *this;
+  const auto found = other->functions.find(name_);
+  return found != other->functions.end() ? found->second : *this;
+}
+
 int Real::major_version() const {
-  Dl_info where{};
-  dladdr(reinterpret_cast<void*>(function()), &where);
-  void* const runtime = dlopen(where.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
   int version = 0;
-  reinterpret_cast<int (*)(int*)>(real_dlsym()(runtime, "cudaRuntimeGetVersion"))(&version);
+  if (runtime_ != nullptr) {
+    real<"cudaRuntimeGetVersion">.in(runtime_)(&version);
+  } else {
+    Dl_info where{};
+    dladdr(reinterpret_cast<void*>(function()), &where);
+    void* const library = dlopen(where.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    reinterpret_cast<int (*)(int*)>(real_dlsym()(library, "cudaRuntimeGetVersion"))(&version);
+  }
   return version / 1000;
 }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <bit>
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <type_traits>
 
@@ -48,10 +49,20 @@ Dlsym real_dlsym();
 // A program that was built for the CPU target has devices of its own, and is left alone.
 bool is_cpu_target();
 
-// A function of the runtime, the driver or NVML, which is looked for at its first call.
+struct StaticRuntime;
+
+// A function of a runtime, the driver or NVML.
 class Real {
  public:
+  // Of a shared library, in which it is looked for at its first call.
   explicit constexpr Real(const char* name) : name_(name) {}
+  Real(const char* name, Function address, const StaticRuntime* owner)
+      : name_(name), function_(address), runtime_(owner) {}
+
+  // Null for a shared library's.
+  const StaticRuntime* runtime() const { return runtime_; }
+  // The function of this name in that runtime, or this one if that is null.
+  const Real& in(const StaticRuntime* other) const;
 
   const char* name() const { return name_; }
   bool is_of_runtime() const { return std::string_view(name_).starts_with("cuda"); }
@@ -69,6 +80,11 @@ class Real {
  private:
   const char* name_;
   mutable std::atomic<Function> function_ = nullptr;
+  const StaticRuntime* runtime_ = nullptr;
+};
+
+struct StaticRuntime {
+  std::map<std::string_view, Real> functions;
 };
 
 template <std::size_t Length>

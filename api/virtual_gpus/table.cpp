@@ -31,8 +31,8 @@ int status_of(Hook* hook, const Real& next, const Arguments& words) noexcept try
 // the two errors about peers, and look for them there by number.
 void leave_last_error(const Real& call, int status) {
   if (status == kPeerAccessAlreadyEnabled || status == kPeerAccessNotEnabled) return;
-  if (call.is_of_runtime() && real<"cudaPeekAtLastError">() == kSuccess) {
-    real<"cudaSetDevice">(kNoSuchOrdinal);
+  if (call.is_of_runtime() && real<"cudaPeekAtLastError">.in(call.runtime())() == kSuccess) {
+    real<"cudaSetDevice">.in(call.runtime())(kNoSuchOrdinal);
   }
 }
 
@@ -44,20 +44,35 @@ int dispatch(Hook* hook, const Real& next, const Arguments& words) {
   return status;
 }
 
+// A detour from a static runtime passes that as one more argument.
+const StaticRuntime* runtime_in(double argument) {
+  return std::bit_cast<const StaticRuntime*>(argument);
+}
+
+template <Name Symbol, auto Hook>
+int dispatch_in(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, double runtime) {
+  return dispatch(Hook, real<Symbol>.in(runtime_in(runtime)), {a, b, c, d, e, f, g, h});
+}
+
+// It takes a structure by value, and so cannot be a row. A box is so many rows of one pitch.
+int allocate_box_in(PitchedPointer* box, Extent extent, double runtime) {
+  if (box == nullptr) return kInvalidValue;
+  *box = {0, 0, extent.width, extent.height};
+  return dispatch_in<"cudaMallocPitch", allocate_rows>(to_word(&box->address), to_word(&box->pitch),
+                                                       extent.width, extent.height * extent.depth,
+                                                       0, 0, 0, 0, runtime);
+}
+
 }  // namespace
 
 #define SUNDOG_HOOK(name, ...)                                                          \
   extern "C" int name(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) { \
-    return dispatch(&__VA_ARGS__, real<#name>, {a, b, c, d, e, f, g, h});               \
+    return dispatch_in<#name, &__VA_ARGS__>(a, b, c, d, e, f, g, h, 0);                 \
   }
 #include "api/virtual_gpus/calls.inc"
 
-// It takes a structure by value, and so cannot be a row. A box is so many rows of one pitch.
 extern "C" int cudaMalloc3D(PitchedPointer* box, Extent extent) {
-  if (box == nullptr) return kInvalidValue;
-  *box = {0, 0, extent.width, extent.height};
-  return cudaMallocPitch(to_word(&box->address), to_word(&box->pitch), extent.width,
-                         extent.height * extent.depth, 0, 0, 0, 0);
+  return allocate_box_in(box, extent, 0);
 }
 
 namespace {
@@ -65,20 +80,30 @@ namespace {
 struct Row {
   const Real& next;
   Function hook;
+  int (*static_hook)(Word, Word, Word, Word, Word, Word, Word, Word, double runtime);
 };
 
 constexpr Row kRows[] = {
-#define SUNDOG_HOOK(name, ...) {real<#name>, name},
+#define SUNDOG_HOOK(name, ...) {real<#name>, name, dispatch_in<#name, &__VA_ARGS__>},
 #include "api/virtual_gpus/calls.inc"
 };
+
+const Row* row_named(std::string_view name) {
+  const Row* row = std::ranges::find(kRows, name, [](const Row& each) { return each.next.name(); });
+  return row != std::end(kRows) ? row : nullptr;
+}
 
 }  // namespace
 
 Function hook_named(std::string_view name) {
-  for (const Row& row : kRows) {
-    if (row.next.name() == name) return row.hook;
-  }
-  return nullptr;
+  const Row* row = row_named(name);
+  return row != nullptr ? row->hook : nullptr;
+}
+
+void* static_hook_named(std::string_view name) {
+  if (name == "cudaMalloc3D") return reinterpret_cast<void*>(allocate_box_in);
+  const Row* row = row_named(name);
+  return row != nullptr ? reinterpret_cast<void*>(row->static_hook) : nullptr;
 }
 
 // The caller has asked for a version of the call, and the address says which it got.

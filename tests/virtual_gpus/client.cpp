@@ -307,12 +307,12 @@ void lookups() {
   REQUIRE(dlsym(RTLD_NEXT, "cuDeviceGetName") == reinterpret_cast<void*>(cuDeviceGetName));
 }
 
-// As one does.
-void static_runtime() {
-  void* entry = nullptr;
-  OK(find<int(const char*, void**)>("libcuda.so.1", "cuGetProcAddress_v2")("cuDeviceGetCount",
-                                                                           &entry));
-  REQUIRE(answer_of(reinterpret_cast<int (*)(int*)>(entry)) == 1);
+void static_module() {
+  for (const int ordinal : {2, 3}) {
+    OK(cudaSetDevice(ordinal));
+    void* const module = dlopen("libstatic_module.so", RTLD_NOW);
+    REQUIRE(module != nullptr && dlclose(module) == 0);
+  }
 }
 
 void nvml() {
@@ -349,7 +349,7 @@ int main(int argc, char** argv) {
                                                 {"mapped_memory", mapped_memory},
                                                 {"lookups", lookups},
                                                 {"processes", processes},
-                                                {"static_runtime", static_runtime},
+                                                {"static_module", static_module},
                                                 {"nvml", nvml},
                                                 {"resets", resets},
                                                 {"closed_descriptors", closed_descriptors},

@@ -66,6 +66,27 @@ def share():
         raise AssertionError("a device gave more than its share")
 
 
+def cupy():
+    """It has several static runtimes: one for its calls, and one each for CUB and Thrust."""
+    import cupy
+
+    assert cupy.cuda.runtime.getDeviceCount() == DEVICES
+    parts = []
+    for device in (2, 0, 3, 1):
+        with cupy.cuda.Device(device):
+            part = cupy.sort(cupy.arange(100_003)[::-1] + device)
+            assert part.device.id == device and part[0] == device
+            assert part.sum() == 100_003 * (50_001 + device)
+            parts.append(part)
+    with cupy.cuda.Device(3):
+        assert sum(cupy.array(part) for part in parts)[7] == 4 * 7 + 6
+        try:
+            cupy.empty(9 << 30, cupy.uint8)
+        except cupy.cuda.memory.OutOfMemoryError:
+            return
+    raise AssertionError("a device gave more than its share")
+
+
 def jax():
     """In one process, or under torchrun in one for each device."""
     import jax

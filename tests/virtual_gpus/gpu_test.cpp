@@ -26,6 +26,7 @@ TEST_F(Frameworks, OneProcessHasTensorsOnEveryDevice) { expect_pass("torch", "te
 TEST_F(Frameworks, ProcessesStartAfterAKernelsFault) { expect_pass("torch", "faults", 1); }
 TEST_F(Frameworks, TorchCompilesForAThirdDevice) { expect_pass("torch", "compiled", 1); }
 TEST_F(Frameworks, ADeviceKeepsToItsShare) { expect_pass("torch", "share", 1, "2G"); }
+TEST_F(Frameworks, CuPyHasArraysOnEveryDevice) { expect_pass("cupy", "cupy", 1); }
 TEST_F(Frameworks, JaxInOneProcess) { expect_pass("jax", "jax", 1); }
 TEST_F(Frameworks, JaxInFour) { expect_pass("jax, torch", "jax", 4); }
 TEST_F(Frameworks, Lightning) { expect_pass("lightning", "lightning", 4); }

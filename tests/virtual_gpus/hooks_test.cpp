@@ -1,4 +1,4 @@
-// `--gpus`, against a mock driver and mock runtimes of CUDA 12 and 13.
+// `--gpus`, against a mock driver and mock runtimes of CUDA 12 and 13, shared and static.
 #include <gmock/gmock.h>
 
 #include "support/jobs.h"
@@ -10,15 +10,18 @@ namespace {
 using Settings = decltype(Command::environment);
 using testing::HasSubstr;
 
-class VirtualGpus : public testing::TestWithParam<int> {
+class VirtualGpus : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (is_sanitized()) GTEST_SKIP() << "a sanitizer's library must be loaded first";
+#ifndef __x86_64__
+    if (is_static()) GTEST_SKIP() << "a static runtime is hooked only on x86-64";
+#endif
   }
 
-  static std::string client() {
-    return built("tests/mock_cuda/client" + std::to_string(GetParam()));
-  }
+  static bool is_static() { return GetParam().ends_with("_static"); }
+
+  static std::string client() { return built("tests/mock_cuda/client" + GetParam()); }
 
   static Outcome sundog(const Words& words, Settings settings = {}) {
     settings.insert({{"MOCK_GPUS", "1"},
@@ -97,7 +100,7 @@ TEST_P(VirtualGpus, AreOneForEachPeByDefault) {
   EXPECT_EQ(devices({}, "1"), 3);
   EXPECT_EQ(devices({}, "4"), 4);
   EXPECT_EQ(devices({"--real-gpus"}, "1"), 1);
-  EXPECT_EQ(sundog({"run", "-n", "3", client(), "static_runtime", "fill_every_device"}).err, "");
+  EXPECT_EQ(sundog({"run", "-n", "3", client(), "fill_every_device"}).err, "");
 }
 
 TEST_P(VirtualGpus, ServeSanitizedPrograms) {
@@ -125,8 +128,6 @@ TEST_P(VirtualGpus, SayWhenTheRealGpuIsFull) {
 }
 
 TEST_P(VirtualGpus, NameWhatStandsInTheirWay) {
-  EXPECT_TRUE(
-      reported(on_four({"static_runtime"}), "sundog: client1. has a static", {"-cudart shared"}));
   EXPECT_TRUE(reported(on_four({"fill_every_device"}, {{"MOCK_MOST_CONTEXTS", "2"}}),
                        "sundog: MPS refuses a context for device 2", {"CUDA_VISIBLE_DEVICES"}));
   const Outcome isolated = on_four({"fill_every_device"}, {{"MOCK_ISOLATED", "1"}});
@@ -154,12 +155,53 @@ TEST_P(VirtualGpus, RefuseBadOptions) {
 }
 
 TEST_P(VirtualGpus, AreHintedAtOnceWithoutTheOption) {
+  if (is_static()) GTEST_SKIP() << "without the option a static runtime has no hooks";
   const Outcome outcome = sundog({"exec", client(), "fill_every_device", "contexts"});
   EXPECT_EQ(count_of("sundog exec --gpus", outcome.err), 1) << outcome;
 }
 
-INSTANTIATE_TEST_SUITE_P(Cuda, VirtualGpus, testing::Values(12, 13),
-                         testing::PrintToStringParamName());
+class StaticRuntime : public VirtualGpus {};
+
+TEST_P(StaticRuntime, IsHookedBeforeItsLibrarysConstructors) {
+  const Outcome outcome = on_four({"static_module"});
+  EXPECT_EQ(
+      outcome.out,
+      "the module is on device 2 of 4\nthe module is on device 3 of 4\npassed static_module\n");
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST_P(StaticRuntime, IsNamedIfItsFileIsStripped) {
+  const TemporaryFolder folder;
+  const std::string stripped = folder.path() / "stripped";
+  ASSERT_TRUE(succeeded(run({{"strip", client(), "-o", stripped}})));
+  EXPECT_TRUE(reported(sundog({"exec", "--gpus", "4", stripped, "fill_every_device"}),
+                       "sundog: stripped has a static", {"-cudart shared"}));
+  EXPECT_EQ(sundog({"run", "-n", "3", stripped, "fill_every_device"}).err, "");
+}
+
+// On the mock driver NVIDIA's runtime cannot start, which is its answer to any call.
+TEST_P(StaticRuntime, OfNvidiaIsHookedAndStillAnswers) {
+  if (!has_nvcc()) GTEST_SKIP() << "no nvcc";
+  const TemporaryFolder folder;
+  const std::string program = folder.path() / "program";
+  const std::string source = R"(#include <cstdio>
+    int main() {
+      int count = 0;
+      std::printf("%d ", cudaGetDeviceCount(&count));
+      std::printf("%d", cudaSetValidDevices(nullptr, 0));
+    })";
+  ASSERT_TRUE(succeeded(
+      run({{"sh", "-c", R"(echo "$1" > "$0.cu" && nvcc "$0.cu" -o "$0")", program, source}})));
+  const std::string plain = sundog({"exec", program}).out;
+  const Outcome hooked = sundog({"exec", "--gpus", "4", program});
+  EXPECT_EQ(hooked.out, plain.substr(0, plain.find(' ')) + " 801");
+  EXPECT_TRUE(reported(hooked, "sundog: cudaSetValidDevices is not supported"));
+}
+
+const auto kNameOfRuntime = [](const auto& runtime) { return runtime.param; };
+INSTANTIATE_TEST_SUITE_P(Cuda, VirtualGpus, testing::Values("12", "13", "12_static", "13_static"),
+                         kNameOfRuntime);
+INSTANTIATE_TEST_SUITE_P(Cuda, StaticRuntime, testing::Values("13_static"), kNameOfRuntime);
 
 }  // namespace
 }  // namespace sundog::test

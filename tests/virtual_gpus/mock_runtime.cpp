@@ -13,15 +13,30 @@ namespace {
 
 thread_local int last_error = kSuccess;
 
+// So that every function starts as NVIDIA's do, which a static runtime's hooks depend on.
+[[gnu::always_inline]] inline void push_registers() {
+#ifdef __x86_64__
+  asm("" ::: "rbx", "r12", "r13", "r14", "r15");
+#endif
+}
+
+void* find_in_driver(const char* name) {
+  void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
+  void* function = dlvsym(library, name, "none");  // only since a runtime is known by this import
+  reinterpret_cast<int (*)(const char*, void**)>(dlsym(library, "cuGetProcAddress_v2"))(name,
+                                                                                        &function);
+  return function;
+}
+
 template <class... Arguments>
-int driver(const char* name, Arguments... arguments) {
-  void* const function = dlsym(dlopen("libcuda.so.1", RTLD_LAZY), name);
-  const int status = reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+[[gnu::always_inline]] inline int driver(const char* name, Arguments... arguments) {
+  push_registers();
+  const int status = reinterpret_cast<int (*)(Arguments...)>(find_in_driver(name))(arguments...);
   if (status != kSuccess) last_error = status;
   return status;
 }
 
-int choose(int ordinal) {
+[[gnu::always_inline]] inline int choose(int ordinal) {
   Context context = nullptr;
   const int status = driver("cuDevicePrimaryCtxRetain", &context, ordinal);
   return status != kSuccess ? status : driver("cuCtxSetCurrent", context);
@@ -47,7 +62,10 @@ int cudaGetDeviceCount(int* count) { return driver("cuDeviceGetCount", count); }
 int cudaSetDevice(int ordinal) { return choose(ordinal); }
 int cudaPeekAtLastError() { return last_error; }
 int cudaDeviceReset() { return driver("cuDevicePrimaryCtxReset_v2", 0); }
-int cudaDeviceEnablePeerAccess() { return kInvalidDevice; }
+int cudaDeviceEnablePeerAccess() {
+  push_registers();
+  return kInvalidDevice;
+}
 
 int cudaGetDevice(int* ordinal) {
   *ordinal = 0;
@@ -73,6 +91,7 @@ int cudaMallocPitch(Address* address, std::size_t* pitch, std::size_t width, std
 }
 
 int cudaMalloc3D(PitchedPointer* box, Extent extent) {
+  push_registers();
   return cudaMallocPitch(&box->address, &box->pitch, extent.width, extent.height * extent.depth);
 }
 

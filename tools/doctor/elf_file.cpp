@@ -1,62 +1,12 @@
 #include "doctor/elf_file.h"
 
-#include <elf.h>
-#include <fcntl.h>
-
 #include <algorithm>
-#include <cstring>
 
-#include "base/descriptor.h"
+#include "base/elf_reader.h"
 #include "doctor/text.h"
 
 namespace sundog::tools::doctor {
 namespace {
-
-// The tables of interest are far smaller, though a library may hold a gigabyte of GPU code.
-constexpr std::uint64_t kLargestTable = 128 << 20;
-constexpr std::size_t kLongestString = 4096;
-
-class ElfReader {
- public:
-  explicit ElfReader(const std::filesystem::path& file)
-      : file_(open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)),
-        size_(std::max<off_t>(lseek(file_.get(), 0, SEEK_END), 0)) {}
-
-  // Empty unless all of it is in the file.
-  template <class T>
-  std::vector<T> table(std::uint64_t offset, std::uint64_t bytes) const {
-    if (bytes > kLargestTable || !holds(offset, bytes)) return {};
-    std::vector<T> rows(bytes / sizeof(T));
-    const std::size_t wanted = rows.size() * sizeof(T);
-    const ssize_t got = pread(file_.get(), rows.data(), wanted, static_cast<off_t>(offset));
-    return got == static_cast<ssize_t>(wanted) ? rows : std::vector<T>();
-  }
-
-  template <class T>
-  std::vector<T> table(const Elf64_Shdr& section) const {
-    return table<T>(section.sh_offset, section.sh_size);
-  }
-
-  bool holds(std::uint64_t offset, std::uint64_t bytes) const {
-    return offset <= size_ && bytes <= size_ - offset;
-  }
-
-  std::optional<Elf64_Ehdr> header() const {
-    const std::vector<Elf64_Ehdr> first = table<Elf64_Ehdr>(0, sizeof(Elf64_Ehdr));
-    if (first.empty() || std::memcmp(first[0].e_ident, ELFMAG, SELFMAG) != 0) return std::nullopt;
-    return first[0];
-  }
-
- private:
-  Descriptor file_;
-  std::uint64_t size_;
-};
-
-std::string_view string_at(const std::vector<char>& strings, std::uint64_t offset) {
-  if (offset >= strings.size()) return {};
-  const char* start = strings.data() + offset;
-  return {start, strnlen(start, std::min(strings.size() - offset, kLongestString))};
-}
 
 void take_symbols(ElfFile& elf, const std::vector<Elf64_Sym>& symbols,
                   const std::vector<char>& names, std::string_view prefix) {
@@ -96,7 +46,7 @@ void take_strings(ElfFile& elf, const std::vector<char>& constants, std::string_
 ElfFile ElfFile::read(const std::filesystem::path& file, std::string_view prefix,
                       std::string_view string_prefix) {
   ElfFile elf;
-  const ElfReader reader(file);
+  const ElfReader reader(file.c_str());
   const std::optional<Elf64_Ehdr> header = reader.header();
   if (!header) return elf;
   const Elf64_Ehdr own = ElfReader("/proc/self/exe").header().value_or(*header);
@@ -112,23 +62,19 @@ ElfFile ElfFile::read(const std::filesystem::path& file, std::string_view prefix
   if (segments.empty() || !std::ranges::all_of(segments, is_whole)) return elf;
   elf.kind = Kind::kNative;
 
-  const auto sections =
-      reader.table<Elf64_Shdr>(header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
-  const auto strings_in = [&](std::size_t index) {
-    return index < sections.size() ? reader.table<char>(sections[index]) : std::vector<char>();
-  };
+  const std::vector<Elf64_Shdr> sections = reader.sections();
   const auto first = [&](const auto& is_wanted) {
     const auto found = std::ranges::find_if(sections, is_wanted);
     return found == sections.end() ? Elf64_Shdr{} : *found;
   };
   const Elf64_Shdr symbols = first([](const Elf64_Shdr& s) { return s.sh_type == SHT_DYNSYM; });
   const Elf64_Shdr dynamic = first([](const Elf64_Shdr& s) { return s.sh_type == SHT_DYNAMIC; });
-  const std::vector<char> names = strings_in(symbols.sh_link);  // which the two share
+  const std::vector<char> names = reader.strings(symbols.sh_link);  // which the two share
   take_symbols(elf, reader.table<Elf64_Sym>(symbols), names, prefix);
   take_dependencies(elf, reader.table<Elf64_Dyn>(dynamic), names);
   if (string_prefix.empty()) return elf;
 
-  const std::vector<char> titles = strings_in(header->e_shstrndx);
+  const std::vector<char> titles = reader.strings(header->e_shstrndx);
   const Elf64_Shdr constants =
       first([&](const Elf64_Shdr& s) { return string_at(titles, s.sh_name) == ".rodata"; });
   take_strings(elf, reader.table<char>(constants), string_prefix);
