@@ -5,6 +5,7 @@
 #include "api/nccl/device_layouts.h"
 #include "api/nccl/group.h"
 #include "api/nccl/handles.h"
+#include "base/log.h"
 
 using namespace sundog;
 using namespace sundog::nccl;
@@ -65,6 +66,19 @@ void refuse_absent_hardware(const ncclDevCommRequirements& asked, bool has_one_l
          "the device communicator needs GIN, which Sundog does not have; ask "
          "ncclCommQueryProperties first, and use loads and stores within the LSA team");
   }
+}
+
+// A block waits in each barrier. No stall report sees those waits, so the cause is named in
+// advance.
+void warn_of_crowded_gpu(const World& world, const ncclDevCommRequirements& asked) {
+  const int blocks = std::max(asked.lsaBarrierCount, asked.barrierCount);
+  const std::optional<int> room = world.gpu()->room_beside_peers();
+  if (world.pe() != 0 || !room || blocks <= *room) return;
+  warn_once(fmt::format(
+      "a device communicator has {} barriers, and the shared GPU is only sure to hold {} blocks of "
+      "each rank; if a kernel hangs, launch fewer, or set CUDA_MPS_ACTIVE_THREAD_PERCENTAGE to 100 "
+      "divided by the ranks on the GPU",
+      blocks, *room));
 }
 
 // Each barrier has three words of its own, and one for each rank to store to.
@@ -204,6 +218,7 @@ ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements* r
     const ncclTeam team = lsa_team_of(world);
     refuse_absent_hardware(request.requirements, team.nRanks == world.size());
     const Resources resources(request, team);
+    warn_of_crowded_gpu(world, request.requirements);
     return submit_change(call, communicator, [=] {
       const Windows::Reservation handle = communicator->windows().reserve();
       communicator->windows().open_resources(handle.get(), resources.bytes);

@@ -129,6 +129,9 @@ class Gpu : public GpuMonitor {
   // Those that a grid of waiting blocks should leave alone. On the CPU target each block is a
   // thread of the host, so that is all but a few.
   virtual int spare_multiprocessors() const = 0;
+  // How many blocks of a kernel surely run beside as many of each peer's. Nothing if no peer's can
+  // keep them out, as when PEs take turns or MPS keeps each to a share.
+  virtual std::optional<int> room_beside_peers() const = 0;
   virtual arch::Scope scope() const = 0;
   // As kernels address it.
   virtual arch::DeviceStatus* device_status() const = 0;

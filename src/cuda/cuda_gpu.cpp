@@ -80,6 +80,13 @@ class CudaGpu final : public Gpu {
     return device_.physical().identity().multiprocessors -
            static_cast<int>(device_.placement().multiprocessors) + for_proxy;
   }
+  std::optional<int> room_beside_peers() const override {
+    const Placement& placement = device_.placement();
+    const bool is_partitioned = environment("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE").has_value();
+    if (placement.sharers == 1 || placement.time_sliced || is_partitioned || is_cpu_target())
+      return std::nullopt;
+    return placement.multiprocessors / placement.sharers;
+  }
   arch::Scope scope() const override { return device_.scope(); }
   arch::DeviceStatus* device_status() const override { return device_.status_on_gpu(); }
 

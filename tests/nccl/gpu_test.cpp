@@ -43,6 +43,17 @@ TEST_F(NcclGpu, DeviceApi) {
   const Outcome outcome =
       run({{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/device_api"), "6000"}});
   EXPECT_EQ(outcome.out, "right on 3 ranks\n") << outcome;
+  EXPECT_EQ(count_of("barriers", outcome.err), 0);
+}
+
+// These small blocks do all fit.
+TEST_F(NcclGpu, DeviceApiWarnsWithoutAPartition) {
+  const Outcome outcome =
+      run({{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/device_api"), "100"},
+           {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", ""}}});
+  EXPECT_EQ(outcome.out, "right on 3 ranks\n") << outcome;
+  EXPECT_TRUE(
+      reported(outcome, "sundog: a device communicator has 100 barriers", {"launch fewer"}));
 }
 
 TEST_F(NcclGpu, SevenRanks) {
