@@ -21,8 +21,9 @@ T& required(T* pointer, const char* name) {
 }
 
 template <class Body>
-int call(const char* name, bool returns_errors, Body body) {
-  return host_call(name).with_job([&](shmem::Job& job) {
+int call(const CallInfo& info, bool returns_errors, Body body) {
+  const CallScope scope(info);
+  return host_call(info.name).guarded([&](shmem::Job& job) {
     try {
       body(job);
       return 0;
@@ -35,26 +36,24 @@ int call(const char* name, bool returns_errors, Body body) {
 }
 
 template <class Body>
-int with_plan(const char* name, const sundog_halo_t* handle, Body body) {
-  return call(name, handle != nullptr && handle->returns_errors != 0, [&](shmem::Job& job) {
+int with_plan(const CallInfo& info, const sundog_halo_t* handle, Body body) {
+  return call(info, handle != nullptr && handle->returns_errors != 0, [&](shmem::Job& job) {
     body(job, current_job->halo_plans().at(required(handle, "halo").id));
   });
 }
 
 int run(const char* name, const sundog_halo_t* handle, Part part, void* const* fields,
         Stream stream = {}, const void* return_address = __builtin_return_address(0)) {
-  return with_plan(name, handle, [&](shmem::Job& /*job*/, HaloPlans::Entry& entry) {
-    const CallScope scope(
-        {.name = name,
-         .site = stream ? CallSite::of_queueing(return_address) : CallSite{return_address}});
-    entry.plan.run(part, fields, stream);
-  });
+  const CallSite site = stream ? CallSite::of_queueing(return_address) : CallSite{return_address};
+  return with_plan(
+      {.name = name, .site = site}, handle,
+      [&](shmem::Job& /*job*/, HaloPlans::Entry& entry) { entry.plan.run(part, fields, stream); });
 }
 
 // In the order of ranks, so that every PE gets the same bits.
 template <class Combine>
 int reduce(const char* name, const sundog_halo_t* handle, double* value, Combine combine) {
-  return with_plan(name, handle, [&](shmem::Job& job, const HaloPlans::Entry& entry) {
+  return with_plan({name}, handle, [&](shmem::Job& job, const HaloPlans::Entry& entry) {
     const double own = required(value, "value");
     std::vector<double> all;
     shmem::observed(job, entry.team, /*changes_heap=*/false,
@@ -124,7 +123,7 @@ bool is_for_gpu(shmem::Job& job, int team, int memory) {
 
 int sundog_halo_create(nvshmem_team_t team, const sundog_halo_config_t* config,
                        sundog_halo_t* halo) {
-  return call(__func__, config != nullptr && config->returns_errors != 0, [&](shmem::Job& job) {
+  return call({__func__}, config != nullptr && config->returns_errors != 0, [&](shmem::Job& job) {
     Team& members = job.teams().at(team);
     halo::Grid grid;
     halo::refuse_together(members, [&] {
@@ -145,7 +144,7 @@ int sundog_halo_create(nvshmem_team_t team, const sundog_halo_config_t* config,
 }
 
 int sundog_halo_destroy(const sundog_halo_t* halo) {
-  return with_plan(__func__, halo, [&](shmem::Job& job, const HaloPlans::Entry& entry) {
+  return with_plan({__func__}, halo, [&](shmem::Job& job, const HaloPlans::Entry& entry) {
     shmem::observed(job, entry.team, /*changes_heap=*/false,
                     [&] { entry.plan.finish(job.teams().at(entry.team)); });
     current_job->halo_plans().remove(halo->id);
@@ -163,7 +162,7 @@ int sundog_halo_max(const sundog_halo_t* halo, double* value) {
 }
 
 int sundog_halo_neighbour(const sundog_halo_t* halo, const int* offset, int* rank) {
-  return with_plan(__func__, halo, [&](shmem::Job& job, const HaloPlans::Entry& entry) {
+  return with_plan({__func__}, halo, [&](shmem::Job& job, const HaloPlans::Entry& entry) {
     const halo::Decomposition& all = entry.plan.decomposition();
     halo::PerAxis<int> steps{};
     std::copy_n(&required(offset, "offset"), all.grid().dims, steps.end() - all.grid().dims);

@@ -57,6 +57,7 @@ int exec(const ExecOptions& options, const std::function<void()>& after_job) {
           options.has_nvshmem ? preload(library_in_home("libnvshmem_host.so.3")) : Descriptor()};
       supervisor.start(quote(command[0]), program, [] {});
       const Verdict verdict = supervisor.wait({}, std::nullopt);
+      // As in `sundog trace -o FILE sundog run ...`, whose inner command reports for itself.
       const bool has_said_why =
           std::filesystem::path(command[0]).filename() == "sundog" && verdict.status < 128;
       if (!verdict.reason.empty() && !has_said_why) say(verdict.reason);
