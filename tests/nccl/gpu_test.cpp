@@ -149,6 +149,7 @@ TEST_F(NcclGpu, RanksAsThreads) {
 TEST_F(NcclGpu, RanksOfOneThread) { on_gpu({1, {"one_thread"}}); }
 TEST_F(NcclGpu, HostBuffersBesideAGpu) { on_gpu({2, {"mixes", "messages"}}, "tests/nccl/checks"); }
 
+// It too measures the free memory.
 TEST_F(NcclGpu, Communicators) {
   on_gpu({3, {"configs", "non_blocking", "scalable", "splits", "shrinks", "revocation", "cycles"}});
 }

@@ -45,5 +45,12 @@ TEST_F(GpuReports, ShowStagesThatBothReceiveFirst) {
                        {"for rank 1", "tensor_parallel", "torch_bugs.py:31"}));
 }
 
+// DDP makes the call, on a thread of autograd's.
+TEST_F(GpuReports, ShowABackwardPassThatOneRankSkips) {
+  if (!has_torch()) GTEST_SKIP() << "PyTorch is not installed";
+  EXPECT_TRUE(reported(with_bug("backward"), "  ranks 0-1, 3 wait in ncclAllReduce",
+                       {"for rank 2", "16 x float; called at torch_bugs.py:36"}));
+}
+
 }  // namespace
 }  // namespace sundog::test

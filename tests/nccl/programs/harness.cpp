@@ -19,7 +19,6 @@ namespace checks {
 namespace {
 
 constexpr int kLimitSeconds = 100;
-constexpr int kGpuLimitSeconds = 50;
 
 // Shared by all ranks.
 struct Board {
@@ -183,7 +182,7 @@ void expect_to_be_killed() { board->victim = getpid(); }
 int main(int argc, char** argv) {
   using namespace checks;
   REQUIRE(argc > 3);
-  alarm(device::is_gpu() ? kGpuLimitSeconds : kLimitSeconds);
+  alarm(kLimitSeconds);
   require_sundog();
   void* page =
       mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -30,9 +30,15 @@ def step(number):
     if bug == "pipeline" and number == 2:
         dist.recv(loss, rank ^ 1, group=model)
         dist.send(loss, rank ^ 1, group=model)
+    if bug == "backward":
+        error = replica(loss).sum()
+        if rank != 2 or number != 3:
+            error.backward()
     torch.cuda.synchronize()
 
 
+if bug == "backward":
+    replica = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(1, 8).cuda())
 step(1)
 threading.Timer(4, os._exit, [0]).start()
 step(2)
