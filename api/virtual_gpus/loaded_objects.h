@@ -18,13 +18,15 @@ inline const link_map* object_at(const void* code) {
 
 // The names that it imports and exports, each with its terminator.
 inline std::string_view dynamic_names_of(const link_map& object) {
-  const char* names = nullptr;
+  ElfW(Addr) names = 0;
   std::size_t bytes = 0;
   for (const ElfW(Dyn)* entry = object.l_ld; entry->d_tag != DT_NULL; entry++) {
-    if (entry->d_tag == DT_STRTAB) names = reinterpret_cast<const char*>(entry->d_un.d_ptr);
+    if (entry->d_tag == DT_STRTAB) names = entry->d_un.d_ptr;
     if (entry->d_tag == DT_STRSZ) bytes = entry->d_un.d_val;
   }
-  return {names, bytes};
+  // The loader leaves it relative if the table is read-only.
+  return {reinterpret_cast<const char*>(names < object.l_addr ? object.l_addr + names : names),
+          bytes};
 }
 
 }  // namespace sundog::virtual_gpus

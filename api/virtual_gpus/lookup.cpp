@@ -5,6 +5,8 @@
 // context.
 #include <dlfcn.h>
 
+#include <cerrno>
+
 #include "api/virtual_gpus/hooks.h"
 #include "api/virtual_gpus/loaded_objects.h"
 #include "api/virtual_gpus/nvml.h"
@@ -96,8 +98,10 @@ extern "C" void* dlsym(void* handle, const char* name) noexcept {
 // meant for gprof, whose programs define their own. A hook on dlopen would come too late, and would
 // change whose search path counts.
 extern "C" void __gmon_start__() noexcept {  // NOLINT(bugprone-reserved-identifier)
+  const int callers_errno = errno;
   const link_map* object = object_at(__builtin_return_address(0));
   if (object != nullptr && !is_nvidias(object->l_name)) hook_static_runtime(*object);
+  errno = callers_errno;
 }
 
 // The first variable counts the job's devices, which the driver knows nothing of.

@@ -23,10 +23,26 @@ struct Hooked {
 };
 constinit std::atomic<const Hooked*> latest = nullptr;
 
-// A runtime imports dlvsym, as little else does, so few files need to be read.
+// A runtime imports dlvsym, as little else does but this library. So few files need to be read, and
+// most programs' allocators are not called before their constructors.
+bool may_have_runtime(const link_map& object) {
+  return contains(dynamic_names_of(object), "dlvsym") && &object != object_at(&latest);
+}
+
+// Its path may name another by now. The first bytes have the layout of its segments, and its build
+// id.
+bool is_file_of(const link_map& object, const ElfReader& file) {
+  constexpr std::size_t kBytes = 1024;
+  Dl_info where{};
+  const std::vector<char> start = file.table<char>(0, kBytes);
+  return dladdr(object.l_ld, &where) != 0 && !start.empty() &&
+         std::memcmp(start.data(), where.dli_fbase, kBytes) == 0;
+}
+
+// None if it cannot be told which they are.
 Functions functions_of_runtime(const link_map& object) {
-  if (!contains(dynamic_names_of(object), "dlvsym")) return {};
   const ElfReader file(*object.l_name != '\0' ? object.l_name : "/proc/self/exe");
+  if (!is_file_of(object, file)) return {};
   const std::vector<Elf64_Shdr> sections = file.sections();
   const auto table = std::ranges::find(sections, SHT_SYMTAB, &Elf64_Shdr::sh_type);
   if (table == sections.end()) return {};
@@ -38,7 +54,8 @@ Functions functions_of_runtime(const link_map& object) {
     if (is_exported || ELF64_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
     const std::string_view name = string_at(names, symbol.st_name);
     if (!name.starts_with("cuda")) continue;
-    functions.emplace(name, reinterpret_cast<void*>(object.l_addr + symbol.st_value));
+    void* const function = reinterpret_cast<void*>(object.l_addr + symbol.st_value);
+    if (!functions.emplace(name, function).second && static_hook_named(name) != nullptr) return {};
   }
   return functions;
 }
@@ -46,6 +63,7 @@ Functions functions_of_runtime(const link_map& object) {
 }  // namespace
 
 void hook_static_runtime(const link_map& object) {
+  if (!may_have_runtime(object)) return;
   auto hooked = std::make_unique<Hooked>(Hooked{&object, latest, functions_of_runtime(object), {}});
   if (!hooked->functions.contains("cudaRuntimeGetVersion")) return;
   std::vector<Detour> detours;

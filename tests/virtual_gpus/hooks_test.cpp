@@ -179,6 +179,18 @@ TEST_P(StaticRuntime, IsNamedIfItsFileIsStripped) {
   EXPECT_EQ(sundog({"run", "-n", "3", stripped, "fill_every_device"}).err, "");
 }
 
+TEST_P(StaticRuntime, IsLookedForWithoutCallingAProgramsAllocator) {
+  const TemporaryFolder folder;
+  const std::string program = folder.path() / "program";
+  const std::string source = R"(#include <cstdlib>
+    int* const calls = static_cast<int*>(std::calloc(1, sizeof(int)));
+    void* operator new(std::size_t bytes) { ++*calls; return std::malloc(bytes); }
+    int main() { return *calls; })";
+  ASSERT_TRUE(
+      succeeded(run({{"sh", "-c", R"(echo "$1" | c++ -x c++ - -o "$0")", program, source}})));
+  EXPECT_TRUE(succeeded(sundog({"exec", "--gpus", "2", program})));
+}
+
 // On the mock driver NVIDIA's runtime cannot start, which is its answer to any call.
 TEST_P(StaticRuntime, OfNvidiaIsHookedAndStillAnswers) {
   if (!has_nvcc()) GTEST_SKIP() << "no nvcc";
