@@ -6,38 +6,46 @@
 namespace random_nccl {
 namespace {
 
-using Memories = std::vector<std::vector<Word>>;
-
-// Element `at` of every member's source, reduced.
-Word reduced(const Memories& memories, const std::vector<int>& members, const Action& call,
-             std::size_t at) {
-  Word result = 0;
+// Of every member's source, from word `first` on.
+std::vector<Word> reduced(const Memories& memories, const std::vector<int>& members,
+                          const Action& call, std::size_t first) {
+  std::vector<Word> result(call.count);
   for (const int member : members) {
-    const Word word = memories[member][call.source + at];
-    result = call.is_max ? std::max(result, word) : result + word;
+    const Word* const source = memories[member].data() + call.source + first;
+    std::transform(
+        result.begin(), result.end(), source, result.begin(),
+        [is_max = call.is_max](Word a, Word b) { return is_max ? std::max(a, b) : a + b; });
   }
   return result;
 }
 
+// What the member at this place receives.
+std::vector<Word> result_of(const Memories& memories, const std::vector<int>& members,
+                            const Action& call, std::size_t place) {
+  if (call.type == Action::kReduceScatter)
+    return reduced(memories, members, call, place * call.count);
+  if (call.type == Action::kAllReduce || call.type == Action::kReduce)
+    return reduced(memories, members, call, 0);
+  std::vector<Word> result;
+  for (const int member : call.type == Action::kBroadcast ? std::vector{call.rank} : members) {
+    const Word* const source = memories[member].data() + call.source;
+    result.insert(result.end(), source, source + call.count);
+  }
+  return result;
+}
+
+// All results come first, since a call may be in place.
 void play_collective(Memories& memories, const Action& call) {
   const std::vector<int> members =
       members_of(call.communicator, call.rank, static_cast<int>(memories.size()));
-  for (std::size_t i = 0; i < call.count; i++) {
-    const Word all = reduced(memories, members, call, i);
-    for (std::size_t place = 0; place < members.size(); place++) {
-      Word* const dest = &memories[members[place]][call.dest + i];
-      if (call.type == Action::kReduceScatter) {
-        *dest = reduced(memories, members, call, place * call.count + i);
-      } else if (call.type == Action::kAllGather) {
-        for (std::size_t from = 0; from < members.size(); from++) {
-          dest[from * call.count] = memories[members[from]][call.source + i];
-        }
-      } else if (call.type == Action::kBroadcast) {
-        *dest = memories[call.rank][call.source + i];
-      } else if (call.type == Action::kAllReduce || members[place] == call.rank) {
-        *dest = all;
-      }
-    }
+  std::vector<std::vector<Word>> results(call.type == Action::kReduceScatter ? members.size() : 1);
+  for (std::size_t place = 0; place < results.size(); place++) {
+    results[place] = result_of(memories, members, call, place);
+  }
+  for (std::size_t place = 0; place < members.size(); place++) {
+    if (call.type == Action::kReduce && members[place] != call.rank) continue;
+    const std::vector<Word>& result = results[place % results.size()];
+    std::copy(result.begin(), result.end(), memories[members[place]].data() + call.dest);
   }
 }
 
@@ -57,8 +65,8 @@ void play(Memories& memories, const Action& action) {
 
 }  // namespace
 
-Memories model(const Program& program, int ranks) {
-  Memories memories(ranks, std::vector<Word>(program.words));
+void model(const Program& program, Memories& memories) {
+  for (std::vector<Word>& memory : memories) memory.assign(program.words, 0);
   for (const Action& action : program.actions) {
     if (action.graph < 0) play(memories, action);
     if (action.type != Action::kLaunch) continue;
@@ -66,7 +74,6 @@ Memories model(const Program& program, int ranks) {
       if (captured.graph == action.graph) play(memories, captured);
     }
   }
-  return memories;
 }
 
 }  // namespace random_nccl

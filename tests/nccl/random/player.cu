@@ -122,7 +122,8 @@ class Player {
     }
     if (program.destroyed >= 0) must(ncclCommDestroy(communicators_[program.destroyed]));
 
-    const std::vector<Word> wanted = model(program, ranks_)[rank_];
+    model(program, modelled_);
+    const std::vector<Word>& wanted = modelled_[rank_];
     std::vector<Word> got(program.words);
     must(cudaDeviceSynchronize());
     must(cudaMemcpy(got.data(), memory_, got.size() * sizeof(Word), cudaMemcpyDefault));
@@ -270,6 +271,7 @@ class Player {
 
   const int rank_;
   const int ranks_;
+  Memories modelled_ = Memories(ranks_);
   int gpu_ = 0;
   int most_shared_bytes_ = 0;
   Word* memory_ = nullptr;

@@ -72,8 +72,10 @@ struct Program {
 enum class Groups { kOfOneCommunicator, kOfSeveral };
 Program generate(unsigned seed, int ranks, Groups groups, std::size_t longest_words);
 
-// What each rank's memory must hold at the end.
-std::vector<std::vector<Word>> model(const Program& program, int ranks);
+// Fills each rank's memory with what it must hold at the end. The caller keeps them from one
+// program to the next, since new pages would take most of the time.
+using Memories = std::vector<std::vector<Word>>;
+void model(const Program& program, Memories& memories);
 
 // Word `index` of a rank's memory gets this times (index * kMaxRanks + rank + 1) from a kAdd.
 constexpr Word kNoise = 2654435761U;
