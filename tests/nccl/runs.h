@@ -58,7 +58,8 @@ inline void expect_random_programs_pass(std::vector<std::string> words, int rank
   const int first_seed = 1000 * ranks;
   for (const int number : {ranks, first_seed, programs}) words.push_back(std::to_string(number));
   words.emplace_back("wide");
-  const Outcome outcome = run({words, settings});
+  const Outcome outcome =
+      run({.words = words, .environment = settings, .limit = std::chrono::seconds(240)});
   EXPECT_TRUE(succeeded(outcome));
   EXPECT_EQ(count_of("/sundog/lib/libnccl.so.2", outcome.out), 1) << outcome;
 }
