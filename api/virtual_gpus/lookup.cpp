@@ -51,8 +51,7 @@ void warn_of_static_runtime(std::string_view path) {
   warn_once(fmt::format(
       "{} has a static CUDA runtime that cannot be hooked, as in a stripped file, and so sees only "
       "the real GPUs; if it chooses devices, keep its symbols, link it with `-cudart shared`, or "
-      "show "
-      "each process one device with CUDA_VISIBLE_DEVICES",
+      "show each process one device with CUDA_VISIBLE_DEVICES",
       path.substr(path.rfind('/') + 1)));
 }
 

@@ -29,7 +29,7 @@ bool may_have_runtime(const link_map& object) {
   return contains(dynamic_names_of(object), "dlvsym") && &object != object_at(&latest);
 }
 
-// Its path may name another by now. The first bytes have the layout of its segments, and its build
+// Its path may name another file by now. The first bytes hold the segments' layout and the build
 // id.
 bool is_file_of(const link_map& object, const ElfReader& file) {
   constexpr std::size_t kBytes = 1024;

@@ -44,7 +44,8 @@ int dispatch(Hook* hook, const Real& next, const Arguments& words) {
   return status;
 }
 
-// A detour from a static runtime passes that as one more argument.
+// A detour passes its static runtime in a floating-point register, where it moves none of the
+// call's own arguments. For a shared runtime that argument is 0.
 const StaticRuntime* runtime_in(double argument) {
   return std::bit_cast<const StaticRuntime*>(argument);
 }

@@ -23,8 +23,8 @@ thread_local int last_error = kSuccess;
 void* find_in_driver(const char* name) {
   void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
   void* function = dlvsym(library, name, "none");  // only since a runtime is known by this import
-  reinterpret_cast<int (*)(const char*, void**)>(dlsym(library, "cuGetProcAddress_v2"))(name,
-                                                                                        &function);
+  void* const look_up = dlsym(library, "cuGetProcAddress_v2");
+  reinterpret_cast<int (*)(const char*, void**)>(look_up)(name, &function);
   return function;
 }
 
