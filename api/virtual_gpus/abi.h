@@ -50,7 +50,10 @@ struct Access {
 // CUmemAllocationProp, and the properties of a pool in either API.
 template <std::size_t Bytes>
 struct PropertiesOf {
-  std::array<char, 8> before;
+  static constexpr int kManaged = 2;
+
+  int type;
+  int handle_types;
   Location location;
   std::array<char, Bytes - 16> after;
 };

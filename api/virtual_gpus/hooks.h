@@ -84,6 +84,11 @@ int get_one_pointer_attribute(const Real& next, void* value, int attribute, Addr
 int get_some_pointer_attributes(const Real& next, unsigned count, const int* attributes,
                                 void** values, Address address);
 
+// pools.cpp
+int create_pool(const Real& next, Arguments words);
+int get_pool_of_device(const Real& next, void** pool, int ordinal);
+int get_pool_at(const Real& next, void** pool, const Location* location, int type);
+
 // lookup.cpp
 int get_entry_point(const Real& next, Arguments words);
 

@@ -4,6 +4,7 @@
 
 #include "api/virtual_gpus/allocations.h"
 #include "api/virtual_gpus/hooks.h"
+#include "api/virtual_gpus/pools.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -46,11 +47,12 @@ int allocate_on(int ordinal, const Address* address, std::size_t bytes, Make mak
 
 // A graph has its memory only while it runs, so that is not charged. A pool's outlives a reset.
 template <class Make>
-int allocate_in_order(Stream stream, const Address* address, std::size_t bytes, Make make) {
+int allocate_in_order(const Pool& pool, Stream stream, const Address* address, std::size_t bytes,
+                      Make make) {
   int capture_status = 0;
   real<"cuStreamIsCapturing">(stream, &capture_status);
-  if (bytes == 0 || capture_status != 0) return make(bytes);
-  SharedMemory memory = charge(ordinal_of(stream), bytes, make);
+  if (bytes == 0 || capture_status != 0 || !pool.is_charged) return make(bytes);
+  SharedMemory memory = charge(pool.ordinal ? *pool.ordinal : ordinal_of(stream), bytes, make);
   add_mapping(*address, {std::move(memory), bytes, nullptr});
   return kSuccess;
 }
@@ -120,14 +122,14 @@ int allocate_managed(const Real& next, Address* address, std::size_t bytes, unsi
 
 int allocate_on_stream(const Real& next, Address* address, std::size_t bytes, Stream stream) {
   device_for(next);
-  return allocate_in_order(stream, address, bytes,
+  return allocate_in_order({}, stream, address, bytes,
                            [&](std::size_t asked) { return next(address, asked, stream); });
 }
 
 int allocate_from_pool(const Real& next, Address* address, std::size_t bytes, void* pool,
                        Stream stream) {
   device_for(next);
-  return allocate_in_order(stream, address, bytes,
+  return allocate_in_order(pool_of(pool), stream, address, bytes,
                            [&](std::size_t asked) { return next(address, asked, pool, stream); });
 }
 

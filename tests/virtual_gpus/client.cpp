@@ -52,6 +52,10 @@ int cuCtxGetDevice(int* ordinal);
 int cuMemCreate(Handle* handle, std::size_t bytes, const AllocationProperties* properties,
                 int flags);
 int cuMemRelease(Handle handle);
+int cuMemPoolCreate(void** pool, const PoolProperties* properties);
+int cuMemGetDefaultMemPool(void** pool, const Location* location, int type);
+int cuDeviceGetMemPool(void** pool, int ordinal);
+int cuMemAllocFromPoolAsync(Address* address, std::size_t bytes, void* pool, Stream stream);
 int cuMemMap(Address address, std::size_t bytes, std::size_t offset, Handle handle, int flags);
 int cuMemUnmap(Address address, std::size_t bytes);
 int cuMemSetAccess(Address start, std::size_t bytes, const Access* accesses, std::size_t count);
@@ -179,7 +183,7 @@ void peers() {
   REQUIRE(node.allocation.address != 0 && node.allocation.pool.location.id == 3);
 }
 
-// These three are for shares of 20 GiB.
+// These four are for shares of 20 GiB.
 void shares() {
   Address first = 0;
   Address second = 0;
@@ -216,6 +220,37 @@ void mapped_memory() {
   REQUIRE(cuMemCreate(&handle, 12 * kGib, &properties, 0) == kOutOfMemory);
   OK(cuMemUnmap(kAt, 12 * kGib));
   REQUIRE(free_bytes() == 20 * kGib);
+}
+
+void pools() {
+  constexpr int kPinned = 1;
+  constexpr Location kHost{2, 0};
+  constexpr Location kThird{Location::kDevice, 3};
+  void* pool = nullptr;
+  Address address = 0;
+  const auto take = [&](std::size_t bytes) {
+    return cuMemAllocFromPoolAsync(&address, bytes, pool, nullptr);
+  };
+  OK(cudaSetDevice(1));
+  for (const PoolProperties& uncharged :
+       {PoolProperties{kPinned, 0, kHost, {}},
+        PoolProperties{PoolProperties::kManaged, 0, kThird, {}}}) {
+    OK(cuMemPoolCreate(&pool, &uncharged));
+    REQUIRE(take(21 * kGib) == kSuccess && cudaFree(address) == kSuccess);
+    OK(cuMemGetDefaultMemPool(&pool, &uncharged.location, uncharged.type));
+    REQUIRE(take(21 * kGib) == kSuccess && cudaFree(address) == kSuccess);
+  }
+  OK(cuMemGetDefaultMemPool(&pool, &kThird, kPinned));
+  REQUIRE(take(21 * kGib) == kOutOfMemory);
+
+  const PoolProperties of_third{kPinned, 0, kThird, {}};
+  OK(cuMemPoolCreate(&pool, &of_third));
+  OK(take(15 * kGib));
+  REQUIRE(device_at(address) == 3 && free_bytes() == 20 * kGib);
+  REQUIRE(take(6 * kGib) == kOutOfMemory);
+  OK(cuDeviceGetMemPool(&pool, 1));
+  OK(take(6 * kGib));
+  REQUIRE(device_at(address) == 1 && free_bytes() == 14 * kGib);
 }
 
 void processes() {
@@ -347,6 +382,7 @@ int main(int argc, char** argv) {
                                                 {"peers", peers},
                                                 {"shares", shares},
                                                 {"mapped_memory", mapped_memory},
+                                                {"pools", pools},
                                                 {"lookups", lookups},
                                                 {"processes", processes},
                                                 {"static_module", static_module},

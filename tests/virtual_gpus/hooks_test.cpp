@@ -75,6 +75,7 @@ TEST_P(VirtualGpus, HonourCudaVisibleDevices) {
 TEST_P(VirtualGpus, HaveAContextEach) { expect_quiet_pass({"contexts", "peers"}); }
 TEST_P(VirtualGpus, GiveANewThreadDeviceZero) { expect_quiet_pass({"new_threads"}); }
 TEST_P(VirtualGpus, KeepToTheirShares) { expect_quiet_pass({"shares", "mapped_memory"}); }
+TEST_P(VirtualGpus, ChargeAPoolWhereItLies) { expect_quiet_pass({"pools"}); }
 TEST_P(VirtualGpus, CountEveryLiveProcess) { expect_quiet_pass({"processes"}); }
 TEST_P(VirtualGpus, StartAfreshAfterAReset) { expect_quiet_pass({"resets"}); }
 TEST_P(VirtualGpus, OutliveClosedDescriptors) { expect_quiet_pass({"closed_descriptors"}); }

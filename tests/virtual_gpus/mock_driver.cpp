@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <list>
 #include <map>
 #include <sstream>
 #include <string>
@@ -59,6 +60,7 @@ struct Allocation {
 };
 std::map<Address, Allocation> allocations;
 Address next_address = Address{1} << 44;
+std::list<PoolProperties> pools;
 unsigned probed_word = 0;
 int access_flags = 0;
 
@@ -204,6 +206,26 @@ int cuMemAlloc_v2(Address* address, std::size_t bytes) {
   allocations[*address = next_address] = {stack.back(), bytes};
   next_address += bytes;
   return kSuccess;
+}
+
+// A pool is its properties. The latest is the GPU's current one.
+int cuMemPoolCreate(PoolProperties** pool, const PoolProperties* properties) {
+  *pool = &pools.emplace_back(*properties);
+  return properties->location.type == Location::kDevice ? check(properties->location.id) : kSuccess;
+}
+
+int cuMemGetDefaultMemPool(PoolProperties** pool, const Location* location, int type) {
+  const PoolProperties properties{type, 0, *location, {}};
+  return cuMemPoolCreate(pool, &properties);
+}
+
+int cuDeviceGetMemPool(PoolProperties** pool, int ordinal) {
+  *pool = &pools.back();
+  return check(ordinal);
+}
+
+int cuMemAllocFromPoolAsync(Address* address, std::size_t bytes) {
+  return cuMemAlloc_v2(address, bytes);
 }
 
 int cuMemFree_v2(Address address) {
