@@ -86,8 +86,8 @@ int get_some_pointer_attributes(const Real& next, unsigned count, const int* att
 
 // pools.cpp
 int create_pool(const Real& next, Arguments words);
-int get_pool_of_device(const Real& next, void** pool, int ordinal);
-int get_pool_at(const Real& next, void** pool, const Location* location, int type);
+int get_pool_of_device(const Real& next, Arguments words);
+int get_pool_at(const Real& next, Arguments words);
 
 // lookup.cpp
 int get_entry_point(const Real& next, Arguments words);

@@ -14,7 +14,7 @@ struct Pools {
   std::map<void*, Pool> by_handle;
 };
 
-// Every call that hands out a pool does this, so a handle that is reused keeps no old record.
+// Every call that gives a pool to allocate from does this, so a reused handle keeps no old record.
 void note_pool(void* handle, const Pool& pool) {
   const std::lock_guard lock(per_process<Pools>().mutex);
   per_process<Pools>().by_handle[handle] = pool;
@@ -41,17 +41,17 @@ int create_pool(const Real& next, Arguments words) {
   return kSuccess;
 }
 
-int get_pool_of_device(const Real& next, void** pool, int ordinal) {
-  require(next(pool, real_ordinal_of(ordinal)));
-  note_pool(*pool, {});
+int get_pool_of_device(const Real& next, Arguments words) {
+  require(with_ordinal<1>(next, words));
+  note_pool(*from_word<void**>(words[0]), {});
   return kSuccess;
 }
 
-int get_pool_at(const Real& next, void** pool, const Location* location, int type) {
-  if (location == nullptr) return next(pool, location, type);
-  const Location on_gpu = real_location_of(*location);
-  require(next(pool, &on_gpu, type));
-  note_pool(*pool, {std::nullopt, is_gpu_memory(*location, type)});
+int get_pool_at(const Real& next, Arguments words) {
+  require(with_pointer_to<Location, 1>(next, words));
+  const Location& asked = *from_word<const Location*>(words[1]);
+  note_pool(*from_word<void**>(words[0]),
+            {std::nullopt, is_gpu_memory(asked, from_word<int>(words[2]))});
   return kSuccess;
 }
 
