@@ -1,8 +1,9 @@
 add_library(sundog_bootstrap STATIC
-  absence.cpp client.cpp connection.cpp fd_channel.cpp fixed_address.cpp interface.cpp
-  launcher.cpp launcher_env.cpp listener.cpp missing_rank_probe.cpp mpi.cpp node.cpp openssl.cpp
-  pmi.cpp pmi_relay.cpp protocol.cpp relay.cpp rendezvous.cpp server.cpp server_threads.cpp
-  session.cpp socket.cpp startup_monitor.cpp tcp.cpp tls.cpp unique_id_fields.cpp wire.cpp)
+  absence.cpp client.cpp connection.cpp fd_channel.cpp file_limit.cpp fixed_address.cpp
+  interface.cpp launcher.cpp launcher_env.cpp listener.cpp missing_rank_probe.cpp mpi.cpp node.cpp
+  openssl.cpp pmi.cpp pmi_relay.cpp protocol.cpp relay.cpp rendezvous.cpp server.cpp
+  server_threads.cpp session.cpp socket.cpp startup_monitor.cpp tcp.cpp tls.cpp
+  unique_id_fields.cpp wire.cpp)
 target_link_libraries(sundog_bootstrap PUBLIC sundog_base)
 
 # Only OpenSSL's headers are needed here: the library is opened at run time.

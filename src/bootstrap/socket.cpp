@@ -1,6 +1,5 @@
 #include "bootstrap/socket.h"
 
-#include <sys/resource.h>
 #include <sys/un.h>
 
 #include <algorithm>
@@ -13,36 +12,19 @@
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "bootstrap/file_limit.h"
 
 namespace sundog::bootstrap {
 namespace {
 
 using std::chrono::milliseconds;
 
-// Descriptors kept free below the limit. One that arrives to find no free number is lost.
-constexpr rlim_t kSpareFiles = 64;
-
-rlimit file_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return limit;
-}
-
-// Doubles the soft limit instead of lifting it, which would slow programs that close every number.
-bool raise_file_limit() {
-  rlimit limit = file_limit();
-  if (limit.rlim_cur >= limit.rlim_max) return false;
-  limit.rlim_cur = std::min(2 * limit.rlim_cur + kSpareFiles, limit.rlim_max);
-  return setrlimit(RLIMIT_NOFILE, &limit) == 0;
-}
-
 template <class Open>
 Descriptor open_with_room(Open open) {
   reserve_standard_descriptors();  // every start-up comes here before it shares any memory
   int fd = open();
   while (fd < 0 && errno == EMFILE && raise_file_limit()) fd = open();
-  if (fd >= 0 && fd + kSpareFiles > file_limit().rlim_cur) raise_file_limit();
-  return Descriptor(fd);
+  return leave_spare_numbers(Descriptor(fd));
 }
 
 template <class Call>
@@ -147,7 +129,7 @@ std::pair<Descriptor, Descriptor> socket_pair(int type) {
     return ends[1];
   });
   if (!second) fail_errno("open a pair of Unix sockets");
-  return {Descriptor(ends[0]), std::move(second)};
+  return {leave_spare_numbers(Descriptor(ends[0])), std::move(second)};
 }
 
 bool bind_to(const Descriptor& socket, std::string_view name) {

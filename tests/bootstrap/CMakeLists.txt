@@ -1,6 +1,6 @@
 sundog_add_test(bootstrap_test LABEL bootstrap
-  SOURCES fd_channel_test.cpp hosts_test.cpp interface_test.cpp launcher_test.cpp network_test.cpp
-          pmi_test.cpp rendezvous_test.cpp support.cpp
+  SOURCES fd_channel_test.cpp file_limit_test.cpp hosts_test.cpp interface_test.cpp
+          launcher_test.cpp network_test.cpp pmi_test.cpp rendezvous_test.cpp support.cpp
   LIBRARIES sundog_bootstrap rapidcheck)
 add_dependencies(bootstrap_test sundog_home example_hello)
 configure_file(beside_mpi.c ${PROJECT_BINARY_DIR}/tests/beside_mpi.c COPYONLY)
