@@ -11,16 +11,20 @@
 namespace sundog::virtual_gpus {
 namespace {
 
-// `make(bytes)` is the real call. What does not fit asks for more than any GPU has, so that the
-// error is CUDA's own in every respect, such as that cudaGetLastError has it.
+// `make(bytes)` is the real call.
+template <class Make>
+SharedMemory without_charge(int ordinal, std::size_t bytes, Make make) {
+  require(make(bytes));
+  return std::make_shared<Memory>(ordinal);
+}
+
+// What does not fit asks for more than any GPU has, so that the error is CUDA's own in every
+// respect, such as that cudaGetLastError has it.
 template <class Make>
 SharedMemory charge(int ordinal, std::size_t bytes, Make make) {
   constexpr std::size_t kTooMuch = std::size_t{1} << 46;
+  if (!job().table.is_asked_for) return without_charge(ordinal, bytes, make);
   auto memory = std::make_shared<Memory>(ordinal);
-  if (!job().table.is_asked_for) {
-    require(make(bytes));
-    return memory;
-  }
   if (!memory->charge.emplace(ordinal, bytes).fits()) {
     make(kTooMuch);
     throw Failure{kOutOfMemory};
@@ -51,8 +55,10 @@ int allocate_in_order(const Pool& pool, Stream stream, const Address* address, s
                       Make make) {
   int capture_status = 0;
   real<"cuStreamIsCapturing">(stream, &capture_status);
-  if (bytes == 0 || capture_status != 0 || !pool.is_charged) return make(bytes);
-  SharedMemory memory = charge(pool.ordinal ? *pool.ordinal : ordinal_of(stream), bytes, make);
+  if (bytes == 0 || capture_status != 0) return make(bytes);
+  const int ordinal = pool.ordinal ? *pool.ordinal : ordinal_of(stream);
+  SharedMemory memory =
+      pool.is_charged ? charge(ordinal, bytes, make) : without_charge(ordinal, bytes, make);
   add_mapping(*address, {std::move(memory), bytes, nullptr});
   return kSuccess;
 }

@@ -35,9 +35,10 @@ Pool pool_of(void* handle) {
 int create_pool(const Real& next, Arguments words) {
   require(with_pointer_to<PoolProperties, 1>(next, words));
   const PoolProperties& asked = *from_word<const PoolProperties*>(words[1]);
-  const bool is_charged = is_gpu_memory(asked.location, asked.type);
+  const bool names_a_device = asked.location.type == Location::kDevice;
   note_pool(*from_word<void**>(words[0]),
-            {is_charged ? std::optional(asked.location.id) : std::nullopt, is_charged});
+            {names_a_device ? std::optional(asked.location.id) : std::nullopt,
+             is_gpu_memory(asked.location, asked.type)});
   return kSuccess;
 }
 

@@ -6,7 +6,8 @@
 namespace sundog::virtual_gpus {
 
 struct Pool {
-  // None for a real GPU's default or current pool, which serves all the devices on it.
+  // None for the host's pools, and for a real GPU's default or current pool, which serves all the
+  // devices on it. Their memory belongs to the stream's device.
   std::optional<int> ordinal;
   bool is_charged = true;  // not if its memory is managed, or the host's
 };

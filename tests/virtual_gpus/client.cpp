@@ -231,14 +231,23 @@ void pools() {
   const auto take = [&](std::size_t bytes) {
     return cuMemAllocFromPoolAsync(&address, bytes, pool, nullptr);
   };
+  // The answer must not depend on the device of the thread that asks.
+  const auto device_of_too_much = [&] {
+    OK(take(21 * kGib));
+    OK(cudaSetDevice(2));
+    const int device = device_at(address);
+    OK(cudaSetDevice(1));
+    OK(cudaFree(address));
+    return device;
+  };
   OK(cudaSetDevice(1));
   for (const PoolProperties& uncharged :
        {PoolProperties{kPinned, 0, kHost, {}},
         PoolProperties{PoolProperties::kManaged, 0, kThird, {}}}) {
     OK(cuMemPoolCreate(&pool, &uncharged));
-    REQUIRE(take(21 * kGib) == kSuccess && cudaFree(address) == kSuccess);
+    REQUIRE(device_of_too_much() == (uncharged.location.type == Location::kDevice ? 3 : 1));
     OK(cuMemGetDefaultMemPool(&pool, &uncharged.location, uncharged.type));
-    REQUIRE(take(21 * kGib) == kSuccess && cudaFree(address) == kSuccess);
+    REQUIRE(device_of_too_much() == 1);
   }
   OK(cuMemGetDefaultMemPool(&pool, &kThird, kPinned));
   REQUIRE(take(21 * kGib) == kOutOfMemory);

@@ -57,6 +57,7 @@ thread_local std::vector<Context> stack = {nullptr};
 struct Allocation {
   Context context;
   std::size_t bytes;
+  bool is_of_a_pool = false;  // for which the driver names no context
 };
 std::map<Address, Allocation> allocations;
 Address next_address = Address{1} << 44;
@@ -225,7 +226,9 @@ int cuDeviceGetMemPool(PoolProperties** pool, int ordinal) {
 }
 
 int cuMemAllocFromPoolAsync(Address* address, std::size_t bytes) {
-  return cuMemAlloc_v2(address, bytes);
+  const int status = cuMemAlloc_v2(address, bytes);
+  if (status == kSuccess) allocations[*address].is_of_a_pool = true;
+  return status;
 }
 
 int cuMemFree_v2(Address address) {
@@ -236,8 +239,11 @@ int cuMemFree_v2(Address address) {
 int cuPointerGetAttribute(void* value, int attribute, Address address) {
   const auto found = allocations.find(address);
   if (found == allocations.end()) return kInvalidValue;
-  if (attribute == kContextOfPointer) *static_cast<Context*>(value) = found->second.context;
-  if (attribute == kOrdinalOfPointer) *static_cast<int*>(value) = found->second.context->ordinal;
+  const Allocation& allocation = found->second;
+  if (attribute == kContextOfPointer) {
+    *static_cast<Context*>(value) = allocation.is_of_a_pool ? nullptr : allocation.context;
+  }
+  if (attribute == kOrdinalOfPointer) *static_cast<int*>(value) = allocation.context->ordinal;
   return kSuccess;
 }
 
