@@ -120,9 +120,9 @@ int allocate_rows(const Real& next, Address* address, std::size_t* pitch, std::s
 
 // It may be larger than a GPU, and so is not charged.
 int allocate_managed(const Real& next, Address* address, std::size_t bytes, unsigned flags) {
-  const int ordinal = device_for(next);
-  require(next(address, bytes, flags));
-  add_mapping(*address, {std::make_shared<Memory>(ordinal), bytes, current_context()});
+  SharedMemory memory = without_charge(
+      device_for(next), bytes, [&](std::size_t asked) { return next(address, asked, flags); });
+  add_mapping(*address, {std::move(memory), bytes, current_context()});
   return kSuccess;
 }
 
