@@ -10,7 +10,7 @@
 namespace sundog::bootstrap {
 namespace {
 
-// Numbers kept free below a limit. A descriptor that arrives to find no free number is lost.
+// Descriptors kept free below a limit. One that a peer sends is lost if none is free for it.
 constexpr rlim_t kSpareFiles = 64;
 
 rlimit file_limit() {
@@ -21,7 +21,7 @@ rlimit file_limit() {
 
 bool is_near(const Descriptor& file, rlim_t limit) { return file.get() + kSpareFiles > limit; }
 
-struct Raises {
+struct SoftLimit {
   // Doubles the limit instead of lifting it, which would slow programs that close every number.
   bool raise() {
     rlimit limit = file_limit();
@@ -35,28 +35,28 @@ struct Raises {
     if (is_near(file, file_limit().rlim_cur)) raise();
   }
 
-  std::mutex mutex;  // or a slow thread could set a limit that another has raised further
+  std::mutex mutex;  // without it, a slow thread could lower what another has just raised
   rlim_t programs_limit = RLIM_INFINITY;  // the limit before any raise, once there has been one
 };
 
 }  // namespace
 
 bool raise_file_limit() {
-  auto& raises = per_process<Raises>();
-  const std::lock_guard lock(raises.mutex);
-  return raises.raise();
+  auto& soft_limit = per_process<SoftLimit>();
+  const std::lock_guard lock(soft_limit.mutex);
+  return soft_limit.raise();
 }
 
 Descriptor leave_spare_numbers(Descriptor file) {
   if (!file) return file;
-  auto& raises = per_process<Raises>();
-  const std::lock_guard lock(raises.mutex);
-  raises.raise_if_near(file);
-  if (!is_near(file, raises.programs_limit)) return file;
+  auto& soft_limit = per_process<SoftLimit>();
+  const std::lock_guard lock(soft_limit.mutex);
+  soft_limit.raise_if_near(file);
+  if (!is_near(file, soft_limit.programs_limit)) return file;
 
-  Descriptor moved(fcntl(file.get(), F_DUPFD_CLOEXEC, static_cast<int>(raises.programs_limit)));
+  Descriptor moved(fcntl(file.get(), F_DUPFD_CLOEXEC, static_cast<int>(soft_limit.programs_limit)));
   if (!moved) return file;  // all numbers from there to the hard limit are taken
-  raises.raise_if_near(moved);
+  soft_limit.raise_if_near(moved);
   return moved;
 }
 
