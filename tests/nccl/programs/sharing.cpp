@@ -234,7 +234,9 @@ void reallocations(const Rank& self) {
   std::mt19937 random(1);
   ncclResult_t result = ncclSuccess;
   for (int round = 0; result == ncclSuccess && round < rounds; round++) {
-    const std::size_t bytes = most - random() % (most / 2);
+    // The driver maps an allocation of any other size far more slowly.
+    const std::size_t unit = device::is_simulated() || round % 20 == 1 ? 1 : 2 << 20;
+    const std::size_t bytes = most - random() % (most / 2) / unit * unit;
     const bool is_usual = !device::is_simulated() && round % 8 != 0;
     const auto buffer = device::allocate(is_usual ? Memory::kUsual : Memory::kNccl, bytes);
     if (RankDies && round == rounds / 2) {
