@@ -76,8 +76,8 @@ void warn_of_crowded_gpu(const World& world, const ncclDevCommRequirements& aske
   if (world.pe() != 0 || !room || blocks <= *room) return;
   warn_once(fmt::format(
       "a device communicator has {} barriers, and the shared GPU is only sure to hold {} blocks of "
-      "each rank; if a kernel hangs, launch fewer, or set CUDA_MPS_ACTIVE_THREAD_PERCENTAGE to 100 "
-      "divided by the ranks on the GPU",
+      "each rank; if a kernel hangs, launch fewer, or give each rank a device of its own with "
+      "`sundog exec --gpus`",
       blocks, *room));
 }
 

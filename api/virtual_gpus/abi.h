@@ -25,15 +25,20 @@ enum Attribute : int {
   kMultiprocessorCount = 16,
   kPciDevice = 34,
   kMulticastSupported = 132,
+  kHasMps = 133,
 };
 
 enum PointerAttribute : int { kContextOfPointer = 1, kOrdinalOfPointer = 9 };
 
 using Context = struct OpaqueContext*;
 using Stream = struct OpaqueStream*;
+using Event = struct OpaqueEvent*;
+using Kernel = struct OpaqueKernel*;  // a CUkernel or a CUfunction
 using Address = std::uintptr_t;
 using Handle = std::uint64_t;  // of cuMemCreate
 using Uuid = std::array<char, 16>;
+
+constexpr std::uintptr_t kPerThreadStream = 2;
 
 struct Location {
   static constexpr int kDevice = 1;
@@ -102,6 +107,36 @@ struct PeerCopy {
   Side source;
   Side dest;
   Extent extent;
+};
+
+struct Dimensions {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+
+  std::uint64_t count() const { return std::uint64_t{x} * y * z; }
+};
+
+// CUlaunchConfig.
+struct LaunchConfig {
+  Dimensions grid = {};
+  Dimensions block = {};
+  unsigned shared_bytes = 0;
+  Stream stream = nullptr;
+  void* attributes = nullptr;
+  unsigned attribute_count = 0;
+};
+
+// cuLaunchKernel.
+using PlainLaunch = int(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        Stream stream, void** arguments, void** extra);
+
+// CUdevResource, for a set of multiprocessors.
+struct alignas(8) Resource {
+  std::array<char, 96> before;
+  unsigned multiprocessors;
+  std::array<char, 44> after;
 };
 
 // The start of cudaPointerAttributes.

@@ -106,6 +106,9 @@ SUNDOG_HOOK(cudaPointerGetAttributes, get_pointer_attributes)
 SUNDOG_HOOK(cuPointerGetAttribute, get_one_pointer_attribute)
 SUNDOG_HOOK(cuPointerGetAttributes, get_some_pointer_attributes)
 
+/* Launches. The runtime's come here too, as the driver's. table.cpp has cuLaunchKernel. */
+SUNDOG_PER_THREAD_TOO(cuLaunchKernelEx, ptsz, launch_configured)
+
 /* How programs find the driver's calls. */
 SUNDOG_HOOK(cuGetProcAddress, get_entry_point)
 SUNDOG_HOOK(cuGetProcAddress_v2, get_entry_point)

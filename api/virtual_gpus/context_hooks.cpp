@@ -1,5 +1,6 @@
 // Choosing a device, and asking for the current one.
 #include "api/virtual_gpus/allocations.h"
+#include "api/virtual_gpus/green_contexts.h"
 #include "api/virtual_gpus/hooks.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -10,6 +11,7 @@ namespace {
 void forget_before_reset(int ordinal) {
   remove_mappings_of(context_of(ordinal));
   disable_peers_of(ordinal);
+  destroy_green_context(ordinal);
 }
 
 }  // namespace

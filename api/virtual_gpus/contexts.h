@@ -1,7 +1,7 @@
 // A context for each device, so that the devices' default streams, synchronisations and variables
 // are apart. The first device that a process uses on a GPU gets the primary context: NVIDIA's
 // libraries know no other, and most processes use one device. A thread's device is that of
-// its current context, so no launch needs a hook.
+// its current context, so no launch has to be told.
 #pragma once
 
 #include "api/virtual_gpus/abi.h"

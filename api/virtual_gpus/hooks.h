@@ -89,11 +89,17 @@ int create_pool(const Real& next, Arguments words);
 int get_pool_of_device(const Real& next, Arguments words);
 int get_pool_at(const Real& next, Arguments words);
 
+// launch_hooks.cpp
+int launch_configured(const Real& next, const LaunchConfig* config, Kernel kernel, void** arguments,
+                      void** extra);
+int launch_plainly(const Real& next, Kernel kernel, const LaunchConfig& config, void** arguments,
+                   void** extra);
+
 // lookup.cpp
 int get_entry_point(const Real& next, Arguments words);
 
 // The hook of that name, or null. It is in table.cpp.
-Function hook_named(std::string_view name);
+void* hook_named(std::string_view name);
 // The same for a detour, whose argument is a StaticRuntime.
 void* static_hook_named(std::string_view name);
 // The hook for one of the driver's functions, or else that function.

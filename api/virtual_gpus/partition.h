@@ -1,7 +1,7 @@
-// A kernel on NCCL's device API waits for its peers' kernels block by block. If its grid fills a
-// GPU that they share, theirs never start. MPS can keep each context to a share of the
-// multiprocessors, but that slows everything else, by a third for FSDP. So it is for programs that
-// have no other way to communicate.
+// MPS can keep each context to a share of the multiprocessors. Unlike launch_hooks.cpp, that leaves
+// room for peers' kernels on every device of a process. But it is fixed before the first launch,
+// and slows all other work: FSDP by a third, and a long allreduce on 8 devices threefold. So it is
+// for programs that communicate only by NCCL's device API.
 #pragma once
 
 namespace sundog::virtual_gpus {

@@ -16,15 +16,6 @@ constexpr const char* kIncrement = R"(
   ret;
 })";
 
-// cuLaunchKernelEx's, since the plain launch has more arguments than a Real takes.
-struct LaunchConfig {
-  std::array<unsigned, 6> dimensions = {1, 1, 1, 1, 1, 1};
-  unsigned shared_bytes = 0;
-  Stream stream = nullptr;
-  void* attributes = nullptr;
-  unsigned attribute_count = 0;
-};
-
 bool increments(Address word) {
   constexpr unsigned kBefore = 41;
   void* module = nullptr;

@@ -76,6 +76,18 @@ extern "C" int cudaMalloc3D(PitchedPointer* box, Extent extent) {
   return allocate_box_in(box, extent, 0);
 }
 
+// It has more arguments than the other hooks take.
+#define SUNDOG_PLAIN_LAUNCH(name)                                                                  \
+  extern "C" int name(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,            \
+                      unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, \
+                      Stream stream, void** arguments, void** extra) {                             \
+    const LaunchConfig config{                                                                     \
+        {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream};              \
+    return launch_plainly(real<#name>, kernel, config, arguments, extra);                          \
+  }
+SUNDOG_PLAIN_LAUNCH(cuLaunchKernel)
+SUNDOG_PLAIN_LAUNCH(cuLaunchKernel_ptsz)
+
 namespace {
 
 struct Row {
@@ -96,9 +108,11 @@ const Row* row_named(std::string_view name) {
 
 }  // namespace
 
-Function hook_named(std::string_view name) {
+void* hook_named(std::string_view name) {
+  if (name == "cuLaunchKernel") return reinterpret_cast<void*>(cuLaunchKernel);
+  if (name == "cuLaunchKernel_ptsz") return reinterpret_cast<void*>(cuLaunchKernel_ptsz);
   const Row* row = row_named(name);
-  return row != nullptr ? row->hook : nullptr;
+  return row != nullptr ? reinterpret_cast<void*>(row->hook) : nullptr;
 }
 
 void* static_hook_named(std::string_view name) {
@@ -109,6 +123,10 @@ void* static_hook_named(std::string_view name) {
 
 // The caller has asked for a version of the call, and the address says which it got.
 void* hook_for(std::string_view base_name, void* function) {
+  for (const Real* launch : {&real<"cuLaunchKernel">, &real<"cuLaunchKernel_ptsz">}) {
+    if (base_name == "cuLaunchKernel" && reinterpret_cast<void*>(launch->function()) == function)
+      return hook_named(launch->name());
+  }
   for (const Row& row : kRows) {
     if (std::string_view(row.next.name()).starts_with(base_name) &&
         reinterpret_cast<void*>(row.next.function()) == function) {

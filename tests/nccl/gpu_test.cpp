@@ -46,14 +46,27 @@ TEST_F(NcclGpu, DeviceApi) {
   EXPECT_EQ(count_of("barriers", outcome.err), 0);
 }
 
-// These small blocks do all fit.
-TEST_F(NcclGpu, DeviceApiWarnsWithoutAPartition) {
-  const Outcome outcome =
-      run({{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/device_api"), "100"},
-           {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", ""}}});
-  EXPECT_EQ(outcome.out, "right on 3 ranks\n") << outcome;
-  EXPECT_TRUE(
-      reported(outcome, "sundog: a device communicator has 100 barriers", {"launch fewer"}));
+TEST_F(NcclGpu, DeviceApiBesideCollectives) {
+  for (const int ranks : {3, 17}) {
+    const std::string count = std::to_string(ranks);
+    const Outcome outcome = run({{built("bin/sundog"), "exec", "--gpus", count,
+                                  built("tests/nccl/large_grids"), "processes", count}});
+    EXPECT_EQ(count_of("right on rank", outcome.out), ranks) << outcome;
+    EXPECT_EQ(outcome.err, "");
+  }
+}
+
+// With the setting that the warning gives for this case.
+TEST_F(NcclGpu, DeviceApiBesideCollectivesInOneProcess) {
+  const Outcome outcome = run(
+      {{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/large_grids"), "threads", "3"},
+       {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "33"}}});
+  EXPECT_EQ(count_of("right on rank", outcome.out), 3) << outcome;
+}
+
+TEST_F(NcclGpu, DeviceApiWarnsWhereRanksShareADevice) {
+  EXPECT_TRUE(reported(on_gpu({3, {"device_queries"}}),
+                       "sundog: a device communicator has 100 barriers", {"--gpus"}));
 }
 
 TEST_F(NcclGpu, SevenRanks) {

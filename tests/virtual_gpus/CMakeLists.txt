@@ -11,7 +11,7 @@ endfunction()
 sundog_add_test(virtual_gpus_test LABEL tools SOURCES hooks_test.cpp)
 add_dependencies(virtual_gpus_test sundog_all mock_nvml)
 
-add_library(mock_driver SHARED mock_driver.cpp)
+add_library(mock_driver SHARED mock_driver.cpp mock_launches.cpp)
 set_target_properties(mock_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 sundog_add_mock(mock_driver)
 foreach(major 12 13)

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <bit>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -12,7 +13,7 @@
 #include <string>
 #include <thread>
 
-#include "api/virtual_gpus/abi.h"
+#include "mock_launches.h"
 
 using namespace sundog::virtual_gpus;
 
@@ -33,6 +34,7 @@ int cudaFreeAsync(Address address, Stream stream);
 int cudaMemGetInfo(std::size_t* free, std::size_t* total);
 int cudaPointerGetAttributes(PointerAttributes* attributes, Address address);
 int cudaMemPrefetchAsync(Address address, std::size_t bytes, Location where);
+int cudaLaunchKernel(Kernel kernel, Dimensions grid, void** arguments, Stream stream);
 int cudaGetDriverEntryPointByVersion(const char* name, void** function);
 int cuDeviceGetName(char* name, int length, int ordinal);
 int cuDeviceGetUuid_v2(Uuid* uuid, int ordinal);
@@ -47,6 +49,8 @@ int cuGreenCtxCreate(Context* green, void* resources, int ordinal);
 int cuCtxFromGreenCtx(Context* context, Context green);
 int cuGraphAddNode_v2(void* node, void* graph, void* before, void* edges, int count, AnyNode* what);
 int cuMemGetAccess(std::uint64_t* flags, const Location* location, Address address);
+int cuLaunchKernelEx_ptsz(const LaunchConfig* config, Kernel kernel, void** arguments,
+                          void** extra);
 int cuCtxGetCurrent(Context* context);
 int cuCtxGetDevice(int* ordinal);
 int cuMemCreate(Handle* handle, std::size_t bytes, const AllocationProperties* properties,
@@ -351,6 +355,33 @@ void lookups() {
   REQUIRE(dlsym(RTLD_NEXT, "cuDeviceGetName") == reinterpret_cast<void*>(cuDeviceGetName));
 }
 
+OpaqueKernel on_device_api{"_Z3sum11ncclDevComm"};
+
+void launch(OpaqueKernel& kernel, Dimensions grid, void* argument = nullptr) {
+  OK(cudaLaunchKernel(&kernel, grid, &argument, std::bit_cast<Stream>(std::size_t{7})));
+}
+
+// A quarter of the GPU holds 132 blocks.
+void large_grid() {
+  OK(cudaSetDevice(answer_of(cudaGetDeviceCount) - 1));
+  launch(on_device_api, {67, 2});
+}
+
+void other_grids() {
+  std::array<unsigned, 64> structure{};
+  OpaqueKernel plain{"plain", sizeof structure};
+  OpaqueKernel by_structure{"by_structure", sizeof structure};
+  OpaqueKernel cooperative{"ncclWindow_cooperative", 8, true};
+  launch(on_device_api, {132});
+  launch(plain, {999}, structure.data());
+  structure[6] = 0xcafebeef;
+  launch(by_structure, {999}, structure.data());
+  launch(cooperative, {999});
+  const LaunchConfig config{{999}};
+  OK(cuLaunchKernelEx_ptsz(&config, &on_device_api, nullptr, nullptr));
+  OK(cudaDeviceReset());
+}
+
 void static_module() {
   for (const int ordinal : {2, 3}) {
     OK(cudaSetDevice(ordinal));
@@ -393,6 +424,8 @@ int main(int argc, char** argv) {
                                                 {"mapped_memory", mapped_memory},
                                                 {"pools", pools},
                                                 {"lookups", lookups},
+                                                {"large_grid", large_grid},
+                                                {"other_grids", other_grids},
                                                 {"processes", processes},
                                                 {"static_module", static_module},
                                                 {"nvml", nvml},

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 
 DEVICES = 4
 
@@ -64,6 +65,26 @@ def share():
         assert torch.ones(1 << 28, device=1).sum() == 1 << 28
     else:
         raise AssertionError("a device gave more than its share")
+
+
+def symmetric_memory():
+    """On eight devices, whose grids together need more than the GPU holds."""
+    import torch
+    import torch.distributed as dist
+    from torch.distributed import _symmetric_memory
+
+    rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    torch.cuda.set_device(rank)
+    dist.init_process_group("nccl", device_id=torch.device(rank))
+    name = dist.group.WORLD.group_name
+    values = _symmetric_memory.empty(1 << 23, dtype=torch.bfloat16, device=torch.device(rank))
+    _symmetric_memory.rendezvous(values, name)
+    for step in range(20):
+        values.fill_(rank + step)
+        time.sleep(0.02 if step % size == rank else 0)
+        torch.ops.symm_mem.two_shot_all_reduce_(values, "sum", name)
+        assert (values == size * step + size * (size - 1) // 2).all()
+    dist.destroy_process_group()
 
 
 def cupy():

@@ -82,6 +82,46 @@ TEST_P(VirtualGpus, OutliveClosedDescriptors) { expect_quiet_pass({"closed_descr
 TEST_P(VirtualGpus, ServeAChildForkedAtAnyTime) { expect_quiet_pass({"forks_beside_a_thread"}); }
 TEST_P(VirtualGpus, AreFoundByName) { expect_quiet_pass({"lookups", "nvml"}); }
 
+TEST_P(VirtualGpus, KeepALargeGridThatWaitsToItsOwnMultiprocessors) {
+  const Outcome outcome = on_four({"large_grid", "other_grids", "large_grid"});
+  const std::string large =
+      "set of 24\n103 follows 7\n_Z3sum11ncclDevComm 67x2 on 103\n7 follows 103\n"
+      "passed large_grid\n";
+  EXPECT_EQ(outcome.out, large +
+                             "_Z3sum11ncclDevComm 132x1 on 7\n"
+                             "plain 999x1 on 7\n"
+                             "103 follows 7\nby_structure 999x1 on 103\n7 follows 103\n"
+                             "103 follows 7\n7 follows 103\nncclWindow_cooperative 999x1 on 7\n"
+                             "103 follows 2\n_Z3sum11ncclDevComm 999x1 on 103\n2 follows 103\n"
+                             "destroyed\npassed other_grids\n" +
+                             large);
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST_P(VirtualGpus, HaveASetOfMultiprocessorsEach) {
+  const auto launch = [](const Words& options, const char* real_gpus) {
+    return sundog(options + Words{client(), "large_grid"}, {{"MOCK_GPUS", real_gpus}}).out;
+  };
+  EXPECT_THAT(launch({"exec", "--gpus", "32"}, "1"), HasSubstr("set of 4\n131 follows"));
+  EXPECT_THAT(launch({"exec", "--gpus", "11"}, "2"), HasSubstr("set of 16\n105 follows"));
+  EXPECT_THAT(launch({"run", "-n", "5"}, "1"), HasSubstr("set of 24\n"));
+}
+
+TEST_P(VirtualGpus, LeaveAGridAloneWhereOthersHaveRoomAnyway) {
+  for (const Settings& settings : {Settings{{"MOCK_GPUS", "4"}}, Settings{{"MOCK_MPS", "0"}},
+                                   Settings{{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "25"}}}) {
+    EXPECT_EQ(on_four({"large_grid"}, settings).out,
+              "_Z3sum11ncclDevComm 67x2 on 7\npassed large_grid\n");
+  }
+}
+
+TEST_P(VirtualGpus, WarnOfALargeGridOutsideThePrimaryContext) {
+  const Outcome outcome = on_four({"fill_every_device", "large_grid"});
+  EXPECT_THAT(outcome.out, HasSubstr("67x2 on 7\n"));
+  EXPECT_TRUE(reported(outcome, "sundog: a kernel on device 3",
+                       {"134 blocks", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25"}));
+}
+
 TEST_P(VirtualGpus, AreFoundByTheRealBusIds) {
   EXPECT_TRUE(passed(on_four({"real_bus_ids"}, {{"MOCK_GPUS", "2"}}), 1, {"real_bus_ids"}));
 }

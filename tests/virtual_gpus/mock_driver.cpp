@@ -1,6 +1,6 @@
 // As much of libcuda as the hooks use. It has MOCK_GPUS GPUs of 80 GiB, and memory that is only
 // addresses. With MOCK_ISOLATED a kernel cannot reach another context's, and MOCK_MOST_CONTEXTS
-// stands for the limit of MPS.
+// stands for the limit of MPS, which MOCK_MPS=0 turns off.
 #include <dlfcn.h>
 
 #include <cstdio>
@@ -104,6 +104,7 @@ int cuDeviceGetByPCIBusId(int* ordinal, const char* text) {
 
 int cuDeviceGetAttribute(int* value, int attribute, int ordinal) {
   *value = attribute == kMultiprocessorCount ? 132 : 1;
+  if (attribute == kHasMps) *value = setting("MOCK_MPS", 1);
   return check(ordinal);
 }
 

@@ -23,8 +23,10 @@ thread_local int last_error = kSuccess;
 void* find_in_driver(const char* name) {
   void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
   void* function = dlvsym(library, name, "none");  // only since a runtime is known by this import
-  void* const look_up = dlsym(library, "cuGetProcAddress_v2");
-  reinterpret_cast<int (*)(const char*, void**)>(look_up)(name, &function);
+  void* look_up = dlsym(library, "cuGetProcAddress_v2");
+  using LookUp = int (*)(const char*, void**);
+  reinterpret_cast<LookUp>(look_up)("cuGetProcAddress", &look_up);
+  reinterpret_cast<LookUp>(look_up)(name, &function);
   return function;
 }
 
@@ -113,6 +115,11 @@ int cudaPointerGetAttributes(PointerAttributes* attributes, Address address) {
 int cudaMemPrefetchAsync(Address /*address*/, std::size_t /*bytes*/, Location where) {
   int device = 0;
   return driver("cuDeviceGet", &device, MAJOR < 13 ? where.type : where.id);
+}
+
+int cudaLaunchKernel(Kernel kernel, Dimensions grid, void** arguments, Stream stream) {
+  return driver("cuLaunchKernel", kernel, grid.x, grid.y, grid.z, 1U, 1U, 1U, 0U, stream, arguments,
+                nullptr);
 }
 
 int cudaGetDriverEntryPointByVersion(const char* name, void** function) {

@@ -174,6 +174,7 @@ void check_device_comms(const Rank& self) {
   OK(ncclLLA2ACreateRequirement(2, ncclLLA2ACalcSlots(3, 12), &slots, &resources[1]));
   resources[0].next = &resources[1];
   request.ginSignalCount = 0;
+  request.lsaBarrierCount = 100;
   request.resourceRequirementsList = resources.data();
   OK(create());
   REQUIRE(slots.bufHandle == barriers.bufHandle + 2 && slots.nSlots == 6);

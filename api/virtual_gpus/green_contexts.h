@@ -1,0 +1,27 @@
+// A green context is a set of multiprocessors for the streams that are made in it. Every process
+// divides a GPU in the same way, so each device has a set that no other has. A green context runs
+// the primary context's code, with its variables, and so can serve only the device that has that.
+#pragma once
+
+#include <optional>
+
+#include "api/virtual_gpus/abi.h"
+
+namespace sundog::virtual_gpus {
+
+// Stands in for one of the program's streams, for one launch at a time.
+struct GreenStream {
+  Stream stream = nullptr;
+  Event event = nullptr;
+
+  // Has the work that is queued next here follow what `own` has so far, and the reverse.
+  bool follow(Stream own) const;
+  void precede(Stream own) const;
+};
+
+// The calling thread's for that stream. Nothing if the driver cannot divide the GPU so.
+std::optional<GreenStream> green_stream_for(int ordinal, Stream own);
+// The driver resets no primary context that has a green one.
+void destroy_green_context(int ordinal);
+
+}  // namespace sundog::virtual_gpus

@@ -1,0 +1,64 @@
+#include "api/virtual_gpus/waiting_kernels.h"
+
+#include <cstring>
+#include <mutex>
+#include <unordered_map>
+
+#include "api/nccl/device_layouts.h"
+#include "api/virtual_gpus/real.h"
+#include "base/per_process.h"
+#include "base/text.h"
+
+namespace sundog::virtual_gpus {
+namespace {
+
+struct Verdicts {
+  std::mutex mutex;
+  std::unordered_map<Kernel, bool> by_kernel;
+};
+
+// A mangled name has the parameters' types. That of an unnamed namespace has its source file.
+bool has_name_of_one(Kernel function) {
+  const char* name = nullptr;
+  return real<"cuFuncGetName">(&name, function) == kSuccess &&
+         (contains(name, "ncclDevComm") || contains(name, "ncclWindow") ||
+          contains(name, "CUDASymmetricMemoryOps"));
+}
+
+// For a kernel that is `extern "C"`, or has its arguments in a structure. From NCCL 2.30 on, a
+// device communicator starts with a magic number.
+bool takes_device_comm(Kernel function, void* const* arguments) {
+  constexpr std::uint32_t kMagic = 0xcafebeef;
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+  for (int i = 0; real<"cuFuncGetParamInfo">(function, i, &offset, &bytes) == kSuccess; i++) {
+    if (bytes >= nccl::kDeviceLayouts.front().comm_bytes &&
+        memmem(arguments[i], bytes, &kMagic, sizeof kMagic) != nullptr) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Kernel function_of(Kernel kernel) {
+  Kernel function = nullptr;
+  return real<"cuKernelGetFunction">(&function, kernel) == kSuccess ? function : kernel;
+}
+
+// Loading a kernel waits for those that run, so other threads must be able to launch meanwhile.
+bool waits_for_peers(Kernel kernel, void* const* arguments) {
+  auto& verdicts = per_process<Verdicts>();
+  std::unique_lock lock(verdicts.mutex);
+  const auto known = verdicts.by_kernel.find(kernel);
+  if (known != verdicts.by_kernel.end()) return known->second;
+  lock.unlock();
+  Kernel function = function_of(kernel);
+  const bool waits =
+      has_name_of_one(function) || (arguments != nullptr && takes_device_comm(function, arguments));
+  lock.lock();
+  return verdicts.by_kernel[kernel] = waits;
+}
+
+}  // namespace sundog::virtual_gpus

@@ -1,0 +1,16 @@
+// Kernels of the program's whose blocks wait for those of other devices: the ones on NCCL's device
+// API, and PyTorch's on its symmetric memory. They are known by their names and arguments.
+#pragma once
+
+#include "api/virtual_gpus/abi.h"
+
+namespace sundog::virtual_gpus {
+
+// Only a kernel's first launch is looked at. `arguments` may be null.
+bool waits_for_peers(Kernel kernel, void* const* arguments);
+
+// The runtime launches a CUkernel, which is in no context yet. This gives the current context's
+// CUfunction for one, and for a CUfunction itself.
+Kernel function_of(Kernel kernel);
+
+}  // namespace sundog::virtual_gpus

@@ -1,0 +1,156 @@
+// usage: large_grids processes|threads RANKS
+//
+// Allreduces by NCCL, in turn with kernels on its device API of which one would fill the GPU.
+#include <nccl.h>
+#include <nccl_device.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <thread>
+#include <vector>
+
+#define MUST(call) ((call) == 0 ? void() : (std::printf("FAILED %s\n", #call), std::exit(1)))
+
+constexpr int kBlocks = 1001;
+constexpr int kThreads = 512;
+constexpr int kCount = kBlocks * kThreads;
+
+// Each device has its own.
+__device__ int addend;
+
+struct Arguments {
+  int* sums;
+  ncclWindow_t window;
+  ncclDevComm comm;
+};
+
+// Replaces each of `sums` with its sum over the ranks, and their addends.
+__device__ void sum_over_ranks(int* sums, ncclWindow_t window, const ncclDevComm& comm) {
+  ncclLsaBarrierSession<ncclCoopCta> barrier(ncclCoopCta(), comm, ncclTeamTagLsa(), blockIdx.x);
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  static_cast<int*>(ncclGetLocalPointer(window, 0))[i] = sums[i] + addend;
+  barrier.sync(ncclCoopCta(), cuda::memory_order_acq_rel);
+  sums[i] = 0;
+  for (int peer = 0; peer < comm.nRanks; peer++)
+    sums[i] += static_cast<const int*>(ncclGetLsaPointer(window, 0, peer))[i];
+  barrier.sync(ncclCoopCta(), cuda::memory_order_acq_rel);
+}
+
+__global__ void by_address(int* sums, ncclWindow_t window, const ncclDevComm* comm) {
+  sum_over_ranks(sums, window, *comm);
+}
+
+extern "C" __global__ void by_structure(Arguments arguments) {
+  sum_over_ranks(arguments.sums, arguments.window, arguments.comm);
+}
+
+namespace {
+
+struct Rank {
+  int rank;
+  int size;
+  ncclComm_t comm = nullptr;
+  Arguments arguments = {};
+  ncclDevComm* comm_on_gpu = nullptr;
+
+  void enqueue(cudaStream_t stream) const {
+    int* const sums = arguments.sums;
+    MUST(cudaMemsetAsync(sums, 0, kCount * sizeof(int), stream));
+    by_address<<<kBlocks, kThreads, 0, stream>>>(sums, arguments.window, comm_on_gpu);
+    MUST(ncclAllReduce(sums, sums, kCount, ncclInt, ncclSum, comm, stream));
+    const cudaLaunchConfig_t config{kBlocks, kThreads, 0, stream, nullptr, 0};
+    MUST(cudaLaunchKernelEx(&config, by_structure, arguments));
+  }
+
+  void check(cudaStream_t stream) const {
+    std::vector<int> sums(kCount);
+    MUST(cudaMemcpyAsync(sums.data(), arguments.sums, kCount * sizeof(int), cudaMemcpyDefault,
+                         stream));
+    MUST(cudaStreamSynchronize(stream));
+    const int addends = size * (size + 1) / 2;
+    for (const int sum : sums) MUST(sum - addends * (size * size + 1));
+  }
+
+  void run(const ncclUniqueId& id) {
+    const int own_addend = rank + 1;
+    void* memory = nullptr;
+    ncclDevCommRequirements requirements = NCCL_DEV_COMM_REQUIREMENTS_INITIALIZER;
+    requirements.lsaBarrierCount = kBlocks;
+    MUST(cudaSetDevice(rank));
+    MUST(cudaMemcpyToSymbol(addend, &own_addend, sizeof own_addend));
+    MUST(ncclCommInitRank(&comm, size, id, rank));
+    MUST(ncclMemAlloc(&memory, kCount * sizeof(int)));
+    MUST(ncclCommWindowRegister(comm, memory, kCount * sizeof(int), &arguments.window, 0));
+    MUST(ncclDevCommCreate(comm, &requirements, &arguments.comm));
+    MUST(cudaMalloc(&arguments.sums, kCount * sizeof(int)));
+    MUST(cudaMalloc(&comm_on_gpu, sizeof(ncclDevComm)));
+    MUST(cudaMemcpy(comm_on_gpu, &arguments.comm, sizeof(ncclDevComm), cudaMemcpyDefault));
+    MUST(cudaDeviceSynchronize());
+
+    cudaStream_t own = nullptr;
+    MUST(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking));
+    int round = 0;
+    for (cudaStream_t stream : {own, cudaStream_t{}, cudaStreamPerThread}) {
+      if (round++ % size == rank) usleep(50'000);
+      enqueue(stream);
+      check(stream);
+    }
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t runnable = nullptr;
+    MUST(cudaStreamBeginCapture(own, cudaStreamCaptureModeThreadLocal));
+    enqueue(own);
+    MUST(cudaStreamEndCapture(own, &graph));
+    MUST(cudaGraphInstantiate(&runnable, graph));
+    for (int replay = 0; replay < 3; replay++) MUST(cudaGraphLaunch(runnable, own));
+    check(own);
+
+    MUST(cudaGraphExecDestroy(runnable));
+    MUST(cudaGraphDestroy(graph));
+    MUST(ncclDevCommDestroy(comm, &arguments.comm));
+    MUST(ncclCommWindowDeregister(comm, arguments.window));
+    MUST(ncclMemFree(memory));
+    MUST(ncclCommDestroy(comm));
+    MUST(cudaDeviceReset());
+    std::printf("right on rank %d\n", rank);
+  }
+};
+
+struct Start {
+  ncclUniqueId id;
+  std::atomic<bool> has_id;
+};
+
+void run_rank(int rank, int size, Start& start) {
+  alarm(60);
+  if (rank == 0) {
+    MUST(ncclGetUniqueId(&start.id));
+    start.has_id = true;
+  }
+  while (!start.has_id) usleep(1000);
+  Rank{rank, size}.run(start.id);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  MUST(argc - 3);
+  const int size = std::atoi(argv[2]);
+  auto& start = *static_cast<Start*>(
+      mmap(nullptr, sizeof(Start), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  std::vector<std::thread> threads;
+  for (int rank = 0; rank < size; rank++) {
+    if (argv[1] == std::string("threads")) {
+      threads.emplace_back(run_rank, rank, size, std::ref(start));
+    } else if (fork() == 0) {
+      run_rank(rank, size, start);
+      return 0;
+    }
+  }
+  for (std::thread& thread : threads) thread.join();
+  for (int status = 0; wait(&status) > 0;) MUST(status);
+}

@@ -1,0 +1,91 @@
+// The mock driver's launches and green contexts, which print what they are asked. Its GPU holds
+// four blocks on each multiprocessor. The streams of a green context with set N are numbered 100 +
+// N.
+#include "mock_launches.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+
+using namespace sundog::virtual_gpus;
+
+namespace {
+
+std::size_t number_of(Stream stream) { return std::bit_cast<std::size_t>(stream); }
+
+std::size_t latest_set = 0;
+Stream recorded = nullptr;
+
+}  // namespace
+
+extern "C" {
+
+int cuFuncGetName(const char** name, Kernel kernel) {
+  if (kernel == nullptr) return kInvalidValue;
+  *name = kernel->name;
+  return kSuccess;
+}
+
+int cuFuncGetParamInfo(Kernel kernel, std::size_t index, std::size_t* offset, std::size_t* bytes) {
+  if (kernel == nullptr || index != 0) return kInvalidValue;
+  *offset = 0;
+  *bytes = kernel->argument_bytes;
+  return kSuccess;
+}
+
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks) {
+  *blocks = 4;
+  return kSuccess;
+}
+
+int cuDeviceGetDevResource(int /*ordinal*/, Resource* all) {
+  all->multiprocessors = 132;
+  return kSuccess;
+}
+
+// As on an H200, sets for clusters come in eights, and leave some multiprocessors out.
+int cuDevSmResourceSplitByCount(Resource* sets, unsigned* count, const Resource* /*all*/,
+                                Resource* /*rest*/, unsigned flags, unsigned least) {
+  const unsigned unit = flags == 0 ? 8 : 2;
+  const unsigned size = (least + unit - 1) / unit * unit;
+  *count = std::min(*count, (flags == 0 ? 120 : 132) / size);
+  for (unsigned i = 0; i < *count; i++) sets[i] = {{static_cast<char>(i)}, size, {}};
+  return kSuccess;
+}
+
+int cuDevResourceGenerateDesc(void** /*description*/, const Resource* set) {
+  latest_set = static_cast<unsigned char>(set->before[0]);
+  std::printf("set of %u\n", set->multiprocessors);
+  return kSuccess;
+}
+
+int cuGreenCtxStreamCreate(Stream* stream) {
+  *stream = std::bit_cast<Stream>(100 + latest_set);
+  return kSuccess;
+}
+
+int cuGreenCtxDestroy() { return std::puts("destroyed") < 0 ? kInvalidValue : kSuccess; }
+int cuEventCreate() { return kSuccess; }
+
+int cuEventRecord(Event /*event*/, Stream stream) {
+  recorded = stream;
+  return kSuccess;
+}
+
+int cuStreamWaitEvent(Stream stream) {
+  std::printf("%zu follows %zu\n", number_of(stream), number_of(recorded));
+  return kSuccess;
+}
+
+int cuLaunchKernel(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned /*grid_z*/,
+                   unsigned /*block_x*/, unsigned /*block_y*/, unsigned /*block_z*/,
+                   unsigned /*shared_bytes*/, Stream stream) {
+  if (kernel->needs_whole_gpu && number_of(stream) >= 100) return kInvalidValue;
+  std::printf("%s %ux%u on %zu\n", kernel->name, grid_x, grid_y, number_of(stream));
+  return kSuccess;
+}
+
+int cuLaunchKernelEx_ptsz(const LaunchConfig* config, Kernel kernel) {
+  return cuLaunchKernel(kernel, config->grid.x, config->grid.y, 1, 1, 1, 1, 0, config->stream);
+}
+}
