@@ -108,6 +108,8 @@ SUNDOG_HOOK(cuPointerGetAttributes, get_some_pointer_attributes)
 
 /* Launches. The runtime's come here too, as the driver's. table.cpp has cuLaunchKernel. */
 SUNDOG_PER_THREAD_TOO(cuLaunchKernelEx, ptsz, launch_configured)
+SUNDOG_HOOK(cuModuleUnload, unload_kernels)
+SUNDOG_HOOK(cuLibraryUnload, unload_kernels)
 
 /* How programs find the driver's calls. */
 SUNDOG_HOOK(cuGetProcAddress, get_entry_point)

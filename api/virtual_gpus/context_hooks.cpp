@@ -2,6 +2,7 @@
 #include "api/virtual_gpus/allocations.h"
 #include "api/virtual_gpus/green_contexts.h"
 #include "api/virtual_gpus/hooks.h"
+#include "api/virtual_gpus/waiting_kernels.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -11,7 +12,8 @@ namespace {
 void forget_before_reset(int ordinal) {
   remove_mappings_of(context_of(ordinal));
   disable_peers_of(ordinal);
-  destroy_green_context(ordinal);
+  forget_kernels();
+  if (is_primary(ordinal)) destroy_green_context(real_ordinal_of(ordinal));
 }
 
 }  // namespace
@@ -80,6 +82,7 @@ int reset_device(const Real& next, int ordinal) {
 
 int destroy_context(const Real& next, Context context) {
   if (context != nullptr) remove_mappings_of(context);
+  forget_kernels();
   return next(context);
 }
 

@@ -5,8 +5,11 @@
 #include <thread>
 #include <vector>
 
+#include "api/virtual_gpus/contexts.h"
 #include "api/virtual_gpus/devices.h"
 #include "api/virtual_gpus/real.h"
+#include "api/virtual_gpus/table_file.h"
+#include "base/log.h"
 #include "base/per_process.h"
 
 namespace sundog::virtual_gpus {
@@ -18,6 +21,7 @@ constexpr unsigned kNonBlocking = 1;
 constexpr unsigned kWithoutTiming = 2;
 
 struct GreenContext {
+  std::optional<int> set;  // which outlasts a reset
   Context handle = nullptr;
   // A thread's per-thread stream has the same handle as every other's.
   std::map<std::pair<std::thread::id, Stream>, GreenStream> streams;
@@ -25,16 +29,31 @@ struct GreenContext {
 
 struct GreenContexts {
   std::mutex mutex;
-  std::map<int, GreenContext> by_ordinal;
+  std::map<int, GreenContext> by_real_ordinal;
 };
+
+// A set goes to a process and not to its device, since ranks may all have chosen device 0. If none
+// is free, the first is likely to be that of an idle parent.
+int take_set(int number) {
+  const VirtualGpuTable& table = job().table;
+  const TableFile file;
+  for (int set = 0; set < table.devices_beside(number); set++) {
+    if (!file.try_lock(kFirstSetByte + set * table.real_gpus + table.real_gpu_of(number))) continue;
+    file.keep_locks();
+    return set;
+  }
+  warn_once(
+      "more processes than there are devices have launched large kernels that may wait for each "
+      "other; if those hang, give each process a device with --gpus");
+  return 0;
+}
 
 // The driver rounds a set's size up, so the largest that gives enough sets is found by trying. Sets
 // that can run clusters of blocks come first, but there are few of those.
-Resource multiprocessors_of(int ordinal) {
+Resource multiprocessors_of(int ordinal, int set) {
   constexpr int kOfMultiprocessors = 1;
   constexpr unsigned kWithoutClusters = 1;
-  const int number = number_of(ordinal);
-  const unsigned sharers = job().table.devices_beside(number);
+  const unsigned sharers = job().table.devices_beside(number_of(ordinal));
   Resource all{};
   require(real<"cuDeviceGetDevResource">(real_ordinal_of(ordinal), &all, kOfMultiprocessors));
   std::vector<Resource> sets(sharers);
@@ -42,15 +61,15 @@ Resource multiprocessors_of(int ordinal) {
     for (unsigned size = all.multiprocessors / sharers; size > 0; size--) {
       unsigned count = sharers;
       require(real<"cuDevSmResourceSplitByCount">(sets.data(), &count, &all, nullptr, flags, size));
-      if (count == sharers) return sets[number / job().table.real_gpus];
+      if (count == sharers) return sets[set];
     }
   }
   throw Failure{kNotSupported};
 }
 
-// This waits for the kernels that the process has running.
-Context create_green_context(int ordinal) {
-  Resource multiprocessors = multiprocessors_of(ordinal);
+// This waits for the kernels that the process has running, as the loading of a kernel does.
+Context create_green_context(int ordinal, int set) {
+  Resource multiprocessors = multiprocessors_of(ordinal, set);
   void* description = nullptr;
   Context made = nullptr;
   require(real<"cuDevResourceGenerateDesc">(&description, &multiprocessors, 1));
@@ -72,10 +91,12 @@ void GreenStream::precede(Stream own) const {
 }
 
 std::optional<GreenStream> green_stream_for(int ordinal, Stream own) try {
+  if (!is_primary(ordinal) || current_context() != context_of(ordinal)) return std::nullopt;
   auto& contexts = per_process<GreenContexts>();
   const std::lock_guard lock(contexts.mutex);
-  GreenContext& context = contexts.by_ordinal[ordinal];
-  if (context.handle == nullptr) context.handle = create_green_context(ordinal);
+  GreenContext& context = contexts.by_real_ordinal[real_ordinal_of(ordinal)];
+  if (!context.set) context.set = take_set(number_of(ordinal));
+  if (context.handle == nullptr) context.handle = create_green_context(ordinal, *context.set);
   GreenStream& green = context.streams[{std::this_thread::get_id(), own}];
   if (green.stream == nullptr)
     require(real<"cuGreenCtxStreamCreate">(&green.stream, context.handle, kNonBlocking, 0));
@@ -86,13 +107,13 @@ std::optional<GreenStream> green_stream_for(int ordinal, Stream own) try {
 }
 
 // The reset that follows destroys the events.
-void destroy_green_context(int ordinal) {
+void destroy_green_context(int real_ordinal) {
   auto& contexts = per_process<GreenContexts>();
   const std::lock_guard lock(contexts.mutex);
-  const auto entry = contexts.by_ordinal.extract(ordinal);
-  if (entry.empty() || entry.mapped().handle == nullptr) return;
-  for (const auto& [own, green] : entry.mapped().streams) real<"cuStreamDestroy_v2">(green.stream);
-  real<"cuGreenCtxDestroy">(entry.mapped().handle);
+  GreenContext& context = contexts.by_real_ordinal[real_ordinal];
+  for (const auto& [own, green] : context.streams) real<"cuStreamDestroy_v2">(green.stream);
+  if (context.handle != nullptr) real<"cuGreenCtxDestroy">(context.handle);
+  context = {context.set, nullptr, {}};
 }
 
 }  // namespace sundog::virtual_gpus

@@ -1,6 +1,7 @@
 // A green context is a set of multiprocessors for the streams that are made in it. Every process
-// divides a GPU in the same way, so each device has a set that no other has. A green context runs
-// the primary context's code, with its variables, and so can serve only the device that has that.
+// divides a GPU in the same way, into as many sets as it has devices, and takes one. A green
+// context runs the primary context's code, with its variables, and so can serve only the device
+// that has that.
 #pragma once
 
 #include <optional>
@@ -19,9 +20,10 @@ struct GreenStream {
   void precede(Stream own) const;
 };
 
-// The calling thread's for that stream. Nothing if the driver cannot divide the GPU so.
+// The calling thread's for that stream. Nothing if the current context is not the primary one, or
+// if the driver cannot divide the GPU.
 std::optional<GreenStream> green_stream_for(int ordinal, Stream own);
 // The driver resets no primary context that has a green one.
-void destroy_green_context(int ordinal);
+void destroy_green_context(int real_ordinal);
 
 }  // namespace sundog::virtual_gpus

@@ -94,6 +94,13 @@ int launch_configured(const Real& next, const LaunchConfig* config, Kernel kerne
                       void** extra);
 int launch_plainly(const Real& next, Kernel kernel, const LaunchConfig& config, void** arguments,
                    void** extra);
+int unload_kernels(const Real& next, Arguments words);
+
+// runtime_hooks.cpp
+// The hook that a runtime gets for one of the driver's functions, or else that function.
+void* runtimes_hook_for(std::string_view base_name, void* function);
+// The reverse, for the hooks that only a runtime gets.
+void* without_runtimes_hook(void* function);
 
 // lookup.cpp
 int get_entry_point(const Real& next, Arguments words);

@@ -1,5 +1,5 @@
 // Launches. A grid that waits for other devices' grids must leave them room on the GPU, or they
-// never start. So if they would not all fit, each runs on its own device's multiprocessors. Blocks
+// never start. So if they would not all fit, each runs on multiprocessors of its own. Blocks
 // start in the order of their numbers, and so those that wait for each other come to run together.
 #include "api/virtual_gpus/green_contexts.h"
 #include "api/virtual_gpus/hooks.h"
@@ -34,24 +34,20 @@ void warn_of_hang(int ordinal, const LaunchConfig& config) {
   if (has_warned.exchange(true)) return;
   say(fmt::format(
       "a kernel on device {} may wait for other devices, but its {} blocks leave them no room on "
-      "the GPU; if it hangs, start a process for each device, or set {}={}",
+      "the GPU; if it hangs, launch fewer, start a process for each device, or set {}={}",
       ordinal, config.grid.count(), kPartitionVariable,
       100 / job().table.devices_beside(number_of(ordinal))));
 }
 
-// Nothing if the kernel is to run where the program has launched it.
-std::optional<GreenStream> place(Kernel kernel, const LaunchConfig& config, void** arguments,
-                                 Stream own) try {
+// The current device, if the kernel could keep its peers out. After an error the launch gives the
+// driver's own.
+std::optional<int> crowding_device(Kernel kernel, const LaunchConfig& config,
+                                   void** arguments) try {
   if (is_cpu_target() || !waits_for_peers(kernel, arguments)) return std::nullopt;
-  Context context = current_context();
-  const int ordinal = ordinal_of(context);
-  if (leaves_room_for_peers(ordinal, kernel, config)) return std::nullopt;
-  const bool is_in_primary = is_primary(ordinal) && context == context_of(ordinal);
-  const auto green = is_in_primary ? green_stream_for(ordinal, own) : std::nullopt;
-  if (!green) warn_of_hang(ordinal, config);
-  return green;
+  const int ordinal = ordinal_of(current_context());
+  return leaves_room_for_peers(ordinal, kernel, config) ? std::nullopt : std::optional(ordinal);
 } catch (const Failure&) {
-  return std::nullopt;  // the launch then gives the driver's own error
+  return std::nullopt;
 }
 
 // `start` launches on the stream that it is given. A green context refuses a cooperative grid or a
@@ -59,15 +55,19 @@ std::optional<GreenStream> place(Kernel kernel, const LaunchConfig& config, void
 template <class Start>
 int launch(const Real& next, Kernel kernel, const LaunchConfig& config, void** arguments,
            Start start) {
+  const std::optional<int> ordinal = crowding_device(kernel, config, arguments);
+  if (!ordinal) return start(config.stream);
   const bool is_per_thread = config.stream == nullptr && contains(next.name(), "_ptsz");
   Stream own = is_per_thread ? from_word<Stream>(kPerThreadStream) : config.stream;
-  const std::optional<GreenStream> green = place(kernel, config, arguments, own);
+  const std::optional<GreenStream> green = green_stream_for(*ordinal, own);
   if (green && green->follow(own)) {
     const int status = start(green->stream);
     green->precede(own);
     if (status == kSuccess) return status;
   }
-  return start(config.stream);
+  const int status = start(config.stream);
+  if (status == kSuccess) warn_of_hang(*ordinal, config);
+  return status;
 }
 
 }  // namespace
@@ -90,6 +90,11 @@ int launch_plainly(const Real& next, Kernel kernel, const LaunchConfig& config, 
     return start(kernel, config.grid.x, config.grid.y, config.grid.z, config.block.x,
                  config.block.y, config.block.z, config.shared_bytes, stream, arguments, extra);
   });
+}
+
+int unload_kernels(const Real& next, Arguments words) {
+  forget_kernels();
+  return next.call(words);
 }
 
 }  // namespace sundog::virtual_gpus

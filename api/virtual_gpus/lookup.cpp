@@ -1,8 +1,8 @@
 // Who gets the hooks. Callers that link to CUDA get them from the loader; these are the other ways.
 //
 // Every CUDA runtime must see the real driver, since it fails at start-up on any other count of
-// devices. It gets only the hooks for launches. NVIDIA's libraries get none: each holds a static
-// runtime, and works on the current context.
+// devices. It gets only those of runtime_hooks.cpp. NVIDIA's libraries get none: each holds a
+// static runtime, and works on the current context.
 #include <dlfcn.h>
 
 #include <cerrno>
@@ -55,26 +55,6 @@ void warn_of_static_runtime(std::string_view path) {
       path.substr(path.rfind('/') + 1)));
 }
 
-// cuGetProcAddress_v2 for a runtime, which first asks it for itself.
-int get_entry_point_of_runtime(const char* name, void** function, int version, std::uint64_t flags,
-                               void* outcome) {
-  const Real& next = real<"cuGetProcAddress_v2">;
-  const int status = next(name, function, version, flags, outcome);
-  if (status != kSuccess || *function == nullptr) return status;
-  if (*function == reinterpret_cast<void*>(next.function())) {
-    *function = reinterpret_cast<void*>(get_entry_point_of_runtime);
-  } else if (std::string_view(name).starts_with("cuLaunchKernel")) {
-    *function = hook_for(name, *function);
-  }
-  return status;
-}
-
-void* hook_of_runtime(std::string_view name) {
-  return name == "cuGetProcAddress_v2" && !is_cpu_target()
-             ? reinterpret_cast<void*>(get_entry_point_of_runtime)
-             : nullptr;
-}
-
 // Null if the caller is to get what it asks for.
 [[gnu::noinline]] void* substitute(void* library, const char* name, const void* caller) try {
   if (library == RTLD_NEXT || name == nullptr) return nullptr;
@@ -87,11 +67,11 @@ void* hook_of_runtime(std::string_view name) {
   if (is_nvidias(path) && !is_runtime) return nullptr;
   void* const theirs = real_dlsym()(library, name);
   if (theirs == nullptr) return nullptr;
-  if (is_runtime) return hook_of_runtime(text);
+  if (is_runtime) return runtimes_hook_for(text, theirs);
   if (hook == nullptr) return nvml_hook(text, theirs);
   if (text.starts_with("cuGetProcAddress") && !is_binding_of_driver(path)) {
     if (!has_hooked_runtime(object_at(caller))) warn_of_static_runtime(path);
-    return hook_of_runtime(text);
+    return runtimes_hook_for(text, theirs);
   }
   return hook;
 } catch (const Failure&) {
@@ -103,7 +83,8 @@ void* hook_of_runtime(std::string_view name) {
 int get_entry_point(const Real& next, Arguments words) {
   require(next.call(words));
   void*& function = *from_word<void**>(words[1]);
-  if (function != nullptr) function = hook_for(from_word<const char*>(words[0]), function);
+  if (function != nullptr)
+    function = hook_for(from_word<const char*>(words[0]), without_runtimes_hook(function));
   return kSuccess;
 }
 

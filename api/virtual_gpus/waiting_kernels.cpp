@@ -47,6 +47,12 @@ Kernel function_of(Kernel kernel) {
   return real<"cuKernelGetFunction">(&function, kernel) == kSuccess ? function : kernel;
 }
 
+void forget_kernels() {
+  auto& verdicts = per_process<Verdicts>();
+  const std::lock_guard lock(verdicts.mutex);
+  verdicts.by_kernel.clear();
+}
+
 // Loading a kernel waits for those that run, so other threads must be able to launch meanwhile.
 bool waits_for_peers(Kernel kernel, void* const* arguments) {
   auto& verdicts = per_process<Verdicts>();

@@ -8,6 +8,8 @@ namespace sundog::virtual_gpus {
 
 // Only a kernel's first launch is looked at. `arguments` may be null.
 bool waits_for_peers(Kernel kernel, void* const* arguments);
+// For when kernels are unloaded, since others may then get their handles.
+void forget_kernels();
 
 // The runtime launches a CUkernel, which is in no context yet. This gives the current context's
 // CUfunction for one, and for a CUfunction itself.

@@ -35,6 +35,7 @@ int cudaMemGetInfo(std::size_t* free, std::size_t* total);
 int cudaPointerGetAttributes(PointerAttributes* attributes, Address address);
 int cudaMemPrefetchAsync(Address address, std::size_t bytes, Location where);
 int cudaLaunchKernel(Kernel kernel, Dimensions grid, void** arguments, Stream stream);
+int cudaLibraryUnload();
 int cudaGetDriverEntryPointByVersion(const char* name, void** function);
 int cuDeviceGetName(char* name, int length, int ordinal);
 int cuDeviceGetUuid_v2(Uuid* uuid, int ordinal);
@@ -351,6 +352,9 @@ void lookups() {
   void* entry = nullptr;
   OK(cudaGetDriverEntryPointByVersion("cuDeviceGetCount", &entry));
   REQUIRE(answer_of(reinterpret_cast<int (*)(int*)>(entry)) == 4);
+  OK(cudaGetDriverEntryPointByVersion("cuGetProcAddress", &entry));
+  OK(reinterpret_cast<int (*)(const char*, void**)>(entry)("cuDeviceGetCount", &entry));
+  REQUIRE(answer_of(reinterpret_cast<int (*)(int*)>(entry)) == 4);
   // After this program comes the preloaded library, and not what follows that.
   REQUIRE(dlsym(RTLD_NEXT, "cuDeviceGetName") == reinterpret_cast<void*>(cuDeviceGetName));
 }
@@ -367,6 +371,16 @@ void large_grid() {
   launch(on_device_api, {67, 2});
 }
 
+// Each process stays on device 0, and lives until its child has ended.
+void large_grids_of_five() {
+  for (int generation = 0; generation < 5; generation++) {
+    OK(cudaSetDevice(0));
+    launch(on_device_api, {999});
+    std::fflush(stdout);
+    if (const pid_t child = fork(); child != 0) _exit(waitpid(child, nullptr, 0) == child ? 0 : 1);
+  }
+}
+
 void other_grids() {
   std::array<unsigned, 64> structure{};
   OpaqueKernel plain{"plain", sizeof structure};
@@ -376,6 +390,8 @@ void other_grids() {
   launch(plain, {999}, structure.data());
   structure[6] = 0xcafebeef;
   launch(by_structure, {999}, structure.data());
+  OK(cudaLibraryUnload());
+  launch(plain, {999}, structure.data());
   launch(cooperative, {999});
   const LaunchConfig config{{999}};
   OK(cuLaunchKernelEx_ptsz(&config, &on_device_api, nullptr, nullptr));
@@ -425,6 +441,7 @@ int main(int argc, char** argv) {
                                                 {"pools", pools},
                                                 {"lookups", lookups},
                                                 {"large_grid", large_grid},
+                                                {"large_grids_of_five", large_grids_of_five},
                                                 {"other_grids", other_grids},
                                                 {"processes", processes},
                                                 {"static_module", static_module},

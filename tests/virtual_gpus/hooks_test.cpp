@@ -85,26 +85,37 @@ TEST_P(VirtualGpus, AreFoundByName) { expect_quiet_pass({"lookups", "nvml"}); }
 TEST_P(VirtualGpus, KeepALargeGridThatWaitsToItsOwnMultiprocessors) {
   const Outcome outcome = on_four({"large_grid", "other_grids", "large_grid"});
   const std::string large =
-      "set of 24\n103 follows 7\n_Z3sum11ncclDevComm 67x2 on 103\n7 follows 103\n"
+      "set of 32\n100 follows 7\n_Z3sum11ncclDevComm 67x2 on 100\n7 follows 100\n"
       "passed large_grid\n";
   EXPECT_EQ(outcome.out, large +
                              "_Z3sum11ncclDevComm 132x1 on 7\n"
                              "plain 999x1 on 7\n"
-                             "103 follows 7\nby_structure 999x1 on 103\n7 follows 103\n"
-                             "103 follows 7\n7 follows 103\nncclWindow_cooperative 999x1 on 7\n"
-                             "103 follows 2\n_Z3sum11ncclDevComm 999x1 on 103\n2 follows 103\n"
+                             "100 follows 7\nby_structure 999x1 on 100\n7 follows 100\n"
+                             "100 follows 7\nplain 999x1 on 100\n7 follows 100\n"
+                             "100 follows 7\n7 follows 100\nncclWindow_cooperative 999x1 on 7\n"
+                             "100 follows 2\n_Z3sum11ncclDevComm 999x1 on 100\n2 follows 100\n"
                              "destroyed\npassed other_grids\n" +
                              large);
-  EXPECT_EQ(outcome.err, "");
+  EXPECT_TRUE(reported(outcome, "sundog: a kernel on device 3", {"999 blocks"}));
 }
 
-TEST_P(VirtualGpus, HaveASetOfMultiprocessorsEach) {
+TEST_P(VirtualGpus, DivideAGpuIntoASetForEach) {
   const auto launch = [](const Words& options, const char* real_gpus) {
-    return sundog(options + Words{client(), "large_grid"}, {{"MOCK_GPUS", real_gpus}}).out;
+    const Outcome outcome =
+        sundog(options + Words{client(), "large_grid"}, {{"MOCK_GPUS", real_gpus}});
+    EXPECT_EQ(outcome.err, "");
+    return outcome.out;
   };
-  EXPECT_THAT(launch({"exec", "--gpus", "32"}, "1"), HasSubstr("set of 4\n131 follows"));
-  EXPECT_THAT(launch({"exec", "--gpus", "11"}, "2"), HasSubstr("set of 16\n105 follows"));
+  EXPECT_THAT(launch({"exec", "--gpus", "32"}, "1"), HasSubstr("set of 4\n"));
+  EXPECT_THAT(launch({"exec", "--gpus", "11"}, "2"), HasSubstr("set of 16\n"));
   EXPECT_THAT(launch({"run", "-n", "5"}, "1"), HasSubstr("set of 24\n"));
+}
+
+TEST_P(VirtualGpus, GiveEachProcessAnotherSetWhileThereAreAny) {
+  const Outcome outcome = on_four({"large_grids_of_five"});
+  EXPECT_THAT(outcome.out,
+              testing::ContainsRegex("on 100\n.*on 101\n.*on 102\n.*on 103\n.*on 100\n"));
+  EXPECT_EQ(count_of("more processes than there are devices", outcome.err), 1) << outcome;
 }
 
 TEST_P(VirtualGpus, LeaveAGridAloneWhereOthersHaveRoomAnyway) {
@@ -218,6 +229,8 @@ TEST_P(StaticRuntime, IsNamedIfItsFileIsStripped) {
   EXPECT_TRUE(reported(sundog({"exec", "--gpus", "4", stripped, "fill_every_device"}),
                        "sundog: stripped has a static", {"-cudart shared"}));
   EXPECT_EQ(sundog({"run", "-n", "3", stripped, "fill_every_device"}).err, "");
+  EXPECT_THAT(sundog({"exec", "--gpus", "4", stripped, "large_grid", "other_grids"}).out,
+              testing::ContainsRegex("67x2 on 100\n.*destroyed"));
 }
 
 TEST_P(StaticRuntime, IsLookedForWithoutCallingAProgramsAllocator) {

@@ -48,7 +48,7 @@ int cuDevSmResourceSplitByCount(Resource* sets, unsigned* count, const Resource*
                                 Resource* /*rest*/, unsigned flags, unsigned least) {
   const unsigned unit = flags == 0 ? 8 : 2;
   const unsigned size = (least + unit - 1) / unit * unit;
-  *count = std::min(*count, (flags == 0 ? 120 : 132) / size);
+  *count = std::min(*count, (flags == 0 ? 128 : 132) / size);
   for (unsigned i = 0; i < *count; i++) sets[i] = {{static_cast<char>(i)}, size, {}};
   return kSuccess;
 }
@@ -65,6 +65,7 @@ int cuGreenCtxStreamCreate(Stream* stream) {
 }
 
 int cuGreenCtxDestroy() { return std::puts("destroyed") < 0 ? kInvalidValue : kSuccess; }
+int cuLibraryUnload() { return kSuccess; }
 int cuEventCreate() { return kSuccess; }
 
 int cuEventRecord(Event /*event*/, Stream stream) {

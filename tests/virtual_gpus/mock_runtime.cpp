@@ -122,6 +122,8 @@ int cudaLaunchKernel(Kernel kernel, Dimensions grid, void** arguments, Stream st
                 nullptr);
 }
 
+int cudaLibraryUnload() { return driver("cuLibraryUnload"); }
+
 int cudaGetDriverEntryPointByVersion(const char* name, void** function) {
   return driver("cuGetProcAddress_v2", name, function);
 }

@@ -1,0 +1,51 @@
+// The few hooks that a CUDA runtime gets, by which its launches are seen however it is linked. It
+// names the real GPUs, so none of these translates an ordinal.
+#include "api/virtual_gpus/green_contexts.h"
+#include "api/virtual_gpus/hooks.h"
+#include "api/virtual_gpus/waiting_kernels.h"
+
+namespace sundog::virtual_gpus {
+namespace {
+
+// A runtime first asks this for itself.
+int get_runtimes_entry_point(const char* name, void** function, int version, std::uint64_t flags,
+                             void* outcome) {
+  const int status = real<"cuGetProcAddress_v2">(name, function, version, flags, outcome);
+  if (status == kSuccess && *function != nullptr) *function = runtimes_hook_for(name, *function);
+  return status;
+}
+
+int reset_real_gpu(int real_ordinal) {
+  forget_kernels();
+  destroy_green_context(real_ordinal);
+  return real<"cuDevicePrimaryCtxReset_v2">(real_ordinal);
+}
+
+// Each of the driver's functions, with its hook.
+std::array<std::pair<void*, void*>, 2> own_hooks() {
+  const auto pair = [](const Real& next, auto hook) {
+    return std::pair(reinterpret_cast<void*>(next.function()), reinterpret_cast<void*>(hook));
+  };
+  return {pair(real<"cuGetProcAddress_v2">, get_runtimes_entry_point),
+          pair(real<"cuDevicePrimaryCtxReset_v2">, reset_real_gpu)};
+}
+
+}  // namespace
+
+void* runtimes_hook_for(std::string_view base_name, void* function) {
+  if (is_cpu_target()) return function;
+  for (const auto& [drivers, hook] : own_hooks()) {
+    if (function == drivers) return hook;
+  }
+  const bool is_hooked = base_name.starts_with("cuLaunchKernel") || base_name.ends_with("Unload");
+  return is_hooked ? hook_for(base_name, function) : function;
+}
+
+void* without_runtimes_hook(void* function) {
+  for (const auto& [drivers, hook] : own_hooks()) {
+    if (function == hook) return drivers;
+  }
+  return function;
+}
+
+}  // namespace sundog::virtual_gpus
