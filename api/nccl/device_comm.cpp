@@ -1,4 +1,6 @@
 // The host's side of NCCL's device API: properties, teams, resources and device communicators.
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -6,6 +8,7 @@
 #include "api/nccl/group.h"
 #include "api/nccl/handles.h"
 #include "base/log.h"
+#include "base/virtual_gpus.h"
 
 using namespace sundog;
 using namespace sundog::nccl;
@@ -68,9 +71,11 @@ void refuse_absent_hardware(const ncclDevCommRequirements& asked, bool has_one_l
   }
 }
 
-// A block waits in each barrier. No stall report sees those waits, so the cause is named in
-// advance.
-void warn_of_crowded_gpu(const World& world, const ncclDevCommRequirements& asked) {
+// A block waits in each barrier, so one rank's grid can keep the others' off a shared GPU. Virtual
+// devices prevent that. Without them the cause is named in advance, as no stall report sees it.
+void prepare_for_waiting_grids(const World& world, const ncclDevCommRequirements& asked) {
+  if (void* note = dlsym(RTLD_DEFAULT, kNoteDeviceComm))
+    return reinterpret_cast<void (*)()>(note)();
   const int blocks = std::max(asked.lsaBarrierCount, asked.barrierCount);
   const std::optional<int> room = world.gpu()->room_beside_peers();
   if (world.pe() != 0 || !room || blocks <= *room) return;
@@ -218,7 +223,7 @@ ncclResult_t ncclDevCommCreate(ncclComm_t comm, const ncclDevCommRequirements* r
     const ncclTeam team = lsa_team_of(world);
     refuse_absent_hardware(request.requirements, team.nRanks == world.size());
     const Resources resources(request, team);
-    warn_of_crowded_gpu(world, request.requirements);
+    prepare_for_waiting_grids(world, request.requirements);
     return submit_change(call, communicator, [=] {
       const Windows::Reservation handle = communicator->windows().reserve();
       communicator->windows().open_resources(handle.get(), resources.bytes);

@@ -63,6 +63,8 @@ void warn_of_static_runtime(std::string_view path) {
   void* const hook = library != RTLD_DEFAULT && text.starts_with("cu") ? hook_named(text) : nullptr;
   if (hook == nullptr && !text.starts_with("nvmlDevice")) return nullptr;
   const std::string_view path = path_at(caller);
+  // Sundog's own wide kernels never wait.
+  if (text.starts_with("cuLaunchKernel") && is_named(path, {"libsundog."})) return nullptr;
   const bool is_runtime = is_named(path, {"libcudart"});
   if (is_nvidias(path) && !is_runtime) return nullptr;
   void* const theirs = real_dlsym()(library, name);

@@ -15,10 +15,11 @@ int get_runtimes_entry_point(const char* name, void** function, int version, std
   return status;
 }
 
+// A runtime asks for the first version of this call.
 int reset_real_gpu(int real_ordinal) {
   forget_kernels();
   destroy_green_context(real_ordinal);
-  return real<"cuDevicePrimaryCtxReset_v2">(real_ordinal);
+  return real<"cuDevicePrimaryCtxReset">(real_ordinal);
 }
 
 // Each of the driver's functions, with its hook.
@@ -27,7 +28,7 @@ std::array<std::pair<void*, void*>, 2> own_hooks() {
     return std::pair(reinterpret_cast<void*>(next.function()), reinterpret_cast<void*>(hook));
   };
   return {pair(real<"cuGetProcAddress_v2">, get_runtimes_entry_point),
-          pair(real<"cuDevicePrimaryCtxReset_v2">, reset_real_gpu)};
+          pair(real<"cuDevicePrimaryCtxReset">, reset_real_gpu)};
 }
 
 }  // namespace

@@ -12,6 +12,8 @@
 namespace sundog::virtual_gpus {
 namespace {
 
+constinit std::atomic<bool> has_device_comm = false;
+
 struct Verdicts {
   std::mutex mutex;
   std::unordered_map<Kernel, bool> by_kernel;
@@ -26,8 +28,10 @@ bool has_name_of_one(Kernel function) {
 }
 
 // For a kernel that is `extern "C"`, or has its arguments in a structure. From NCCL 2.30 on, a
-// device communicator starts with a magic number.
+// device communicator starts with a magic number. Only a failing call tells how many parameters
+// there are, and compute-sanitizer reports that, so other programs are spared the search.
 bool takes_device_comm(Kernel function, void* const* arguments) {
+  if (!has_device_comm || arguments == nullptr) return false;
   constexpr std::uint32_t kMagic = 0xcafebeef;
   std::size_t offset = 0;
   std::size_t bytes = 0;
@@ -61,10 +65,14 @@ bool waits_for_peers(Kernel kernel, void* const* arguments) {
   if (known != verdicts.by_kernel.end()) return known->second;
   lock.unlock();
   Kernel function = function_of(kernel);
-  const bool waits =
-      has_name_of_one(function) || (arguments != nullptr && takes_device_comm(function, arguments));
+  const bool waits = has_name_of_one(function) || takes_device_comm(function, arguments);
   lock.lock();
   return verdicts.by_kernel[kernel] = waits;
+}
+
+extern "C" void sundog_note_device_comm() {
+  has_device_comm = true;
+  forget_kernels();
 }
 
 }  // namespace sundog::virtual_gpus

@@ -50,4 +50,8 @@ struct RealGpu {
   int multiprocessors;
 };
 
+// The NCCL face calls a function of this name, without arguments, when it makes a device
+// communicator. Kernels that take one are then kept to their devices' shares of the GPU.
+constexpr const char* kNoteDeviceComm = "sundog_note_device_comm";
+
 }  // namespace sundog

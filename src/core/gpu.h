@@ -130,7 +130,7 @@ class Gpu : public GpuMonitor {
   // thread of the host, so that is all but a few.
   virtual int spare_multiprocessors() const = 0;
   // How many blocks of a kernel surely run beside as many of each peer's. Nothing if no peer's can
-  // keep them out, as when PEs take turns, or MPS or a virtual device keeps each to a share.
+  // keep them out, as when PEs take turns or MPS keeps each to a share.
   virtual std::optional<int> room_beside_peers() const = 0;
   virtual arch::Scope scope() const = 0;
   // As kernels address it.

@@ -3,7 +3,6 @@
 #include <mutex>
 
 #include "base/error.h"
-#include "base/virtual_gpus.h"
 #include "cuda/cuda.h"
 #include "cuda/cuda_team.h"
 #include "cuda/gpu_memory.h"
@@ -83,8 +82,7 @@ class CudaGpu final : public Gpu {
   }
   std::optional<int> room_beside_peers() const override {
     const Placement& placement = device_.placement();
-    const bool is_partitioned = environment("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") ||
-                                environment(VirtualGpuTable::kPathVariable);
+    const bool is_partitioned = environment("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE").has_value();
     if (placement.sharers == 1 || placement.time_sliced || is_partitioned || is_cpu_target())
       return std::nullopt;
     return placement.multiprocessors / placement.sharers;

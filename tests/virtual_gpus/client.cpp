@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "mock_launches.h"
+#include "src/base/virtual_gpus.h"
 
 using namespace sundog::virtual_gpus;
 
@@ -386,6 +387,7 @@ void other_grids() {
   OpaqueKernel plain{"plain", sizeof structure};
   OpaqueKernel by_structure{"by_structure", sizeof structure};
   OpaqueKernel cooperative{"ncclWindow_cooperative", 8, true};
+  reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, sundog::kNoteDeviceComm))();
   launch(on_device_api, {132});
   launch(plain, {999}, structure.data());
   structure[6] = 0xcafebeef;

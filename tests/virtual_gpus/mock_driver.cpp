@@ -151,7 +151,7 @@ int cuGraphAddNode_v2(void* /*node*/, void* /*graph*/, void* /*before*/, void* /
   return check(what->allocation.pool.location.id);
 }
 
-int cuDevicePrimaryCtxReset_v2(int ordinal) {
+int cuDevicePrimaryCtxReset(int ordinal) {
   primaries[ordinal].is_active = false;
   return kSuccess;
 }

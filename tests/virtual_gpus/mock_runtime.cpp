@@ -63,7 +63,7 @@ int cudaGetLastError() { return std::exchange(last_error, kSuccess); }
 int cudaGetDeviceCount(int* count) { return driver("cuDeviceGetCount", count); }
 int cudaSetDevice(int ordinal) { return choose(ordinal); }
 int cudaPeekAtLastError() { return last_error; }
-int cudaDeviceReset() { return driver("cuDevicePrimaryCtxReset_v2", 0); }
+int cudaDeviceReset() { return driver("cuDevicePrimaryCtxReset", 0); }
 int cudaDeviceEnablePeerAccess() {
   push_registers();
   return kInvalidDevice;
