@@ -4,7 +4,6 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "api/nccl/device_layouts.h"
 #include "api/virtual_gpus/real.h"
 #include "base/per_process.h"
 #include "base/text.h"
@@ -33,11 +32,11 @@ bool has_name_of_one(Kernel function) {
 bool takes_device_comm(Kernel function, void* const* arguments) {
   if (!has_device_comm || arguments == nullptr) return false;
   constexpr std::uint32_t kMagic = 0xcafebeef;
+  constexpr std::size_t kLeastBytes = 200;
   std::size_t offset = 0;
   std::size_t bytes = 0;
   for (int i = 0; real<"cuFuncGetParamInfo">(function, i, &offset, &bytes) == kSuccess; i++) {
-    if (bytes >= nccl::kDeviceLayouts.front().comm_bytes &&
-        memmem(arguments[i], bytes, &kMagic, sizeof kMagic) != nullptr) {
+    if (bytes >= kLeastBytes && memmem(arguments[i], bytes, &kMagic, sizeof kMagic) != nullptr) {
       return true;
     }
   }
