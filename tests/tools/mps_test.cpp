@@ -160,5 +160,24 @@ TEST_F(Mps, IsLeftAloneIfAnotherLaunchersRanksHaveAGpuEach) {
   EXPECT_THAT(pipes_for("--nproc-per-node=5"), StartsWith("/tmp/sundog-mps-"));
 }
 
+// MPS serves up to 48 ranks, and nccl-tests takes its iterations by -n.
+TEST_F(Mps, TakesNoOptionOfTheProgramsForTheLaunchers) {
+  const MockInstallation sundog("sundog");
+  sundog.add_preloads();
+  mock_.write("a bin/mpirun", "#!/bin/sh\n" + kReport);
+  const auto runs_for = [&](const Words& arguments) {
+    const Outcome outcome =
+        run(plain(Words{sundog.command, "exec", "mpirun"} + arguments, variables_));
+    EXPECT_TRUE(succeeded(outcome));
+    return outcome.out.starts_with("/tmp/sundog-mps-");
+  };
+  EXPECT_TRUE(runs_for({"-np", "4", "./perf", "-n", "50"}));
+  EXPECT_TRUE(runs_for({"--mca", "btl", "", "true", "-n", "100"}));
+  EXPECT_TRUE(runs_for({"train.py", "-n", "100"}));
+  EXPECT_TRUE(runs_for({"-n", "24", "true", "-n", "9", ":", "-n", "24", "true"}));
+  EXPECT_FALSE(runs_for({"-n", "24", "true", ":", "-n", "25", "true"}));
+  EXPECT_FALSE(runs_for({"--oversubscribe", "-np", "49", "true", "-n", "2"}));
+}
+
 }  // namespace
 }  // namespace sundog::test

@@ -26,11 +26,6 @@ constexpr std::string_view kDoNotLink =
     "-c -E -S -M -MM -r -fsyntax-only --compile --preprocess -dc --device-c -dw --device-w -dlink "
     "--device-link -ptx --ptx -cubin --cubin -fatbin --fatbin -cuda --cuda -lib --lib";
 
-bool is_among(std::string_view word, std::string_view list) {
-  const Words words = split(list, ' ');
-  return std::ranges::find(words, word) != words.end();
-}
-
 std::optional<Language> language_of_name(std::string_view name) {
   if (name == "none") return std::nullopt;
   if (name == "cu") return Language::kCuda;

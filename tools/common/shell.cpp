@@ -36,4 +36,8 @@ std::string with_first(const char* variable, const std::string& entry) {
   return value;
 }
 
+bool is_among(std::string_view word, std::string_view list) {
+  return std::ranges::count(words_of(list), word) != 0;
+}
+
 }  // namespace sundog::tools

@@ -23,4 +23,7 @@ std::string quote(const Words& words);
 // which would stand for the current folder.
 std::string with_first(const char* variable, const std::string& entry);
 
+// Whether a list with blanks between its words has this one.
+bool is_among(std::string_view word, std::string_view list);
+
 }  // namespace sundog::tools

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <span>
 
 #include "base/log.h"
 #include "common/home.h"
@@ -11,22 +12,31 @@
 namespace sundog::tools {
 namespace {
 
-// How many ranks a launcher's options ask for, if it is a known one. An option of the program's
-// that looks the same only adds to that, which at worst starts MPS in vain.
+// The ranks of one program. It may have a -n of its own, so the search ends at what could be its
+// name.
+std::optional<int> count_ranks_of_program(std::span<const std::string> words) {
+  for (std::size_t i = 0; i < words.size(); i++) {
+    if (find_executable(words[i]) || words[i].ends_with(".py")) break;
+    const Words parts = split(words[i], '=');
+    if (parts.empty() ||
+        !is_among(parts[0], "-n -np --np --ntasks --nproc-per-node --nproc_per_node")) {
+      continue;
+    }
+    return parse_number(parts.size() > 1 ? parts[1] : i + 1 < words.size() ? words[i + 1] : "");
+  }
+  return {};
+}
+
+// How many ranks a launcher's options ask for, if it is a known one. Colons separate its programs.
 std::optional<int> count_ranks(const Words& command) {
-  const auto is_among = [](std::string_view word, std::string_view list) {
-    return std::ranges::count(words_of(list), word) != 0;
-  };
   if (!is_among(std::filesystem::path(command[0]).stem().string(),
                 "mpirun mpiexec oshrun srun torchrun"))
     return {};
   int ranks = 0;
-  for (std::size_t i = 1; i < command.size(); i++) {
-    const Words parts = split(command[i], '=');
-    if (!is_among(parts[0], "-n -np --np --ntasks --nproc-per-node --nproc_per_node")) continue;
-    const auto count = parse_number(parts.size() > 1         ? parts[1]
-                                    : i + 1 < command.size() ? command[i + 1]
-                                                             : "");
+  for (auto end = command.begin(); end != command.end();) {
+    const auto start = end + 1;
+    end = std::find(start, command.end(), ":");
+    const std::optional<int> count = count_ranks_of_program({start, end});
     if (!count) return {};
     ranks += *count;
   }
