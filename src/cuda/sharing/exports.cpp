@@ -8,7 +8,7 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// A mapping takes under a millisecond, or some 10 ms for each GiB of a cudaMalloc whose size is no
+// A mapping takes under a millisecond, or some 17 ms for each GiB of a cudaMalloc whose size is no
 // multiple of 2 MiB. A graph keeps its choice, and so is worth a longer wait.
 constexpr milliseconds kPatience(25);
 constexpr milliseconds kPatienceOfACapture(500);
