@@ -25,7 +25,7 @@ enum Attribute : int {
   kMultiprocessorCount = 16,
   kPciDevice = 34,
   kMulticastSupported = 132,
-  kHasMps = 133,
+  kMpsEnabled = 133,
 };
 
 enum PointerAttribute : int { kContextOfPointer = 1, kOrdinalOfPointer = 9 };
@@ -133,7 +133,7 @@ using PlainLaunch = int(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigne
                         Stream stream, void** arguments, void** extra);
 
 // CUdevResource, for a set of multiprocessors.
-struct alignas(8) Resource {
+struct alignas(8) DeviceResource {
   std::array<char, 96> before;
   unsigned multiprocessors;
   std::array<char, 44> after;

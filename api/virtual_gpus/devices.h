@@ -22,7 +22,11 @@ const Job& job();
 int count_visible();
 inline bool is_visible(int ordinal) { return ordinal >= 0 && ordinal < count_visible(); }
 int number_of(int ordinal);
-// What the driver is to take that variable for: the real GPUs of the visible devices.
+// How many of the job's devices are on its real GPU, itself included.
+inline int count_on_gpu_of(int ordinal) {
+  return job().table.devices_on_gpu_of(number_of(ordinal));
+}
+// What the driver is to take CUDA_VISIBLE_DEVICES for: the real GPUs of the visible devices.
 const std::string& visible_real_gpus();
 
 constexpr int kNoSuchOrdinal = 9999;

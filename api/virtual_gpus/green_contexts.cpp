@@ -15,7 +15,7 @@
 namespace sundog::virtual_gpus {
 namespace {
 
-// The one flag that each of these calls is given.
+// The flags for a new green context, stream and event.
 constexpr unsigned kWithDefaultStream = 1;
 constexpr unsigned kNonBlocking = 1;
 constexpr unsigned kWithoutTiming = 2;
@@ -37,7 +37,7 @@ struct GreenContexts {
 int take_set(int number) {
   const VirtualGpuTable& table = job().table;
   const TableFile file;
-  for (int set = 0; set < table.devices_beside(number); set++) {
+  for (int set = 0; set < table.devices_on_gpu_of(number); set++) {
     if (!file.try_lock(kFirstSetByte + set * table.real_gpus + table.real_gpu_of(number))) continue;
     file.keep_locks();
     return set;
@@ -50,13 +50,13 @@ int take_set(int number) {
 
 // The driver rounds a set's size up, so the largest that gives enough sets is found by trying. Sets
 // that can run clusters of blocks come first, but there are few of those.
-Resource multiprocessors_of(int ordinal, int set) {
+DeviceResource multiprocessors_of(int ordinal, int set) {
   constexpr int kOfMultiprocessors = 1;
   constexpr unsigned kWithoutClusters = 1;
-  const unsigned sharers = job().table.devices_beside(number_of(ordinal));
-  Resource all{};
+  const unsigned sharers = count_on_gpu_of(ordinal);
+  DeviceResource all{};
   require(real<"cuDeviceGetDevResource">(real_ordinal_of(ordinal), &all, kOfMultiprocessors));
-  std::vector<Resource> sets(sharers);
+  std::vector<DeviceResource> sets(sharers);
   for (const unsigned flags : {0U, kWithoutClusters}) {
     for (unsigned size = all.multiprocessors / sharers; size > 0; size--) {
       unsigned count = sharers;
@@ -69,7 +69,7 @@ Resource multiprocessors_of(int ordinal, int set) {
 
 // This waits for the kernels that the process has running, as the loading of a kernel does.
 Context create_green_context(int ordinal, int set) {
-  Resource multiprocessors = multiprocessors_of(ordinal, set);
+  DeviceResource multiprocessors = multiprocessors_of(ordinal, set);
   void* description = nullptr;
   Context made = nullptr;
   require(real<"cuDevResourceGenerateDesc">(&description, &multiprocessors, 1));
@@ -80,12 +80,12 @@ Context create_green_context(int ordinal, int set) {
 
 }  // namespace
 
-bool GreenStream::follow(Stream own) const {
+bool GreenStream::fork_from(Stream own) const {
   return real<"cuEventRecord">(event, own) == kSuccess &&
          real<"cuStreamWaitEvent">(stream, event, 0) == kSuccess;
 }
 
-void GreenStream::precede(Stream own) const {
+void GreenStream::join(Stream own) const {
   real<"cuEventRecord">(event, stream);
   real<"cuStreamWaitEvent">(own, event, 0);
 }

@@ -15,9 +15,10 @@ struct GreenStream {
   Stream stream = nullptr;
   Event event = nullptr;
 
-  // Has the work that is queued next here follow what `own` has so far, and the reverse.
-  bool follow(Stream own) const;
-  void precede(Stream own) const;
+  // Has this stream wait for what `own` has so far.
+  bool fork_from(Stream own) const;
+  // Has `own` wait for this one.
+  void join(Stream own) const;
 };
 
 // The calling thread's for that stream. Nothing if the current context is not the primary one, or

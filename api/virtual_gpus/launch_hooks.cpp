@@ -19,13 +19,15 @@ int attribute_of(int ordinal, Attribute attribute) {
 
 // Without MPS the contexts take turns, and each has the whole GPU.
 bool leaves_room_for_peers(int ordinal, Kernel kernel, const LaunchConfig& config) {
-  const int sharers = job().table.devices_beside(number_of(ordinal));
-  if (sharers == 1 || partition() != nullptr || attribute_of(ordinal, kHasMps) == 0) return true;
-  int on_one = 0;
+  const int sharers = count_on_gpu_of(ordinal);
+  if (sharers == 1 || partition() != nullptr || attribute_of(ordinal, kMpsEnabled) == 0)
+    return true;
+  const std::uint64_t share = attribute_of(ordinal, kMultiprocessorCount) / sharers;
+  if (config.grid.count() <= share) return true;
+  int occupancy = 0;
   require(real<"cuOccupancyMaxActiveBlocksPerMultiprocessor">(
-      &on_one, function_of(kernel), config.block.count(), config.shared_bytes));
-  return config.grid.count() <=
-         static_cast<std::uint64_t>(attribute_of(ordinal, kMultiprocessorCount) / sharers) * on_one;
+      &occupancy, function_of(kernel), config.block.count(), config.shared_bytes));
+  return config.grid.count() <= share * occupancy;
 }
 
 // No stall report sees such a kernel's waits, so the cause is named in advance.
@@ -35,8 +37,7 @@ void warn_of_hang(int ordinal, const LaunchConfig& config) {
   say(fmt::format(
       "a kernel on device {} may wait for other devices, but its {} blocks leave them no room on "
       "the GPU; if it hangs, launch fewer, start a process for each device, or set {}={}",
-      ordinal, config.grid.count(), kPartitionVariable,
-      100 / job().table.devices_beside(number_of(ordinal))));
+      ordinal, config.grid.count(), kPartitionVariable, 100 / count_on_gpu_of(ordinal)));
 }
 
 // The current device, if the kernel could keep its peers out. After an error the launch gives the
@@ -60,9 +61,9 @@ int launch(const Real& next, Kernel kernel, const LaunchConfig& config, void** a
   const bool is_per_thread = config.stream == nullptr && contains(next.name(), "_ptsz");
   Stream own = is_per_thread ? from_word<Stream>(kPerThreadStream) : config.stream;
   const std::optional<GreenStream> green = green_stream_for(*ordinal, own);
-  if (green && green->follow(own)) {
+  if (green && green->fork_from(own)) {
     const int status = start(green->stream);
-    green->precede(own);
+    green->join(own);
     if (status == kSuccess) return status;
   }
   const int status = start(config.stream);

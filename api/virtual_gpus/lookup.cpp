@@ -1,7 +1,7 @@
 // Who gets the hooks. Callers that link to CUDA get them from the loader; these are the other ways.
 //
 // Every CUDA runtime must see the real driver, since it fails at start-up on any other count of
-// devices. It gets only those of runtime_hooks.cpp. NVIDIA's libraries get none: each holds a
+// devices. It gets only the hooks of runtime_hooks.cpp. NVIDIA's libraries get none: each holds a
 // static runtime, and works on the current context.
 #include <dlfcn.h>
 
@@ -63,7 +63,7 @@ void warn_of_static_runtime(std::string_view path) {
   void* const hook = library != RTLD_DEFAULT && text.starts_with("cu") ? hook_named(text) : nullptr;
   if (hook == nullptr && !text.starts_with("nvmlDevice")) return nullptr;
   const std::string_view path = path_at(caller);
-  // Sundog's own wide kernels never wait.
+  // Sundog's own kernels always leave room for their peers, so their launches need no hook.
   if (text.starts_with("cuLaunchKernel") && is_named(path, {"libsundog."})) return nullptr;
   const bool is_runtime = is_named(path, {"libcudart"});
   if (is_nvidias(path) && !is_runtime) return nullptr;

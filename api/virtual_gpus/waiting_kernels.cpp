@@ -19,7 +19,7 @@ struct Verdicts {
 };
 
 // A mangled name has the parameters' types. That of an unnamed namespace has its source file.
-bool has_name_of_one(Kernel function) {
+bool has_name_of_waiting_kernel(Kernel function) {
   const char* name = nullptr;
   return real<"cuFuncGetName">(&name, function) == kSuccess &&
          (contains(name, "ncclDevComm") || contains(name, "ncclWindow") ||
@@ -32,7 +32,7 @@ bool has_name_of_one(Kernel function) {
 bool takes_device_comm(Kernel function, void* const* arguments) {
   if (!has_device_comm || arguments == nullptr) return false;
   constexpr std::uint32_t kMagic = 0xcafebeef;
-  constexpr std::size_t kLeastBytes = 200;
+  constexpr std::size_t kLeastBytes = 200;  // of ncclDevComm, in any release
   std::size_t offset = 0;
   std::size_t bytes = 0;
   for (int i = 0; real<"cuFuncGetParamInfo">(function, i, &offset, &bytes) == kSuccess; i++) {
@@ -64,7 +64,7 @@ bool waits_for_peers(Kernel kernel, void* const* arguments) {
   if (known != verdicts.by_kernel.end()) return known->second;
   lock.unlock();
   Kernel function = function_of(kernel);
-  const bool waits = has_name_of_one(function) || takes_device_comm(function, arguments);
+  const bool waits = has_name_of_waiting_kernel(function) || takes_device_comm(function, arguments);
   lock.lock();
   return verdicts.by_kernel[kernel] = waits;
 }

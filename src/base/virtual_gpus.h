@@ -26,13 +26,13 @@ struct VirtualGpuTable {
 
   int real_gpu_of(int device) const { return device % real_gpus; }
 
-  // How many are on this device's real GPU, with itself.
-  int devices_beside(int device) const {
+  // How many are on this device's real GPU, itself included.
+  int devices_on_gpu_of(int device) const {
     return (devices - real_gpu_of(device) + real_gpus - 1) / real_gpus;
   }
 
   // Into how many shares that GPU is divided.
-  int sharers_of(int device) const { return is_asked_for ? devices_beside(device) : 1; }
+  int sharers_of(int device) const { return is_asked_for ? devices_on_gpu_of(device) : 1; }
 
   // Of the memory, given that of its real GPU.
   std::uint64_t share_of(int device, std::uint64_t real_bytes) const {

@@ -104,7 +104,7 @@ int cuDeviceGetByPCIBusId(int* ordinal, const char* text) {
 
 int cuDeviceGetAttribute(int* value, int attribute, int ordinal) {
   *value = attribute == kMultiprocessorCount ? 132 : 1;
-  if (attribute == kHasMps) *value = setting("MOCK_MPS", 1);
+  if (attribute == kMpsEnabled) *value = setting("MOCK_MPS", 1);
   return check(ordinal);
 }
 

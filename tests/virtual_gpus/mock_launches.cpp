@@ -1,6 +1,5 @@
 // The mock driver's launches and green contexts, which print what they are asked. Its GPU holds
-// four blocks on each multiprocessor. The streams of a green context with set N are numbered 100 +
-// N.
+// four blocks on each multiprocessor. A stream on set N is number 100 + N.
 #include "mock_launches.h"
 
 #include <algorithm>
@@ -21,13 +20,12 @@ Stream recorded = nullptr;
 extern "C" {
 
 int cuFuncGetName(const char** name, Kernel kernel) {
-  if (kernel == nullptr) return kInvalidValue;
   *name = kernel->name;
   return kSuccess;
 }
 
 int cuFuncGetParamInfo(Kernel kernel, std::size_t index, std::size_t* offset, std::size_t* bytes) {
-  if (kernel == nullptr || index != 0) return kInvalidValue;
+  if (index != 0) return kInvalidValue;
   *offset = 0;
   *bytes = kernel->argument_bytes;
   return kSuccess;
@@ -38,14 +36,15 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks) {
   return kSuccess;
 }
 
-int cuDeviceGetDevResource(int /*ordinal*/, Resource* all) {
+int cuDeviceGetDevResource(int /*ordinal*/, DeviceResource* all) {
   all->multiprocessors = 132;
   return kSuccess;
 }
 
 // As on an H200, sets for clusters come in eights, and leave some multiprocessors out.
-int cuDevSmResourceSplitByCount(Resource* sets, unsigned* count, const Resource* /*all*/,
-                                Resource* /*rest*/, unsigned flags, unsigned least) {
+int cuDevSmResourceSplitByCount(DeviceResource* sets, unsigned* count,
+                                const DeviceResource* /*all*/, DeviceResource* /*rest*/,
+                                unsigned flags, unsigned least) {
   const unsigned unit = flags == 0 ? 8 : 2;
   const unsigned size = (least + unit - 1) / unit * unit;
   *count = std::min(*count, (flags == 0 ? 128 : 132) / size);
@@ -53,7 +52,7 @@ int cuDevSmResourceSplitByCount(Resource* sets, unsigned* count, const Resource*
   return kSuccess;
 }
 
-int cuDevResourceGenerateDesc(void** /*description*/, const Resource* set) {
+int cuDevResourceGenerateDesc(void** /*description*/, const DeviceResource* set) {
   latest_set = static_cast<unsigned char>(set->before[0]);
   std::printf("set of %u\n", set->multiprocessors);
   return kSuccess;
