@@ -2,17 +2,30 @@
 
 #include "api/virtual_gpus/devices.h"
 #include "api/virtual_gpus/loaded_objects.h"
+#include "base/text.h"
 
 namespace sundog::virtual_gpus {
 namespace {
 
-bool communicates_only_in_kernels() {
+// By the count of ranks that torchrun, mpirun, Hydra, `sundog run` or srun gives. A job with
+// virtual devices has one node.
+bool has_process_for_each_device() {
+  for (const char* variable :
+       {"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const char* ranks = real_getenv(variable))
+      return parse_number(ranks) >= job().table.devices;
+  }
+  return false;
+}
+
+bool needs_partition() {
   const link_map* program = nullptr;
   dlinfo(dlopen(nullptr, RTLD_LAZY), RTLD_DI_LINKMAP, static_cast<void*>(&program));
-  const auto has = [names = dynamic_names_of(*program)](std::string_view name) {
-    return names.find(name) != std::string_view::npos;
-  };
-  return has("ncclDevCommCreate") && !has("ncclAll") && !has("ncclReduce") && !has("ncclSend");
+  const std::string_view names = dynamic_names_of(*program);
+  const bool has_collectives =
+      contains(names, "ncclAll") || contains(names, "ncclReduce") || contains(names, "ncclSend");
+  return contains(names, "ncclDevCommCreate") &&
+         !(has_collectives && has_process_for_each_device());
 }
 
 }  // namespace
@@ -20,7 +33,7 @@ bool communicates_only_in_kernels() {
 const char* partition() {
   if (const char* users = real_getenv(kPartitionVariable)) return users;
   static const auto& percent =
-      *new std::string(communicates_only_in_kernels() && job().table.sharers_of(0) > 1
+      *new std::string(needs_partition() && job().table.sharers_of(0) > 1
                            ? std::to_string(100 / job().table.sharers_of(0))
                            : "");
   return percent.empty() ? nullptr : percent.c_str();

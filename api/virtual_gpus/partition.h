@@ -1,7 +1,8 @@
 // MPS can keep each context to a share of the multiprocessors. Unlike launch_hooks.cpp, that leaves
 // room for peers' kernels on every device of a process. But it is fixed before the first launch,
 // and slows all other work: FSDP by a third, and a long allreduce on 8 devices threefold. So it is
-// for programs that communicate only by NCCL's device API.
+// for executables on NCCL's device API, unless they also call collectives and have a process for
+// each device.
 #pragma once
 
 namespace sundog::virtual_gpus {

@@ -46,21 +46,21 @@ TEST_F(NcclGpu, DeviceApi) {
   EXPECT_EQ(count_of("barriers", outcome.err), 0);
 }
 
+// With a launcher's count of ranks, the grids run in green contexts.
 TEST_F(NcclGpu, DeviceApiBesideCollectives) {
   for (const int ranks : {3, 17}) {
     const std::string count = std::to_string(ranks);
     const Outcome outcome = run({{built("bin/sundog"), "exec", "--gpus", count,
-                                  built("tests/nccl/large_grids"), "processes", count}});
+                                  built("tests/nccl/large_grids"), "processes", count},
+                                 {{"LOCAL_WORLD_SIZE", count}}});
     EXPECT_EQ(count_of("right on rank", outcome.out), ranks) << outcome;
     EXPECT_EQ(outcome.err, "");
   }
 }
 
-// With the setting that the warning gives for this case.
 TEST_F(NcclGpu, DeviceApiBesideCollectivesInOneProcess) {
   const Outcome outcome = run(
-      {{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/large_grids"), "threads", "3"},
-       {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "33"}}});
+      {{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/large_grids"), "threads", "3"}});
   EXPECT_EQ(count_of("right on rank", outcome.out), 3) << outcome;
 }
 

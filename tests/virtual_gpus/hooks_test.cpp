@@ -133,6 +133,34 @@ TEST_P(VirtualGpus, WarnOfALargeGridOutsideThePrimaryContext) {
                        {"134 blocks", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25"}));
 }
 
+// The program has the names that one on NCCL would import, and asks as the driver does.
+TEST_P(VirtualGpus, ArePartitionedWhereNoGreenContextCanServe) {
+  const TemporaryFolder folder;
+  const auto compile = [&](const std::string& name, const std::string& calls) {
+    const std::string source = "extern \"C\" {" + calls + R"(}
+      #include <cstdio>
+      #include <cstdlib>
+      int main() { std::puts(std::getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") ?: "none"); })";
+    std::string program = folder.path() / name;
+    EXPECT_TRUE(succeeded(
+        run({{"sh", "-c", R"(echo "$1" | c++ -rdynamic -x c++ - -o "$0")", program, source}})));
+    return program;
+  };
+  const std::string kernels = compile("kernels", "void ncclDevCommCreate() {}");
+  const std::string collectives = compile("collectives", "void ncclAllReduce() {}");
+  const std::string both = compile("both", "void ncclDevCommCreate() {} void ncclAllReduce() {}");
+  const auto percent = [](const std::string& program, const Settings& settings = {}) {
+    return sundog({"exec", "--gpus", "4", program}, settings).out;
+  };
+  EXPECT_EQ(percent(collectives), "none\n");
+  EXPECT_EQ(percent(kernels, {{"LOCAL_WORLD_SIZE", "4"}}), "25\n");
+  EXPECT_EQ(percent(both), "25\n");
+  EXPECT_EQ(percent(both, {{"OMPI_COMM_WORLD_LOCAL_SIZE", "2"}}), "25\n");
+  EXPECT_EQ(percent(both, {{"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}}), "none\n");
+  EXPECT_EQ(percent(both, {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "100"}}), "100\n");
+  EXPECT_EQ(sundog({"run", "-n", "2", "--gpus", "2", both}).out, "none\nnone\n");
+}
+
 TEST_P(VirtualGpus, AreFoundByTheRealBusIds) {
   EXPECT_TRUE(passed(on_four({"real_bus_ids"}, {{"MOCK_GPUS", "2"}}), 1, {"real_bus_ids"}));
 }
