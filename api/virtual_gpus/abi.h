@@ -65,6 +65,14 @@ struct PropertiesOf {
 using AllocationProperties = PropertiesOf<32>;
 using PoolProperties = PropertiesOf<88>;
 
+struct Dimensions {
+  unsigned x = 1;
+  unsigned y = 1;
+  unsigned z = 1;
+
+  std::uint64_t count() const { return std::uint64_t{x} * y * z; }
+};
+
 // The parameters of a graph's node that allocates.
 struct AllocationNode {
   PoolProperties pool;
@@ -74,14 +82,32 @@ struct AllocationNode {
   Address address;
 };
 
-// The parameters of a node of any type.
+// Those of one that launches.
+struct KernelNode {
+  Kernel function;
+  Dimensions grid;
+  Dimensions block;
+  unsigned shared_bytes;
+  void** arguments;
+  void** extra;
+  Kernel kernel;
+  Context context;
+
+  Kernel either_kernel() const { return function != nullptr ? function : kernel; }
+};
+
+// Those of a node of any type.
 struct AnyNode {
+  static constexpr int kLaunches = 0;
   static constexpr int kAllocates = 10;
 
   int type;
   std::array<int, 3> reserved;
-  AllocationNode allocation;
-  std::array<char, 240 - sizeof(AllocationNode)> rest;
+  union {
+    KernelNode launch;
+    AllocationNode allocation;
+    std::array<char, 240> any;
+  };
 };
 
 struct Extent {
@@ -107,14 +133,6 @@ struct PeerCopy {
   Side source;
   Side dest;
   Extent extent;
-};
-
-struct Dimensions {
-  unsigned x = 1;
-  unsigned y = 1;
-  unsigned z = 1;
-
-  std::uint64_t count() const { return std::uint64_t{x} * y * z; }
 };
 
 // CUlaunchConfig.

@@ -106,8 +106,13 @@ SUNDOG_HOOK(cudaPointerGetAttributes, get_pointer_attributes)
 SUNDOG_HOOK(cuPointerGetAttribute, get_one_pointer_attribute)
 SUNDOG_HOOK(cuPointerGetAttributes, get_some_pointer_attributes)
 
-/* Launches. The runtime's come here too, as the driver's. table.cpp has cuLaunchKernel. */
+/* Launches. The runtime's come here too, as the driver's. table.cpp has the others. */
 SUNDOG_PER_THREAD_TOO(cuLaunchKernelEx, ptsz, launch_configured)
+SUNDOG_HOOK(cuGraphAddKernelNode_v2, with_kernel_node<4>)
+SUNDOG_HOOK(cuGraphKernelNodeSetParams_v2, with_kernel_node<1>)
+SUNDOG_HOOK(cuGraphExecKernelNodeSetParams_v2, with_kernel_node<2>)
+SUNDOG_HOOK(cuGraphNodeSetParams, with_any_node<1>)
+SUNDOG_HOOK(cuGraphExecNodeSetParams, with_any_node<2>)
 SUNDOG_HOOK(cuModuleUnload, unload_kernels)
 SUNDOG_HOOK(cuLibraryUnload, unload_kernels)
 

@@ -147,9 +147,7 @@ int ordinal_of(Context context) {
     if (found != books().of_program.end()) return found->second;
   }
   int real_ordinal = 0;
-  require(real<"cuCtxPushCurrent_v2">(context));
-  real<"cuCtxGetDevice">(&real_ordinal);
-  real<"cuCtxPopCurrent_v2">(&context);
+  require(in_context(context, [&] { return real<"cuCtxGetDevice">(&real_ordinal); }));
 
   // The primary context, not yet seen, or one that a static runtime has made.
   const std::lock_guard lock(books().making);

@@ -4,7 +4,7 @@
 // its current context, so no launch has to be told.
 #pragma once
 
-#include "api/virtual_gpus/abi.h"
+#include "api/virtual_gpus/real.h"
 
 namespace sundog::virtual_gpus {
 
@@ -25,5 +25,14 @@ int ordinal_of(Stream stream);
 Context current_context();
 // Gives such a thread device 0's, where the runtime would give it the primary one.
 int bind_current_device();
+
+// Returns the status of `call`, during which that context is current.
+template <class Call>
+int in_context(Context context, Call call) {
+  if (const int status = real<"cuCtxPushCurrent_v2">(context); status != kSuccess) return status;
+  const int status = call();
+  real<"cuCtxPopCurrent_v2">(&context);
+  return status;
+}
 
 }  // namespace sundog::virtual_gpus

@@ -22,7 +22,9 @@ constexpr unsigned kWithoutTiming = 2;
 
 struct GreenContext {
   std::optional<int> set;  // which outlasts a reset
+  int ordinal = 0;         // of the one device that it serves
   Context handle = nullptr;
+  Context as_context = nullptr;
   // A thread's per-thread stream has the same handle as every other's.
   std::map<std::pair<std::thread::id, Stream>, GreenStream> streams;
 };
@@ -78,11 +80,28 @@ Context create_green_context(int ordinal, int set) {
   return made;
 }
 
+// The caller holds the mutex.
+GreenContext& green_context_of(GreenContexts& all, int ordinal) {
+  GreenContext& green = all.by_real_ordinal[real_ordinal_of(ordinal)];
+  if (!green.set) green.set = take_set(number_of(ordinal));
+  if (green.handle == nullptr) {
+    green.handle = create_green_context(ordinal, *green.set);
+    require(real<"cuCtxFromGreenCtx">(&green.as_context, green.handle));
+    green.ordinal = ordinal;
+  }
+  if (green.ordinal != ordinal) throw Failure{kNotSupported};
+  return green;
+}
+
 }  // namespace
 
 bool GreenStream::fork_from(Stream own) const {
-  return real<"cuEventRecord">(event, own) == kSuccess &&
-         real<"cuStreamWaitEvent">(stream, event, 0) == kSuccess;
+  Event of_own_context = nullptr;
+  if (real<"cuEventCreate">(&of_own_context, kWithoutTiming) != kSuccess) return false;
+  const bool follows = real<"cuEventRecord">(of_own_context, own) == kSuccess &&
+                       real<"cuStreamWaitEvent">(stream, of_own_context, 0) == kSuccess;
+  real<"cuEventDestroy_v2">(of_own_context);
+  return follows;
 }
 
 void GreenStream::join(Stream own) const {
@@ -90,30 +109,40 @@ void GreenStream::join(Stream own) const {
   real<"cuStreamWaitEvent">(own, event, 0);
 }
 
+Context green_context_for(int ordinal) try {
+  auto& all = per_process<GreenContexts>();
+  const std::lock_guard lock(all.mutex);
+  return green_context_of(all, ordinal).as_context;
+} catch (const Failure&) {
+  return nullptr;
+}
+
 std::optional<GreenStream> green_stream_for(int ordinal, Stream own) try {
-  if (!is_primary(ordinal) || current_context() != context_of(ordinal)) return std::nullopt;
-  auto& contexts = per_process<GreenContexts>();
-  const std::lock_guard lock(contexts.mutex);
-  GreenContext& context = contexts.by_real_ordinal[real_ordinal_of(ordinal)];
-  if (!context.set) context.set = take_set(number_of(ordinal));
-  if (context.handle == nullptr) context.handle = create_green_context(ordinal, *context.set);
+  auto& all = per_process<GreenContexts>();
+  const std::lock_guard lock(all.mutex);
+  GreenContext& context = green_context_of(all, ordinal);
   GreenStream& green = context.streams[{std::this_thread::get_id(), own}];
   if (green.stream == nullptr)
     require(real<"cuGreenCtxStreamCreate">(&green.stream, context.handle, kNonBlocking, 0));
-  if (green.event == nullptr) require(real<"cuEventCreate">(&green.event, kWithoutTiming));
+  if (green.event == nullptr) {
+    require(in_context(context.as_context,
+                       [&] { return real<"cuEventCreate">(&green.event, kWithoutTiming); }));
+  }
   return green;
 } catch (const Failure&) {
   return std::nullopt;
 }
 
-// The reset that follows destroys the events.
 void destroy_green_context(int real_ordinal) {
-  auto& contexts = per_process<GreenContexts>();
-  const std::lock_guard lock(contexts.mutex);
-  GreenContext& context = contexts.by_real_ordinal[real_ordinal];
-  for (const auto& [own, green] : context.streams) real<"cuStreamDestroy_v2">(green.stream);
+  auto& all = per_process<GreenContexts>();
+  const std::lock_guard lock(all.mutex);
+  GreenContext& context = all.by_real_ordinal[real_ordinal];
+  for (const auto& [own, green] : context.streams) {
+    real<"cuStreamDestroy_v2">(green.stream);
+    real<"cuEventDestroy_v2">(green.event);
+  }
   if (context.handle != nullptr) real<"cuGreenCtxDestroy">(context.handle);
-  context = {context.set, nullptr, {}};
+  context = {context.set, 0, nullptr, nullptr, {}};
 }
 
 }  // namespace sundog::virtual_gpus

@@ -1,7 +1,6 @@
 // A green context is a set of multiprocessors for the streams that are made in it. Every process
 // divides a GPU in the same way, into as many sets as it has devices, and takes one. A green
-// context runs the primary context's code, with its variables, and so can serve only the device
-// that has that.
+// context runs the primary context's code, with its variables.
 #pragma once
 
 #include <optional>
@@ -21,8 +20,10 @@ struct GreenStream {
   void join(Stream own) const;
 };
 
-// The calling thread's for that stream. Nothing if the current context is not the primary one, or
-// if the driver cannot divide the GPU.
+// These two give nothing if the driver cannot divide the GPU, or another device has the process's
+// set.
+Context green_context_for(int ordinal);
+// The calling thread's for that stream.
 std::optional<GreenStream> green_stream_for(int ordinal, Stream own);
 // The driver resets no primary context that has a green one.
 void destroy_green_context(int real_ordinal);

@@ -94,6 +94,8 @@ int launch_configured(const Real& next, const LaunchConfig* config, Kernel kerne
                       void** extra);
 int launch_plainly(const Real& next, Kernel kernel, const LaunchConfig& config, void** arguments,
                    void** extra);
+// One of the words points to `node`, which is a copy of the caller's.
+int pass_kernel_node(const Real& next, const Arguments& words, KernelNode& node);
 int unload_kernels(const Real& next, Arguments words);
 
 // runtime_hooks.cpp
@@ -143,6 +145,23 @@ int with_pointer_to(const Real& next, Arguments words) {
   }
   words[Index] = to_word(&copy);
   return next.call(words);
+}
+
+template <std::size_t Index>
+int with_kernel_node(const Real& next, Arguments words) {
+  if (words[Index] == 0) return next.call(words);
+  KernelNode copy = *from_word<const KernelNode*>(words[Index]);
+  words[Index] = to_word(&copy);
+  return pass_kernel_node(next, words, copy);
+}
+
+template <std::size_t Index>
+int with_any_node(const Real& next, Arguments words) {
+  const auto* const node = from_word<const AnyNode*>(words[Index]);
+  if (node == nullptr || node->type != AnyNode::kLaunches) return next.call(words);
+  AnyNode copy = *node;
+  words[Index] = to_word(&copy);
+  return pass_kernel_node(next, words, copy.launch);
 }
 
 template <std::size_t Index>

@@ -1,58 +1,16 @@
-// Launches. A grid that waits for other devices' grids must leave them room on the GPU, or they
-// never start. So if they would not all fit, each runs on multiprocessors of its own. Blocks
-// start in the order of their numbers, and so those that wait for each other come to run together.
+// Launches, and the kernel nodes of graphs. A grid that would crowd out its peers goes to a green
+// context.
+#include "api/virtual_gpus/crowding.h"
 #include "api/virtual_gpus/green_contexts.h"
 #include "api/virtual_gpus/hooks.h"
-#include "api/virtual_gpus/partition.h"
 #include "api/virtual_gpus/waiting_kernels.h"
-#include "base/log.h"
 #include "base/text.h"
 
 namespace sundog::virtual_gpus {
 namespace {
 
-int attribute_of(int ordinal, Attribute attribute) {
-  int value = 0;
-  require(real<"cuDeviceGetAttribute">(&value, attribute, real_ordinal_of(ordinal)));
-  return value;
-}
-
-// Without MPS the contexts take turns, and each has the whole GPU.
-bool leaves_room_for_peers(int ordinal, Kernel kernel, const LaunchConfig& config) {
-  const int sharers = count_on_gpu_of(ordinal);
-  if (sharers == 1 || partition() != nullptr || attribute_of(ordinal, kMpsEnabled) == 0)
-    return true;
-  const std::uint64_t share = attribute_of(ordinal, kMultiprocessorCount) / sharers;
-  if (config.grid.count() <= share) return true;
-  int occupancy = 0;
-  require(real<"cuOccupancyMaxActiveBlocksPerMultiprocessor">(
-      &occupancy, function_of(kernel), config.block.count(), config.shared_bytes));
-  return config.grid.count() <= share * occupancy;
-}
-
-// No stall report sees such a kernel's waits, so the cause is named in advance.
-void warn_of_hang(int ordinal, const LaunchConfig& config) {
-  static std::atomic<bool> has_warned;
-  if (has_warned.exchange(true)) return;
-  say(fmt::format(
-      "a kernel on device {} may wait for other devices, but its {} blocks leave them no room on "
-      "the GPU; if it hangs, launch fewer, start a process for each device, or set {}={}",
-      ordinal, config.grid.count(), kPartitionVariable, 100 / count_on_gpu_of(ordinal)));
-}
-
-// The current device, if the kernel could keep its peers out. After an error the launch gives the
-// driver's own.
-std::optional<int> crowding_device(Kernel kernel, const LaunchConfig& config,
-                                   void** arguments) try {
-  if (is_cpu_target() || !waits_for_peers(kernel, arguments)) return std::nullopt;
-  const int ordinal = ordinal_of(current_context());
-  return leaves_room_for_peers(ordinal, kernel, config) ? std::nullopt : std::optional(ordinal);
-} catch (const Failure&) {
-  return std::nullopt;
-}
-
-// `start` launches on the stream that it is given. A green context refuses a cooperative grid or a
-// cluster that it cannot hold.
+// `start` launches on the stream that it is given. No green context could hold all of a cooperative
+// grid that is so large, and one may refuse a cluster.
 template <class Start>
 int launch(const Real& next, Kernel kernel, const LaunchConfig& config, void** arguments,
            Start start) {
@@ -60,7 +18,10 @@ int launch(const Real& next, Kernel kernel, const LaunchConfig& config, void** a
   if (!ordinal) return start(config.stream);
   const bool is_per_thread = config.stream == nullptr && contains(next.name(), "_ptsz");
   Stream own = is_per_thread ? from_word<Stream>(kPerThreadStream) : config.stream;
-  const std::optional<GreenStream> green = green_stream_for(*ordinal, own);
+  const bool can_move =
+      !contains(next.name(), "Cooperative") && can_run_in_green_context(*ordinal, kernel);
+  const std::optional<GreenStream> green =
+      can_move ? green_stream_for(*ordinal, own) : std::nullopt;
   if (green && green->fork_from(own)) {
     const int status = start(green->stream);
     green->join(own);
@@ -69,6 +30,19 @@ int launch(const Real& next, Kernel kernel, const LaunchConfig& config, void** a
   const int status = start(config.stream);
   if (status == kSuccess) warn_of_hang(*ordinal, config);
   return status;
+}
+
+// The driver goes by the node's context for a CUkernel, and by the current one for a CUfunction.
+bool passes_in_green_context(const Real& next, const Arguments& words, KernelNode& node) {
+  const int ordinal = ordinal_of(current_context());
+  Context green = can_run_in_green_context(ordinal, node.either_kernel())
+                      ? green_context_for(ordinal)
+                      : nullptr;
+  if (green == nullptr) return false;
+  Context given = std::exchange(node.context, green);
+  const int status = in_context(green, [&] { return next.call(words); });
+  node.context = given;
+  return status == kSuccess;
 }
 
 }  // namespace
@@ -91,6 +65,22 @@ int launch_plainly(const Real& next, Kernel kernel, const LaunchConfig& config, 
     return start(kernel, config.grid.x, config.grid.y, config.grid.z, config.block.x,
                  config.block.y, config.block.z, config.shared_bytes, stream, arguments, extra);
   });
+}
+
+// An instantiated node keeps its context. So a grid that has shrunk since may have to stay in the
+// green one, and one that has grown cannot get there.
+int pass_kernel_node(const Real& next, const Arguments& words, KernelNode& node) {
+  const bool names_context = node.function == nullptr && node.context != nullptr;
+  if (names_context && node.context != current_context()) return next.call(words);
+  const LaunchConfig config{node.grid, node.block, node.shared_bytes};
+  const std::optional<int> ordinal = crowding_device(node.either_kernel(), config, node.arguments);
+  forget_kernel(node.either_kernel());  // as the node's arguments may be placeholders
+  if (ordinal && passes_in_green_context(next, words, node)) return kSuccess;
+  const int status = next.call(words);
+  if (status == kSuccess && ordinal) warn_of_hang(*ordinal, config);
+  const bool may_have_shrunk = status != kSuccess && !ordinal && contains(next.name(), "Exec") &&
+                               waits_for_peers(node.either_kernel(), node.arguments);
+  return may_have_shrunk && passes_in_green_context(next, words, node) ? kSuccess : status;
 }
 
 int unload_kernels(const Real& next, Arguments words) {

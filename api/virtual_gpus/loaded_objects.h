@@ -4,7 +4,12 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
+#include <bit>
+#include <span>
 #include <string_view>
+
+#include "base/text.h"
 
 namespace sundog::virtual_gpus {
 
@@ -27,6 +32,22 @@ inline std::string_view dynamic_names_of(const link_map& object) {
   // The loader leaves it relative if the table is read-only.
   return {reinterpret_cast<const char*>(names < object.l_addr ? object.l_addr + names : names),
           bytes};
+}
+
+// The loader's own list may change under a reader, but not during dl_iterate_phdr.
+template <class Predicate>
+bool is_any_loaded(Predicate holds) {
+  const auto visit = [](dl_phdr_info* info, std::size_t /*bytes*/, void* predicate) {
+    const std::span headers(info->dlpi_phdr, info->dlpi_phnum);
+    const auto dynamic = std::ranges::find(headers, PT_DYNAMIC, &ElfW(Phdr)::p_type);
+    // The kernel's own object is no file, and under gVisor its table points nowhere.
+    if (dynamic == headers.end() || contains(info->dlpi_name, "linux-vdso")) return 0;
+    const link_map object{info->dlpi_addr, const_cast<char*>(info->dlpi_name),
+                          std::bit_cast<ElfW(Dyn)*>(info->dlpi_addr + dynamic->p_vaddr), nullptr,
+                          nullptr};
+    return (*static_cast<Predicate*>(predicate))(object) ? 1 : 0;
+  };
+  return dl_iterate_phdr(visit, &holds) != 0;
 }
 
 }  // namespace sundog::virtual_gpus

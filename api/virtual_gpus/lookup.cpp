@@ -64,7 +64,7 @@ void warn_of_static_runtime(std::string_view path) {
   if (hook == nullptr && !text.starts_with("nvmlDevice")) return nullptr;
   const std::string_view path = path_at(caller);
   // Sundog's own kernels always leave room for their peers, so their launches need no hook.
-  if (text.starts_with("cuLaunchKernel") && is_named(path, {"libsundog."})) return nullptr;
+  if (text.starts_with("cuLaunch") && is_named(path, {"libsundog."})) return nullptr;
   const bool is_runtime = is_named(path, {"libcudart"});
   if (is_nvidias(path) && !is_runtime) return nullptr;
   void* const theirs = real_dlsym()(library, name);

@@ -255,7 +255,10 @@ int add_node(const Real& next, Arguments words) {
                         (next.is_of_runtime() && next.major_version() >= 13);
   Word& parameters = words[is_later ? 5 : 4];
   AnyNode* const node = from_word<AnyNode*>(parameters);
-  if (node == nullptr || node->type != AnyNode::kAllocates) return next.call(words);
+  if (node == nullptr || node->type != AnyNode::kAllocates) {
+    if (next.is_of_runtime()) return next.call(words);  // which comes back as the driver's call
+    return is_later ? with_any_node<5>(next, words) : with_any_node<4>(next, words);
+  }
   return with_real_locations(node->allocation, [&](AllocationNode& on_gpu) {
     AnyNode copy = *node;
     copy.allocation = on_gpu;

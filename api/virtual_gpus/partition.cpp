@@ -18,14 +18,27 @@ bool has_process_for_each_device() {
   return false;
 }
 
+// PyTorch and its extensions, which link to libc10, run such kernels on one device of a process.
+// nccl4py finds NCCL's calls by dlsym, so only its path tells.
+bool may_use_device_api(const link_map& object) {
+  if (contains(object.l_name, "/nccl/bindings/")) return true;
+  const std::string_view names = dynamic_names_of(object);
+  return contains(names, "ncclDevCommCreate") && !contains(names, "libc10.so") &&
+         !contains(object.l_name, "/libnccl.");
+}
+
+bool has_collectives(const link_map& object) {
+  const std::string_view names = dynamic_names_of(object);
+  return contains(names, "ncclAll") || contains(names, "ncclReduce") || contains(names, "ncclSend");
+}
+
 bool needs_partition() {
-  const link_map* program = nullptr;
-  dlinfo(dlopen(nullptr, RTLD_LAZY), RTLD_DI_LINKMAP, static_cast<void*>(&program));
-  const std::string_view names = dynamic_names_of(*program);
-  const bool has_collectives =
-      contains(names, "ncclAll") || contains(names, "ncclReduce") || contains(names, "ncclSend");
-  return contains(names, "ncclDevCommCreate") &&
-         !(has_collectives && has_process_for_each_device());
+  const bool may_drive_several = !has_process_for_each_device();
+  return is_any_loaded([&](const link_map& object) {
+    const bool is_executable = *object.l_name == '\0';
+    return (may_drive_several || (is_executable && !has_collectives(object))) &&
+           may_use_device_api(object);
+  });
 }
 
 }  // namespace
@@ -33,7 +46,7 @@ bool needs_partition() {
 const char* partition() {
   if (const char* users = real_getenv(kPartitionVariable)) return users;
   static const auto& percent =
-      *new std::string(needs_partition() && job().table.sharers_of(0) > 1
+      *new std::string(job().table.sharers_of(0) > 1 && needs_partition()
                            ? std::to_string(100 / job().table.sharers_of(0))
                            : "");
   return percent.empty() ? nullptr : percent.c_str();

@@ -22,13 +22,22 @@ int reset_real_gpu(int real_ordinal) {
   return real<"cuDevicePrimaryCtxReset">(real_ordinal);
 }
 
+template <Name Symbol, std::size_t Index>
+int add_runtimes_node(Word a, Word b, Word c, Word d, Word e, Word f) try {
+  return with_any_node<Index>(real<Symbol>, {a, b, c, d, e, f});
+} catch (const Failure& failure) {
+  return failure.status;
+}
+
 // Each of the driver's functions, with its hook.
-std::array<std::pair<void*, void*>, 2> own_hooks() {
+std::array<std::pair<void*, void*>, 4> own_hooks() {
   const auto pair = [](const Real& next, auto hook) {
     return std::pair(reinterpret_cast<void*>(next.function()), reinterpret_cast<void*>(hook));
   };
   return {pair(real<"cuGetProcAddress_v2">, get_runtimes_entry_point),
-          pair(real<"cuDevicePrimaryCtxReset">, reset_real_gpu)};
+          pair(real<"cuDevicePrimaryCtxReset">, reset_real_gpu),
+          pair(real<"cuGraphAddNode">, add_runtimes_node<"cuGraphAddNode", 4>),
+          pair(real<"cuGraphAddNode_v2">, add_runtimes_node<"cuGraphAddNode_v2", 5>)};
 }
 
 }  // namespace
@@ -38,7 +47,8 @@ void* runtimes_hook_for(std::string_view base_name, void* function) {
   for (const auto& [drivers, hook] : own_hooks()) {
     if (function == drivers) return hook;
   }
-  const bool is_hooked = base_name.starts_with("cuLaunchKernel") || base_name.ends_with("Unload");
+  const bool is_hooked = base_name.starts_with("cuLaunch") || base_name.ends_with("Unload") ||
+                         base_name.ends_with("KernelNode") || base_name.ends_with("NodeSetParams");
   return is_hooked ? hook_for(base_name, function) : function;
 }
 

@@ -76,7 +76,8 @@ extern "C" int cudaMalloc3D(PitchedPointer* box, Extent extent) {
   return allocate_box_in(box, extent, 0);
 }
 
-// It has more arguments than the other hooks take.
+// These have more arguments than the other hooks take. A cooperative launch lacks the last, which
+// is only passed on.
 #define SUNDOG_PLAIN_LAUNCH(name)                                                                  \
   extern "C" int name(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,            \
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, \
@@ -87,6 +88,8 @@ extern "C" int cudaMalloc3D(PitchedPointer* box, Extent extent) {
   }
 SUNDOG_PLAIN_LAUNCH(cuLaunchKernel)
 SUNDOG_PLAIN_LAUNCH(cuLaunchKernel_ptsz)
+SUNDOG_PLAIN_LAUNCH(cuLaunchCooperativeKernel)
+SUNDOG_PLAIN_LAUNCH(cuLaunchCooperativeKernel_ptsz)
 
 namespace {
 
@@ -101,6 +104,12 @@ constexpr Row kRows[] = {
 #include "api/virtual_gpus/calls.inc"
 };
 
+constexpr std::pair<const Real&, PlainLaunch*> kPlainLaunches[] = {
+    {real<"cuLaunchKernel">, cuLaunchKernel},
+    {real<"cuLaunchKernel_ptsz">, cuLaunchKernel_ptsz},
+    {real<"cuLaunchCooperativeKernel">, cuLaunchCooperativeKernel},
+    {real<"cuLaunchCooperativeKernel_ptsz">, cuLaunchCooperativeKernel_ptsz}};
+
 const Row* row_named(std::string_view name) {
   const Row* row = std::ranges::find(kRows, name, [](const Row& each) { return each.next.name(); });
   return row != std::end(kRows) ? row : nullptr;
@@ -109,8 +118,9 @@ const Row* row_named(std::string_view name) {
 }  // namespace
 
 void* hook_named(std::string_view name) {
-  if (name == "cuLaunchKernel") return reinterpret_cast<void*>(cuLaunchKernel);
-  if (name == "cuLaunchKernel_ptsz") return reinterpret_cast<void*>(cuLaunchKernel_ptsz);
+  for (const auto& [next, hook] : kPlainLaunches) {
+    if (name == next.name()) return reinterpret_cast<void*>(hook);
+  }
   const Row* row = row_named(name);
   return row != nullptr ? reinterpret_cast<void*>(row->hook) : nullptr;
 }
@@ -123,15 +133,15 @@ void* static_hook_named(std::string_view name) {
 
 // The caller has asked for a version of the call, and the address says which it got.
 void* hook_for(std::string_view base_name, void* function) {
-  for (const Real* launch : {&real<"cuLaunchKernel">, &real<"cuLaunchKernel_ptsz">}) {
-    if (base_name == "cuLaunchKernel" && reinterpret_cast<void*>(launch->function()) == function)
-      return hook_named(launch->name());
+  const auto is_it = [&](const Real& next) {
+    return std::string_view(next.name()).starts_with(base_name) &&
+           reinterpret_cast<void*>(next.function()) == function;
+  };
+  for (const auto& [next, hook] : kPlainLaunches) {
+    if (is_it(next)) return reinterpret_cast<void*>(hook);
   }
   for (const Row& row : kRows) {
-    if (std::string_view(row.next.name()).starts_with(base_name) &&
-        reinterpret_cast<void*>(row.next.function()) == function) {
-      return reinterpret_cast<void*>(row.hook);
-    }
+    if (is_it(row.next)) return reinterpret_cast<void*>(row.hook);
   }
   return function;
 }

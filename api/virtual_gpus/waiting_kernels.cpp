@@ -18,12 +18,17 @@ struct Verdicts {
   std::unordered_map<Kernel, bool> by_kernel;
 };
 
-// A mangled name has the parameters' types. That of an unnamed namespace has its source file.
-bool has_name_of_waiting_kernel(Kernel function) {
+std::string_view name_of(Kernel function) {
   const char* name = nullptr;
-  return real<"cuFuncGetName">(&name, function) == kSuccess &&
-         (contains(name, "ncclDevComm") || contains(name, "ncclWindow") ||
-          contains(name, "CUDASymmetricMemoryOps"));
+  return real<"cuFuncGetName">(&name, function) == kSuccess ? name : "";
+}
+
+// The mangled name of an unnamed namespace has its source file.
+bool is_pytorchs(std::string_view name) { return contains(name, "CUDASymmetricMemoryOps"); }
+
+// A mangled name has the parameters' types.
+bool is_of_waiting_kernel(std::string_view name) {
+  return contains(name, "ncclDevComm") || contains(name, "ncclWindow") || is_pytorchs(name);
 }
 
 // For a kernel that is `extern "C"`, or has its arguments in a structure. From NCCL 2.30 on, a
@@ -56,6 +61,12 @@ void forget_kernels() {
   verdicts.by_kernel.clear();
 }
 
+void forget_kernel(Kernel kernel) {
+  auto& verdicts = per_process<Verdicts>();
+  const std::lock_guard lock(verdicts.mutex);
+  verdicts.by_kernel.erase(kernel);
+}
+
 // Loading a kernel waits for those that run, so other threads must be able to launch meanwhile.
 bool waits_for_peers(Kernel kernel, void* const* arguments) {
   auto& verdicts = per_process<Verdicts>();
@@ -64,10 +75,13 @@ bool waits_for_peers(Kernel kernel, void* const* arguments) {
   if (known != verdicts.by_kernel.end()) return known->second;
   lock.unlock();
   Kernel function = function_of(kernel);
-  const bool waits = has_name_of_waiting_kernel(function) || takes_device_comm(function, arguments);
+  const bool waits =
+      is_of_waiting_kernel(name_of(function)) || takes_device_comm(function, arguments);
   lock.lock();
   return verdicts.by_kernel[kernel] = waits;
 }
+
+bool has_no_variables(Kernel kernel) { return is_pytorchs(name_of(function_of(kernel))); }
 
 extern "C" void sundog_note_device_comm() {
   has_device_comm = true;

@@ -8,8 +8,12 @@ namespace sundog::virtual_gpus {
 
 // Only a kernel's first launch is looked at. `arguments` may be null.
 bool waits_for_peers(Kernel kernel, void* const* arguments);
+// Whether such a kernel is known to use no `__device__` variable, and so does the same in any
+// context.
+bool has_no_variables(Kernel kernel);
 // For when kernels are unloaded, since others may then get their handles.
 void forget_kernels();
+void forget_kernel(Kernel kernel);
 
 // The runtime launches a CUkernel, which is in no context yet. This gives the current context's
 // CUfunction for one, and for a CUfunction itself.

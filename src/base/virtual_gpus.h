@@ -50,6 +50,9 @@ struct RealGpu {
   int multiprocessors;
 };
 
+// The driver reads this when it starts. MPS then keeps each context to so many percent of the GPU.
+constexpr const char* kPartitionVariable = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE";
+
 // The NCCL face calls a function of this name, without arguments, when it makes a device
 // communicator. Kernels that take one are then kept to their devices' shares of the GPU.
 constexpr const char* kNoteDeviceComm = "sundog_note_device_comm";

@@ -36,6 +36,9 @@ int cudaMemGetInfo(std::size_t* free, std::size_t* total);
 int cudaPointerGetAttributes(PointerAttributes* attributes, Address address);
 int cudaMemPrefetchAsync(Address address, std::size_t bytes, Location where);
 int cudaLaunchKernel(Kernel kernel, Dimensions grid, void** arguments, Stream stream);
+int cudaLaunchCooperativeKernel(Kernel kernel, unsigned blocks);
+int cudaGraphAddKernelNode(Context* node, const KernelNode* what);
+int cudaGraphExecNodeSetParams(Context node, const AnyNode* what);
 int cudaLibraryUnload();
 int cudaGetDriverEntryPointByVersion(const char* name, void** function);
 int cuDeviceGetName(char* name, int length, int ordinal);
@@ -400,6 +403,34 @@ void other_grids() {
   OK(cudaDeviceReset());
 }
 
+void pytorchs_grid() {
+  OpaqueKernel two_shot{"CUDASymmetricMemoryOps"};
+  for (const int ordinal : {3, 2}) {
+    OK(cudaSetDevice(ordinal));
+    launch(two_shot, {999});
+  }
+}
+
+void cooperative_grid() {
+  OK(cudaSetDevice(3));
+  OK(cudaLaunchCooperativeKernel(&on_device_api, 200));
+}
+
+// One node shrinks after it is instantiated, and the other grows.
+void kernel_nodes() {
+  OK(cudaSetDevice(3));
+  for (const auto& [before, after] : {std::pair(999U, 5U), std::pair(6U, 888U)}) {
+    AnyNode what{};
+    what.launch.function = &on_device_api;
+    what.launch.grid = {before};
+    what.launch.context = std::bit_cast<Context>(std::size_t{1});  // ignored beside a function
+    Context node = nullptr;
+    OK(cudaGraphAddKernelNode(&node, &what.launch));
+    what.launch.grid = {after};
+    OK(cudaGraphExecNodeSetParams(node, &what));
+  }
+}
+
 void static_module() {
   for (const int ordinal : {2, 3}) {
     OK(cudaSetDevice(ordinal));
@@ -445,6 +476,9 @@ int main(int argc, char** argv) {
                                                 {"large_grid", large_grid},
                                                 {"large_grids_of_five", large_grids_of_five},
                                                 {"other_grids", other_grids},
+                                                {"pytorchs_grid", pytorchs_grid},
+                                                {"cooperative_grid", cooperative_grid},
+                                                {"kernel_nodes", kernel_nodes},
                                                 {"processes", processes},
                                                 {"static_module", static_module},
                                                 {"nvml", nvml},

@@ -74,6 +74,8 @@ def symmetric_memory():
     from torch.distributed import _symmetric_memory
 
     rank, size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+    if rank % 2 == 1:
+        torch.ones(1, device="cuda")  # so device 0 gets the primary context
     torch.cuda.set_device(rank)
     dist.init_process_group("nccl", device_id=torch.device(rank))
     name = dist.group.WORLD.group_name
@@ -84,6 +86,13 @@ def symmetric_memory():
         time.sleep(0.02 if step % size == rank else 0)
         torch.ops.symm_mem.two_shot_all_reduce_(values, "sum", name)
         assert (values == size * step + size * (size - 1) // 2).all()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        torch.ops.symm_mem.two_shot_all_reduce_(values, "sum", name)
+    values.fill_(1)
+    graph.replay()
+    graph.replay()
+    assert (values == size * size).all()
     dist.destroy_process_group()
 
 

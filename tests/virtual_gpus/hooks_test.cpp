@@ -133,6 +133,27 @@ TEST_P(VirtualGpus, WarnOfALargeGridOutsideThePrimaryContext) {
                        {"134 blocks", "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25"}));
 }
 
+TEST_P(VirtualGpus, MovePyTorchsGridFromAnyOneContext) {
+  const Outcome outcome = on_four({"fill_every_device", "pytorchs_grid"});
+  EXPECT_THAT(outcome.out,
+              HasSubstr("999x1 on 100\n7 follows 100\nCUDASymmetricMemoryOps 999x1 on 7\n"));
+  EXPECT_TRUE(reported(outcome, "sundog: a kernel on device 2", {"999 blocks"}));
+}
+
+TEST_P(VirtualGpus, WarnOfACooperativeGridThatNoShareHolds) {
+  const Outcome outcome = on_four({"cooperative_grid"});
+  EXPECT_EQ(outcome.out, "_Z3sum11ncclDevComm 200x1 on 0\npassed cooperative_grid\n");
+  EXPECT_TRUE(reported(outcome, "sundog: a kernel on device 3", {"200 blocks"}));
+}
+
+TEST_P(VirtualGpus, GiveALargeKernelNodeAGreenContextForGood) {
+  const Outcome outcome = on_four({"kernel_nodes"});
+  EXPECT_EQ(outcome.out,
+            "set of 32\nnode of 999 in green\nnow of 5\nnode of 6 in own\nnow of 888\n"
+            "passed kernel_nodes\n");
+  EXPECT_TRUE(reported(outcome, "sundog: a kernel on device 3", {"888 blocks"}));
+}
+
 // The program has the names that one on NCCL would import, and asks as the driver does.
 TEST_P(VirtualGpus, ArePartitionedWhereNoGreenContextCanServe) {
   const TemporaryFolder folder;
@@ -159,6 +180,21 @@ TEST_P(VirtualGpus, ArePartitionedWhereNoGreenContextCanServe) {
   EXPECT_EQ(percent(both, {{"OMPI_COMM_WORLD_LOCAL_SIZE", "4"}}), "none\n");
   EXPECT_EQ(percent(both, {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "100"}}), "100\n");
   EXPECT_EQ(sundog({"run", "-n", "2", "--gpus", "2", both}).out, "none\nnone\n");
+
+  const auto beside = [&](const std::string& path, const std::string& code,
+                          Settings settings = {}) {
+    const std::filesystem::path library = folder.path() / path;
+    std::filesystem::create_directories(library.parent_path());
+    EXPECT_TRUE(succeeded(run({{"sh", "-c", R"(echo "$1" | cc -shared -x c - -o "$0" $2)", library,
+                                code, path == "extension.so" ? "-Wl,-soname,libc10.so" : ""}})));
+    settings["LD_PRELOAD"] = library;
+    return percent(collectives, settings);
+  };
+  const std::string creates = "void ncclDevCommCreate() {}";
+  EXPECT_EQ(beside("solver.so", creates), "25\n");
+  EXPECT_EQ(beside("solver.so", creates, {{"PMI_SIZE", "4"}}), "none\n");
+  EXPECT_EQ(beside("nccl/bindings/nccl.so", "int unused;"), "25\n");
+  EXPECT_EQ(beside("extension.so", creates), "none\n");
 }
 
 TEST_P(VirtualGpus, AreFoundByTheRealBusIds) {

@@ -19,6 +19,8 @@ Stream recorded = nullptr;
 
 extern "C" {
 
+int cuCtxGetCurrent(Context* context);
+
 int cuFuncGetName(const char** name, Kernel kernel) {
   *name = kernel->name;
   return kSuccess;
@@ -66,6 +68,7 @@ int cuGreenCtxStreamCreate(Stream* stream) {
 int cuGreenCtxDestroy() { return std::puts("destroyed") < 0 ? kInvalidValue : kSuccess; }
 int cuLibraryUnload() { return kSuccess; }
 int cuEventCreate() { return kSuccess; }
+int cuEventDestroy_v2() { return kSuccess; }
 
 int cuEventRecord(Event /*event*/, Stream stream) {
   recorded = stream;
@@ -82,6 +85,28 @@ int cuLaunchKernel(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned /*g
                    unsigned /*shared_bytes*/, Stream stream) {
   if (kernel->needs_whole_gpu && number_of(stream) >= 100) return kInvalidValue;
   std::printf("%s %ux%u on %zu\n", kernel->name, grid_x, grid_y, number_of(stream));
+  return kSuccess;
+}
+
+int cuLaunchCooperativeKernel(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned /*grid_z*/,
+                              unsigned /*block_x*/, unsigned /*block_y*/, unsigned /*block_z*/,
+                              unsigned /*shared_bytes*/, Stream stream) {
+  return cuLaunchKernel(kernel, grid_x, grid_y, 1, 1, 1, 1, 0, stream);
+}
+
+// A node is its context.
+int cuGraphAddKernelNode_v2(Context* node, void* /*graph*/, void* /*before*/, std::size_t /*count*/,
+                            const KernelNode* what) {
+  cuCtxGetCurrent(node);
+  std::printf("node of %u in %s\n", what->grid.x, *node == what->context ? "green" : "own");
+  return kSuccess;
+}
+
+int cuGraphExecNodeSetParams(void* /*graph*/, Context node, const AnyNode* what) {
+  Context current = nullptr;
+  cuCtxGetCurrent(&current);
+  if (current != node) return kInvalidValue;
+  std::printf("now of %u\n", what->launch.grid.x);
   return kSuccess;
 }
 

@@ -122,6 +122,19 @@ int cudaLaunchKernel(Kernel kernel, Dimensions grid, void** arguments, Stream st
                 nullptr);
 }
 
+int cudaLaunchCooperativeKernel(Kernel kernel, unsigned blocks) {
+  return driver("cuLaunchCooperativeKernel", kernel, blocks, 1U, 1U, 1U, 1U, 1U, 0U, nullptr,
+                nullptr);
+}
+
+int cudaGraphAddKernelNode(Context* node, const KernelNode* what) {
+  return driver("cuGraphAddKernelNode", node, nullptr, nullptr, nullptr, what);
+}
+
+int cudaGraphExecNodeSetParams(Context node, const AnyNode* what) {
+  return driver("cuGraphExecNodeSetParams", nullptr, node, what);
+}
+
 int cudaLibraryUnload() { return driver("cuLibraryUnload"); }
 
 int cudaGetDriverEntryPointByVersion(const char* name, void** function) {

@@ -67,13 +67,44 @@ struct Rank {
     MUST(cudaLaunchKernelEx(&config, by_structure, arguments));
   }
 
-  void check(cudaStream_t stream) const {
+  // Two kernel nodes, by the two calls that add one. The second gets its arguments after
+  // instantiation.
+  cudaGraphExec_t build_by_hand() {
+    cudaGraph_t graph = nullptr;
+    cudaGraphNode_t nodes[2] = {};
+    int* sums = arguments.sums;
+    void* words[] = {&sums, &arguments.window, &comm_on_gpu};
+    cudaGraphNodeParams any{};
+    any.type = cudaGraphNodeTypeKernel;
+    any.kernel.func = reinterpret_cast<void*>(by_address);
+    any.kernel.gridDim = dim3(kBlocks);
+    any.kernel.blockDim = dim3(kThreads);
+    any.kernel.kernelParams = words;
+    const cudaKernelNodeParams launch{any.kernel.func, kBlocks, kThreads, 0, words, nullptr};
+    MUST(cudaGraphCreate(&graph, 0));
+#if CUDART_VERSION < 13000
+    MUST(cudaGraphAddNode(&nodes[0], graph, nullptr, 0, &any));
+#else
+    MUST(cudaGraphAddNode(&nodes[0], graph, nullptr, nullptr, 0, &any));
+#endif
+    sums = nullptr;
+    MUST(cudaGraphAddKernelNode(&nodes[1], graph, nodes, 1, &launch));
+    cudaGraphExec_t runnable = nullptr;
+    MUST(cudaGraphInstantiate(&runnable, graph));
+    sums = arguments.sums;
+    MUST(cudaGraphExecKernelNodeSetParams(runnable, nodes[1], &launch));
+    MUST(cudaGraphDestroy(graph));
+    return runnable;
+  }
+
+  // After two kernels, and an allreduce between them if `has_allreduce`.
+  void check(cudaStream_t stream, bool has_allreduce = true) const {
     std::vector<int> sums(kCount);
     MUST(cudaMemcpyAsync(sums.data(), arguments.sums, kCount * sizeof(int), cudaMemcpyDefault,
                          stream));
     MUST(cudaStreamSynchronize(stream));
     const int addends = size * (size + 1) / 2;
-    for (const int sum : sums) MUST(sum - addends * (size * size + 1));
+    for (const int sum : sums) MUST(sum - addends * ((has_allreduce ? size : 1) * size + 1));
   }
 
   void run(const ncclUniqueId& id) {
@@ -111,6 +142,14 @@ struct Rank {
 
     MUST(cudaGraphExecDestroy(runnable));
     MUST(cudaGraphDestroy(graph));
+
+    runnable = build_by_hand();
+    MUST(cudaMemsetAsync(arguments.sums, 0, kCount * sizeof(int), own));
+    if (rank == 1) usleep(50'000);
+    MUST(cudaGraphLaunch(runnable, own));
+    check(own, false);
+    MUST(cudaGraphExecDestroy(runnable));
+
     MUST(ncclDevCommDestroy(comm, &arguments.comm));
     MUST(ncclCommWindowDeregister(comm, arguments.window));
     MUST(ncclMemFree(memory));
