@@ -82,8 +82,8 @@ class CudaGpu final : public Gpu {
   }
   std::optional<int> room_beside_peers() const override {
     const Placement& placement = device_.placement();
-    const bool is_partitioned = environment("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE").has_value();
-    if (placement.sharers == 1 || placement.time_sliced || is_partitioned || is_cpu_target())
+    if (placement.sharers == 1 || placement.time_sliced || placement.is_partitioned ||
+        is_cpu_target())
       return std::nullopt;
     return placement.multiprocessors / placement.sharers;
   }

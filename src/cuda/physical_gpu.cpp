@@ -8,6 +8,8 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/settings.h"
+#include "base/text.h"
 #include "base/threads.h"
 #include "base/virtual_gpus.h"
 #include "core/team.h"
@@ -83,9 +85,11 @@ PhysicalGpu::Identity PhysicalGpu::identify() const {
     fail(Cause::kGpu, "GPU {} is too old; use one of compute capability 7.0 or later", ordinal_);
   }
   const RealGpu real = real_gpu_of(ordinal_);
+  const auto percent = environment(kPartitionVariable);
   return {real.uuid,
           real.multiprocessors,
           attribute_of(ordinal_, kMpsEnabled) != 0,
+          percent && parse_number(*percent) != 100,
           attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0,
           attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) != 0,
           static_cast<RdmaScope>(attribute_of(ordinal_, kRdmaOrdering)),

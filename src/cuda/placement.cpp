@@ -92,7 +92,7 @@ void warn_of_idle_gpus(const World& world, const std::vector<GpuInfo>& infos) {
 Placement count_sharers(const std::vector<GpuInfo>& infos, bool is_one_domain) {
   std::map<Uuid, std::vector<const GpuInfo*>> infos_by_gpu;
   for (const GpuInfo& info : infos) infos_by_gpu[info.gpu.uuid].push_back(&info);
-  Placement placement{.one_gpu = is_one_domain};
+  Placement placement{.one_gpu = is_one_domain, .is_partitioned = true};
   // The CPU target claims many for programs' sake, but each waiting block is a thread of the host.
   placement.multiprocessors = is_cpu_target() ? 4 : ~0U;
   for (const GpuInfo& info : infos) {
@@ -100,12 +100,14 @@ Placement count_sharers(const std::vector<GpuInfo>& infos, bool is_one_domain) {
     const auto sharers = static_cast<int>(others.size());
     placement.time_sliced |=
         !info.gpu.has_mps && std::ranges::count(others, info.context, &GpuInfo::context) != sharers;
+    placement.is_partitioned &= info.gpu.is_partitioned;
     placement.is_shared |= (sharers > 1 || info.is_shared) && !info.forces_multi_gpu;
     placement.multiprocessors =
         std::min<unsigned>(placement.multiprocessors, info.gpu.multiprocessors);
     placement.sharers = std::max(placement.sharers, sharers);
     placement.one_gpu &= sharers == std::ssize(infos) && !info.forces_multi_gpu;
   }
+  placement.is_partitioned &= !placement.time_sliced;
   // A waiting block fills a multiprocessor, and the program's kernels need the others: they leave
   // room for two calls at once. Only SUNDOG_FORCE_MULTI_GPU puts several PEs' blocks on one GPU.
   const unsigned waiting = placement.multiprocessors * 5 / 11 / placement.sharers;

@@ -14,6 +14,7 @@ struct Placement {
   bool has_atomics = true;       // between all the GPUs that map each other
   bool has_host_atomics = true;  // between the same GPUs, on host memory
   bool time_sliced = false;      // some share a GPU without MPS, and take turns of milliseconds
+  bool is_partitioned = false;   // by MPS, so that no PE can use all of its GPU
   bool shares_context = false;   // this PE does, with another of the world
   bool maps_other_gpus = false;  // this PE does
   int sharers = 1;               // the most on any GPU

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "cuda/sharing/launch.h"
-
 namespace sundog::cuda {
 namespace {
 
@@ -15,6 +13,12 @@ constexpr unsigned kHalfOfLeadersStage = 48 << 10;
 constexpr unsigned kLongSlotsOfARank = 128 << 10;
 constexpr std::size_t kLongestCallOfAThread = 64 << 10;
 constexpr std::size_t kLongCopy = 512 << 10;
+
+// Of all members together. On an H200 with 2 or 4 partitions, kMaxShares takes some 8% longer.
+constexpr unsigned kMostOwnShares = kMaxShares * 3 / 4;
+// About what one partition's multiprocessors move, and the most nanoseconds of Shares::patience.
+constexpr std::size_t kBytesPerNanosecond = 1000;
+constexpr std::size_t kMostPatience = 10'000'000;
 
 // Stages go in steps of one run of a copy for each warp. A rank's share keeps all of its scratch
 // under 64 MiB, and a pair's stages in the cache.
@@ -41,6 +45,10 @@ unsigned blocks_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
   return std::clamp<std::size_t>(arch::divide_up(bytes, bytes_each), 1, most);
 }
 
+bool is_long(const Placement& placement, std::size_t bytes) {
+  return bytes > placement.multiprocessors * kLongestCallOfAThread;
+}
+
 // Channels are few, so once all are in use they get more threads.
 Device::Grid channels_for(std::size_t bytes, std::size_t bytes_each, unsigned most) {
   return {blocks_for(bytes, bytes_each, most),
@@ -51,8 +59,8 @@ Device::Grid channels_for(std::size_t bytes, std::size_t bytes_each, unsigned mo
 // blocks each slows the others' first steps, so it must then have more to do.
 unsigned wide_blocks_for(const Placement& placement, std::size_t bytes, std::size_t least_each) {
   constexpr unsigned kFew = 32;
-  const bool is_long = bytes > placement.multiprocessors * kLongestCallOfAThread;
-  const unsigned most = placement.multiprocessors * (is_long ? kSharingBlocks : 2);
+  const unsigned most =
+      placement.multiprocessors * (is_long(placement, bytes) ? kSharingBlocks : 2);
   return std::min(most, std::max(blocks_for(bytes, least_each, kFew),
                                  blocks_for(bytes, 4 * least_each, kMaxShares)));
 }
@@ -87,7 +95,7 @@ unsigned long_slot_bytes(const Placement& placement, int members) {
 
 // A thread wakes sooner, but without MPS it would use up its process's turn.
 bool should_wait_in_stream(const Placement& placement, std::size_t bytes) {
-  return placement.time_sliced || bytes > placement.multiprocessors * kLongestCallOfAThread;
+  return placement.time_sliced || is_long(placement, bytes);
 }
 
 bool fit_one_block(std::span<const coll::Message> messages) {
@@ -149,19 +157,27 @@ Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
   return channels_for(work_of_a_rank(team, call), kBytesPerChannel, most_channels);
 }
 
-unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
-                       const coll::Call& call) {
-  const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, team.size) : 1;
-  const unsigned blocks = wide_blocks_for(placement, call.longest_buffer(team), arch::kRunBytes);
-  return tasks * std::max(blocks / tasks, 1U);
+// A member's patience is about the time that the call would lose if it had a single leader.
+Shares leader_shares(const Placement& placement, const coll::TeamView& team,
+                     const coll::Call& call) {
+  const std::size_t bytes = call.longest_buffer(team);
+  const unsigned size = team.size;
+  if (placement.is_partitioned && call.moves_data() && is_long(placement, bytes)) {
+    const unsigned own =
+        std::min(wide_blocks_for(placement, bytes / size, arch::kRunBytes), kMostOwnShares / size);
+    const std::size_t patience = std::min(bytes * size / kBytesPerNanosecond, kMostPatience);
+    return {own * size, own, static_cast<std::uint32_t>(patience)};
+  }
+  const unsigned tasks = call.moves_data() ? coll::count_tasks(call.kind, size) : 1;
+  return {tasks * std::max(wide_blocks_for(placement, bytes, arch::kRunBytes) / tasks, 1U)};
 }
 
 // Its blocks hold their places while block 0 plans. With one for each multiprocessor, other ranks'
 // grids can copy meanwhile; only a long copy gains more by filling the GPU.
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes) {
-  const bool is_long = bytes > placement.multiprocessors * kLongCopy;
+  const bool fills_gpu = bytes > placement.multiprocessors * kLongCopy;
   const unsigned blocks = wide_blocks_for(placement, bytes, 4 * arch::kLeaderTile);
-  return {is_long ? blocks : std::min(blocks, placement.multiprocessors), kSharingThreads};
+  return {fills_gpu ? blocks : std::min(blocks, placement.multiprocessors), kSharingThreads};
 }
 
 // Sharers fill the GPU together, and more blocks would only push each other's lines out of the

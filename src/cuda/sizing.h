@@ -6,6 +6,7 @@
 
 #include "core/message_queues.h"
 #include "cuda/device.h"
+#include "cuda/sharing/launch.h"
 
 namespace sundog::cuda {
 
@@ -32,9 +33,9 @@ std::size_t packet_traffic_for(const coll::TeamView& team, const coll::Call& cal
 Device::Grid packet_grid(const coll::TeamView& team, const coll::Call& call);
 Device::Grid direct_grid(const coll::TeamView& team, const coll::Call& call,
                          unsigned most_channels);
-// The blocks of these three never wait.
-unsigned leader_shares(const Placement& placement, const coll::TeamView& team,
-                       const coll::Call& call);
+// The blocks of these three depend on no other rank.
+Shares leader_shares(const Placement& placement, const coll::TeamView& team,
+                     const coll::Call& call);
 Device::Grid copy_grid(const Placement& placement, std::size_t bytes);
 Device::Grid halo_grid(const Placement& placement, int tiles);
 Device::Grid staging_grid(const coll::Call& call, unsigned most_channels);

@@ -20,6 +20,13 @@ TEST(CpuNccl, RanksOnOneDeviceUseEachOthersBuffers) {
   on_cpu({2, {"many_communicators"}, kAllOnOneDevice});
 }
 
+TEST(CpuNccl, RanksOnAPartitionedDeviceLeadTheirOwnShares) {
+  ONLY_ON_ONE_NODE("they do so only within a node");
+  on_cpu({3,
+          kSharingCases,
+          {{"SUNDOG_CPU_DEVICES", "1"}, {"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "33"}}});
+}
+
 TEST(CpuNccl, RanksOnOneDeviceKeepOrderAndEndCleanly) {
   on_cpu({3, kOrderCases, kAllOnOneDevice});
   on_cpu({2, kEndingCases, kAllOnOneDevice});

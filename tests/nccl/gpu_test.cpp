@@ -80,6 +80,12 @@ TEST_F(NcclGpu, RanksUseEachOthersBuffers) {
   on_gpu({3, {"memory_kinds", "late_ranks"}, {{"SUNDOG_MPS", "off"}}});
 }
 
+// Each rank then leads its own shares of a long call, unless it has waited too long for the others.
+TEST_F(NcclGpu, OnAPartitionedGpu) {
+  on_gpu({3, kSharingCases, {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "33"}}});
+  on_gpu({7, {"shapes", "ragged_ends"}, {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "14"}}});
+}
+
 // It measures the GPU's free memory, so nothing else may run there.
 TEST_F(NcclGpu, FreedMemoryReturns) {
   on_gpu({.ranks = 3, .cases = {"reallocations", "death_in_reallocations"}, .survivors = 2});

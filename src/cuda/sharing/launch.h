@@ -66,6 +66,15 @@ struct LeaderStages {
   unsigned half_bytes = 0;
 };
 
+// The pieces into which a leader's call is cut.
+struct Shares {
+  unsigned count;  // the same on all members, and a multiple of the call's tasks
+  // On a partitioned GPU a member that led them all would have only its own multiprocessors. So
+  // each has so many of its own, for which it tries to be the last to arrive.
+  unsigned own = 0;
+  std::uint32_t patience = 0;  // the nanoseconds for which it lets the others go first
+};
+
 struct LeaderLaunch {
   enum Mode : std::uint8_t {
     kInPlace,
@@ -81,8 +90,8 @@ struct LeaderLaunch {
   LeaderState* first_state;  // rank 0's
   WaitWords wait_words;
   LeaderStages stages;
-  unsigned tile;    // what a stage holds of each part
-  unsigned shares;  // the same on all members, and a multiple of the call's tasks
+  unsigned tile;  // what a stage holds of each part
+  Shares shares;
   Mode mode;
   bool compares_offsets;
   coll::Range range;

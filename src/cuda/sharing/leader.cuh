@@ -1,7 +1,7 @@
 // How the members of a leader's call meet; see coll/algorithms/leader.h. The call is cut into
 // shares, and every member's grid has a block for each. A block adds one to its share's counter,
 // and leads that share if it completes the count. Otherwise it ends at once. The grid has one more
-// block, which waits until all shares are done.
+// block, which waits until all shares are done. Nothing depends on the order of the arrivals.
 //
 // A member whose buffers the others cannot reach passes them through its stage, and arrives once
 // for each tile. The other members arrive once in all, and are released after the last tile.
@@ -41,12 +41,12 @@ SUNDOG_INLINE void withdraw(const arch::FullBlock& block, const LeaderLaunch& la
   std::uint32_t* const arrivals = launch.first_state->arrivals;
   unsigned share = block.rank();
   await_peers_copy([&] {
-    for (; share < launch.shares; share += block.size()) {
+    for (; share < launch.shares.count; share += block.size()) {
       const std::uint32_t count = arch::fetch_update(&arrivals[share], arch::Update::kOr,
                                                      LeaderState::kWithdrawn, {}, kScope);
       if ((count & ~LeaderState::kWithdrawn) >= static_cast<unsigned>(launch.team.size)) break;
     }
-    return share >= launch.shares;
+    return share >= launch.shares.count;
   });
   arch::fence_acquire(kScope);
   arch::store_relaxed(&leader_state(launch.team.scratch).pending, 0U, kScope);  // so peers name it
@@ -93,7 +93,7 @@ SUNDOG_INLINE void await_release(const arch::FullBlock& block, const LeaderLaunc
 SUNDOG_INLINE void hold_for_release(const arch::FullBlock& block, const LeaderLaunch& launch) {
   const coll::TeamView& team = launch.team;
   const auto waits = [&, &own = leader_state(team.scratch)] {
-    const std::uint32_t* const arrivals = &launch.first_state->arrivals[launch.shares - 1];
+    const std::uint32_t* const arrivals = &launch.first_state->arrivals[launch.shares.count - 1];
     return (arch::load_relaxed(&own.pending, block.scope) != 0) &
            (arch::load_relaxed(&own.has_mismatch, block.scope) == 0) &
            (arch::load_relaxed(arrivals, block.scope) != static_cast<unsigned>(team.size));
@@ -163,11 +163,11 @@ class LeaderShare {
     const bool is_whole = range.end == call.part_bytes();
     if (!is_whole && block_.rank() == 0) count_arrivals(team_.size - roll().staged);
 
-    if (share_ == launch_.shares - 1) release_streams(is_whole);
+    if (share_ == launch_.shares.count - 1) release_streams(is_whole);
 
     const unsigned tasks = coll::count_tasks(call.kind, team_.size);
     if (call.moves_data()) {
-      const unsigned each = launch_.shares / tasks;
+      const unsigned each = launch_.shares.count / tasks;
       coll::lead_task(block_, call, reduction, roll().buffers, team_.size, range,
                       static_cast<int>(share_ / each), share_ % each, each);
     }
@@ -199,6 +199,16 @@ class LeaderShare {
     return fetch_add<std::uint32_t>(&launch_.first_state->arrivals[share_], more, block_.scope);
   }
 
+  SUNDOG_INLINE void let_others_arrive() const {
+    if (share_ - team_.rank * launch_.shares.own >= launch_.shares.own) return;
+    const std::uint32_t* const arrivals = &launch_.first_state->arrivals[share_];
+    const std::uint64_t end = arch::nanoseconds() + launch_.shares.patience;
+    const unsigned others = team_.size - 1;
+    while (arch::load_relaxed(arrivals, block_.scope) % team_.size != others) {
+      if (arch::nanoseconds() >= end) return;
+    }
+  }
+
   // Returns whether this block leads.
   SUNDOG_INLINE bool arrive() const {
     const bool has_failed = block_.has_failed();
@@ -217,6 +227,7 @@ class LeaderShare {
     bool leads = false;
     if (block_.rank() == 0 && !has_failed) {
       arch::fence_release(scope);
+      let_others_arrive();
       const std::uint32_t count = count_arrivals(1) + 1;
       arch::fence_acquire(scope);
       const bool is_withdrawn = (count & LeaderState::kWithdrawn) != 0;
@@ -280,8 +291,8 @@ class LeaderShare {
   }
 
   // A stream takes some 10 us to wake, so it is released before the work. Every member's grid has
-  // started its last share, so the thread that then waits is in nobody's way. If the call goes by
-  // tiles, a member that is not staged stays held, since it waits for all of them.
+  // started its last share or has a partition, so the thread that then waits is in nobody's way. If
+  // the call goes by tiles, a member that is not staged stays held, since it waits for all of them.
   SUNDOG_INLINE void release_streams(bool is_whole) const {
     if (!is_member()) return;
     const Roll::Entry& entry = roll().entries[block_.rank()];
@@ -321,6 +332,12 @@ class LeaderShare {
   unsigned share_;
 };
 
+// A grid comes to its member's own shares last, so that they hold up no arrival for the others'.
+SUNDOG_INLINE unsigned share_at(const LeaderLaunch& launch, unsigned index) {
+  const unsigned share = index + (launch.team.rank + 1) * launch.shares.own;
+  return share < launch.shares.count ? share : share - launch.shares.count;
+}
+
 // In a grid of one block, that one has all the shares and then waits.
 template <class AnyReduction>
 SUNDOG_INLINE void run_leader(const arch::FullBlock& block, const LeaderLaunch& launch,
@@ -331,14 +348,14 @@ SUNDOG_INLINE void run_leader(const arch::FullBlock& block, const LeaderLaunch& 
   for (coll::Range range = launch.range;;) {
     if (stages) stage_tiles(launch, range.at, part);
     SUNDOG_NO_UNROLL
-    for (unsigned share = blockIdx.x; share < launch.shares; share += gridDim.x) {
-      LeaderShare(block, launch, range, share).run(call, reduction);
+    for (unsigned index = blockIdx.x; index < launch.shares.count; index += gridDim.x) {
+      LeaderShare(block, launch, range, share_at(launch, index)).run(call, reduction);
     }
     if (launch.mode == LeaderLaunch::kMetOnHost || blockIdx.x != gridDim.x - 1) return;
 
     if (block.rank() == 0) {
       LeaderState& own = leader_state(launch.team.scratch);
-      fetch_add(&own.pending, launch.shares, block.scope);
+      fetch_add(&own.pending, launch.shares.count, block.scope);
       own.since = arch::milliseconds();
     }
     if (range.at == 0) post_header(block, launch);

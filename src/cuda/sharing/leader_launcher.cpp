@@ -30,6 +30,7 @@ void LeaderLauncher::enqueue(const coll::Call& call, coll::Plan plan, const Outp
   if (!sharing_.buffers || share_buffers(launch, stream))
     return enqueue_round(launch, word, stream);
 
+  launch.shares.patience = 0;  // which is for the whole call, and not for each tile
   launch.range.end = std::min<std::size_t>(launch.tile, call.part_bytes());
   if (sharing_.may_block(queueing)) return enqueue_tiles(launch, word, stream);
   launch.mode = LeaderLaunch::kStagedWhole;
@@ -93,7 +94,8 @@ void LeaderLauncher::enqueue_round(LeaderLaunch launch, const int* word, CUstrea
   const Kernels& kernels = sharing_.device.kernels();
   const Output output = word != nullptr ? std::exchange(launch.output, {}) : Output{};
   launch.wait_words = sharing_.stream_waits.for_kernels(word);
-  start(kernels.leader_for(launch.call), {launch.shares + 1, kSharingThreads}, stream, launch);
+  start(kernels.leader_for(launch.call), {launch.shares.count + 1, kSharingThreads}, stream,
+        launch);
   if (word == nullptr) return;
   sharing_.stream_waits.enqueue_wait(*word, stream);
   launch.output = output;
