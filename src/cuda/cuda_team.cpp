@@ -115,7 +115,7 @@ rma::SegmentView CudaTeam::open_staging(unsigned max_blocks, std::size_t extra_b
 
   // Ranks that share a GPU have a leader's stage after that, and then their memory for messages.
   const unsigned half = half_of_leaders_stage(placement);
-  const unsigned slot_bytes = long_slot_bytes(placement, near.size());
+  const unsigned slot_bytes = long_slot_bytes(near.size());
   const std::size_t stage_at = arch::round_up<std::size_t>(staging.bytes(near.size()), 256);
   const std::size_t state_at = stage_at + std::size_t{2} * half;
   const std::size_t end = state_at + sizeof(MessageState) +

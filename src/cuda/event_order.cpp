@@ -156,8 +156,9 @@ class EventOrder final : public StreamOrder {
   // A quarter of the multiprocessors stay free.
   void admit(CUstream stream, bool has_messages) const {
     constexpr unsigned kLeast = 4;
-    const unsigned share =
-        device_.placement().multiprocessors * 3 / 4 / device_.physical().sharers();
+    const Placement& placement = device_.placement();
+    const int sharers = placement.is_partitioned ? 1 : device_.physical().sharers();
+    const unsigned share = placement.multiprocessors * 3 / 4 / sharers;
     calls().admit(plain_.latest, has_messages, std::max(share, kLeast), stream);
   }
 

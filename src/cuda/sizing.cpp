@@ -10,9 +10,13 @@ constexpr std::size_t kBytesPerChannel = 4 << 10;
 
 // These grow with the GPU, in bytes for each of its multiprocessors.
 constexpr unsigned kHalfOfLeadersStage = 48 << 10;
-constexpr unsigned kLongSlotsOfARank = 128 << 10;
 constexpr std::size_t kLongestCallOfAThread = 64 << 10;
 constexpr std::size_t kLongCopy = 512 << 10;
+
+// Programs count on NCCL taking a send of 1 MB before its receive is called, so these do not shrink
+// with the GPU or its partition.
+constexpr unsigned kLongSlotsOfARank = 16 << 20;
+constexpr unsigned kLongSlotsOnCpuTarget = 512 << 10;
 
 // Of all members together. On an H200 with 2 or 4 partitions, kMaxShares takes some 8% longer.
 constexpr unsigned kMostOwnShares = kMaxShares * 3 / 4;
@@ -87,10 +91,11 @@ unsigned half_of_leaders_stage(const Placement& placement) {
   return placement.multiprocessors * kHalfOfLeadersStage;
 }
 
-unsigned long_slot_bytes(const Placement& placement, int members) {
+unsigned long_slot_bytes(int members) {
   constexpr unsigned kStep = coll::ChunkFifo::kSlotBytes;
   const unsigned slots = coll::ChunkFifo::kSlots * members;
-  return std::max(placement.multiprocessors * kLongSlotsOfARank / slots / kStep, 2U) * kStep;
+  const unsigned bytes = is_cpu_target() ? kLongSlotsOnCpuTarget : kLongSlotsOfARank;
+  return std::max(bytes / slots / kStep, 2U) * kStep;
 }
 
 // A thread wakes sooner, but without MPS it would use up its process's turn.

@@ -14,7 +14,7 @@ namespace sundog::cuda {
 coll::Staging staging_for(const Placement& placement, int members, unsigned max_blocks);
 // What ranks that share a GPU have besides.
 unsigned half_of_leaders_stage(const Placement& placement);
-unsigned long_slot_bytes(const Placement& placement, int members);
+unsigned long_slot_bytes(int members);
 bool should_wait_in_stream(const Placement& placement, std::size_t bytes);
 
 // For messages on a shared GPU: whether one block may take them, and what they need if not.

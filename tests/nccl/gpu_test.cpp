@@ -83,7 +83,10 @@ TEST_F(NcclGpu, RanksUseEachOthersBuffers) {
 // Each rank then leads its own shares of a long call, unless it has waited too long for the others.
 TEST_F(NcclGpu, OnAPartitionedGpu) {
   on_gpu({3, kSharingCases, {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "33"}}});
-  on_gpu({7, {"shapes", "ragged_ends"}, {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "14"}}});
+  on_gpu({8,
+          {"shapes", "ragged_ends", "sends_before_receives", "many_communicators",
+           "crossed_communicators"},
+          {{"CUDA_MPS_ACTIVE_THREAD_PERCENTAGE", "12"}}});
 }
 
 // It measures the GPU's free memory, so nothing else may run there.
