@@ -20,8 +20,8 @@ struct GreenStream {
   void join(Stream own) const;
 };
 
-// These two give nothing if the driver cannot divide the GPU, or another device has the process's
-// set.
+// These two give nothing if the driver cannot divide the GPU, or if the process's green context
+// already serves another device.
 Context green_context_for(int ordinal);
 // The calling thread's for that stream.
 std::optional<GreenStream> green_stream_for(int ordinal, Stream own);

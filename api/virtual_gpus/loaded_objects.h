@@ -40,7 +40,7 @@ bool is_any_loaded(Predicate holds) {
   const auto visit = [](dl_phdr_info* info, std::size_t /*bytes*/, void* predicate) {
     const std::span headers(info->dlpi_phdr, info->dlpi_phnum);
     const auto dynamic = std::ranges::find(headers, PT_DYNAMIC, &ElfW(Phdr)::p_type);
-    // The kernel's own object is no file, and under gVisor its table points nowhere.
+    // Under gVisor, the address of the vDSO's string table is not mapped.
     if (dynamic == headers.end() || contains(info->dlpi_name, "linux-vdso")) return 0;
     const link_map object{info->dlpi_addr, const_cast<char*>(info->dlpi_name),
                           std::bit_cast<ElfW(Dyn)*>(info->dlpi_addr + dynamic->p_vaddr), nullptr,

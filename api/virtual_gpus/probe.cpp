@@ -1,5 +1,6 @@
 #include "api/virtual_gpus/probe.h"
 
+#include "api/virtual_gpus/contexts.h"
 #include "api/virtual_gpus/real.h"
 
 namespace sundog::virtual_gpus {
@@ -39,9 +40,8 @@ bool reaches_memory_of(Context other) {
   int capture_mode = 2;  // relaxed
   real<"cuThreadExchangeStreamCaptureMode">(&capture_mode);
   Address word = 0;
-  real<"cuCtxPushCurrent_v2">(other);
-  const int status = real<"cuMemAlloc_v2">(&word, sizeof(unsigned));
-  real<"cuCtxPopCurrent_v2">(&other);
+  const int status =
+      in_context(other, [&] { return real<"cuMemAlloc_v2">(&word, sizeof(unsigned)); });
   const bool reaches = status == kSuccess && increments(word);
   real<"cuThreadExchangeStreamCaptureMode">(&capture_mode);
   return reaches;

@@ -56,7 +56,7 @@ class PhysicalGpu {
     Uuid uuid;  // the same in every process, which an ordinal is not
     int multiprocessors;
     bool has_mps;
-    bool is_partitioned;           // MPS keeps each context to so many, of a GPU that has more
+    bool is_partitioned;           // by MPS; `multiprocessors` is then one context's limit
     bool reaches_pageable_memory;  // as with HMM or on Grace
     bool has_host_atomics;         // on host memory its atomics are atomic against other GPUs' too
     RdmaScope rdma_ordering;       // without a flush

@@ -18,9 +18,10 @@ constexpr std::size_t kLongCopy = 512 << 10;
 constexpr unsigned kLongSlotsOfARank = 16 << 20;
 constexpr unsigned kLongSlotsOnCpuTarget = 512 << 10;
 
-// Of all members together. On an H200 with 2 or 4 partitions, kMaxShares takes some 8% longer.
+// The most shares of a call on a partitioned GPU. With kMaxShares, a long allreduce on 2 or 4
+// partitions of an H200 takes some 8% longer.
 constexpr unsigned kMostOwnShares = kMaxShares * 3 / 4;
-// About what one partition's multiprocessors move, and the most nanoseconds of Shares::patience.
+// For Shares::patience: about what one partition moves, and the longest wait in nanoseconds.
 constexpr std::size_t kBytesPerNanosecond = 1000;
 constexpr std::size_t kMostPatience = 10'000'000;
 

@@ -69,10 +69,10 @@ struct LeaderStages {
 // The pieces into which a leader's call is cut.
 struct Shares {
   unsigned count;  // the same on all members, and a multiple of the call's tasks
-  // On a partitioned GPU a member that led them all would have only its own multiprocessors. So
-  // each has so many of its own, for which it tries to be the last to arrive.
+  // Where MPS partitions the GPU, a member that led every share would use only its partition. So
+  // rank r tries to arrive last for the `own` shares from r * own on. Elsewhere this is 0.
   unsigned own = 0;
-  std::uint32_t patience = 0;  // the nanoseconds for which it lets the others go first
+  std::uint32_t patience = 0;  // how long it waits for the others to arrive, in nanoseconds
 };
 
 struct LeaderLaunch {

@@ -199,6 +199,7 @@ class LeaderShare {
     return fetch_add<std::uint32_t>(&launch_.first_state->arrivals[share_], more, block_.scope);
   }
 
+  // Only for one of the member's own shares. The difference wraps around for those before them.
   SUNDOG_INLINE void let_others_arrive() const {
     if (share_ - team_.rank * launch_.shares.own >= launch_.shares.own) return;
     const std::uint32_t* const arrivals = &launch_.first_state->arrivals[share_];

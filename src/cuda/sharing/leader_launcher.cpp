@@ -30,7 +30,7 @@ void LeaderLauncher::enqueue(const coll::Call& call, coll::Plan plan, const Outp
   if (!sharing_.buffers || share_buffers(launch, stream))
     return enqueue_round(launch, word, stream);
 
-  launch.shares.patience = 0;  // which is for the whole call, and not for each tile
+  launch.shares.patience = 0;  // or a late peer would cost that much for every tile
   launch.range.end = std::min<std::size_t>(launch.tile, call.part_bytes());
   if (sharing_.may_block(queueing)) return enqueue_tiles(launch, word, stream);
   launch.mode = LeaderLaunch::kStagedWhole;
