@@ -74,9 +74,9 @@ void refuse_absent_hardware(const ncclDevCommRequirements& asked, bool has_one_l
 // A block waits in each barrier, so one rank's grid can keep the others' off a shared GPU. Virtual
 // devices prevent that. Without them the cause is named in advance, as no stall report sees it.
 void prepare_for_waiting_grids(const World& world, const ncclDevCommRequirements& asked) {
-  if (void* note = dlsym(RTLD_DEFAULT, kNoteDeviceComm))
-    return reinterpret_cast<void (*)()>(note)();
   const int blocks = std::max(asked.lsaBarrierCount, asked.barrierCount);
+  if (void* note = dlsym(RTLD_DEFAULT, kNoteDeviceComm))
+    return reinterpret_cast<NoteDeviceComm*>(note)(world.gpu()->device(), blocks);
   const std::optional<int> room = world.gpu()->room_beside_peers();
   if (world.pe() != 0 || !room || blocks <= *room) return;
   warn_once(fmt::format(

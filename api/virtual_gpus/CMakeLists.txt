@@ -1,8 +1,10 @@
 add_library(sundog_virtual_gpus SHARED
-  allocations.cpp context_hooks.cpp contexts.cpp crowding.cpp detour.cpp devices.cpp
-  green_contexts.cpp identity_hooks.cpp launch_hooks.cpp lookup.cpp memory_hooks.cpp nvml.cpp
-  partition.cpp peer_hooks.cpp pools.cpp probe.cpp real.cpp runtime_hooks.cpp shares.cpp
-  static_runtime.cpp table.cpp waiting_kernels.cpp
+  allocations.cpp context_hooks.cpp contexts.cpp detour.cpp devices.cpp identity_hooks.cpp
+  lookup.cpp memory_hooks.cpp nvml.cpp peer_hooks.cpp pools.cpp probe.cpp real.cpp
+  runtime_hooks.cpp shares.cpp static_runtime.cpp table.cpp
+  grids/affinity_contexts.cpp grids/crowding.cpp grids/cubin.cpp grids/green_contexts.cpp
+  grids/images.cpp grids/launch_hooks.cpp grids/module_copies.cpp grids/partition.cpp
+  grids/side_streams.cpp grids/waiting_kernels.cpp
   ${PROJECT_SOURCE_DIR}/src/base/log.cpp)
 target_include_directories(sundog_virtual_gpus PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)

@@ -2,6 +2,7 @@
 // 13 at once, and so can include the headers of neither.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,7 @@ enum Status : int {
   kNotFound = 500,
   kPeerAccessAlreadyEnabled = 704,
   kPeerAccessNotEnabled = 705,
+  kCooperativeLaunchTooLarge = 720,
   kNotSupported = 801,
 };
 
@@ -28,11 +30,23 @@ enum Attribute : int {
   kMpsEnabled = 133,
 };
 
+enum FunctionAttribute : int {
+  kBinaryVersion = 6,
+  kMostDynamicSharedBytes = 8,
+  kPreferredCarveout = 9,
+  kClusterWidth = 11,
+  kClusterHeight = 12,
+  kClusterDepth = 13,
+  kAllowsLargeClusters = 14,
+  kClusterPolicy = 15,
+};
+
 enum PointerAttribute : int { kContextOfPointer = 1, kOrdinalOfPointer = 9 };
 
 using Context = struct OpaqueContext*;
 using Stream = struct OpaqueStream*;
 using Event = struct OpaqueEvent*;
+using Module = struct OpaqueModule*;
 using Kernel = struct OpaqueKernel*;  // a CUkernel or a CUfunction
 using Address = std::uintptr_t;
 using Handle = std::uint64_t;  // of cuMemCreate
@@ -135,14 +149,29 @@ struct PeerCopy {
   Extent extent;
 };
 
+// CUlaunchAttribute, for one whose value is an int.
+struct LaunchAttribute {
+  static constexpr int kCooperative = 2;
+
+  int id;
+  alignas(8) int value;
+  std::array<char, 60> after;
+};
+
 // CUlaunchConfig.
 struct LaunchConfig {
   Dimensions grid = {};
   Dimensions block = {};
   unsigned shared_bytes = 0;
   Stream stream = nullptr;
-  void* attributes = nullptr;
+  const LaunchAttribute* attributes = nullptr;
   unsigned attribute_count = 0;
+
+  bool is_cooperative() const {
+    return std::any_of(attributes, attributes + attribute_count, [](const LaunchAttribute& each) {
+      return each.id == LaunchAttribute::kCooperative && each.value != 0;
+    });
+  }
 };
 
 // cuLaunchKernel.
@@ -155,6 +184,12 @@ struct alignas(8) DeviceResource {
   std::array<char, 96> before;
   unsigned multiprocessors;
   std::array<char, 44> after;
+};
+
+// CUexecAffinityParam.
+struct Affinity {
+  int type = 0;  // CU_EXEC_AFFINITY_TYPE_SM_COUNT
+  int multiprocessors;
 };
 
 // The start of cudaPointerAttributes.

@@ -113,8 +113,20 @@ SUNDOG_HOOK(cuGraphKernelNodeSetParams_v2, with_kernel_node<1>)
 SUNDOG_HOOK(cuGraphExecKernelNodeSetParams_v2, with_kernel_node<2>)
 SUNDOG_HOOK(cuGraphNodeSetParams, with_any_node<1>)
 SUNDOG_HOOK(cuGraphExecNodeSetParams, with_any_node<2>)
-SUNDOG_HOOK(cuModuleUnload, unload_kernels)
-SUNDOG_HOOK(cuLibraryUnload, unload_kernels)
+SUNDOG_HOOK(cuGraphInstantiateWithFlags, instantiate_graph)
+SUNDOG_PER_THREAD_TOO(cuGraphInstantiateWithParams, ptsz, instantiate_graph)
+
+/* What it takes to run a kernel in another context. */
+SUNDOG_HOOK(cuModuleLoad, load_image_from_file)
+SUNDOG_HOOK(cuModuleLoadData, load_image)
+SUNDOG_HOOK(cuModuleLoadDataEx, load_image)
+SUNDOG_HOOK(cuModuleLoadFatBinary, load_image)
+SUNDOG_HOOK(cuModuleUnload, unload_image)
+SUNDOG_HOOK(cuLibraryLoadData, load_image)
+SUNDOG_HOOK(cuLibraryLoadFromFile, load_image_from_file)
+SUNDOG_HOOK(cuLibraryUnload, unload_image)
+SUNDOG_HOOK(cuTexObjectCreate, create_texture_or_surface)
+SUNDOG_HOOK(cuSurfObjectCreate, create_texture_or_surface)
 
 /* How programs find the driver's calls. */
 SUNDOG_HOOK(cuGetProcAddress, get_entry_point)

@@ -1,8 +1,8 @@
 // Choosing a device, and asking for the current one.
 #include "api/virtual_gpus/allocations.h"
-#include "api/virtual_gpus/green_contexts.h"
+#include "api/virtual_gpus/grids/green_contexts.h"
+#include "api/virtual_gpus/grids/images.h"
 #include "api/virtual_gpus/hooks.h"
-#include "api/virtual_gpus/waiting_kernels.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -12,7 +12,7 @@ namespace {
 void forget_before_reset(int ordinal) {
   remove_mappings_of(context_of(ordinal));
   disable_peers_of(ordinal);
-  forget_kernels();
+  forget_modules_in(context_of(ordinal));
   if (is_primary(ordinal)) destroy_green_context(real_ordinal_of(ordinal));
 }
 
@@ -82,7 +82,7 @@ int reset_device(const Real& next, int ordinal) {
 
 int destroy_context(const Real& next, Context context) {
   if (context != nullptr) remove_mappings_of(context);
-  forget_kernels();
+  forget_modules_in(context);
   return next(context);
 }
 

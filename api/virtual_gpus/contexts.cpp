@@ -99,6 +99,7 @@ Context context_of(int ordinal) {
   require_context(real<"cuCtxCreate_v2">(&made, 0, real_ordinal_of(ordinal)), ordinal);
   books().has_probed = books().has_probed || reaches_memory_of(primary);
   real<"cuCtxPopCurrent_v2">(&made);
+  std::atomic_ref(job().table.has_second_context) = true;
   if (books().has_probed) return contexts[ordinal] = note_live(made);
   real<"cuCtxDestroy_v2">(made);
   warn_once(
@@ -109,12 +110,22 @@ Context context_of(int ordinal) {
 }
 
 bool has_context(int ordinal) {
-  const std::lock_guard lock(books().making);
-  taken_primary(real_ordinal_of(ordinal));
+  primary_of_gpu(real_ordinal_of(ordinal));
   return contexts[ordinal] != nullptr;
 }
 
 bool is_primary(int ordinal) { return are_primary[ordinal]; }
+
+bool is_current_primary(int ordinal) {
+  return is_primary(ordinal) && current_context() == context_of(ordinal);
+}
+
+Context primary_of_gpu(int real_ordinal) {
+  const std::lock_guard lock(books().making);
+  return taken_primary(real_ordinal);
+}
+
+bool has_any_second_context() { return std::atomic_ref(job().table.has_second_context); }
 
 // Threads that were on the device stay there: this one at once, and others at their next hook.
 void replace_context(int ordinal) {
@@ -150,8 +161,7 @@ int ordinal_of(Context context) {
   require(in_context(context, [&] { return real<"cuCtxGetDevice">(&real_ordinal); }));
 
   // The primary context, not yet seen, or one that a static runtime has made.
-  const std::lock_guard lock(books().making);
-  Context primary = taken_primary(real_ordinal);
+  Context primary = primary_of_gpu(real_ordinal);
   const auto* const owner = std::find(contexts.begin(), contexts.end(), primary);
   return primary != nullptr ? static_cast<int>(owner - contexts.begin()) : first_on(real_ordinal);
 }

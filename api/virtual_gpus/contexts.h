@@ -4,6 +4,8 @@
 // its current context, so no launch has to be told.
 #pragma once
 
+#include <memory>
+
 #include "api/virtual_gpus/real.h"
 
 namespace sundog::virtual_gpus {
@@ -13,7 +15,12 @@ Context context_of(int ordinal);
 bool has_context(int ordinal);
 // Whether that is the real GPU's primary context.
 bool is_primary(int ordinal);
-// Resets a device whose context is not.
+bool is_current_primary(int ordinal);
+// Null if it is not in use.
+Context primary_of_gpu(int real_ordinal);
+// Whether any process of the job has used a device whose context is not.
+bool has_any_second_context();
+// Resets such a device.
 void replace_context(int ordinal);
 
 // For a context that the program has made by itself.
@@ -30,9 +37,24 @@ int bind_current_device();
 template <class Call>
 int in_context(Context context, Call call) {
   if (const int status = real<"cuCtxPushCurrent_v2">(context); status != kSuccess) return status;
-  const int status = call();
-  real<"cuCtxPopCurrent_v2">(&context);
-  return status;
+  const auto pop = [](Context pushed) { real<"cuCtxPopCurrent_v2">(&pushed); };
+  const std::unique_ptr<OpaqueContext, decltype(pop)> pushed(context, pop);
+  return call();
 }
+
+// The program may be capturing a graph, which forbids calls that allocate or wait, unless their
+// thread says that they are not part of it.
+class OutsideCapture {
+ public:
+  OutsideCapture() { exchange_mode(); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { exchange_mode(); }
+
+ private:
+  void exchange_mode() { real<"cuThreadExchangeStreamCaptureMode">(&mode_); }
+
+  int mode_ = 2;  // relaxed
+};
 
 }  // namespace sundog::virtual_gpus

@@ -106,6 +106,12 @@ Location real_location_of(Location location) {
   return location;
 }
 
+int attribute_of_gpu(int ordinal, Attribute attribute) {
+  int value = 0;
+  require(real<"cuDeviceGetAttribute">(&value, attribute, real_ordinal_of(ordinal)));
+  return value;
+}
+
 int first_on(int real_ordinal) {
   const std::vector<int>& all = visible().real_ordinals;
   return static_cast<int>(std::ranges::find(all, real_ordinal) - all.begin());

@@ -26,6 +26,7 @@ int number_of(int ordinal);
 inline int count_on_gpu_of(int ordinal) {
   return job().table.devices_on_gpu_of(number_of(ordinal));
 }
+int attribute_of_gpu(int ordinal, Attribute attribute);
 // What the driver is to take CUDA_VISIBLE_DEVICES for: the real GPUs of the visible devices.
 const std::string& visible_real_gpus();
 

@@ -89,14 +89,22 @@ int create_pool(const Real& next, Arguments words);
 int get_pool_of_device(const Real& next, Arguments words);
 int get_pool_at(const Real& next, Arguments words);
 
-// launch_hooks.cpp
+// grids/launch_hooks.cpp
 int launch_configured(const Real& next, const LaunchConfig* config, Kernel kernel, void** arguments,
                       void** extra);
 int launch_plainly(const Real& next, Kernel kernel, const LaunchConfig& config, void** arguments,
                    void** extra);
 // One of the words points to `node`, which is a copy of the caller's.
 int pass_kernel_node(const Real& next, const Arguments& words, KernelNode& node);
-int unload_kernels(const Real& next, Arguments words);
+int instantiate_graph(const Real& next, Arguments words);
+
+// grids/images.cpp
+int load_image(const Real& next, Arguments words);
+int load_image_from_file(const Real& next, Arguments words);
+int unload_image(const Real& next, void* handle);
+
+// grids/affinity_contexts.cpp
+int create_texture_or_surface(const Real& next, Arguments words);
 
 // runtime_hooks.cpp
 // The hook that a runtime gets for one of the driver's functions, or else that function.

@@ -1,8 +1,8 @@
 // What a device says of itself: that of its real GPU, but for its name and its shares.
 #include <cstring>
 
+#include "api/virtual_gpus/grids/partition.h"
 #include "api/virtual_gpus/hooks.h"
-#include "api/virtual_gpus/partition.h"
 #include "api/virtual_gpus/shares.h"
 
 namespace sundog::virtual_gpus {
@@ -11,7 +11,7 @@ namespace {
 // A grid that is sized by this leaves room for the other devices' grids, which it may wait for.
 // Kernels still run on all of the GPU, unless MPS partitions it, and then counts for itself.
 int share_of_multiprocessors(int all, int ordinal) {
-  if (partition() != nullptr) return all;
+  if (is_partitioned()) return all;
   return std::max(all / job().table.sharers_of(number_of(ordinal)), 1);
 }
 

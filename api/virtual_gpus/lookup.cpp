@@ -7,10 +7,10 @@
 
 #include <cerrno>
 
+#include "api/virtual_gpus/grids/partition.h"
 #include "api/virtual_gpus/hooks.h"
 #include "api/virtual_gpus/loaded_objects.h"
 #include "api/virtual_gpus/nvml.h"
-#include "api/virtual_gpus/partition.h"
 #include "api/virtual_gpus/static_runtime.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -63,8 +63,9 @@ void warn_of_static_runtime(std::string_view path) {
   void* const hook = library != RTLD_DEFAULT && text.starts_with("cu") ? hook_named(text) : nullptr;
   if (hook == nullptr && !text.starts_with("nvmlDevice")) return nullptr;
   const std::string_view path = path_at(caller);
-  // Sundog's own kernels always leave room for their peers, so their launches need no hook.
-  if (text.starts_with("cuLaunch") && is_named(path, {"libsundog."})) return nullptr;
+  // Sundog's own kernels always leave room for their peers, so they need no hook.
+  const bool is_of_kernels = text.starts_with("cuLaunch") || text.starts_with("cuModule");
+  if (is_of_kernels && is_named(path, {"libsundog."})) return nullptr;
   const bool is_runtime = is_named(path, {"libcudart"});
   if (is_nvidias(path) && !is_runtime) return nullptr;
   void* const theirs = real_dlsym()(library, name);

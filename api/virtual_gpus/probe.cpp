@@ -34,17 +34,13 @@ bool increments(Address word) {
 
 }  // namespace
 
-// The word is never freed, as that would wait for the other context's kernels. The program may be
-// capturing a graph, which forbids such calls unless the thread says that they are not part of it.
+// The word is never freed, as that would wait for the other context's kernels.
 bool reaches_memory_of(Context other) {
-  int capture_mode = 2;  // relaxed
-  real<"cuThreadExchangeStreamCaptureMode">(&capture_mode);
+  const OutsideCapture outside_capture;
   Address word = 0;
   const int status =
       in_context(other, [&] { return real<"cuMemAlloc_v2">(&word, sizeof(unsigned)); });
-  const bool reaches = status == kSuccess && increments(word);
-  real<"cuThreadExchangeStreamCaptureMode">(&capture_mode);
-  return reaches;
+  return status == kSuccess && increments(word);
 }
 
 }  // namespace sundog::virtual_gpus

@@ -45,12 +45,18 @@ void* find_in_runtimes(const char* name) {
   return nullptr;
 }
 
+// To link the decompressors would force the system's on programs that bring their own.
+const char* library_with(std::string_view name) {
+  if (name.starts_with("ZSTD_")) return "libzstd.so.1";
+  if (name.starts_with("LZ4_")) return "liblz4.so.1";
+  return name.starts_with("cu") ? "libcuda.so.1" : "libnvidia-ml.so.1";
+}
+
 void* find_real(const char* name) {
   const std::string_view text = name;
   if (is_cpu_target()) return real_dlsym()(cpu_target(), name);
   if (text.starts_with("cuda")) return find_in_runtimes(name);
-  void* const library =
-      dlopen(text.starts_with("cu") ? "libcuda.so.1" : "libnvidia-ml.so.1", RTLD_LAZY);
+  void* const library = dlopen(library_with(text), RTLD_LAZY);
   return library != nullptr ? real_dlsym()(library, name) : nullptr;
 }
 

@@ -51,7 +51,7 @@ bool is_cpu_target();
 
 struct StaticRuntime;
 
-// A function of a runtime, the driver or NVML.
+// A function of a runtime, the driver, NVML or a decompressor.
 class Real {
  public:
   // Of a shared library, in which it is looked for at its first call.

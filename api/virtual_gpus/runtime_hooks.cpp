@@ -1,8 +1,9 @@
 // The few hooks that a CUDA runtime gets, by which its launches are seen however it is linked. It
 // names the real GPUs, so none of these translates an ordinal.
-#include "api/virtual_gpus/green_contexts.h"
+#include "api/virtual_gpus/grids/green_contexts.h"
+#include "api/virtual_gpus/grids/images.h"
 #include "api/virtual_gpus/hooks.h"
-#include "api/virtual_gpus/waiting_kernels.h"
+#include "base/text.h"
 
 namespace sundog::virtual_gpus {
 namespace {
@@ -17,7 +18,7 @@ int get_runtimes_entry_point(const char* name, void** function, int version, std
 
 // A runtime asks for the first version of this call.
 int reset_real_gpu(int real_ordinal) {
-  forget_kernels();
+  forget_modules_in(primary_of_gpu(real_ordinal));
   destroy_green_context(real_ordinal);
   return real<"cuDevicePrimaryCtxReset">(real_ordinal);
 }
@@ -47,8 +48,10 @@ void* runtimes_hook_for(std::string_view base_name, void* function) {
   for (const auto& [drivers, hook] : own_hooks()) {
     if (function == drivers) return hook;
   }
-  const bool is_hooked = base_name.starts_with("cuLaunch") || base_name.ends_with("Unload") ||
-                         base_name.ends_with("KernelNode") || base_name.ends_with("NodeSetParams");
+  constexpr std::array kHookedParts{"cuLaunch", "KernelNode", "NodeSetParams", "cuGraphInstantiate",
+                                    "cuModule", "cuLibrary",  "ObjectCreate"};
+  const bool is_hooked = std::ranges::any_of(
+      kHookedParts, [&](std::string_view part) { return contains(base_name, part); });
   return is_hooked ? hook_for(base_name, function) : function;
 }
 

@@ -78,18 +78,23 @@ extern "C" int cudaMalloc3D(PitchedPointer* box, Extent extent) {
 
 // These have more arguments than the other hooks take. A cooperative launch lacks the last, which
 // is only passed on.
-#define SUNDOG_PLAIN_LAUNCH(name)                                                                  \
+#define SUNDOG_PLAIN_LAUNCH(name, is_cooperative)                                                  \
   extern "C" int name(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,            \
                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, \
                       Stream stream, void** arguments, void** extra) {                             \
-    const LaunchConfig config{                                                                     \
-        {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream};              \
+    const LaunchAttribute attribute{LaunchAttribute::kCooperative, is_cooperative, {}};            \
+    const LaunchConfig config{{grid_x, grid_y, grid_z},                                            \
+                              {block_x, block_y, block_z},                                         \
+                              shared_bytes,                                                        \
+                              stream,                                                              \
+                              &attribute,                                                          \
+                              1};                                                                  \
     return launch_plainly(real<#name>, kernel, config, arguments, extra);                          \
   }
-SUNDOG_PLAIN_LAUNCH(cuLaunchKernel)
-SUNDOG_PLAIN_LAUNCH(cuLaunchKernel_ptsz)
-SUNDOG_PLAIN_LAUNCH(cuLaunchCooperativeKernel)
-SUNDOG_PLAIN_LAUNCH(cuLaunchCooperativeKernel_ptsz)
+SUNDOG_PLAIN_LAUNCH(cuLaunchKernel, 0)
+SUNDOG_PLAIN_LAUNCH(cuLaunchKernel_ptsz, 0)
+SUNDOG_PLAIN_LAUNCH(cuLaunchCooperativeKernel, 1)
+SUNDOG_PLAIN_LAUNCH(cuLaunchCooperativeKernel_ptsz, 1)
 
 namespace {
 

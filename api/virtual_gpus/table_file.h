@@ -12,9 +12,10 @@
 namespace sundog::virtual_gpus {
 
 // Byte r is that of row r, and the next after them guards the whole table. Then come the sets of
-// multiprocessors, of which there is one for each device.
+// multiprocessors, and then the ranks that have a device communicator: as many of each as devices.
 constexpr int kTableByte = VirtualGpuTable::kMostProcesses;
 constexpr int kFirstSetByte = kTableByte + 1;
+constexpr int kFirstDeviceCommByte = kFirstSetByte + VirtualGpuTable::kMostDevices;
 
 // Locks belong to one opening of the file, so they keep threads apart as well as processes. None is
 // kept open, since a program may close descriptors that it does not know.

@@ -7,7 +7,7 @@
 
 namespace sundog {
 
-// A file that all of a job's processes map. The launcher fills in all but the last two members.
+// A file that all of a job's processes map. The launcher fills in the first five members.
 struct VirtualGpuTable {
   static constexpr const char* kPathVariable = "SUNDOG_GPU_TABLE";
   static constexpr int kMostDevices = 32;  // each has a PCI device number, which has five bits
@@ -18,6 +18,8 @@ struct VirtualGpuTable {
   std::array<std::array<char, 64>, kMostDevices> real_names;  // for CUDA_VISIBLE_DEVICES
   bool is_asked_for;          // by `--gpus`; if not, each device claims all of its real GPU
   std::uint64_t share_bytes;  // 0 for equal shares
+
+  bool has_second_context;  // whether any process has used two devices of one GPU
 
   // By device. A process has the row whose byte of the file it has locked, which ends with it.
   using Bytes = std::array<std::uint64_t, kMostDevices>;
@@ -53,8 +55,9 @@ struct RealGpu {
 // The driver reads this when it starts. MPS then keeps each context to so many percent of the GPU.
 constexpr const char* kPartitionVariable = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE";
 
-// The NCCL face calls a function of this name, without arguments, when it makes a device
+// The NCCL face calls a function of this name and type when it makes a device
 // communicator. Kernels that take one are then kept to their devices' shares of the GPU.
 constexpr const char* kNoteDeviceComm = "sundog_note_device_comm";
+using NoteDeviceComm = void(int ordinal, int barriers);
 
 }  // namespace sundog

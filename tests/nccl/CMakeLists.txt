@@ -30,7 +30,8 @@ sundog_add_test(nccl_gpu_test LABEL gpu SOURCES gpu_test.cpp shared_gpu_test.cpp
 if(SUNDOG_HAVE_CUDA)
   add_nccl_checks(gpu_checks programs/memory.cpp programs/sharing.cpp FLAGS -DSUNDOG_TEST_ON_GPU)
   sundog_add_program(nccl_device_api OUTPUT tests/nccl/device_api SOURCES programs/device_api.cu)
-  sundog_add_program(nccl_large_grids OUTPUT tests/nccl/large_grids SOURCES programs/large_grids.cu)
+  sundog_add_program(nccl_large_grids OUTPUT tests/nccl/large_grids
+    SOURCES programs/large_grids.cu programs/large_grids_state.cu FLAGS -Xfatbin=-compress-all)
   add_dependencies(nccl_gpu_test
     nccl_checks nccl_device_api nccl_gpu_checks nccl_large_grids nccl_random)
 endif()

@@ -46,22 +46,28 @@ TEST_F(NcclGpu, DeviceApi) {
   EXPECT_EQ(count_of("barriers", outcome.err), 0);
 }
 
-// With a launcher's count of ranks, the grids run in green contexts.
-TEST_F(NcclGpu, DeviceApiBesideCollectives) {
-  for (const int ranks : {3, 17}) {
-    const std::string count = std::to_string(ranks);
-    const Outcome outcome = run({{built("bin/sundog"), "exec", "--gpus", count,
-                                  built("tests/nccl/large_grids"), "processes", count},
-                                 {{"LOCAL_WORLD_SIZE", count}}});
-    EXPECT_EQ(count_of("right on rank", outcome.out), ranks) << outcome;
-    EXPECT_EQ(outcome.err, "");
-  }
+// A launcher's count of ranks keeps the GPU from being partitioned.
+void expect_large_grids(const std::string& mode, int ranks, int launchers_count) {
+  const std::string count = std::to_string(ranks);
+  const Outcome outcome = run(
+      {{built("bin/sundog"), "exec", "--gpus", count, built("tests/nccl/large_grids"), mode, count},
+       {{"LOCAL_WORLD_SIZE", std::to_string(launchers_count)}}});
+  EXPECT_EQ(count_of("right on rank", outcome.out), ranks) << outcome;
+  EXPECT_EQ(count_of("third launch", outcome.out), ranks) << outcome;
+  EXPECT_EQ(outcome.err, "");
 }
 
-TEST_F(NcclGpu, DeviceApiBesideCollectivesInOneProcess) {
-  const Outcome outcome = run(
-      {{built("bin/sundog"), "exec", "--gpus=3", built("tests/nccl/large_grids"), "threads", "3"}});
-  EXPECT_EQ(count_of("right on rank", outcome.out), 3) << outcome;
+TEST_F(NcclGpu, DeviceApiInGreenContexts) {
+  expect_large_grids("processes", 3, 3);
+  expect_large_grids("processes", 20, 1);  // too many for partitions
+}
+
+TEST_F(NcclGpu, DeviceApiInPartitions) { expect_large_grids("threads", 3, 1); }
+
+TEST_F(NcclGpu, DeviceApiOnSecondDevices) {
+  for (const int ranks : {3, 8}) {
+    for (const char* mode : {"threads", "mixed"}) expect_large_grids(mode, ranks, ranks);
+  }
 }
 
 TEST_F(NcclGpu, DeviceApiWarnsWhereRanksShareADevice) {

@@ -8,23 +8,18 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <map>
 #include <set>
 #include <string>
 #include <thread>
 
-#include "mock_launches.h"
-#include "src/base/virtual_gpus.h"
+#include "client.h"
 
 using namespace sundog::virtual_gpus;
 
 extern "C" {
 int cudaRuntimeGetVersion(int* version);
 int cudaGetLastError();
-int cudaGetDeviceCount(int* count);
-int cudaSetDevice(int ordinal);
 int cudaGetDevice(int* ordinal);
-int cudaDeviceReset();
 int cudaGetDeviceProperties(char* properties, int ordinal);
 int cudaDeviceEnablePeerAccess(int peer, unsigned flags);
 int cudaMalloc(Address* address, std::size_t bytes);
@@ -35,11 +30,6 @@ int cudaFreeAsync(Address address, Stream stream);
 int cudaMemGetInfo(std::size_t* free, std::size_t* total);
 int cudaPointerGetAttributes(PointerAttributes* attributes, Address address);
 int cudaMemPrefetchAsync(Address address, std::size_t bytes, Location where);
-int cudaLaunchKernel(Kernel kernel, Dimensions grid, void** arguments, Stream stream);
-int cudaLaunchCooperativeKernel(Kernel kernel, unsigned blocks);
-int cudaGraphAddKernelNode(Context* node, const KernelNode* what);
-int cudaGraphExecNodeSetParams(Context node, const AnyNode* what);
-int cudaLibraryUnload();
 int cudaGetDriverEntryPointByVersion(const char* name, void** function);
 int cuDeviceGetName(char* name, int length, int ordinal);
 int cuDeviceGetUuid_v2(Uuid* uuid, int ordinal);
@@ -54,8 +44,6 @@ int cuGreenCtxCreate(Context* green, void* resources, int ordinal);
 int cuCtxFromGreenCtx(Context* context, Context green);
 int cuGraphAddNode_v2(void* node, void* graph, void* before, void* edges, int count, AnyNode* what);
 int cuMemGetAccess(std::uint64_t* flags, const Location* location, Address address);
-int cuLaunchKernelEx_ptsz(const LaunchConfig* config, Kernel kernel, void** arguments,
-                          void** extra);
 int cuCtxGetCurrent(Context* context);
 int cuCtxGetDevice(int* ordinal);
 int cuMemCreate(Handle* handle, std::size_t bytes, const AllocationProperties* properties,
@@ -70,23 +58,9 @@ int cuMemUnmap(Address address, std::size_t bytes);
 int cuMemSetAccess(Address start, std::size_t bytes, const Access* accesses, std::size_t count);
 }
 
-#define REQUIRE(condition) ((condition) ? void() : fail(__LINE__, #condition))
-#define OK(call) REQUIRE((call) == kSuccess)
-
 namespace {
 
 constexpr std::size_t kGib = std::size_t{1} << 30;
-
-[[noreturn]] void fail(int line, const char* what) {
-  std::fprintf(stderr, "FAILED at line %d: %s\n", line, what);
-  _exit(1);
-}
-
-int answer_of(int (*ask)(int*)) {
-  int value = -1;
-  OK(ask(&value));
-  return value;
-}
 
 Context context() {
   Context current = nullptr;
@@ -363,74 +337,6 @@ void lookups() {
   REQUIRE(dlsym(RTLD_NEXT, "cuDeviceGetName") == reinterpret_cast<void*>(cuDeviceGetName));
 }
 
-OpaqueKernel on_device_api{"_Z3sum11ncclDevComm"};
-
-void launch(OpaqueKernel& kernel, Dimensions grid, void* argument = nullptr) {
-  OK(cudaLaunchKernel(&kernel, grid, &argument, std::bit_cast<Stream>(std::size_t{7})));
-}
-
-// A quarter of the GPU holds 132 blocks.
-void large_grid() {
-  OK(cudaSetDevice(answer_of(cudaGetDeviceCount) - 1));
-  launch(on_device_api, {67, 2});
-}
-
-// Each process stays on device 0, and lives until its child has ended.
-void large_grids_of_five() {
-  for (int generation = 0; generation < 5; generation++) {
-    OK(cudaSetDevice(0));
-    launch(on_device_api, {999});
-    std::fflush(stdout);
-    if (const pid_t child = fork(); child != 0) _exit(waitpid(child, nullptr, 0) == child ? 0 : 1);
-  }
-}
-
-void other_grids() {
-  std::array<unsigned, 64> structure{};
-  OpaqueKernel plain{"plain", sizeof structure};
-  OpaqueKernel by_structure{"by_structure", sizeof structure};
-  OpaqueKernel cooperative{"ncclWindow_cooperative", 8, true};
-  reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, sundog::kNoteDeviceComm))();
-  launch(on_device_api, {132});
-  launch(plain, {999}, structure.data());
-  structure[6] = 0xcafebeef;
-  launch(by_structure, {999}, structure.data());
-  OK(cudaLibraryUnload());
-  launch(plain, {999}, structure.data());
-  launch(cooperative, {999});
-  const LaunchConfig config{{999}};
-  OK(cuLaunchKernelEx_ptsz(&config, &on_device_api, nullptr, nullptr));
-  OK(cudaDeviceReset());
-}
-
-void pytorchs_grid() {
-  OpaqueKernel two_shot{"CUDASymmetricMemoryOps"};
-  for (const int ordinal : {3, 2}) {
-    OK(cudaSetDevice(ordinal));
-    launch(two_shot, {999});
-  }
-}
-
-void cooperative_grid() {
-  OK(cudaSetDevice(3));
-  OK(cudaLaunchCooperativeKernel(&on_device_api, 200));
-}
-
-// One node shrinks after it is instantiated, and the other grows.
-void kernel_nodes() {
-  OK(cudaSetDevice(3));
-  for (const auto& [before, after] : {std::pair(999U, 5U), std::pair(6U, 888U)}) {
-    AnyNode what{};
-    what.launch.function = &on_device_api;
-    what.launch.grid = {before};
-    what.launch.context = std::bit_cast<Context>(std::size_t{1});  // ignored beside a function
-    Context node = nullptr;
-    OK(cudaGraphAddKernelNode(&node, &what.launch));
-    what.launch.grid = {after};
-    OK(cudaGraphExecNodeSetParams(node, &what));
-  }
-}
-
 void static_module() {
   for (const int ordinal : {2, 3}) {
     OK(cudaSetDevice(ordinal));
@@ -465,28 +371,23 @@ void nvml() {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::map<std::string, void (*)()> cases{{"list", list},
-                                                {"contexts", contexts},
-                                                {"new_threads", new_threads},
-                                                {"peers", peers},
-                                                {"shares", shares},
-                                                {"mapped_memory", mapped_memory},
-                                                {"pools", pools},
-                                                {"lookups", lookups},
-                                                {"large_grid", large_grid},
-                                                {"large_grids_of_five", large_grids_of_five},
-                                                {"other_grids", other_grids},
-                                                {"pytorchs_grid", pytorchs_grid},
-                                                {"cooperative_grid", cooperative_grid},
-                                                {"kernel_nodes", kernel_nodes},
-                                                {"processes", processes},
-                                                {"static_module", static_module},
-                                                {"nvml", nvml},
-                                                {"resets", resets},
-                                                {"closed_descriptors", closed_descriptors},
-                                                {"forks_beside_a_thread", forks_beside_a_thread},
-                                                {"real_bus_ids", real_bus_ids},
-                                                {"fill_every_device", fill_every_device}};
+  Cases cases{{"list", list},
+              {"contexts", contexts},
+              {"new_threads", new_threads},
+              {"peers", peers},
+              {"shares", shares},
+              {"mapped_memory", mapped_memory},
+              {"pools", pools},
+              {"lookups", lookups},
+              {"processes", processes},
+              {"static_module", static_module},
+              {"nvml", nvml},
+              {"resets", resets},
+              {"closed_descriptors", closed_descriptors},
+              {"forks_beside_a_thread", forks_beside_a_thread},
+              {"real_bus_ids", real_bus_ids},
+              {"fill_every_device", fill_every_device}};
+  cases.merge(cases_of_grids());
   for (int i = 1; i < argc; i++) {
     cases.at(argv[i])();
     std::printf("passed %s\n", argv[i]);

@@ -12,14 +12,9 @@
 #include <string>
 #include <vector>
 
-#include "api/virtual_gpus/abi.h"
+#include "mock_launches.h"
 
 using namespace sundog::virtual_gpus;
-
-struct sundog::virtual_gpus::OpaqueContext {
-  int ordinal = 0;
-  bool is_active = false;
-};
 
 namespace {
 
@@ -133,16 +128,6 @@ int cuCtxCreate_v2(Context* context, unsigned /*flags*/, int ordinal) {
   if (++made_contexts >= setting("MOCK_MOST_CONTEXTS", 48)) return kMpsHasTooManyClients;
   stack.push_back(*context = new OpaqueContext{ordinal, true});
   return check(ordinal);
-}
-
-int cuGreenCtxCreate(Context* green, void* /*resources*/, int ordinal) {
-  *green = new OpaqueContext{ordinal, true};
-  return check(ordinal);
-}
-
-int cuCtxFromGreenCtx(Context* context, Context green) {
-  *context = new OpaqueContext(*green);
-  return kSuccess;
 }
 
 int cuGraphAddNode_v2(void* /*node*/, void* /*graph*/, void* /*before*/, void* /*edges*/,
@@ -269,8 +254,6 @@ int cuMemGetAccess(std::uint64_t* flags) {
   return kSuccess;
 }
 
-int cuModuleLoadData() { return kSuccess; }
-int cuModuleGetFunction() { return kSuccess; }
 int cuThreadExchangeStreamCaptureMode() { return kSuccess; }
 
 int cuMemcpyHtoD_v2(Address /*word*/, const unsigned* value) {

@@ -1,5 +1,6 @@
-// The mock driver's launches and green contexts, which print what they are asked. Its GPU holds
-// four blocks on each multiprocessor. A stream on set N is number 100 + N.
+// The mock driver's launches and confined contexts, which print what they are asked. Its GPU holds
+// four blocks on each multiprocessor. A stream on green set N is number 100 + N, and one in the Nth
+// context with an affinity is 200 + N.
 #include "mock_launches.h"
 
 #include <algorithm>
@@ -19,7 +20,9 @@ Stream recorded = nullptr;
 
 extern "C" {
 
+int cuDeviceGet(int* device, int ordinal);
 int cuCtxGetCurrent(Context* context);
+int cuCtxPushCurrent_v2(Context context);
 
 int cuFuncGetName(const char** name, Kernel kernel) {
   *name = kernel->name;
@@ -60,13 +63,58 @@ int cuDevResourceGenerateDesc(void** /*description*/, const DeviceResource* set)
   return kSuccess;
 }
 
-int cuGreenCtxStreamCreate(Stream* stream) {
-  *stream = std::bit_cast<Stream>(100 + latest_set);
+int cuGreenCtxCreate(Context* green, void* /*resources*/, int ordinal) {
+  *green = new OpaqueContext{ordinal, true, 100 + latest_set};
+  int device = 0;
+  return cuDeviceGet(&device, ordinal);
+}
+
+int cuCtxFromGreenCtx(Context* context, Context green) {
+  *context = new OpaqueContext(*green);
   return kSuccess;
 }
 
+int cuCtxCreate_v3(Context* context, const Affinity* affinity, int /*count*/, unsigned /*flags*/,
+                   int ordinal) {
+  static std::size_t next_stream = 200;
+  std::printf("affinity of %d\n", affinity->multiprocessors);
+  return cuCtxPushCurrent_v2(*context = new OpaqueContext{ordinal, true, next_stream++});
+}
+
+int cuCtxGetExecAffinity(Affinity* affinity) {
+  affinity->multiprocessors = std::max((affinity->multiprocessors + 1) / 2 * 2, 8);
+  return kSuccess;
+}
+
+int cuStreamCreate(Stream* stream) {
+  Context context = nullptr;
+  cuCtxGetCurrent(&context);
+  *stream = std::bit_cast<Stream>(context->stream);
+  return kSuccess;
+}
+
+int cuLaunchHostFunc(Stream stream) {
+  std::printf("host function on %zu\n", number_of(stream));
+  return kSuccess;
+}
+
+int cuMemcpyDtoDAsync_v2(Address dest, Address source, std::size_t /*bytes*/, Stream stream) {
+  std::printf("%zu to %zu on %zu\n", source, dest, number_of(stream));
+  return kSuccess;
+}
+
+int cuCtxEnablePeerAccess(Context peer) {
+  Context context = nullptr;
+  cuCtxGetCurrent(&context);
+  std::printf("%zu reaches GPU %d\n", context->stream, peer->ordinal);
+  return kSuccess;
+}
+
+int cuCtxGetLimit() { return kSuccess; }
+int cuCtxSetLimit() { return kSuccess; }
+int cuTexObjectCreate() { return kSuccess; }
+
 int cuGreenCtxDestroy() { return std::puts("destroyed") < 0 ? kInvalidValue : kSuccess; }
-int cuLibraryUnload() { return kSuccess; }
 int cuEventCreate() { return kSuccess; }
 int cuEventDestroy_v2() { return kSuccess; }
 
@@ -84,6 +132,8 @@ int cuLaunchKernel(Kernel kernel, unsigned grid_x, unsigned grid_y, unsigned /*g
                    unsigned /*block_x*/, unsigned /*block_y*/, unsigned /*block_z*/,
                    unsigned /*shared_bytes*/, Stream stream) {
   if (kernel->needs_whole_gpu && number_of(stream) >= 100) return kInvalidValue;
+  if (const int bytes = kernel->attributes[kMostDynamicSharedBytes])
+    std::printf("with %d bytes, ", bytes);
   std::printf("%s %ux%u on %zu\n", kernel->name, grid_x, grid_y, number_of(stream));
   return kSuccess;
 }
@@ -98,7 +148,7 @@ int cuLaunchCooperativeKernel(Kernel kernel, unsigned grid_x, unsigned grid_y, u
 int cuGraphAddKernelNode_v2(Context* node, void* /*graph*/, void* /*before*/, std::size_t /*count*/,
                             const KernelNode* what) {
   cuCtxGetCurrent(node);
-  std::printf("node of %u in %s\n", what->grid.x, *node == what->context ? "green" : "own");
+  std::printf("node of %u in %zu\n", what->grid.x, (*node)->stream);
   return kSuccess;
 }
 
@@ -109,6 +159,8 @@ int cuGraphExecNodeSetParams(void* /*graph*/, Context node, const AnyNode* what)
   std::printf("now of %u\n", what->launch.grid.x);
   return kSuccess;
 }
+
+int cuGraphInstantiateWithFlags() { return kInvalidValue; }
 
 int cuLaunchKernelEx_ptsz(const LaunchConfig* config, Kernel kernel) {
   return cuLaunchKernel(kernel, config->grid.x, config->grid.y, 1, 1, 1, 1, 0, config->stream);

@@ -135,7 +135,8 @@ int cudaGraphExecNodeSetParams(Context node, const AnyNode* what) {
   return driver("cuGraphExecNodeSetParams", nullptr, node, what);
 }
 
-int cudaLibraryUnload() { return driver("cuLibraryUnload"); }
+int cudaGraphInstantiate() { return driver("cuGraphInstantiateWithFlags"); }
+int cudaLibraryUnload() { return driver("cuLibraryUnload", nullptr); }
 
 int cudaGetDriverEntryPointByVersion(const char* name, void** function) {
   return driver("cuGetProcAddress_v2", name, function);

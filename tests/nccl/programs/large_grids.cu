@@ -1,52 +1,33 @@
-// usage: large_grids processes|threads RANKS
+// usage: large_grids processes|threads|mixed RANKS
 //
-// Allreduces by NCCL, in turn with kernels on its device API of which one would fill the GPU.
-#include <nccl.h>
-#include <nccl_device.h>
+// Allreduces by NCCL, in turn with kernels on its device API of which one would fill the GPU. The
+// odd ranks among `mixed` processes use device 0 before their own.
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
-#include <cstdlib>
 #include <string>
 #include <thread>
 #include <vector>
 
-#define MUST(call) ((call) == 0 ? void() : (std::printf("FAILED %s\n", #call), std::exit(1)))
-
-constexpr int kBlocks = 1001;
-constexpr int kThreads = 512;
-constexpr int kCount = kBlocks * kThreads;
+#include "large_grids.cuh"
 
 // Each device has its own.
 __device__ int addend;
 
-struct Arguments {
-  int* sums;
-  ncclWindow_t window;
-  ncclDevComm comm;
-};
-
-// Replaces each of `sums` with its sum over the ranks, and their addends.
-__device__ void sum_over_ranks(int* sums, ncclWindow_t window, const ncclDevComm& comm) {
-  ncclLsaBarrierSession<ncclCoopCta> barrier(ncclCoopCta(), comm, ncclTeamTagLsa(), blockIdx.x);
-  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  static_cast<int*>(ncclGetLocalPointer(window, 0))[i] = sums[i] + addend;
-  barrier.sync(ncclCoopCta(), cuda::memory_order_acq_rel);
-  sums[i] = 0;
-  for (int peer = 0; peer < comm.nRanks; peer++)
-    sums[i] += static_cast<const int*>(ncclGetLsaPointer(window, 0, peer))[i];
-  barrier.sync(ncclCoopCta(), cuda::memory_order_acq_rel);
-}
-
 __global__ void by_address(int* sums, ncclWindow_t window, const ncclDevComm* comm) {
-  sum_over_ranks(sums, window, *comm);
+  sum_over_ranks(sums, addend, window, *comm);
 }
 
 extern "C" __global__ void by_structure(Arguments arguments) {
-  sum_over_ranks(arguments.sums, arguments.window, arguments.comm);
+  sum_over_ranks(arguments.sums, addend, arguments.window, arguments.comm);
+}
+
+// Nothing in its name or its arguments says that it waits.
+__global__ void by_memory(const void* memory) {
+  const auto& arguments = *static_cast<const Arguments*>(memory);
+  sum_over_ranks(arguments.sums, addend, arguments.window, arguments.comm);
 }
 
 namespace {
@@ -56,12 +37,12 @@ struct Rank {
   int size;
   ncclComm_t comm = nullptr;
   Arguments arguments = {};
-  ncclDevComm* comm_on_gpu = nullptr;
+  Arguments* on_gpu = nullptr;
 
   void enqueue(cudaStream_t stream) const {
     int* const sums = arguments.sums;
     MUST(cudaMemsetAsync(sums, 0, kCount * sizeof(int), stream));
-    by_address<<<kBlocks, kThreads, 0, stream>>>(sums, arguments.window, comm_on_gpu);
+    by_address<<<kBlocks, kThreads, 0, stream>>>(sums, arguments.window, &on_gpu->comm);
     MUST(ncclAllReduce(sums, sums, kCount, ncclInt, ncclSum, comm, stream));
     const cudaLaunchConfig_t config{kBlocks, kThreads, 0, stream, nullptr, 0};
     MUST(cudaLaunchKernelEx(&config, by_structure, arguments));
@@ -73,6 +54,7 @@ struct Rank {
     cudaGraph_t graph = nullptr;
     cudaGraphNode_t nodes[2] = {};
     int* sums = arguments.sums;
+    ncclDevComm* comm_on_gpu = &on_gpu->comm;
     void* words[] = {&sums, &arguments.window, &comm_on_gpu};
     cudaGraphNodeParams any{};
     any.type = cudaGraphNodeTypeKernel;
@@ -119,8 +101,8 @@ struct Rank {
     MUST(ncclCommWindowRegister(comm, memory, kCount * sizeof(int), &arguments.window, 0));
     MUST(ncclDevCommCreate(comm, &requirements, &arguments.comm));
     MUST(cudaMalloc(&arguments.sums, kCount * sizeof(int)));
-    MUST(cudaMalloc(&comm_on_gpu, sizeof(ncclDevComm)));
-    MUST(cudaMemcpy(comm_on_gpu, &arguments.comm, sizeof(ncclDevComm), cudaMemcpyDefault));
+    MUST(cudaMalloc(&on_gpu, sizeof arguments));
+    MUST(cudaMemcpy(on_gpu, &arguments, sizeof arguments, cudaMemcpyDefault));
     MUST(cudaDeviceSynchronize());
 
     cudaStream_t own = nullptr;
@@ -150,6 +132,12 @@ struct Rank {
     check(own, false);
     MUST(cudaGraphExecDestroy(runnable));
 
+    MUST(cudaMemsetAsync(arguments.sums, 0, kCount * sizeof(int), own));
+    if (rank == 2) usleep(50'000);
+    for (int launch = 0; launch < 2; launch++) by_memory<<<kBlocks, kThreads, 0, own>>>(on_gpu);
+    check(own, false);
+
+    check_state_of_device(arguments, rank, size);
     MUST(ncclDevCommDestroy(comm, &arguments.comm));
     MUST(ncclCommWindowDeregister(comm, arguments.window));
     MUST(ncclMemFree(memory));
@@ -178,14 +166,16 @@ void run_rank(int rank, int size, Start& start) {
 
 int main(int argc, char** argv) {
   MUST(argc - 3);
+  const std::string mode = argv[1];
   const int size = std::atoi(argv[2]);
   auto& start = *static_cast<Start*>(
       mmap(nullptr, sizeof(Start), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   std::vector<std::thread> threads;
   for (int rank = 0; rank < size; rank++) {
-    if (argv[1] == std::string("threads")) {
+    if (mode == "threads") {
       threads.emplace_back(run_rank, rank, size, std::ref(start));
     } else if (fork() == 0) {
+      if (mode == "mixed" && rank % 2 == 1) MUST(cudaFree(nullptr));
       run_rank(rank, size, start);
       return 0;
     }

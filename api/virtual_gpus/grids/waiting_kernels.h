@@ -11,6 +11,8 @@ bool waits_for_peers(Kernel kernel, void* const* arguments);
 // Whether such a kernel is known to use no `__device__` variable, and so does the same in any
 // context.
 bool has_no_variables(Kernel kernel);
+// For when the process has made a device communicator. Until then, only names count.
+void search_arguments_for_device_comm();
 // For when kernels are unloaded, since others may then get their handles.
 void forget_kernels();
 void forget_kernel(Kernel kernel);
@@ -18,5 +20,6 @@ void forget_kernel(Kernel kernel);
 // The runtime launches a CUkernel, which is in no context yet. This gives the current context's
 // CUfunction for one, and for a CUfunction itself.
 Kernel function_of(Kernel kernel);
+const char* name_of(Kernel function);
 
 }  // namespace sundog::virtual_gpus

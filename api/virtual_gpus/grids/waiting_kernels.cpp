@@ -1,4 +1,4 @@
-#include "api/virtual_gpus/waiting_kernels.h"
+#include "api/virtual_gpus/grids/waiting_kernels.h"
 
 #include <cstring>
 #include <mutex>
@@ -17,11 +17,6 @@ struct Verdicts {
   std::mutex mutex;
   std::unordered_map<Kernel, bool> by_kernel;
 };
-
-std::string_view name_of(Kernel function) {
-  const char* name = nullptr;
-  return real<"cuFuncGetName">(&name, function) == kSuccess ? name : "";
-}
 
 // The mangled name of an unnamed namespace has its source file.
 bool is_pytorchs(std::string_view name) { return contains(name, "CUDASymmetricMemoryOps"); }
@@ -55,6 +50,11 @@ Kernel function_of(Kernel kernel) {
   return real<"cuKernelGetFunction">(&function, kernel) == kSuccess ? function : kernel;
 }
 
+const char* name_of(Kernel function) {
+  const char* name = nullptr;
+  return real<"cuFuncGetName">(&name, function) == kSuccess ? name : "";
+}
+
 void forget_kernels() {
   auto& verdicts = per_process<Verdicts>();
   const std::lock_guard lock(verdicts.mutex);
@@ -83,7 +83,7 @@ bool waits_for_peers(Kernel kernel, void* const* arguments) {
 
 bool has_no_variables(Kernel kernel) { return is_pytorchs(name_of(function_of(kernel))); }
 
-extern "C" void sundog_note_device_comm() {
+void search_arguments_for_device_comm() {
   has_device_comm = true;
   forget_kernels();
 }

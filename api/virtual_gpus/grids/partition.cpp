@@ -1,4 +1,4 @@
-#include "api/virtual_gpus/partition.h"
+#include "api/virtual_gpus/grids/partition.h"
 
 #include "api/virtual_gpus/devices.h"
 #include "api/virtual_gpus/loaded_objects.h"
@@ -32,7 +32,12 @@ bool has_collectives(const link_map& object) {
   return contains(names, "ncclAll") || contains(names, "ncclReduce") || contains(names, "ncclSend");
 }
 
+// A partition of an H200 has at least 8 multiprocessors, so more would leave each other no room.
+constexpr int kMostPartitions = 16;
+
 bool needs_partition() {
+  const int sharers = job().table.sharers_of(0);
+  if (sharers == 1 || sharers > kMostPartitions) return false;
   const bool may_drive_several = !has_process_for_each_device();
   return is_any_loaded([&](const link_map& object) {
     const bool is_executable = *object.l_name == '\0';
@@ -46,10 +51,13 @@ bool needs_partition() {
 const char* partition() {
   if (const char* users = real_getenv(kPartitionVariable)) return users;
   static const auto& percent =
-      *new std::string(job().table.sharers_of(0) > 1 && needs_partition()
-                           ? std::to_string(100 / job().table.sharers_of(0))
-                           : "");
+      *new std::string(needs_partition() ? std::to_string(100 / job().table.sharers_of(0)) : "");
   return percent.empty() ? nullptr : percent.c_str();
+}
+
+bool is_partitioned() {
+  const char* const percent = partition();
+  return percent != nullptr && parse_number(percent).value_or(0) < 100;
 }
 
 }  // namespace sundog::virtual_gpus

@@ -1,12 +1,14 @@
-#include "api/virtual_gpus/green_contexts.h"
+#include "api/virtual_gpus/grids/green_contexts.h"
 
 #include <map>
 #include <mutex>
-#include <thread>
+#include <optional>
 #include <vector>
 
 #include "api/virtual_gpus/contexts.h"
 #include "api/virtual_gpus/devices.h"
+#include "api/virtual_gpus/grids/side_streams.h"
+#include "api/virtual_gpus/grids/waiting_kernels.h"
 #include "api/virtual_gpus/real.h"
 #include "api/virtual_gpus/table_file.h"
 #include "base/log.h"
@@ -15,18 +17,11 @@
 namespace sundog::virtual_gpus {
 namespace {
 
-// The flags for a new green context, stream and event.
-constexpr unsigned kWithDefaultStream = 1;
-constexpr unsigned kNonBlocking = 1;
-constexpr unsigned kWithoutTiming = 2;
-
 struct GreenContext {
-  std::optional<int> set;  // which outlasts a reset
-  int ordinal = 0;         // of the one device that it serves
+  std::optional<int> set;           // which outlasts a reset
+  std::optional<int> ordinal = {};  // of the one device that it serves
   Context handle = nullptr;
   Context as_context = nullptr;
-  // A thread's per-thread stream has the same handle as every other's.
-  std::map<std::pair<std::thread::id, Stream>, GreenStream> streams;
 };
 
 struct GreenContexts {
@@ -71,6 +66,7 @@ DeviceResource multiprocessors_of(int ordinal, int set) {
 
 // This waits for the kernels that the process has running, as the loading of a kernel does.
 Context create_green_context(int ordinal, int set) {
+  constexpr unsigned kWithDefaultStream = 1;
   DeviceResource multiprocessors = multiprocessors_of(ordinal, set);
   void* description = nullptr;
   Context made = nullptr;
@@ -80,69 +76,33 @@ Context create_green_context(int ordinal, int set) {
   return made;
 }
 
-// The caller holds the mutex.
-GreenContext& green_context_of(GreenContexts& all, int ordinal) {
-  GreenContext& green = all.by_real_ordinal[real_ordinal_of(ordinal)];
-  if (!green.set) green.set = take_set(number_of(ordinal));
-  if (green.handle == nullptr) {
-    green.handle = create_green_context(ordinal, *green.set);
-    require(real<"cuCtxFromGreenCtx">(&green.as_context, green.handle));
-    green.ordinal = ordinal;
-  }
-  if (green.ordinal != ordinal) throw Failure{kNotSupported};
-  return green;
-}
-
 }  // namespace
 
-bool GreenStream::fork_from(Stream own) const {
-  Event of_own_context = nullptr;
-  if (real<"cuEventCreate">(&of_own_context, kWithoutTiming) != kSuccess) return false;
-  const bool follows = real<"cuEventRecord">(of_own_context, own) == kSuccess &&
-                       real<"cuStreamWaitEvent">(stream, of_own_context, 0) == kSuccess;
-  real<"cuEventDestroy_v2">(of_own_context);
-  return follows;
+bool does_same_in_green_context(int ordinal, Kernel kernel) {
+  return is_current_primary(ordinal) || has_no_variables(kernel);
 }
 
-void GreenStream::join(Stream own) const {
-  real<"cuEventRecord">(event, stream);
-  real<"cuStreamWaitEvent">(own, event, 0);
-}
-
-Context green_context_for(int ordinal) try {
+Confined in_green_context(int ordinal, Kernel kernel) {
   auto& all = per_process<GreenContexts>();
   const std::lock_guard lock(all.mutex);
-  return green_context_of(all, ordinal).as_context;
-} catch (const Failure&) {
-  return nullptr;
-}
-
-std::optional<GreenStream> green_stream_for(int ordinal, Stream own) try {
-  auto& all = per_process<GreenContexts>();
-  const std::lock_guard lock(all.mutex);
-  GreenContext& context = green_context_of(all, ordinal);
-  GreenStream& green = context.streams[{std::this_thread::get_id(), own}];
-  if (green.stream == nullptr)
-    require(real<"cuGreenCtxStreamCreate">(&green.stream, context.handle, kNonBlocking, 0));
-  if (green.event == nullptr) {
-    require(in_context(context.as_context,
-                       [&] { return real<"cuEventCreate">(&green.event, kWithoutTiming); }));
-  }
-  return green;
-} catch (const Failure&) {
-  return std::nullopt;
+  GreenContext& green = all.by_real_ordinal[real_ordinal_of(ordinal)];
+  if (green.ordinal.value_or(ordinal) != ordinal)
+    throw NotConfined{"its process's green context serves another device"};
+  green.ordinal = ordinal;
+  if (!green.set) green.set = take_set(number_of(ordinal));
+  if (green.handle == nullptr) green.handle = create_green_context(ordinal, *green.set);
+  if (green.as_context == nullptr)
+    require(real<"cuCtxFromGreenCtx">(&green.as_context, green.handle));
+  return {green.as_context, kernel};
 }
 
 void destroy_green_context(int real_ordinal) {
   auto& all = per_process<GreenContexts>();
   const std::lock_guard lock(all.mutex);
-  GreenContext& context = all.by_real_ordinal[real_ordinal];
-  for (const auto& [own, green] : context.streams) {
-    real<"cuStreamDestroy_v2">(green.stream);
-    real<"cuEventDestroy_v2">(green.event);
-  }
-  if (context.handle != nullptr) real<"cuGreenCtxDestroy">(context.handle);
-  context = {context.set, 0, nullptr, nullptr, {}};
+  GreenContext& green = all.by_real_ordinal[real_ordinal];
+  destroy_side_streams_in(green.as_context);
+  if (green.handle != nullptr) real<"cuGreenCtxDestroy">(green.handle);
+  green = {green.set};
 }
 
 }  // namespace sundog::virtual_gpus
