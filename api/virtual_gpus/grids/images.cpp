@@ -27,8 +27,12 @@ struct Images {
   std::vector<Loaded> loaded;
 };
 
+std::shared_ptr<const Image> image_viewing(std::string_view bytes) {
+  return std::make_shared<Image>(Image{"", bytes});
+}
+
 std::shared_ptr<const Image> image_holding(std::string copy) {
-  auto image = std::make_shared<Image>(std::move(copy));
+  auto image = std::make_shared<Image>(Image{std::move(copy), {}});
   image->bytes = image->copy;
   return image;
 }
@@ -61,7 +65,7 @@ Loaded library_of(const std::vector<Loaded>& all, Kernel function) {
            real<"cuLibraryGetKernel">(&kernel, each.library, name_of(function)) == kSuccess &&
            function_of(kernel) == function;
   });
-  return found != all.rend() ? *found : Loaded{nullptr, nullptr, nullptr, image_holding("")};
+  return found != all.rend() ? *found : Loaded{nullptr, nullptr, nullptr, image_viewing("")};
 }
 
 }  // namespace
@@ -71,7 +75,7 @@ int load_image(const Real& next, Arguments words) {
   const auto* const start = from_word<const void*>(words[1]);
   const void* const fatbin = fatbin_wrapped_at(start);
   return note_loaded(next, words,
-                     fatbin != nullptr ? std::make_shared<Image>("", image_at(fatbin))
+                     fatbin != nullptr ? image_viewing(image_at(fatbin))
                                        : image_holding(std::string(image_at(start))));
 }
 
@@ -99,8 +103,7 @@ std::shared_ptr<const Image> image_of(Module module, Kernel function) {
   const auto known = std::ranges::find(all.loaded, module, &Loaded::module);
   if (known != all.loaded.end()) return known->image;
   const Loaded library = library_of(all.loaded, function);
-  all.loaded.push_back(
-      {module, library.library, context, std::make_shared<Image>("", library.image->bytes)});
+  all.loaded.push_back({module, library.library, context, image_viewing(library.image->bytes)});
   return all.loaded.back().image;
 }
 
