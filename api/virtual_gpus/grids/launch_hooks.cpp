@@ -133,7 +133,8 @@ int pass_kernel_node(const Real& next, const Arguments& words, KernelNode& node)
   if (!refusal) return kSuccess;
   if (!grid->is_known || !grid->crowds()) return next.call(words);
   grid->explain_refusal(is_instantiated && refusal->status == kInvalidValue
-                            ? "its graph was instantiated with a smaller grid, or other arguments"
+                            ? "its graph was instantiated with a smaller grid or other arguments, "
+                              "and would have to be instantiated again"
                             : refusal->reason);
   return refusal->status;
 }
