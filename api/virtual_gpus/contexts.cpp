@@ -116,10 +116,6 @@ bool has_context(int ordinal) {
 
 bool is_primary(int ordinal) { return are_primary[ordinal]; }
 
-bool is_current_primary(int ordinal) {
-  return is_primary(ordinal) && current_context() == context_of(ordinal);
-}
-
 Context primary_of_gpu(int real_ordinal) {
   const std::lock_guard lock(books().making);
   return taken_primary(real_ordinal);

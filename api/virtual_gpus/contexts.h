@@ -15,13 +15,12 @@ Context context_of(int ordinal);
 bool has_context(int ordinal);
 // Whether that is the real GPU's primary context.
 bool is_primary(int ordinal);
-bool is_current_primary(int ordinal);
-// Null if it is not in use.
-Context primary_of_gpu(int real_ordinal);
-// Whether any process of the job has used a device whose context is not.
-bool has_any_second_context();
-// Resets such a device.
+// Resets a device whose context is not.
 void replace_context(int ordinal);
+// The real GPU's primary context, or null if that is not in use.
+Context primary_of_gpu(int real_ordinal);
+// Whether any process of the job has used two devices of one GPU.
+bool has_any_second_context();
 
 // For a context that the program has made by itself.
 void note_context(Context context, int ordinal);

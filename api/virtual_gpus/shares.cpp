@@ -30,12 +30,9 @@ struct LockedTable : TableFile {
 };
 
 int take_row() {
-  const TableFile file;
-  for (int row = 0; row < VirtualGpuTable::kMostProcesses; row++) {
-    if (!file.try_lock(row)) continue;
-    file.keep_locks();
-    job().table.used[row] = {};
-    return row;
+  if (const auto row = TableFile().claim(0, VirtualGpuTable::kMostProcesses)) {
+    job().table.used[*row] = {};
+    return *row;
   }
   warn_once(fmt::format(
       "this process cannot count its GPU memory: it is out of descriptors, or over {} have memory "

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "base/text.h"
+
 namespace sundog {
 
 // A file that all of a job's processes map. The launcher fills in the first five members.
@@ -54,9 +56,12 @@ struct RealGpu {
 
 // The driver reads this when it starts. MPS then keeps each context to so many percent of the GPU.
 constexpr const char* kPartitionVariable = "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE";
+inline bool is_partition(std::string_view percent) {
+  return parse_number(percent).value_or(0) < 100;
+}
 
-// The NCCL face calls a function of this name and type when it makes a device
-// communicator. Kernels that take one are then kept to their devices' shares of the GPU.
+// The NCCL face calls a function of this name and type when it makes a device communicator.
+// Kernels that take one are then kept to their devices' shares of the GPU.
 constexpr const char* kNoteDeviceComm = "sundog_note_device_comm";
 using NoteDeviceComm = void(int ordinal, int barriers);
 

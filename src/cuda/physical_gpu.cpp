@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/settings.h"
-#include "base/text.h"
 #include "base/threads.h"
 #include "base/virtual_gpus.h"
 #include "core/team.h"
@@ -89,7 +88,7 @@ PhysicalGpu::Identity PhysicalGpu::identify() const {
   return {real.uuid,
           real.multiprocessors,
           attribute_of(ordinal_, kMpsEnabled) != 0,
-          percent && parse_number(*percent) != 100,
+          percent && is_partition(*percent),
           attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0,
           attribute_of(ordinal_, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED) != 0,
           static_cast<RdmaScope>(attribute_of(ordinal_, kRdmaOrdering)),

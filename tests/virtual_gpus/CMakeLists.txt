@@ -1,7 +1,7 @@
 # The mocks and their client have no sanitizer, since the hooks are loaded before them.
 function(sundog_add_mock target)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE fmt::fmt ${CMAKE_DL_LIBS} Threads::Threads)
   set_target_properties(${target} PROPERTIES
     COMPILE_OPTIONS "${SUNDOG_WARNINGS};-O0" LINK_OPTIONS "LINKER:-Bsymbolic" SKIP_BUILD_RPATH ON
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/mock_cuda

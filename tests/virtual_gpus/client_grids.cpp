@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdlib>
 
+#include "base/virtual_gpus.h"
 #include "client.h"
 #include "mock_launches.h"
-#include "src/base/virtual_gpus.h"
 
 using namespace sundog::virtual_gpus;
 

@@ -84,7 +84,8 @@ Confined in_affinity_context(int ordinal, Kernel kernel) {
         fmt::format("the driver cannot divide the GPU by {}", count_on_gpu_of(ordinal))};
   }
   // A program can read a copy's kernel from a graph's node, and hand it back.
-  if (std::ranges::any_of(own.copies, [&](const auto& each) { return each.second.is(original); }))
+  if (std::ranges::any_of(own.copies,
+                          [&](const auto& each) { return each.second.module() == original; }))
     return {*own.context, kernel};
   copy_limits_to(*own.context);
   enable_peers_on_other_gpus(ordinal, *own.context);

@@ -10,8 +10,8 @@ namespace sundog::virtual_gpus {
 
 struct Confined {
   struct Constant {
-    Address own;
-    Address programs;
+    Address copy;
+    Address original;
     std::size_t bytes;
   };
 

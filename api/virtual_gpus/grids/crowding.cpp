@@ -1,7 +1,6 @@
 #include "api/virtual_gpus/grids/crowding.h"
 
 #include <utility>
-#include <vector>
 
 #include "api/virtual_gpus/contexts.h"
 #include "api/virtual_gpus/grids/partition.h"
@@ -18,24 +17,17 @@ namespace {
 // cannot be seen. But each block that waits has a barrier of its own.
 constinit std::atomic<unsigned> most_barriers = 0;
 
-// Each rank that has made a device communicator holds one of the GPU's bytes.
-std::vector<int> device_comm_bytes_of(int ordinal) {
-  const VirtualGpuTable& table = job().table;
-  std::vector<int> bytes;
-  for (int i = table.real_gpu_of(number_of(ordinal)); i < table.devices; i += table.real_gpus)
-    bytes.push_back(kFirstDeviceCommByte + i);
-  return bytes;
-}
-
 struct NotedDevices : std::array<std::atomic<bool>, VirtualGpuTable::kMostDevices> {};
 
 // A cooperative grid cannot be confined, since all of its blocks must run at once. So it is spared
-// the room for devices that no such rank uses.
+// the room for devices on which no rank has a device communicator.
 int count_with_device_comm(int ordinal) {
   const TableFile file;
-  const auto count = std::ranges::count_if(device_comm_bytes_of(ordinal),
-                                           [&](int byte) { return !file.is_free(byte); });
-  return count > 0 ? static_cast<int>(count) : count_on_gpu_of(ordinal);
+  const int sharers = count_on_gpu_of(ordinal);
+  int count = 0;
+  for (int i = 0; i < sharers; i++)
+    count += file.is_free(first_device_comm_byte_of(ordinal) + i) ? 0 : 1;
+  return count > 0 ? count : sharers;
 }
 
 }  // namespace
@@ -78,10 +70,7 @@ extern "C" void sundog_note_device_comm(int ordinal, int barriers) try {
     most_barriers.compare_exchange_weak(most, barriers);
   search_arguments_for_device_comm();
   if (is_cpu_target() || per_process<NotedDevices>()[ordinal].exchange(true)) return;
-  const TableFile file;
-  if (std::ranges::any_of(device_comm_bytes_of(ordinal),
-                          [&](int byte) { return file.try_lock(byte); }))
-    file.keep_locks();
+  TableFile().claim(first_device_comm_byte_of(ordinal), count_on_gpu_of(ordinal));
 } catch (const Failure&) {
   return;
 }

@@ -31,14 +31,9 @@ struct GreenContexts {
 
 // A set goes to a process and not to its device, since ranks may all have chosen device 0. If none
 // is free, the first is likely to be that of an idle parent.
-int take_set(int number) {
-  const VirtualGpuTable& table = job().table;
-  const TableFile file;
-  for (int set = 0; set < table.devices_on_gpu_of(number); set++) {
-    if (!file.try_lock(kFirstSetByte + set * table.real_gpus + table.real_gpu_of(number))) continue;
-    file.keep_locks();
-    return set;
-  }
+int take_set(int ordinal) {
+  if (const auto set = TableFile().claim(first_set_byte_of(ordinal), count_on_gpu_of(ordinal)))
+    return *set;
   warn_once(
       "more processes than there are devices have launched large kernels that may wait for each "
       "other; if those hang, give each process a device with --gpus");
@@ -78,8 +73,9 @@ Context create_green_context(int ordinal, int set) {
 
 }  // namespace
 
-bool does_same_in_green_context(int ordinal, Kernel kernel) {
-  return is_current_primary(ordinal) || has_no_variables(kernel);
+bool can_run_in_green_context(int ordinal, Kernel kernel) {
+  return (is_primary(ordinal) && current_context() == context_of(ordinal)) ||
+         has_no_variables(kernel);
 }
 
 Confined in_green_context(int ordinal, Kernel kernel) {
@@ -89,7 +85,7 @@ Confined in_green_context(int ordinal, Kernel kernel) {
   if (green.ordinal.value_or(ordinal) != ordinal)
     throw NotConfined{"its process's green context serves another device"};
   green.ordinal = ordinal;
-  if (!green.set) green.set = take_set(number_of(ordinal));
+  if (!green.set) green.set = take_set(ordinal);
   if (green.handle == nullptr) green.handle = create_green_context(ordinal, *green.set);
   if (green.as_context == nullptr)
     require(real<"cuCtxFromGreenCtx">(&green.as_context, green.handle));

@@ -7,7 +7,7 @@
 
 namespace sundog::virtual_gpus {
 
-bool does_same_in_green_context(int ordinal, Kernel kernel);
+bool can_run_in_green_context(int ordinal, Kernel kernel);
 Confined in_green_context(int ordinal, Kernel kernel);
 // The driver resets no primary context that has a green one.
 void destroy_green_context(int real_ordinal);

@@ -27,7 +27,7 @@ std::optional<Refusal> confine(int ordinal, Kernel kernel, Use use) {
   if (has_any_second_context()) std::ranges::reverse(ways);
   std::optional<Refusal> refusal;
   for (const auto way : ways) {
-    if (way == in_green_context && !does_same_in_green_context(ordinal, kernel)) continue;
+    if (way == in_green_context && !can_run_in_green_context(ordinal, kernel)) continue;
     try {
       require(use(way(ordinal, kernel)));
       has_confined = true;
@@ -46,11 +46,11 @@ void do_nothing(void* /*unused*/) {}
 
 // The driver flushes what kernels have printed before it calls a host function.
 template <class Start>
-int launch_confined(const Confined& confined, Stream programs, Start start) {
-  const SideStream side(confined.context, programs);
+int launch_confined(const Confined& confined, Stream original, Start start) {
+  const SideStream side(confined.context, original);
   return in_context(confined.context, [&] {
     for (const Confined::Constant& each : confined.constants)
-      require(real<"cuMemcpyDtoDAsync_v2">(each.own, each.programs, each.bytes, side.get()));
+      require(real<"cuMemcpyDtoDAsync_v2">(each.copy, each.original, each.bytes, side.get()));
     require(start(confined.kernel, side.get()));
     if (confined.prints) real<"cuLaunchHostFunc">(side.get(), &do_nothing, nullptr);
     return kSuccess;
@@ -64,11 +64,11 @@ int launch(const Real& next, Kernel kernel, const LaunchConfig& config, void** a
   const std::optional<WaitingGrid> grid = as_waiting_grid(kernel, config, arguments);
   if (!grid || !grid->crowds()) return start(kernel, config.stream);
   const bool is_per_thread = config.stream == nullptr && contains(next.name(), "_ptsz");
-  Stream programs = is_per_thread ? from_word<Stream>(kPerThreadStream) : config.stream;
+  Stream original = is_per_thread ? from_word<Stream>(kPerThreadStream) : config.stream;
   const std::optional<Refusal> refusal =
       config.is_cooperative() ? Refusal{kCooperativeLaunchTooLarge, "it is cooperative"}
                               : confine(grid->ordinal, kernel, [&](const Confined& confined) {
-                                  return launch_confined(confined, programs, start);
+                                  return launch_confined(confined, original, start);
                                 });
   if (!refusal) return kSuccess;
   if (!grid->is_known) return start(kernel, config.stream);

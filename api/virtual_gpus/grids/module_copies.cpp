@@ -10,6 +10,10 @@
 namespace sundog::virtual_gpus {
 namespace {
 
+constexpr std::array kSettableAttributes{
+    kMostDynamicSharedBytes, kPreferredCarveout, kAllowsLargeClusters, kClusterWidth,
+    kClusterHeight,          kClusterDepth,      kClusterPolicy};
+
 // The linker lays out functions in another way than the loader, so their pointers would differ.
 std::string compiled(const std::string& ptx) {
   constexpr int kPtx = 1;
@@ -72,7 +76,7 @@ void require_linked(Module copy, const std::string& variable, Address address) {
     throw NotConfined{"this driver cannot link a copy of it to its variables"};
 }
 
-// To load one later would wait for another, which may wait for a launch of the same thread.
+// Lazy loading waits for running kernels, and those may wait for a later launch of this thread.
 void load_every_kernel(Module module) {
   unsigned count = 0;
   require(real<"cuModuleGetFunctionCount">(&count, module));
@@ -84,7 +88,7 @@ void load_every_kernel(Module module) {
 }  // namespace
 
 ModuleCopy::ModuleCopy(Module original, Kernel function, Context context)
-    : of_every_kernel_{context, nullptr} {
+    : common_{context, nullptr} {
   const std::shared_ptr<const Image> image = image_of(original, function);
   image_ = image;
   try {
@@ -96,26 +100,26 @@ ModuleCopy::ModuleCopy(Module original, Kernel function, Context context)
 
 ModuleCopy::~ModuleCopy() {
   if (module_ != nullptr)
-    in_context(of_every_kernel_.context, [&] { return real<"cuModuleUnload">(module_); });
+    in_context(common_.context, [&] { return real<"cuModuleUnload">(module_); });
 }
 
 void ModuleCopy::load(Module original, std::string cubin) {
   const CubinSymbols symbols = make_variables_external(cubin);
   refuse_state_of_context(symbols);
-  of_every_kernel_.prints = std::ranges::count(symbols.imports, "vprintf") > 0;
+  common_.prints = std::ranges::count(symbols.imports, "vprintf") > 0;
   std::vector<Address> addresses(symbols.variables.size());
   for (std::size_t i = 0; i < addresses.size(); i++)
     addresses[i] = variable_in(original, symbols.variables[i]).first;
   for (const std::string& name : symbols.constants) {
     const auto [address, bytes] = variable_in(original, name);
-    of_every_kernel_.constants.push_back({0, address, bytes});
+    common_.constants.push_back({0, address, bytes});
   }
-  require(in_context(of_every_kernel_.context, [&] {
+  require(in_context(common_.context, [&] {
     module_ = load_linked_to(cubin, symbols.variables, addresses);
     for (std::size_t i = 0; i < addresses.size(); i++)
       require_linked(module_, symbols.variables[i], addresses[i]);
     for (std::size_t i = 0; i < symbols.constants.size(); i++)
-      of_every_kernel_.constants[i].own = variable_in(module_, symbols.constants[i]).first;
+      common_.constants[i].copy = variable_in(module_, symbols.constants[i]).first;
     load_every_kernel(module_);
     return kSuccess;
   }));
@@ -123,22 +127,21 @@ void ModuleCopy::load(Module original, std::string cubin) {
 
 Confined ModuleCopy::copy_of(Kernel function) const {
   if (failure_) std::rethrow_exception(failure_);
-  Confined copy = of_every_kernel_;
+  std::array<int, kSettableAttributes.size()> wanted{};
+  for (std::size_t i = 0; i < wanted.size(); i++)
+    real<"cuFuncGetAttribute">(&wanted[i], kSettableAttributes[i], function);
+  const char* const name = name_of(function);
+  Confined copy = common_;
   require(in_context(copy.context, [&] {
-    return real<"cuModuleGetFunction">(&copy.kernel, module_, name_of(function));
+    require(real<"cuModuleGetFunction">(&copy.kernel, module_, name));
+    for (std::size_t i = 0; i < wanted.size(); i++) {
+      int value = 0;
+      real<"cuFuncGetAttribute">(&value, kSettableAttributes[i], copy.kernel);
+      if (value != wanted[i])
+        require(real<"cuFuncSetAttribute">(copy.kernel, kSettableAttributes[i], wanted[i]));
+    }
+    return kSuccess;
   }));
-  for (const FunctionAttribute attribute :
-       {kMostDynamicSharedBytes, kPreferredCarveout, kAllowsLargeClusters, kClusterWidth,
-        kClusterHeight, kClusterDepth, kClusterPolicy}) {
-    int wanted = 0;
-    int value = 0;
-    real<"cuFuncGetAttribute">(&wanted, attribute, function);
-    require(in_context(copy.context, [&] {
-      real<"cuFuncGetAttribute">(&value, attribute, copy.kernel);
-      return value == wanted ? kSuccess
-                             : real<"cuFuncSetAttribute">(copy.kernel, attribute, wanted);
-    }));
-  }
   return copy;
 }
 

@@ -19,7 +19,7 @@ class ModuleCopy {
   ~ModuleCopy();
 
   bool is_original_unloaded() const { return image_.expired(); }
-  bool is(Module module) const { return module == module_; }
+  Module module() const { return module_; }
   // With the attributes that the original has now.
   Confined copy_of(Kernel function) const;
 
@@ -29,7 +29,7 @@ class ModuleCopy {
   std::weak_ptr<const Image> image_;
   std::exception_ptr failure_;  // so that no launch tries again
   Module module_ = nullptr;
-  Confined of_every_kernel_;
+  Confined common_;  // all but the kernel
 };
 
 }  // namespace sundog::virtual_gpus

@@ -57,7 +57,7 @@ const char* partition() {
 
 bool is_partitioned() {
   const char* const percent = partition();
-  return percent != nullptr && parse_number(percent).value_or(0) < 100;
+  return percent != nullptr && is_partition(percent);
 }
 
 }  // namespace sundog::virtual_gpus

@@ -8,7 +8,7 @@ namespace sundog::virtual_gpus {
 // While it lives, its stream follows what the program's had. The program's then waits for it.
 class SideStream {
  public:
-  SideStream(Context context, Stream programs);
+  SideStream(Context context, Stream original);
   SideStream(const SideStream&) = delete;
   SideStream& operator=(const SideStream&) = delete;
   ~SideStream();
@@ -16,7 +16,7 @@ class SideStream {
   Stream get() const { return stream_; }
 
  private:
-  Stream programs_;
+  Stream original_;
   Stream stream_;
   Event event_;
 };
