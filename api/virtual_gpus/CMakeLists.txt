@@ -4,7 +4,7 @@ add_library(sundog_virtual_gpus SHARED
   runtime_hooks.cpp shares.cpp static_runtime.cpp table.cpp
   grids/affinity_contexts.cpp grids/crowding.cpp grids/cubin.cpp grids/green_contexts.cpp
   grids/images.cpp grids/launch_hooks.cpp grids/module_copies.cpp grids/partition.cpp
-  grids/side_streams.cpp grids/waiting_kernels.cpp
+  grids/preloaded_kernels.cpp grids/side_streams.cpp grids/waiting_kernels.cpp
   ${PROJECT_SOURCE_DIR}/src/base/log.cpp)
 target_include_directories(sundog_virtual_gpus PRIVATE
   ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)

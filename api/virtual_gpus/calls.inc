@@ -125,6 +125,8 @@ SUNDOG_HOOK(cuModuleUnload, unload_image)
 SUNDOG_HOOK(cuLibraryLoadData, load_image)
 SUNDOG_HOOK(cuLibraryLoadFromFile, load_image_from_file)
 SUNDOG_HOOK(cuLibraryUnload, unload_image)
+SUNDOG_HOOK(cuModuleGetFunction, get_function)
+SUNDOG_HOOK(cuKernelGetFunction, get_function)
 SUNDOG_HOOK(cuTexObjectCreate, create_texture_or_surface)
 SUNDOG_HOOK(cuSurfObjectCreate, create_texture_or_surface)
 

@@ -103,6 +103,9 @@ int load_image(const Real& next, Arguments words);
 int load_image_from_file(const Real& next, Arguments words);
 int unload_image(const Real& next, void* handle);
 
+// grids/preloaded_kernels.cpp
+int get_function(const Real& next, Arguments words);
+
 // grids/affinity_contexts.cpp
 int create_texture_or_surface(const Real& next, Arguments words);
 

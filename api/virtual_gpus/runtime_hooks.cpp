@@ -49,7 +49,7 @@ void* runtimes_hook_for(std::string_view base_name, void* function) {
     if (function == drivers) return hook;
   }
   constexpr std::array kHookedParts{"cuLaunch", "KernelNode", "NodeSetParams", "cuGraphInstantiate",
-                                    "cuModule", "cuLibrary",  "ObjectCreate"};
+                                    "cuModule", "cuLibrary",  "cuKernel",      "ObjectCreate"};
   const bool is_hooked = std::ranges::any_of(
       kHookedParts, [&](std::string_view part) { return contains(base_name, part); });
   return is_hooked ? hook_for(base_name, function) : function;

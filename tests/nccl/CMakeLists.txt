@@ -32,6 +32,8 @@ if(SUNDOG_HAVE_CUDA)
   sundog_add_program(nccl_device_api OUTPUT tests/nccl/device_api SOURCES programs/device_api.cu)
   sundog_add_program(nccl_large_grids OUTPUT tests/nccl/large_grids
     SOURCES programs/large_grids.cu programs/large_grids_state.cu FLAGS -Xfatbin=-compress-all)
+  sundog_add_program(nccl_preloaded_grids OUTPUT tests/nccl/preloaded_grids
+    SOURCES programs/preloaded_grids.cu programs/preloaded_grids_second.cu)
   add_dependencies(nccl_gpu_test
-    nccl_checks nccl_device_api nccl_gpu_checks nccl_large_grids nccl_random)
+    nccl_checks nccl_device_api nccl_gpu_checks nccl_large_grids nccl_preloaded_grids nccl_random)
 endif()

@@ -70,6 +70,15 @@ TEST_F(NcclGpu, DeviceApiOnSecondDevices) {
   }
 }
 
+TEST_F(NcclGpu, DeviceApiKernelsOfTwoFilesFromOneThread) {
+  for (const std::string loading : {"attributes", "small_grids", "eager"}) {
+    const Outcome outcome = run(
+        {{built("bin/sundog"), "exec", "--gpus=4", built("tests/nccl/preloaded_grids"), loading},
+         {{"CUDA_MODULE_LOADING", loading == "eager" ? "EAGER" : "LAZY"}}});
+    EXPECT_EQ(count_of("4 arrived, 0 gave up", outcome.out), 2) << loading << outcome;
+  }
+}
+
 TEST_F(NcclGpu, DeviceApiWarnsWhereRanksShareADevice) {
   EXPECT_TRUE(reported(on_gpu({3, {"device_queries"}}),
                        "sundog: a device communicator has 100 barriers", {"--gpus"}));

@@ -21,6 +21,7 @@ int cudaLibraryUnload();
 int cuLaunchKernelEx_ptsz(const LaunchConfig* config, Kernel kernel, void** arguments,
                           void** extra);
 int cuModuleLoad(Module* module, const char* path);
+int cuModuleGetFunction(Kernel* function, Module module, const char* name);
 int cuModuleUnload(Module module);
 int cuTexObjectCreate();
 }
@@ -114,6 +115,19 @@ void changes_to_a_module() {
   launch(kernel, {400});
 }
 
+// Of four files, one is asked for a waiting kernel, one for another, and one has had a small grid.
+void preloaded_kernels() {
+  OK(cudaSetDevice(0));
+  std::array kernels{loaded_on(1), loaded_on(1), loaded_on(1), loaded_on(1)};
+  Kernel function = nullptr;
+  OK(cuModuleGetFunction(&function, kernels[0].module, on_device_api.name));
+  OK(cuModuleGetFunction(&function, kernels[1].module, "plain"));
+  launch(kernels[2], {5});
+  launch(kernels[3], {200});
+  launch(kernels[0], {300});
+  launch(kernels[2], {400});
+}
+
 void texture() { OK(cuTexObjectCreate()); }
 
 void pytorchs_grids() {
@@ -177,6 +191,7 @@ Cases cases_of_grids() {
           {"grids_on_two_devices", grids_on_two_devices},
           {"changes_to_a_module", changes_to_a_module},
           {"pytorchs_grids", pytorchs_grids},
+          {"preloaded_kernels", preloaded_kernels},
           {"texture", texture},
           {"grid_that_no_set_takes", grid_that_no_set_takes},
           {"cooperative_grids", cooperative_grids},

@@ -113,6 +113,13 @@ TEST_P(VirtualGpus, KeepACopyLikeItsOriginal) {
             "200 follows 7\ncopied 400x1 on 200\n7 follows 200\npassed changes_to_a_module\n");
 }
 
+TEST_P(VirtualGpus, CopyPreloadedKernelsBeforeAnyRuns) {
+  const std::string out = on_four({"preloaded_kernels"}, MockCubin().settings()).out;
+  EXPECT_EQ(count_of("copy with", out), 3) << out;
+  EXPECT_LT(out.rfind("copy with"), out.find("copied 200x1")) << out;
+  EXPECT_THAT(out, HasSubstr("copied 400x1 on 200"));
+}
+
 TEST_P(VirtualGpus, GiveSecondDevicesAnAffinityThatLeavesRoom) {
   for (const auto& [devices, count] : {std::pair("12", "10"), std::pair("17", "6")}) {
     const Outcome outcome = sundog({"exec", "--gpus", devices, client(), "grids_on_two_devices"},

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "api/virtual_gpus/grids/module_copies.h"
+#include "api/virtual_gpus/grids/preloaded_kernels.h"
 #include "api/virtual_gpus/grids/waiting_kernels.h"
 #include "api/virtual_gpus/hooks.h"
 #include "base/per_process.h"
@@ -61,6 +62,12 @@ void enable_peers_on_other_gpus(int ordinal, Context context) {
   }
 }
 
+Module module_of(Kernel function) {
+  Module module = nullptr;
+  require(real<"cuFuncGetModule">(&module, function));
+  return module;
+}
+
 }  // namespace
 
 // Its handle is an index into a table of its context's, and no call tells which kernels take one.
@@ -72,8 +79,7 @@ int create_texture_or_surface(const Real& next, Arguments words) {
 Confined in_affinity_context(int ordinal, Kernel kernel) {
   if (has_textures) throw NotConfined{"its process has texture or surface objects"};
   Kernel function = function_of(kernel);
-  Module original = nullptr;
-  require(real<"cuFuncGetModule">(&original, function));
+  Module original = module_of(function);
 
   AffinityContext& own = per_process<AffinityContexts>()[ordinal];
   const std::lock_guard lock(own.mutex);
@@ -90,6 +96,10 @@ Confined in_affinity_context(int ordinal, Kernel kernel) {
   copy_limits_to(*own.context);
   enable_peers_on_other_gpus(ordinal, *own.context);
   std::erase_if(own.copies, [](const auto& each) { return each.second.is_original_unloaded(); });
+  for (Kernel other : preloaded_kernels()) {
+    Module module = module_of(other);
+    own.copies.try_emplace(module, module, other, *own.context);
+  }
   const auto copy = own.copies.try_emplace(original, original, function, *own.context).first;
   return copy->second.copy_of(function);
 }

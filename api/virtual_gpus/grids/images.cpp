@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/virtual_gpus/grids/cubin.h"
+#include "api/virtual_gpus/grids/preloaded_kernels.h"
 #include "api/virtual_gpus/grids/waiting_kernels.h"
 #include "api/virtual_gpus/hooks.h"
 #include "base/per_process.h"
@@ -43,6 +44,7 @@ int note_loaded(const Real& next, const Arguments& words, std::shared_ptr<const 
   Loaded loaded = contains(next.name(), "Library")
                       ? Loaded{nullptr, handle, nullptr, std::move(image)}
                       : Loaded{handle, nullptr, current_context(), std::move(image)};
+  if (loaded.library != nullptr) note_library(handle);
   auto& all = per_process<Images>();
   const std::lock_guard lock(all.mutex);
   all.loaded.push_back(std::move(loaded));
@@ -51,6 +53,7 @@ int note_loaded(const Real& next, const Arguments& words, std::shared_ptr<const 
 
 template <class Predicate>
 void forget_if(Predicate holds) {
+  forget_kernels();
   auto& all = per_process<Images>();
   const std::lock_guard lock(all.mutex);
   std::erase_if(all.loaded, holds);
@@ -87,7 +90,7 @@ int load_image_from_file(const Real& next, Arguments words) {
 }
 
 int unload_image(const Real& next, void* handle) {
-  forget_kernels();
+  forget_preloaded(handle);
   forget_if([&](const Loaded& loaded) {
     return handle != nullptr && (loaded.module == handle || loaded.library == handle);
   });
@@ -108,7 +111,7 @@ std::shared_ptr<const Image> image_of(Module module, Kernel function) {
 }
 
 void forget_modules_in(Context context) {
-  forget_kernels();
+  forget_preloaded(nullptr);
   forget_if([&](const Loaded& loaded) { return context != nullptr && loaded.context == context; });
 }
 

@@ -2,6 +2,7 @@
 #include "api/virtual_gpus/grids/affinity_contexts.h"
 #include "api/virtual_gpus/grids/crowding.h"
 #include "api/virtual_gpus/grids/green_contexts.h"
+#include "api/virtual_gpus/grids/preloaded_kernels.h"
 #include "api/virtual_gpus/grids/side_streams.h"
 #include "api/virtual_gpus/grids/waiting_kernels.h"
 #include "api/virtual_gpus/hooks.h"
@@ -62,6 +63,7 @@ template <class Start>
 int launch(const Real& next, Kernel kernel, const LaunchConfig& config, void** arguments,
            Start start) {
   const std::optional<WaitingGrid> grid = as_waiting_grid(kernel, config, arguments);
+  if (grid && grid->is_known && has_any_second_context()) note_preloaded(function_of(kernel));
   if (!grid || !grid->crowds()) return start(kernel, config.stream);
   const bool is_per_thread = config.stream == nullptr && contains(next.name(), "_ptsz");
   Stream original = is_per_thread ? from_word<Stream>(kPerThreadStream) : config.stream;

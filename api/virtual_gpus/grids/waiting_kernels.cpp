@@ -21,11 +21,6 @@ struct Verdicts {
 // The mangled name of an unnamed namespace has its source file.
 bool is_pytorchs(std::string_view name) { return contains(name, "CUDASymmetricMemoryOps"); }
 
-// A mangled name has the parameters' types.
-bool is_of_waiting_kernel(std::string_view name) {
-  return contains(name, "ncclDevComm") || contains(name, "ncclWindow") || is_pytorchs(name);
-}
-
 // For a kernel that is `extern "C"`, or has its arguments in a structure. From NCCL 2.30 on, a
 // device communicator starts with a magic number. Only a failing call tells how many parameters
 // there are, and compute-sanitizer reports that, so other programs are spared the search.
@@ -44,6 +39,11 @@ bool takes_device_comm(Kernel function, void* const* arguments) {
 }
 
 }  // namespace
+
+// A mangled name has the parameters' types.
+bool is_of_waiting_kernel(std::string_view name) {
+  return contains(name, "ncclDevComm") || contains(name, "ncclWindow") || is_pytorchs(name);
+}
 
 Kernel function_of(Kernel kernel) {
   Kernel function = nullptr;

@@ -2,10 +2,13 @@
 // API, and PyTorch's on its symmetric memory. They are known by their names and arguments.
 #pragma once
 
+#include <string_view>
+
 #include "api/virtual_gpus/abi.h"
 
 namespace sundog::virtual_gpus {
 
+bool is_of_waiting_kernel(std::string_view name);
 // Only a kernel's first launch is looked at. `arguments` may be null.
 bool waits_for_peers(Kernel kernel, void* const* arguments);
 // Whether such a kernel is known to use no `__device__` variable, and so does the same in any

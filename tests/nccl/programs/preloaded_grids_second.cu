@@ -1,0 +1,3 @@
+#include "preloaded_grids.cuh"
+
+__global__ void second(ncclDevComm comm) { meet_other_devices(comm); }
